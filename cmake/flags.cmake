@@ -1,0 +1,25 @@
+# Compiler and linker flags for everything in this project.
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+if(PM_WERROR)
+  add_compile_options(-Werror)
+endif()
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports an overlap that cannot happen in "literal" + std::string (GCC bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+
+if(PM_SANITIZE)
+  add_compile_options(-fsanitize=${PM_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${PM_SANITIZE})
+endif()
+
+# Most of a tool's start-up is the dynamic loader's work on libraries and relocations.
+function(pm_link_for_quick_start target)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections,--as-needed)
+  if(PM_STATIC_RUNTIME)
+    target_link_options(${target} PRIVATE -no-pie -static-libstdc++ -static-libgcc)
+  endif()
+endfunction()

@@ -1,0 +1,27 @@
+// Reads small files and folders. On failure errno holds the cause.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pm {
+
+inline constexpr std::size_t default_file_limit_bytes = std::size_t{16} << 20;
+
+// Fails with EFBIG past the limit.
+std::optional<std::string> read_file(const std::string& path,
+                                     std::size_t limit_bytes = default_file_limit_bytes);
+
+// Reads an open sysfs or /proc file again from its start.
+std::optional<std::string> reread_file(int fd);
+
+enum class Entries { all, folders };
+
+// Sorted, without "." and "..". Empty if the folder cannot be read.
+std::vector<std::string> list_folder(const std::string& path, Entries wanted = Entries::all);
+
+bool path_exists(const std::string& path);
+
+}  // namespace pm

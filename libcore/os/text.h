@@ -1,0 +1,44 @@
+// Small operations on text, and fmt::format.
+#pragma once
+
+#include <fmt/core.h>
+#if FMT_VERSION >= 110000
+#include <fmt/format.h>
+#endif
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pm {
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+bool contains(std::string_view text, std::string_view part);
+
+// Keeps empty parts. The views point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+// The runs of characters between white space.
+std::vector<std::string_view> words(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// These take the whole text, less surrounding white space, or give nothing.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
+std::optional<std::uint64_t> parse_decimal_or_hex(std::string_view text);
+std::optional<std::int64_t> parse_signed(std::string_view text);
+std::optional<double> parse_finite(std::string_view text);
+
+// The trimmed rest of the first line that reads "KEY: …", as in /proc/cpuinfo and /proc/PID/status.
+std::optional<std::string_view> find_field(std::string_view text, std::string_view key);
+
+bool has_wildcard(std::string_view pattern);
+// Shell wildcards, in any letter case.
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+// The system's sentence for an errno value.
+std::string error_text(int error);
+
+}  // namespace pm

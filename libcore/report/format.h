@@ -1,0 +1,8 @@
+// The output formats.
+#pragma once
+
+namespace pm {
+
+enum class Format { table, csv, json, jsonl, svg };
+
+}  // namespace pm

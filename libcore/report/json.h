@@ -1,0 +1,14 @@
+// JSON documents, and the text that they are written as.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace pm {
+
+using Json = nlohmann::ordered_json;
+
+// Bytes that are not UTF-8 become U+FFFD. A negative indent gives one line.
+std::string json_text(const Json& value, int indent = -1);
+
+}  // namespace pm

@@ -1,0 +1,21 @@
+// Numbers as people read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace pm {
+
+struct Scaled {
+  std::string number;
+  std::string unit;
+};
+
+// 1,234,567
+std::string with_thousands(std::uint64_t count);
+
+// Four significant digits, under the prefix that suits the base unit: {"412.3", "MiB"}.
+Scaled scale_for_reading(double value, std::string_view base_unit);
+
+}  // namespace pm

@@ -1,0 +1,43 @@
+file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
+find_package(Threads REQUIRED)
+foreach(source IN LISTS workloads)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  # Known answers need fixed addresses, and no sanitizer's faults and threads among them.
+  set_target_properties(${name} PROPERTIES COMPILE_OPTIONS "-O1;-Wall;-Wextra;-Werror"
+                        LINK_OPTIONS "-no-pie;LINKER:--as-needed")
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  if(NOT CMAKE_CROSSCOMPILING)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  endif()
+endforeach()
+
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+pm_find_headers(doctest doctest/doctest.h doctest-dev)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(unit/main.cpp PROPERTIES
+                            SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(unit_tests PRIVATE pm::core pm::doctest)
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_precompile_headers(unit_tests PRIVATE <algorithm> <chrono> <functional> <map> <memory>
+                          <optional> <random> <string> <vector> <fmt/core.h> <doctest/doctest.h>)
+add_test(NAME unit COMMAND unit_tests)
+
+function(pm_add_pytest folder)
+  add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND /usr/bin/python3 -B -m pytest ${folder})
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 900
+                       ENVIRONMENT "PM_BUILD=${PROJECT_BINARY_DIR};PM_SANITIZE=${PM_SANITIZE}")
+endfunction()
+
+pm_add_pytest(cli)
+if(NOT PM_SANITIZE)
+  pm_add_pytest(vm)
+endif()

@@ -1,0 +1,207 @@
+#include "common/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+
+#include "os/output.h"
+#include "os/suggest.h"
+#include "os/text.h"
+#include "pm/error.h"
+#include "pm/version.h"
+
+namespace pm {
+namespace {
+
+constexpr std::array format_names{"table", "csv", "json", "jsonl", "svg"};
+
+std::string name_of(Format format) { return format_names.at(static_cast<std::size_t>(format)); }
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the subcommands nest.
+Interface describe(const CLI::App& app) {
+  Interface result{.name = app.get_name(), .help = app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    FlagDescription flag{.help = option->get_description()};
+    for (const auto& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const auto& name : option->get_lnames()) flag.names.push_back("--" + name);
+    if (option->get_items_expected_max() > 0) flag.value_name = option->get_type_name();
+    result.flags.push_back(std::move(flag));
+  }
+  for (const CLI::App* subcommand : app.get_subcommands({})) {
+    result.subcommands.push_back(describe(*subcommand));
+  }
+  // What is particular to the tool comes before what all tools have.
+  const auto own = std::ranges::find(result.flags, std::vector<std::string>{"--completions"},
+                                     &FlagDescription::names);
+  if (own != result.flags.end()) std::ranges::rotate(result.flags, own + 1);
+  return result;
+}
+
+bool takes_value(const CLI::App& app, const std::string& name) {
+  const CLI::Option* option = app.get_option_no_throw(name);
+  return option != nullptr && option->get_items_expected_max() > 0;
+}
+
+// True of "--event" and "-ae", but not of "--event=cycles" or "-ecycles".
+bool next_word_is_value(const CLI::App& app, const std::string& word) {
+  if (word.starts_with("--")) return takes_value(app, word);
+  for (std::size_t i = 1; i < word.size(); ++i) {
+    if (takes_value(app, {'-', word[i]})) return i + 1 == word.size();
+  }
+  return false;
+}
+
+bool answer(const std::string& text) {
+  Output output{std::nullopt, STDOUT_FILENO};
+  output.write(text);
+  output.flush();
+  return false;
+}
+
+}  // namespace
+
+void Flags::flag(const std::string& names, const std::string& help, std::function<void()> handler) {
+  app_->add_flag_callback(names, std::move(handler), help);
+}
+
+void Flags::flag(const std::string& names, const std::string& help, bool& given) {
+  flag(names, help, [&given] { given = true; });
+}
+
+void Flags::option(const std::string& names, const std::string& value_name, const std::string& help,
+                   Handler handler) {
+  const CLI::callback_t call = [handler = std::move(handler)](const CLI::results_t& values) {
+    std::ranges::for_each(values, handler);
+    return true;
+  };
+  app_->add_option(names, call, help)->type_name(value_name)->take_all();
+}
+
+void Flags::option(const std::string& names, const std::string& value_name, const std::string& help,
+                   std::optional<std::string>& value) {
+  option(names, value_name, help, [&value, names](const std::string& text) {
+    if (value && *value != text) {
+      throw UsageError{fmt::format("{} is given twice, as '{}' and '{}'", split(names, ',').front(),
+                                   *value, text),
+                       "give it once"};
+    }
+    value = text;
+  });
+}
+
+void Flags::choice(const std::string& names, const std::vector<std::string>& choices,
+                   const std::string& help, std::function<void(std::size_t)> handler) {
+  option(names, join(choices, "|"), help,
+         [names, choices, handler = std::move(handler)](const std::string& text) {
+           const auto found = std::ranges::find(choices, lowercase(trim(text)));
+           if (found == choices.end()) {
+             throw UsageError{fmt::format("{} cannot be '{}'", names, text),
+                              "choose from " + join(choices, ", ")};
+           }
+           handler(static_cast<std::size_t>(found - choices.begin()));
+         });
+}
+
+Flags Flags::subcommand(const std::string& name, const std::string& help) {
+  app_->require_subcommand(0, 1);
+  return Flags{*app_->add_subcommand(name, help)->fallthrough()->ignore_case()};
+}
+
+bool Flags::chosen() const { return app_->parsed(); }
+
+CommandLine::CommandLine(ToolDescription tool)
+    : tool_{std::move(tool)}, app_{std::make_unique<CLI::App>(tool_.summary, tool_.name)} {
+  app_->set_help_flag();
+  app_->allow_extras();
+
+  std::vector formats{Format::table, Format::csv, Format::json};
+  for (const Format format : tool_.extra_formats) formats.push_back(format);
+  std::vector<std::string> names;
+  std::ranges::transform(formats, std::back_inserter(names), name_of);
+
+  Flags own = flags();
+  own.choice("--format", names, "Output format; the default is table",
+             [this, formats](std::size_t index) { choose_format(formats[index]); });
+  own.flag("--csv", "Short for --format csv", [this] { choose_format(Format::csv); });
+  own.flag("--json", "Short for --format json", [this] { choose_format(Format::json); });
+  own.option("-o,--output", "FILE", "Write the report to FILE; - is standard output", output_path_);
+  own.flag("-h,--help", "Show this help", [] {});
+  own.flag("--version", "Show the version", [] {});
+  own.choice("--completions", {"bash", "zsh", "fish"}, "Print the completion script for a shell",
+             [this](std::size_t index) { shell_ = static_cast<Shell>(index); });
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::choose_format(Format format) {
+  if (format_ && *format_ != format) {
+    throw UsageError{
+        fmt::format("both {} and {} output are asked for", name_of(*format_), name_of(format)),
+        "choose one format"};
+  }
+  format_ = format;
+}
+
+// CLI11 gives meaning to "--", "++" and brackets, so it never sees the command.
+void CommandLine::split_off_command(std::vector<std::string>& arguments) {
+  auto word = arguments.begin();
+  while (word != arguments.end() && word->size() > 1 && word->front() == '-' && *word != "--") {
+    word += next_word_is_value(*app_, *word) && word + 1 != arguments.end() ? 2 : 1;
+  }
+  command_.assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
+  arguments.erase(word, arguments.end());
+}
+
+void CommandLine::refuse_unknown(const std::string& word) const {
+  Interface tool = describe(*app_);
+  std::vector<std::string> known;
+  for (const auto& subcommand : tool.subcommands) {
+    known.push_back(subcommand.name);
+    tool.flags.insert(tool.flags.end(), subcommand.flags.begin(), subcommand.flags.end());
+  }
+  for (const auto& flag : tool.flags) {
+    // Every one-letter flag is near every other.
+    if (!flag.names.empty()) known.push_back(flag.names.back());
+  }
+  const std::string name{split(word, '=').front()};
+  const std::string see_help = fmt::format("see {} --help", tool_.name);
+  const bool misplaced = std::ranges::find(known, name) != known.end();
+  throw UsageError{
+      fmt::format("{} '{}'", word.starts_with('-') && !misplaced ? "unknown option" : "unexpected",
+                  word),
+      misplaced ? see_help : did_you_mean(name, known, see_help)};
+}
+
+std::string CommandLine::help() const {
+  return fmt::format("{}\n\nUsage: {} {}\n\n{}\nExamples:\n{}\nThe manual is man {}.\n",
+                     tool_.summary, tool_.name, tool_.usage, help_listing(describe(*app_)),
+                     tool_.examples, tool_.name);
+}
+
+bool CommandLine::parse(std::vector<std::string> arguments) {
+  if (tool_.wraps_command) split_off_command(arguments);
+  for (const auto& word : arguments) {
+    // CLI11 would take the next word for the missing value.
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      throw UsageError{fmt::format("{} has no value", word), "put the value right after the ="};
+    }
+  }
+  std::ranges::reverse(arguments);
+  try {
+    app_->parse(std::move(arguments));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{error.what(), fmt::format("see {} --help", tool_.name)};
+  }
+
+  if (app_->count("--help") > 0) return answer(help());
+  if (app_->count("--version") > 0) return answer(fmt::format("{} {}\n", tool_.name, version()));
+  for (const auto& word : app_->remaining(true)) {
+    if (word != "--") refuse_unknown(word);
+  }
+  if (!shell_) return true;
+  Interface tool = describe(*app_);
+  tool.wraps_command = tool_.wraps_command;
+  return answer(completion_script(tool, *shell_));
+}
+
+}  // namespace pm
