@@ -14,3 +14,5 @@ if(PM_STATIC_RUNTIME)
   set_source_files_properties(os/fmt_runtime.cpp PROPERTIES
                               SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/cpu_ids.cmake)

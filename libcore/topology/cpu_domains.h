@@ -1,0 +1,29 @@
+// Divides a machine's threads into the domains that CPU expressions name: S0, M1, C2…
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "topology/topology.h"
+
+namespace pm {
+
+using Threads = std::vector<HardwareThread>;
+
+enum class DomainType { machine, socket, die, cache, memory, performance, efficiency };
+
+// The domains of a type, in the order of their numbers. Each is in compact order: by socket, then
+// core, then CPU. Forbidden threads are included, so that numbers do not depend on the cpuset.
+std::vector<Threads> domains_of(const Topology& topology, DomainType type);
+
+// "S1" or "N", say.
+std::string domain_name(DomainType type, std::size_t number);
+bool is_numbered(DomainType type);
+
+// The threads of each core, given threads in compact order.
+std::vector<Threads> split_into_cores(const Threads& threads);
+Threads only_allowed(Threads threads);
+// Keeps the order.
+CpuList cpus_of(const Threads& threads);
+
+}  // namespace pm

@@ -1,0 +1,32 @@
+// Names a CPU and its microarchitecture, without hwloc.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/sysroot.h"
+
+namespace pm {
+
+// A field that is unknown is empty.
+struct CpuIdentity {
+  std::string name;
+  // "AMD", "Intel", "Arm"…
+  std::string vendor;
+  // The name of a file in groups/cpus.
+  std::string microarchitecture;
+  // The kernel's flags, such as "avx2" or "sve".
+  std::vector<std::string> features;
+};
+
+// Describes the first CPU in /proc/cpuinfo, and reads no further.
+CpuIdentity identify_cpu(const Sysroot& root);
+
+// Gives the value of a field by its name in /proc/cpuinfo, such as "cpu family".
+using CpuFields = std::function<std::optional<std::string_view>(std::string_view name)>;
+CpuIdentity identify_cpu_from(const CpuFields& field);
+
+}  // namespace pm
