@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 
 namespace pm {
@@ -66,6 +67,12 @@ std::vector<Threads> split_into_cores(const Threads& threads) {
     cores.back().push_back(thread);
   }
   return cores;
+}
+
+std::size_t count_distinct(const Threads& threads, int HardwareThread::*field) {
+  std::set<int> values;
+  for (const auto& thread : threads) values.insert(thread.*field);
+  return values.size();
 }
 
 Threads only_allowed(Threads threads) {

@@ -22,6 +22,8 @@ bool is_numbered(DomainType type);
 
 // The threads of each core, given threads in compact order.
 std::vector<Threads> split_into_cores(const Threads& threads);
+// How many cores or sockets, say, the threads lie in.
+std::size_t count_distinct(const Threads& threads, int HardwareThread::*field);
 Threads only_allowed(Threads threads);
 // Keeps the order.
 CpuList cpus_of(const Threads& threads);

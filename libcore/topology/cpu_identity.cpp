@@ -1,6 +1,9 @@
 #include "topology/cpu_identity.h"
 
 #include <fcntl.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <array>
 #include <cstdint>
@@ -73,6 +76,44 @@ std::string first_cpuinfo_block(const Sysroot& root) {
   return text.substr(0, text.find("\n\n"));
 }
 
+#ifdef __x86_64__
+using CpuidRegisters = std::array<unsigned, 4>;
+
+CpuidRegisters cpuid_leaf(unsigned leaf) {
+  CpuidRegisters r{};
+  __cpuid(leaf, r[0], r[1], r[2], r[3]);
+  return r;
+}
+
+std::string cpuid_letters(std::initializer_list<unsigned> registers) {
+  std::string text;
+  for (unsigned letters : registers) {
+    for (; letters != 0; letters >>= 8) text += static_cast<char>(letters & 0xff);
+  }
+  return text;
+}
+
+CpuIdentity identify_cpu_by_cpuid() {
+  const auto maker = cpuid_leaf(0);
+  const std::string vendor = cpuid_letters({maker[1], maker[3], maker[2]});
+  const unsigned signature = cpuid_leaf(1)[0];
+  unsigned family = signature >> 8 & 0xf;
+  unsigned model = signature >> 4 & 0xf;
+  if (family == 0xf) family += signature >> 20 & 0xff;
+  if (family >= 6) model |= signature >> 12 & 0xf0;
+
+  std::string brand;
+  for (const unsigned leaf : {0x80000002, 0x80000003, 0x80000004}) {
+    const auto part = cpuid_leaf(leaf);
+    brand += cpuid_letters({part[0], part[1], part[2], part[3]});
+  }
+  const CpuIdRange* id = find_cpu_id(vendor, family, model);
+  return {.name = std::string{trim(brand)},
+          .vendor = x86_vendor_name(vendor),
+          .microarchitecture = std::string{id ? id->microarchitecture : ""}};
+}
+#endif
+
 }  // namespace
 
 CpuIdentity identify_cpu_from(const CpuFields& field) {
@@ -102,9 +143,17 @@ CpuIdentity identify_cpu_from(const CpuFields& field) {
   return cpu;
 }
 
-CpuIdentity identify_cpu(const Sysroot& root) {
+CpuIdentity identify_cpu_by_cpuinfo(const Sysroot& root) {
   const std::string block = first_cpuinfo_block(root);
   return identify_cpu_from([&](std::string_view name) { return find_field(block, name); });
+}
+
+CpuIdentity identify_cpu(const Sysroot& root) {
+#ifdef __x86_64__
+  // Five instructions take a tenth of the time in which the kernel writes one block of cpuinfo.
+  if (root.folder().empty()) return identify_cpu_by_cpuid();
+#endif
+  return identify_cpu_by_cpuinfo(root);
 }
 
 }  // namespace pm

@@ -22,8 +22,10 @@ struct CpuIdentity {
   std::vector<std::string> features;
 };
 
-// Describes the first CPU in /proc/cpuinfo, and reads no further.
+// Cheap enough for every run, but may leave out the features.
 CpuIdentity identify_cpu(const Sysroot& root);
+// Describes the first CPU in /proc/cpuinfo, features included, and reads no further.
+CpuIdentity identify_cpu_by_cpuinfo(const Sysroot& root);
 
 // Gives the value of a field by its name in /proc/cpuinfo, such as "cpu family".
 using CpuFields = std::function<std::optional<std::string_view>(std::string_view name)>;

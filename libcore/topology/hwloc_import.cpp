@@ -194,19 +194,19 @@ CpuIdentity import_identity(hwloc_obj_t pu) {
 }
 
 void add_from_files(Topology& topology, const Sysroot& files) {
-  if (auto cpu = identify_cpu(files); !cpu.name.empty()) topology.cpu = std::move(cpu);
+  if (auto cpu = identify_cpu_by_cpuinfo(files); !cpu.name.empty()) topology.cpu = std::move(cpu);
   if (const auto allowed = allowed_cpus(files)) {
     for (auto& thread : topology.threads) {
       thread.allowed = thread.allowed && std::ranges::binary_search(*allowed, thread.cpu);
     }
   }
   // The "offline" file also lists the empty places into which a CPU could be plugged.
-  const auto present = parse_cpu_list(files.read("/sys/devices/system/cpu/present").value_or(""));
-  for (const int cpu : present.value_or(CpuList{})) {
-    if (!std::ranges::binary_search(topology.threads, cpu, {}, &HardwareThread::cpu)) {
-      topology.offline.push_back(cpu);
-    }
-  }
+  const auto present = files.read("/sys/devices/system/cpu/present");
+  topology.offline = present ? parse_cpu_list(*present) : std::nullopt;
+  if (!topology.offline) return;
+  std::erase_if(*topology.offline, [&](int cpu) {
+    return std::ranges::binary_search(topology.threads, cpu, {}, &HardwareThread::cpu);
+  });
 }
 
 }  // namespace

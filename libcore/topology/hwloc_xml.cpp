@@ -1,7 +1,9 @@
 #include "topology/hwloc_xml.h"
 
+#include <algorithm>
 #include <cerrno>
 
+#include "os/cpu_list.h"
 #include "os/files.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -20,11 +22,26 @@ std::string without_xml_comments(std::string_view text) {
   }
 }
 
-std::string version_in_root_tag(std::string_view text) {
-  const auto tag = text.substr(0, text.find('>'));
-  const auto start = tag.find_first_of("\"'", tag.find("version"));
+// Empty if the tag has no such attribute.
+std::string_view xml_attribute(std::string_view tag, std::string_view name) {
+  auto at = tag.find(name);
+  while (at != std::string_view::npos && at > 0 && !trim(tag.substr(at - 1, 1)).empty()) {
+    at = tag.find(name, at + 1);
+  }
+  const auto start = tag.find_first_of("\"'", at);
   if (start == std::string_view::npos) return {};
-  return std::string{tag.substr(start + 1, tag.find(tag[start], start + 1) - start - 1)};
+  return tag.substr(start + 1, tag.find(tag[start], start + 1) - start - 1);
+}
+
+// The os_index of each object of a type, or cpu_limit where there is no such number.
+std::vector<std::uint64_t> os_indexes_in_xml(std::string_view text, std::string_view type) {
+  std::vector<std::uint64_t> numbers;
+  for (const auto tag : split(text, '<')) {
+    if (tag.starts_with("object") && xml_attribute(tag, "type") == type) {
+      numbers.push_back(parse_unsigned(xml_attribute(tag, "os_index")).value_or(cpu_limit));
+    }
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -54,7 +71,15 @@ HwlocXml read_hwloc_xml(const std::string& path, const std::string& origin) {
     throw refusal("it is cut short: it has no </topology>", "copy or export it again");
   }
   text.erase(0, start);
-  return {.text = text, .version = version_in_root_tag(text)};
+  const auto cpus = os_indexes_in_xml(text, "PU");
+  // hwloc would take seconds and gigabytes to make a bit mask that reaches such a number.
+  const auto too_high = [](std::uint64_t number) { return number >= cpu_limit; };
+  if (std::ranges::any_of(cpus, too_high) ||
+      std::ranges::any_of(os_indexes_in_xml(text, "NUMANode"), too_high)) {
+    throw refusal(fmt::format("a CPU or NUMA node has no os_index below {}", cpu_limit));
+  }
+  std::string version{xml_attribute(text.substr(0, text.find('>')), "version")};
+  return {.text = std::move(text), .version = std::move(version), .cpu_count = cpus.size()};
 }
 
 }  // namespace pm

@@ -11,6 +11,7 @@ struct HwlocXml {
   std::string text;
   // As in the file, such as "2.0". Empty in files from hwloc 1, which have none.
   std::string version;
+  std::size_t cpu_count = 0;
 };
 
 // Throws if the file cannot be read or is plainly no whole topology. Errors call it `origin`.

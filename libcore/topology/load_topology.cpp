@@ -103,7 +103,9 @@ HwlocTree tree_from_xml(const std::string& path, const std::string& origin) {
     });
   };
   if (succeeds_in_a_child([&]() noexcept { return load() != nullptr; })) {
-    if (auto tree = load()) return tree;
+    auto tree = load();
+    // hwloc silently drops a CPU whose masks disagree with those around it.
+    if (tree && objects_of_type(tree.get(), HWLOC_OBJ_PU).size() == xml.cpu_count) return tree;
   }
   if (parse_unsigned(split(xml.version, '.').front()).value_or(0) > hwloc_major) {
     throw Error{

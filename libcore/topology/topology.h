@@ -1,6 +1,7 @@
 // The layout of a machine, as plain data.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -61,7 +62,8 @@ struct MemoryNode {
 struct Topology {
   // Every online CPU, by ascending number.
   std::vector<HardwareThread> threads;
-  CpuList offline;
+  // Nothing if the description does not say.
+  std::optional<CpuList> offline;
   // By level, then type, then position in the machine.
   std::vector<Cache> caches;
   // By ascending number.
@@ -69,6 +71,11 @@ struct Topology {
   CpuIdentity cpu;
   // The file or variable that described the machine. Empty for the machine that runs this.
   std::string origin;
+
+  // `cpu_number` must be online.
+  [[nodiscard]] const HardwareThread& thread(int cpu_number) const {
+    return *std::ranges::lower_bound(threads, cpu_number, {}, &HardwareThread::cpu);
+  }
 };
 
 // This machine, or the one that the first of these describes: a root that is not the real one,

@@ -59,6 +59,15 @@ TEST_CASE("an arm64 CPU is named by its part, from the first block of cpuinfo al
   CHECK(cpu.features == std::vector<std::string>{"fp", "asimd", "atomics", "sve", "sve2"});
 }
 
+TEST_CASE("the quick identity of this machine is the kernel's") {
+  const auto quick = identify_cpu({});
+  const auto kernels = identify_cpu_by_cpuinfo({});
+  CHECK(!quick.name.empty());
+  CHECK(quick.name == kernels.name);
+  CHECK(quick.vendor == kernels.vendor);
+  CHECK(quick.microarchitecture == kernels.microarchitecture);
+}
+
 TEST_CASE("a root without cpuinfo has no identity") {
   const auto cpu = identify_cpu(Sysroot{PM_FIXTURES "/topology"});
   CHECK(cpu.name.empty());
