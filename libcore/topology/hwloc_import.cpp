@@ -138,12 +138,15 @@ std::vector<MemoryNode> import_nodes(hwloc_topology_t tree, HwlocObjects objects
                                      const std::vector<HardwareThread>& threads) {
   std::ranges::sort(objects, {}, &hwloc_obj::os_index);
   const auto* allowed = hwloc().topology_get_allowed_nodeset(tree);
+  // hwloc has 0 for an unknown size too, but only some of a machine's nodes can be empty.
+  const bool sizes_known = std::ranges::any_of(
+      objects, [](hwloc_obj_t object) { return object->attr->numanode.local_memory > 0; });
   std::vector<MemoryNode> nodes;
   for (auto* object : objects) {
     MemoryNode node{.node = static_cast<int>(object->os_index),
-                    .memory_bytes = unless_zero(object->attr->numanode.local_memory),
                     .kind = object->subtype ? object->subtype : "",
                     .allowed = hwloc().bitmap_isset(allowed, object->os_index) != 0};
+    if (sizes_known) node.memory_bytes = object->attr->numanode.local_memory;
     for (const auto& thread : threads) {
       if (hwloc().bitmap_isset(object->cpuset, static_cast<unsigned>(thread.cpu)) != 0) {
         node.near_cpus.push_back(thread.cpu);

@@ -122,6 +122,15 @@ def test_a_node_can_have_no_cpu(tmp_path):
     assert any(line.startswith("[0] 1 GiB none") for line in machine.view())
 
 
+def test_a_node_without_memory_differs_from_an_unknown_size(tmp_path):
+    machine = Machine(tmp_path, TWO_SOCKETS, TWO_NODES)
+    machine.write(f"{NODE}/node1", meminfo="Node 1 MemTotal: 0 kB")
+    assert [node["memory"] for node in machine.json()["nodes"]] == [1 << 30, 0]
+    for node in TWO_NODES:
+        (tmp_path / f"{NODE}/node{node}/meminfo").unlink()
+    assert [node["memory"] for node in machine.json()["nodes"]] == [None, None]
+
+
 def test_a_machine_can_lack_package_ids_and_l3(tmp_path):
     machine = Machine(tmp_path, {-1: {0: [0, 1], 1: [2, 3]}}, l3=False)
     assert machine.column("socket") == [0] * 4

@@ -162,7 +162,7 @@ TEST_CASE("any run of tokens is refused or gives allowed CPUs, whatever its case
   const auto pick = [&](const auto& from) { return std::string{from.at(random() % from.size())}; };
   const auto outcome = [](const std::string& text, const Topology& topology, CpuUse use) {
     try {
-      const CpuList cpus = select_cpus(text, topology, use);
+      CpuList cpus = select_cpus(text, topology, use);
       CHECK(!cpus.empty());
       return cpus;
     } catch (const UsageError& error) {
