@@ -16,3 +16,4 @@ if(PM_STATIC_RUNTIME)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/cpu_ids.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/shipped_files.cmake)

@@ -38,10 +38,6 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit_
   return file ? read_to_end(file.get(), limit_bytes) : std::nullopt;
 }
 
-std::optional<std::string> reread_file(int fd) {
-  return ::lseek(fd, 0, SEEK_SET) == 0 ? read_to_end(fd, default_file_limit_bytes) : std::nullopt;
-}
-
 std::vector<std::string> list_folder(const std::string& path, Entries wanted) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, FolderCloser> folder{::opendir(path.c_str())};

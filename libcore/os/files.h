@@ -14,9 +14,6 @@ inline constexpr std::size_t default_file_limit_bytes = std::size_t{16} << 20;
 std::optional<std::string> read_file(const std::string& path,
                                      std::size_t limit_bytes = default_file_limit_bytes);
 
-// Reads an open sysfs or /proc file again from its start.
-std::optional<std::string> reread_file(int fd);
-
 enum class Entries { all, folders };
 
 // Sorted, without "." and "..". Empty if the folder cannot be read.

@@ -1,0 +1,86 @@
+// A command held just before exec, so that counters can be attached to it first.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/clock.h"
+#include "os/mapping.h"
+#include "os/unique_fd.h"
+#include "os/usage.h"
+#include "pm/error.h"
+
+namespace pm {
+
+// The command never ran.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& message, std::string remedy, int exit_code)
+      : Error{message, std::move(remedy)}, exit_code_{exit_code} {}
+
+  // What a shell would give: 126, 127 or 128+N.
+  [[nodiscard]] int exit_code() const { return exit_code_; }
+
+ private:
+  int exit_code_;
+};
+
+struct Launch {
+  std::vector<std::string> argv;
+  // Runs in the new process, to give it the state that the command should start with.
+  std::function<void()> prepare;
+  // The held process starts the command as our child and ends. The command's first thread then
+  // inherits its counters like every other thread, and so reports its own counts when it ends.
+  bool through_stand_in = false;
+};
+
+class Child {
+ public:
+  explicit Child(Launch launch);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  // A command that was never released never runs.
+  ~Child();
+
+  // The held process until release(), then the command.
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // Gives the time of the exec, once it has succeeded. Throws LaunchError.
+  Instant release();
+
+  // Collects every process that has ended, without waiting.
+  void reap();
+  // As a shell gives it; nothing while the command runs.
+  [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
+  // Whether the ended command left processes running.
+  [[nodiscard]] bool left_processes() const { return exit_code_ && more_children_; }
+
+  // Of all the command's processes since exec, ended or not.
+  [[nodiscard]] Usage usage(UsageDetail detail) const;
+  // A peak up to this size may be that of the process before its exec.
+  [[nodiscard]] std::uint64_t rss_floor_bytes() const;
+
+  // Leaves one of our other children out of usage().
+  void disown(pid_t pid) { disowned_ = pid; }
+
+ private:
+  struct Handover;
+  [[nodiscard]] Handover& handover() const;
+  [[noreturn]] void become_command(int gate);
+
+  Launch launch_;
+  Mapping shared_;
+  UniqueFd gate_;
+  pid_t pid_ = -1;
+  pid_t disowned_ = -1;
+  bool adopts_orphans_ = false;
+  bool more_children_ = false;
+  std::optional<int> exit_code_;
+  Usage reaped_{rusage{}};
+};
+
+}  // namespace pm

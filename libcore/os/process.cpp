@@ -1,0 +1,72 @@
+#include "os/process.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "os/files.h"
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+std::string process_status(pid_t pid) {
+  return read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+}
+
+}  // namespace
+
+pid_t fork_unnoticed() { return static_cast<pid_t>(::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)); }
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads;
+  for (const auto& name : list_folder(fmt::format("/proc/{}/task", pid))) {
+    if (const auto id = parse_unsigned(name)) threads.push_back(static_cast<pid_t>(*id));
+  }
+  std::ranges::sort(threads);
+  return threads;
+}
+
+std::optional<std::vector<pid_t>> children_of(pid_t pid) {
+  std::optional<std::vector<pid_t>> children;
+  for (const pid_t thread : threads_of(pid)) {
+    const auto text = read_file(fmt::format("/proc/{}/task/{}/children", pid, thread));
+    if (!text) continue;
+    if (!children) children.emplace();
+    for (const auto word : words(*text)) {
+      if (const auto id = parse_unsigned(word)) children->push_back(static_cast<pid_t>(*id));
+    }
+  }
+  return children;
+}
+
+std::string thread_name(pid_t pid, pid_t thread) {
+  auto name = read_file(fmt::format("/proc/{}/task/{}/comm", pid, thread)).value_or("");
+  if (name.ends_with('\n')) name.pop_back();
+  return name;
+}
+
+ProcessWatch::ProcessWatch(pid_t pid)
+    : pid_{pid}, pidfd_{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))} {
+  const auto process = parse_signed(find_field(process_status(pid), "Tgid").value_or(""));
+  if (process && *process != pid) {
+    throw UsageError{fmt::format("{} is a thread of process {}", pid, *process),
+                     fmt::format("use -p {} --per thread", *process)};
+  }
+  if (!process || ended()) {
+    throw UsageError{fmt::format("no process {} is running", pid), "pgrep NAME finds process ids"};
+  }
+}
+
+bool ProcessWatch::ended() const {
+  pollfd gone{.fd = pidfd_.get(), .events = POLLIN};
+  if (pidfd_) return ::poll(&gone, 1, 0) == 1;
+  // The first thread can be a zombie while the others run.
+  const std::string status = process_status(pid_);
+  return find_field(status, "State").value_or("Z").starts_with('Z') &&
+         parse_unsigned(find_field(status, "Threads").value_or("")).value_or(0) <= 1;
+}
+
+}  // namespace pm

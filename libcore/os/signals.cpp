@@ -1,0 +1,62 @@
+#include "os/signals.h"
+
+#include <sys/signalfd.h>
+
+#include <cerrno>
+
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+
+SignalQueue::SignalQueue() {
+  sigset_t signals{};
+  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM}) {
+    ::sigaddset(&signals, number);
+  }
+  fd_ = UniqueFd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
+  if (!fd_) {
+    throw Error{fmt::format("cannot watch for signals: {}", error_text(errno)),
+                "check the limit on open files (ulimit -Hn)"};
+  }
+  // With these two blocked, a failed write is an error to report and leaves no orphan.
+  ::sigaddset(&signals, SIGPIPE);
+  ::sigaddset(&signals, SIGXFSZ);
+  ::sigprocmask(SIG_BLOCK, &signals, &original_mask_);
+  // An ignored SIGCHLD would make the kernel discard the command's exit status.
+  const struct sigaction by_default {};
+  ::sigaction(SIGCHLD, &by_default, &original_sigchld_);
+}
+
+SignalQueue::~SignalQueue() {
+  // What came too late to matter must not strike when the mask is lifted.
+  while (next()) continue;
+  take_signal(SIGPIPE);
+  take_signal(SIGXFSZ);
+  restore();
+}
+
+std::optional<ReceivedSignal> SignalQueue::next() {
+  signalfd_siginfo info{};
+  if (::read(fd_.get(), &info, sizeof info) <= 0) return std::nullopt;
+  return ReceivedSignal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+}
+
+void SignalQueue::restore() const {
+  ::sigaction(SIGCHLD, &original_sigchld_, nullptr);
+  ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+bool take_signal(int number, long wait_ns) {
+  sigset_t one{};
+  ::sigaddset(&one, number);
+  const timespec wait{.tv_sec = 0, .tv_nsec = wait_ns};
+  return ::sigtimedwait(&one, nullptr, &wait) == number;
+}
+
+bool signal_is_ignored(int number) {
+  struct sigaction action {};
+  return ::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace pm

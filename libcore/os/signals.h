@@ -1,0 +1,43 @@
+// Takes the signals that would end a measurement, so that its report is always complete.
+#pragma once
+
+#include <csignal>
+#include <optional>
+
+#include "os/unique_fd.h"
+
+namespace pm {
+
+struct ReceivedSignal {
+  int number = 0;
+  // Sent by the kernel, as for Ctrl-C, and not by a process.
+  bool from_terminal = false;
+};
+
+// Blocks SIGCHLD and the signals that ask a program to end, and hands them over as values.
+class SignalQueue {
+ public:
+  SignalQueue();
+  SignalQueue(const SignalQueue&) = delete;
+  SignalQueue& operator=(const SignalQueue&) = delete;
+  ~SignalQueue();
+
+  // Readable while a signal waits.
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  std::optional<ReceivedSignal> next();
+
+  // Puts back the mask and the dispositions that this process was started with.
+  void restore() const;
+
+ private:
+  sigset_t original_mask_{};
+  struct sigaction original_sigchld_ {};
+  UniqueFd fd_;
+};
+
+// Takes one pending instance of a blocked signal, waiting for it if asked.
+bool take_signal(int number, long wait_ns = 0);
+
+bool signal_is_ignored(int number);
+
+}  // namespace pm
