@@ -1,0 +1,94 @@
+#include "sources/catalog.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "os/text.h"
+#include "sources/perf/source.h"
+#include "sources/proc/source.h"
+#include "sources/sys/source.h"
+
+namespace pm {
+
+Catalog::Catalog(Machine& machine) : machine_{machine} {
+  // perf comes last: it tries the most on a name, and takes all the descriptors that are left.
+  sources_.push_back(make_proc_source());
+  sources_.push_back(make_sys_source(machine.root()));
+  sources_.push_back(make_perf_source(machine));
+}
+
+Events Catalog::resolve(const std::string& name) {
+  for (const auto& source : sources_) {
+    Events events = source->resolve(name);
+    for (Event& event : events) event.source = source->name();
+    if (!events.empty()) return events;
+  }
+  return {};
+}
+
+void Catalog::open_selected(Events& events, const std::vector<std::size_t>& selected,
+                            const Target& target, Meters& meters) {
+  for (const auto& source : sources_) {
+    std::vector<std::size_t> own;
+    const std::string name = source->name();
+    std::ranges::copy_if(selected, std::back_inserter(own), [&](std::size_t index) {
+      return events[index].source == name && !events[index].problem;
+    });
+    if (own.empty()) continue;
+    if (auto meter = source->open(events, own, target)) meters.push_back(std::move(meter));
+  }
+}
+
+Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Target& target,
+                     Notes& notes) {
+  Meters meters;
+  open_selected(events, selected, target, meters);
+
+  std::erase_if(selected, [&](std::size_t index) {
+    return !events[index].problem || events[index].stand_in.empty();
+  });
+  // Accounting knows commands, processes and cgroups, but not CPUs.
+  if (selected.empty() || target.kind == TargetKind::cpus) return meters;
+  Events originals;
+  for (const std::size_t index : selected) {
+    Event stand_in = resolve(events[index].stand_in).front();
+    stand_in.name = events[index].name;
+    stand_in.canonical = events[index].canonical;
+    stand_in.pass = events[index].pass;
+    originals.push_back(std::exchange(events[index], std::move(stand_in)));
+  }
+  open_selected(events, selected, target, meters);
+
+  std::map<std::string, std::vector<std::string>> names_by_cause;
+  for (std::size_t i = 0; i < selected.size(); ++i) {
+    Event& event = events[selected[i]];
+    if (event.problem) {
+      event = std::move(originals[i]);
+    } else {
+      names_by_cause[originals[i].problem->text()].push_back(event.name);
+    }
+  }
+  for (const auto& [cause, replaced] : names_by_cause) {
+    // An unavailable event with the same cause already explains it.
+    const bool explained = std::ranges::any_of(events, [&text = cause](const Event& event) {
+      return event.problem && event.problem->text() == text;
+    });
+    notes.push_back(fmt::format("From the kernel's process accounting: {}.{}", join(replaced, ", "),
+                                explained ? "" : " Not from perf_event: " + cause));
+  }
+  return meters;
+}
+
+std::vector<std::string> Catalog::names(bool everything) {
+  std::vector<std::string> all;
+  for (const auto& source : sources_) {
+    for (Offer& offer : source->offers(everything).events) {
+      all.push_back(std::move(offer.name));
+      all.insert(all.end(), offer.aliases.begin(), offer.aliases.end());
+    }
+  }
+  return all;
+}
+
+}  // namespace pm

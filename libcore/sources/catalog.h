@@ -1,0 +1,41 @@
+// All sources under one namespace of event names.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sources/machine.h"
+#include "sources/source.h"
+
+namespace pm {
+
+using Meters = std::vector<std::unique_ptr<Meter>>;
+
+class Catalog {
+ public:
+  explicit Catalog(Machine& machine);
+
+  [[nodiscard]] Machine& machine() const { return machine_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<Source>>& sources() const { return sources_; }
+
+  // As Source::resolve, over all of them.
+  Events resolve(const std::string& name);
+
+  // Each selected event ends up in a meter, in its stand-in's meter, or with a problem. The meters
+  // refer to this catalog. `notes` says which stand-ins count, and why.
+  Meters open(Events& events, std::vector<std::size_t> selected, const Target& target,
+              Notes& notes);
+
+  // Every name and alias on offer, for suggestions and shell completion.
+  std::vector<std::string> names(bool everything);
+
+ private:
+  void open_selected(Events& events, const std::vector<std::size_t>& selected, const Target& target,
+                     Meters& meters);
+
+  Machine& machine_;
+  std::vector<std::unique_ptr<Source>> sources_;
+};
+
+}  // namespace pm

@@ -1,0 +1,61 @@
+// An event whose name has been resolved.
+#pragma once
+
+#include <any>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pm {
+
+// Why a value is unavailable.
+struct Problem {
+  std::string cause;
+  // Empty if nothing helps.
+  std::string remedy;
+
+  [[nodiscard]] std::string text() const { return remedy.empty() ? cause : cause + "; " + remedy; }
+};
+
+// How values combine over time. Only totals are summed.
+enum class Aggregate { sum, max, mean };
+
+// What a value covers: the measured target, or something else.
+enum class Scope { target, command, socket, machine };
+
+// Events that are to be counted over the same time.
+struct Grouping {
+  int id = 0;
+  // Whether they may be parted if they do not fit the PMU together.
+  bool weak = false;
+};
+
+struct Event {
+  // As the user typed it.
+  std::string name;
+  // One spelling for all of a well-known event's: "cycles:u" for "CPU-CYCLES:u". Else empty.
+  std::string canonical;
+  std::string source;
+  // A base unit, or empty for a count.
+  std::string unit;
+  // Units per raw count.
+  double scale = 1;
+  Aggregate aggregate = Aggregate::sum;
+  Scope scope = Scope::target;
+  std::optional<Grouping> grouping;
+  // In which run of the command it is counted.
+  std::size_t pass = 0;
+  // It is one kind of core's part of a sum, and so zero on the other cores.
+  bool zero_elsewhere = false;
+  // An event of another source that gives the same quantity, for when this one cannot be counted.
+  std::string stand_in;
+  // The source's own encoding.
+  std::any detail;
+
+  bool user_only = false;
+  std::optional<Problem> problem;
+};
+
+using Events = std::vector<Event>;
+
+}  // namespace pm

@@ -1,0 +1,129 @@
+#include "sources/event_list.h"
+
+#include <cctype>
+
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+class EventListParser {
+ public:
+  explicit EventListParser(std::string_view list) : list_{list}, rest_{trim(list)} {}
+
+  std::vector<ListedName> parse() {
+    while (!rest_.empty()) {
+      if (take('{')) {
+        parse_braces();
+      } else {
+        add(next_name(), std::nullopt);
+      }
+      if (!rest_.empty() && !take(',')) {
+        refuse(rest_.front() == '}' ? "a } has no {" : "a comma is missing before a {");
+      }
+    }
+    if (names_.empty()) refuse("it names no event");
+    return std::move(names_);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view why) const {
+    throw UsageError{fmt::format("cannot read the event list '{:.200}': {}", list_, why),
+                     "a list looks like cycles:u,{instructions,branches},msr/tsc/"};
+  }
+
+  bool take(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_ = trim(rest_.substr(1));
+    return true;
+  }
+
+  void parse_braces() {
+    const std::size_t first = names_.size();
+    do {
+      add(next_name(), braces_);
+    } while (take(','));
+    if (!take('}')) refuse(rest_.empty() ? "a { has no }" : "braces cannot nest");
+    if (names_.size() == first) refuse("its braces are empty");
+    const std::string modifiers{next_name()};
+    if (!modifiers.empty() && !modifiers.starts_with(':')) refuse("a comma is missing after a }");
+    for (auto i = first; i < names_.size() && !modifiers.empty(); ++i) {
+      std::string& name = names_[i].name;
+      name += name.ends_with('/') ? modifiers.substr(1) : modifiers;
+    }
+    ++braces_;
+  }
+
+  // Commas between the slashes of pmu/terms/ belong to the name.
+  std::string_view next_name() {
+    const bool breakpoint = equal_ignoring_case(rest_.substr(0, 4), "mem:");
+    bool in_terms = false;
+    std::size_t at = 0;
+    for (; at < rest_.size() && (in_terms || !contains(",{}", rest_.substr(at, 1))); ++at) {
+      if (is_quote(rest_[at])) {
+        at = rest_.find(rest_[at], at + 1);
+        if (at == std::string_view::npos) refuse("a quote is not closed");
+      } else if (rest_[at] == '/') {
+        const bool length = breakpoint && at + 1 < rest_.size() &&
+                            std::isdigit(static_cast<unsigned char>(rest_[at + 1])) != 0;
+        if (!length) in_terms = !in_terms;
+      }
+    }
+    if (in_terms) refuse("the terms after a / are not closed by another");
+    const auto name = trim(rest_.substr(0, at));
+    rest_.remove_prefix(at);
+    return name;
+  }
+
+  void add(std::string_view name, std::optional<int> braces) {
+    if (name.size() > event_name_limit) {
+      refuse(fmt::format("a name is longer than {} bytes", event_name_limit));
+    }
+    if (!name.empty()) names_.push_back({std::string{name}, braces});
+    if (names_.size() > event_limit) refuse(fmt::format("it has over {} events", event_limit));
+  }
+
+  std::string_view list_;
+  std::string_view rest_;
+  std::vector<ListedName> names_;
+  int braces_ = 0;
+};
+
+}  // namespace
+
+std::vector<ListedName> parse_event_list(std::string_view list) {
+  return EventListParser{list}.parse();
+}
+
+std::vector<std::string_view> split_unquoted(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  std::size_t begin = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_quote(text[at])) {
+      at = std::min(text.find(text[at], at + 1), text.size());
+    } else if (text[at] == separator) {
+      parts.push_back(trim(text.substr(begin, at - begin)));
+      begin = at + 1;
+    }
+  }
+  parts.push_back(trim(text.substr(begin)));
+  return parts;
+}
+
+std::string without_quotes(std::string_view text) {
+  std::string result;
+  char open = 0;
+  for (const char c : text) {
+    if (open == 0 ? is_quote(c) : c == open) {
+      open = open == 0 ? c : '\0';
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+}  // namespace pm

@@ -1,0 +1,124 @@
+#include "sources/machine.h"
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "os/text.h"
+
+namespace pm {
+namespace {
+
+// The sysfs files of the model's PMUs, with one CPU for each.
+PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
+  PmuCatalog::Files files;
+  std::uint32_t next_type = PERF_TYPE_MAX;
+  int cores = 0;
+  for (const JsonNode& pmu : model.file()["pmus"].children) {
+    const bool core = pmu["role"].text == "core";
+    files[pmu.key + "/type"] =
+        std::to_string(core && cores == 0 ? std::uint32_t{PERF_TYPE_RAW} : ++next_type);
+    files[pmu.key + (core ? "/cpus" : "/cpumask")] = std::to_string(core ? cores++ : 0);
+    for (const JsonNode& field : pmu["format"].children)
+      files[pmu.key + "/format/" + field.key] = field.text;
+    if (std::ranges::count(pmu["fixed"].children, "slots", &JsonNode::text) > 0) {
+      files[pmu.key + "/events/slots"] = "event=0x00,umask=0x4";
+    }
+  }
+  if (cores == 0) files["cpu/type"] = std::to_string(PERF_TYPE_RAW);
+  return files;
+}
+
+double distinct(const Topology& topology, int HardwareThread::*place) {
+  std::set<int> found;
+  for (const HardwareThread& thread : topology.threads) found.insert(thread.*place);
+  return static_cast<double>(found.size());
+}
+
+struct MachineConstant {
+  std::string_view name;
+  double (*value)(Machine&);
+};
+
+constexpr std::array machine_constants{
+    MachineConstant{
+        "online_cpus",
+        [](Machine& machine) { return static_cast<double>(online_cpus(machine.root()).size()); }},
+    MachineConstant{
+        "cores",
+        [](Machine& machine) { return distinct(machine.topology(), &HardwareThread::core); }},
+    MachineConstant{
+        "sockets",
+        [](Machine& machine) { return distinct(machine.topology(), &HardwareThread::socket); }},
+    MachineConstant{
+        "numa_nodes",
+        [](Machine& machine) { return static_cast<double>(machine.topology().nodes.size()); }},
+    MachineConstant{
+        "smt_active",
+        [](Machine& machine) {
+          return static_cast<double>(
+              machine.root().read_integer("/sys/devices/system/cpu/smt/active").value_or(0));
+        }},
+    // Without SVE its operations count zero, whatever the length.
+    MachineConstant{"sve_bits",
+                    [](Machine& machine) {
+                      return 8 * static_cast<double>(
+                                     machine.root()
+                                         .read_integer("/proc/sys/abi/sve_default_vector_length")
+                                         .value_or(16));
+                    }},
+};
+
+}  // namespace
+
+Machine::Machine(const Sysroot& root, const std::string& microarchitecture)
+    : root_{root},
+      pretended_{true},
+      model_{microarchitecture},
+      pmus_{root, pretended_sysfs(*model_)},
+      cpu_{CpuIdentity{.name = model_->file()["summary"].text,
+                       .microarchitecture = model_->name()}} {}
+
+const CpuIdentity& Machine::cpu() {
+  if (!cpu_) cpu_ = identify_cpu(root_);
+  return *cpu_;
+}
+
+const Topology& Machine::topology() {
+  if (!topology_) topology_ = load_topology(root_);
+  return *topology_;
+}
+
+const CpuModel& Machine::model() {
+  if (!model_)
+    model_.emplace(cpu().microarchitecture.empty() ? "generic" : cpu().microarchitecture);
+  return *model_;
+}
+
+std::vector<const Pmu*> Machine::pmus_named(const std::string& name) {
+  auto found = pmus_.matching(name);
+  // A hybrid CPU with only its performance cores has a plain PMU.
+  if (found.empty() && name == "cpu_core") found = pmus_.matching("cpu");
+  if (name == "cpu_core")
+    std::erase_if(found, [](const Pmu* pmu) { return pmu->name == "cpu_atom"; });
+  return found;
+}
+
+std::optional<double> Machine::constant(std::string_view name) {
+  for (const MachineConstant& each : machine_constants) {
+    if (equal_ignoring_case(each.name, name)) return each.value(*this);
+  }
+  const JsonNode& own = model().file()["constants"][name];
+  return own ? std::optional{own.number} : std::nullopt;
+}
+
+std::vector<std::string> Machine::constant_names() {
+  std::vector<std::string> names;
+  for (const MachineConstant& each : machine_constants) names.emplace_back(each.name);
+  for (const JsonNode& own : model().file()["constants"].children) names.push_back(own.key);
+  return names;
+}
+
+}  // namespace pm

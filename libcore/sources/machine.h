@@ -1,0 +1,45 @@
+// The machine that names are resolved and counters are planned for. Each part loads on first use.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sources/cpu_model.h"
+#include "sources/perf/pmu.h"
+#include "topology/topology.h"
+
+namespace pm {
+
+class Machine {
+ public:
+  explicit Machine(const Sysroot& root) : root_{root}, pmus_{root} {}
+  // With another CPU in place of its own, whose PMUs are as that CPU's file describes them.
+  Machine(const Sysroot& root, const std::string& microarchitecture);
+
+  [[nodiscard]] const Sysroot& root() const { return root_; }
+  [[nodiscard]] bool has_pretended_cpu() const { return pretended_; }
+  // Whether its PMUs are those of the running kernel.
+  [[nodiscard]] bool is_real() const { return !pretended_ && root_.folder().empty(); }
+
+  const CpuIdentity& cpu();
+  const Topology& topology();
+  PmuCatalog& pmus() { return pmus_; }
+  // The generic one if the CPU is unknown.
+  const CpuModel& model();
+  // The PMUs behind a CPU file's name for them; none if the machine lacks them.
+  std::vector<const Pmu*> pmus_named(const std::string& name);
+
+  // A constant of the machine or of its CPU file, for formulas.
+  std::optional<double> constant(std::string_view name);
+  std::vector<std::string> constant_names();
+
+ private:
+  Sysroot root_;
+  bool pretended_ = false;
+  std::optional<CpuModel> model_;
+  PmuCatalog pmus_;
+  std::optional<CpuIdentity> cpu_;
+  std::optional<Topology> topology_;
+};
+
+}  // namespace pm

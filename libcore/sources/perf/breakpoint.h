@@ -1,0 +1,13 @@
+// Events written as mem:ADDRESS[/LENGTH][:ACCESS], which count accesses with a debug register.
+#pragma once
+
+#include <string_view>
+
+#include "sources/event.h"
+
+namespace pm {
+
+// Takes what follows "mem:", with any modifiers. Throws UsageError.
+Event resolve_breakpoint(std::string_view text);
+
+}  // namespace pm

@@ -1,0 +1,38 @@
+#include "sources/perf/counter.h"
+
+#include <sys/syscall.h>
+
+#include <cerrno>
+
+#include "sources/perf/permissions.h"
+
+namespace pm {
+
+UniqueFd open_counter(perf_event_attr attr, const Site& site, int leader) {
+  if (perf_syscall_state() != SyscallState::answers) {
+    errno = ENOSYS;
+    return {};
+  }
+  attr.size = sizeof attr;
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
+  return UniqueFd{
+      static_cast<int>(::syscall(SYS_perf_event_open, &attr, site.task, site.cpu, leader, flags))};
+}
+
+std::optional<Reading> read_counter(int fd) {
+  Reading reading;
+  if (::read(fd, &reading, sizeof reading) != sizeof reading) return std::nullopt;
+  return reading;
+}
+
+perf_event_attr unprivileged_software_event(std::uint64_t config) {
+  perf_event_attr attr{};
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = config;
+  attr.exclude_kernel = 1;
+  attr.exclude_hv = 1;
+  return attr;
+}
+
+}  // namespace pm

@@ -1,0 +1,28 @@
+// Finds the actual cause behind a failed perf_event_open, and its remedy.
+#pragma once
+
+#include "sources/perf/encoding.h"
+#include "sources/perf/permissions.h"
+#include "sources/target.h"
+
+namespace pm {
+
+struct OpenFailure {
+  int error = 0;
+  Encoding encoding;
+  // Whether the event cannot do without counting in the kernel.
+  bool needs_kernel = false;
+  TargetKind target = TargetKind::command;
+};
+
+Problem diagnose(const OpenFailure& failure, const Permissions& permissions);
+
+Problem no_hardware_pmu();
+Problem absent_pmu(const std::string& name);
+Problem unsupported_by_cpu();
+Problem blocked_syscall(SyscallState state);
+Problem group_too_large();
+// `needed` is the highest level that allows what was asked.
+Problem too_paranoid(std::int64_t paranoid, int needed);
+
+}  // namespace pm

@@ -1,0 +1,228 @@
+#include "sources/perf/opener.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <map>
+
+#include "os/text.h"
+#include "sources/perf/counter.h"
+#include "sources/perf/diagnosis.h"
+
+namespace pm {
+namespace {
+
+// Shares of time that reading or starting a task's counters in turn can seem to lose.
+constexpr double staggered_start_tolerance = 0.002;
+// Before Linux 6.2, hardware and software events keep their times apart.
+constexpr double presence_clock_tolerance = 0.01;
+
+class PlanOpener {
+ public:
+  PlanOpener(Events& events, const Target& target, PmuCatalog& pmus)
+      : events_{events}, target_{target}, pmus_{pmus}, trigger_{trigger_for(target)} {
+    // Read now, since a failure may leave no descriptor to read it with.
+    permissions_ = read_permissions(pmus.root());
+    if (target.kind == TargetKind::cgroup) {
+      cgroup_ =
+          UniqueFd{::open(target.cgroup.perf_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    }
+  }
+
+  void open_group(PlannedGroup& group, pid_t task) {
+    const bool in_cgroup = target_.kind == TargetKind::cgroup && group.role != PmuRole::uncore;
+    for (const int cpu : group.cpus) {
+      const Site site{in_cgroup ? cgroup_.get() : task, cpu, in_cgroup};
+      int leader = -1;
+      for (PlannedCounter& counter : group.counters) {
+        if (counter.event && events_[*counter.event].problem) continue;
+        const int fd = open_member(counter, group, site, leader);
+        if (leader < 0) leader = fd;
+      }
+    }
+  }
+
+  OpenCounters finish(const Plan& plan) {
+    std::vector<bool> counted(events_.size());
+    std::vector<Family> kept;
+    for (Family& family : opened_.families) {
+      if (!events_[family.event].problem) add_presence_clocks(family);
+    }
+    for (Family& family : opened_.families) {
+      counted[family.event] = true;
+      if (!events_[family.event].problem) {
+        kept.push_back(std::move(family));
+        continue;
+      }
+      for (Counter& counter : family.counters) opened_.idle.push_back(std::move(counter.fd));
+    }
+    opened_.families = std::move(kept);
+    for (const PlannedGroup& group : plan.groups) {
+      for (const PlannedCounter& counter : group.counters) {
+        if (!counter.event || counted[*counter.event] || events_[*counter.event].problem) continue;
+        if (group.follows_tasks) {
+          fail(counter, ESRCH, false);
+        } else {
+          events_[*counter.event].problem = {
+              "none of the measured CPUs has this event's PMU, or is online"};
+        }
+      }
+    }
+    return std::move(opened_);
+  }
+
+ private:
+  [[nodiscard]] UniqueFd attempt(const Encoding& encoding, const PlannedGroup& group,
+                                 const Site& site, int leader) const {
+    perf_event_attr attr = encoding.attr;
+    if (group.follows_tasks) {
+      follow_tasks(attr, trigger_);
+      attr.inherit_stat = target_.split == Split::thread ? 1 : 0;
+    }
+    // Members start and are placed with their leader.
+    if (leader >= 0) attr.disabled = attr.enable_on_exec = attr.pinned = attr.exclusive = 0;
+    return open_counter(attr, site, leader);
+  }
+
+  // Gives the descriptor, which stays ours, or -1.
+  int open_member(PlannedCounter& counter, const PlannedGroup& group, const Site& site,
+                  int leader) {
+    if (site.cgroup && !cgroup_ && counter.event) {
+      events_[*counter.event].problem = {"the cgroup is not in the hierarchy that perf_event uses",
+                                         "create it there too, or boot with cgroup version 2 only"};
+      return -1;
+    }
+    Encoding encoding = counter.encoding;
+    UniqueFd fd = attempt(encoding, group, site, leader);
+    const int first_error = fd ? 0 : errno;
+    const bool narrowing =
+        (first_error == EACCES || first_error == EPERM) && can_narrow(counter, group);
+    if (narrowing) {
+      encoding.attr.exclude_kernel = encoding.attr.exclude_hv = 1;
+      fd = attempt(encoding, group, site, leader);
+    }
+    int error = fd ? 0 : errno;
+    if (leader >= 0 && (error == EINVAL || error == ENOSPC)) {
+      fd = attempt(encoding, group, site, -1);
+      if (fd && !group.weak && counter.event) {
+        events_[*counter.event].problem = group_too_large();
+        return -1;
+      }
+    }
+    if (fd) return keep(std::move(fd), counter, encoding, group, site);
+
+    // Threads end and CPUs go offline between listing and opening.
+    if (error == ESRCH || (error == ENODEV && site.cpu != any_cpu && went_offline(site.cpu)))
+      return -1;
+    // Some PMUs, such as msr, count everything or nothing.
+    const bool all_or_nothing = narrowing && error == EINVAL && encoding.pmu != nullptr &&
+                                encoding.role() == PmuRole::software;
+    if (all_or_nothing) error = first_error;
+    fail(counter, error, all_or_nothing || (!narrowing && encoding.attr.exclude_kernel == 0));
+    return -1;
+  }
+
+  [[nodiscard]] bool can_narrow(const PlannedCounter& counter, const PlannedGroup& group) const {
+    if (!group.follows_tasks || counter.encoding.attr.exclude_kernel != 0) return false;
+    if (!counter.event) return true;
+    const PerfEvent& detail = perf_detail(events_[*counter.event]);
+    return !detail.needs_kernel && detail.without_kernel != WithoutKernel::nothing;
+  }
+
+  [[nodiscard]] bool went_offline(int cpu) const {
+    return pmus_.root().read(fmt::format("/sys/devices/system/cpu/cpu{}/online", cpu)) == "0";
+  }
+
+  int keep(UniqueFd fd, PlannedCounter& counter, const Encoding& encoding,
+           const PlannedGroup& group, const Site& site) {
+    const int number = fd.get();
+    const bool narrowed = encoding.attr.exclude_kernel != counter.encoding.attr.exclude_kernel;
+    counter.encoding = encoding;
+    if (!counter.event) {
+      opened_.idle.push_back(std::move(fd));
+      return number;
+    }
+    Event& event = events_[*counter.event];
+    if (narrowed && perf_detail(event).without_kernel == WithoutKernel::user_share)
+      event.user_only = true;
+
+    std::size_t at = opened_.families.size();
+    if (group.follows_tasks)
+      at = task_families_.try_emplace({*counter.event, site.task}, at).first->second;
+    if (at == opened_.families.size()) {
+      opened_.families.push_back({.event = *counter.event,
+                                  .task = group.follows_tasks ? site.task : -1,
+                                  .can_multiplex = group.role != PmuRole::software});
+    }
+    Family& family = opened_.families[at];
+    family.counters.push_back({std::move(fd), site.cpu});
+    if (family.counters.size() > 1 && trigger_ != Trigger::at_exec) {
+      family.share = TimeShare{staggered_start_tolerance};
+    }
+    return number;
+  }
+
+  void fail(const PlannedCounter& counter, int error, bool needs_kernel) {
+    if (!counter.event) return;
+    events_[*counter.event].problem =
+        diagnose({error, counter.encoding, needs_kernel, target_.kind}, permissions_);
+  }
+
+  // Without them, time on the other kinds of core could not be told from multiplexing.
+  void add_presence_clocks(Family& family) {
+    const auto& encodings = perf_detail(events_[family.event]).encodings;
+    if (family.task < 0 || encodings[0].pmu == nullptr || encodings[0].role() != PmuRole::core ||
+        encodings.size() >= pmus_.cores().size()) {
+      return;
+    }
+    perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
+    follow_tasks(attr, trigger_);
+    family.share = TimeShare{presence_clock_tolerance};
+    for (const Encoding& encoding : encodings) {
+      for (const int cpu : encoding.pmu->cpus) {
+        family.presence_clocks.push_back(open_counter(attr, {family.task, cpu}));
+        if (!family.presence_clocks.back()) return fail({family.event, encoding}, errno, false);
+      }
+    }
+  }
+
+  Events& events_;
+  const Target& target_;
+  PmuCatalog& pmus_;
+  Trigger trigger_;
+  UniqueFd cgroup_;
+  Permissions permissions_;
+  OpenCounters opened_;
+  std::map<std::pair<std::size_t, pid_t>, std::size_t> task_families_;
+};
+
+}  // namespace
+
+Trigger trigger_for(const Target& target) {
+  const bool from_exec = target.kind == TargetKind::command;
+  if (target.split == Split::thread && (target.delayed || !from_exec)) return Trigger::on_request;
+  return from_exec ? Trigger::at_exec : Trigger::at_once;
+}
+
+void follow_tasks(perf_event_attr& attr, Trigger trigger) {
+  attr.inherit = 1;
+  attr.disabled = trigger == Trigger::at_once ? 0 : 1;
+  attr.enable_on_exec = trigger == Trigger::at_exec ? 1 : 0;
+}
+
+OpenCounters open_plan(Plan plan, Events& events, const Target& target,
+                       const std::vector<pid_t>& tasks, PmuCatalog& pmus) {
+  PlanOpener opener{events, target, pmus};
+  // Task by task, so that a thread born meanwhile seldom inherits only some of the counters.
+  for (const pid_t task : tasks) {
+    for (PlannedGroup& group : plan.groups) {
+      if (group.follows_tasks) opener.open_group(group, task);
+    }
+  }
+  for (PlannedGroup& group : plan.groups) {
+    if (!group.follows_tasks) opener.open_group(group, -1);
+  }
+  return opener.finish(plan);
+}
+
+}  // namespace pm

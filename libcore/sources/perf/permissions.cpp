@@ -1,0 +1,68 @@
+#include "sources/perf/permissions.h"
+
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "os/files.h"
+#include "os/process.h"
+#include "os/text.h"
+
+namespace pm {
+namespace {
+
+bool has_seccomp_filter() { return ::prctl(PR_GET_SECCOMP) > 0; }
+
+// The kernel refuses unknown flags before it looks at any permission.
+bool kernel_answers() {
+  return ::syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
+}
+
+SyscallState probe_syscall() {
+  if (!has_seccomp_filter())
+    return kernel_answers() ? SyscallState::answers : SyscallState::missing;
+  // systemd's filters kill by default, so let another process try.
+  const pid_t prober = fork_unnoticed();
+  if (prober == 0) {
+    ::prctl(PR_SET_DUMPABLE, 0L);
+    ::_exit(kernel_answers() ? 0 : 1);
+  }
+  int status = 0;
+  const bool answers =
+      prober > 0 && ::waitpid(prober, &status, __WALL) == prober ? status == 0 : kernel_answers();
+  return answers ? SyscallState::answers : SyscallState::filtered;
+}
+
+bool has_perf_capability() {
+  constexpr unsigned perfmon = 38;
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+  std::array<__user_cap_data_struct, 2> sets{};
+  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  const auto has = [&](unsigned capability) {
+    return (sets.at(capability / 32).effective >> capability % 32 & 1U) != 0;
+  };
+  if (!has(perfmon) && !has(CAP_SYS_ADMIN)) return false;
+  const auto mapping = read_file("/proc/self/uid_map");
+  return !mapping || contains(*mapping, "4294967295");
+}
+
+}  // namespace
+
+SyscallState perf_syscall_state() {
+  static const SyscallState state = probe_syscall();
+  return state;
+}
+
+Permissions read_permissions(const Sysroot& root) {
+  return {.paranoid = root.read_integer("/proc/sys/kernel/perf_event_paranoid"),
+          .privileged = has_perf_capability(),
+          .under_seccomp = has_seccomp_filter(),
+          .syscall = perf_syscall_state()};
+}
+
+}  // namespace pm

@@ -1,0 +1,32 @@
+// What this process may ask of perf_event_open.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "os/sysroot.h"
+
+namespace pm {
+
+enum class SyscallState {
+  answers,
+  // A seccomp filter fails the call, or would kill the caller.
+  filtered,
+  // The kernel, or a sandbox in its place, has none.
+  missing,
+};
+
+struct Permissions {
+  std::optional<std::int64_t> paranoid;
+  // CAP_PERFMON or CAP_SYS_ADMIN, which count only outside user namespaces.
+  bool privileged = false;
+  bool under_seccomp = false;
+  SyscallState syscall = SyscallState::answers;
+};
+
+Permissions read_permissions(const Sysroot& root);
+
+// The same as Permissions::syscall, found once, and safe where a filter kills.
+SyscallState perf_syscall_state();
+
+}  // namespace pm

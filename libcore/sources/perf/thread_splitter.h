@@ -1,0 +1,72 @@
+// Splits inherited counters by thread, from the records that the kernel writes as threads end.
+#pragma once
+
+#include <vector>
+
+#include "sources/perf/family.h"
+#include "sources/perf/ring.h"
+#include "sources/perf/thread_ledger.h"
+
+namespace pm {
+
+// Until a thread ends, its inherited counters can be read only as part of their root's sum. So
+// threads of one root that are alive at a read share a row.
+class ThreadSplitter {
+ public:
+  // `families` must outlive it, and their counters must not have started.
+  ThreadSplitter(const Target& target, const std::vector<pid_t>& roots,
+                 const std::vector<Family>& families, const Sysroot& root);
+
+  // Must be called often enough that no ring fills.
+  void drain();
+  // Forgets the threads that have ended so far.
+  void start();
+
+  // Call these around each read of the counters, and then ask whose each root's increase is.
+  void before_read();
+  void after_read();
+  Thread owner_of_increase(pid_t root);
+
+  // From the families' totals at the last read.
+  void split_totals(Samples& whole, Notes& notes);
+
+ private:
+  // A ring, and the events that write to it. The first of them owns it.
+  struct Channel {
+    std::vector<int> events;
+    Ring ring;
+    std::size_t family = 0;
+    std::size_t counter = 0;
+  };
+  // What one thread left for one family, by counter.
+  struct Ending {
+    std::vector<Reading> readings;
+    std::vector<unsigned> records;
+  };
+
+  void open_trackers(const Target& target, const std::vector<pid_t>& roots, const CpuList& cpus);
+  void open_count_channels();
+  void map_rings();
+  void settle();
+  void note_change(std::uint32_t type, std::string_view record);
+  void note_counts(const Channel& channel, std::string_view record);
+  [[nodiscard]] bool knows_all_threads() const;
+  [[nodiscard]] LineageCounts counts_of(std::size_t family) const;
+
+  const std::vector<Family>& families_;
+  std::vector<UniqueFd> helpers_;
+  std::vector<Channel> change_channels_;
+  std::vector<Channel> count_channels_;
+  bool tracks_all_ = true;
+
+  ThreadLedger ledger_;
+  std::vector<ThreadChange> pending_;
+  std::uint64_t newest_change_ns_ = 0;
+  std::vector<std::map<pid_t, Ending>> endings_by_family_;
+  std::set<pid_t> ended_before_start_;
+  std::vector<pid_t> ended_before_read_;
+  std::size_t reads_ = 0;
+  bool shared_an_increase_ = false;
+};
+
+}  // namespace pm

@@ -1,0 +1,94 @@
+#include "sources/proc/source.h"
+
+#include <algorithm>
+#include <array>
+
+#include "os/text.h"
+#include "sources/proc/meter.h"
+
+namespace pm {
+namespace {
+
+struct ProcEvent {
+  std::string_view name;
+  Account account;
+  std::string_view unit;
+  std::string_view description;
+  // Further names: the one that the table shows, and perf's.
+  std::array<std::string_view, 2> aliases;
+};
+
+constexpr std::array proc_events{
+    ProcEvent{
+        "user-time", Account::user_ns, "s", "CPU time in user space", {"user-time", "user_time"}},
+    ProcEvent{"system-time",
+              Account::system_ns,
+              "s",
+              "CPU time in the kernel",
+              {"system-time", "system_time"}},
+    ProcEvent{"cpu-time", Account::cpu_ns, "s", "User and system time together"},
+    ProcEvent{"max-rss",
+              Account::max_rss_bytes,
+              "B",
+              "Peak resident memory of the largest single process, since it started",
+              {"max-rss"}},
+    ProcEvent{"page-faults", Account::faults, "", "Page faults, minor and major"},
+    ProcEvent{"minor-faults", Account::minor_faults, "", "Page faults served from memory"},
+    ProcEvent{"major-faults", Account::major_faults, "", "Page faults that waited for storage"},
+    ProcEvent{"context-switches", Account::switches, "", "Times that a thread left its CPU"},
+    ProcEvent{"voluntary-switches", Account::voluntary_switches, "",
+              "Times that a thread left its CPU to wait"},
+    ProcEvent{"involuntary-switches", Account::involuntary_switches, "",
+              "Times that a thread was preempted"},
+    ProcEvent{"read-bytes", Account::read_bytes, "B",
+              "Bytes fetched from storage; reads from the page cache are not among them"},
+    ProcEvent{"write-bytes", Account::write_bytes, "B", "Bytes dirtied for writing to storage"},
+};
+
+class ProcSource final : public Source {
+ public:
+  [[nodiscard]] std::string name() const override { return "proc"; }
+  [[nodiscard]] std::string description() const override {
+    return "The kernel's process accounting, which needs no permission";
+  }
+
+  Offers offers(bool /*everything*/) override {
+    Offers result;
+    for (const ProcEvent& event : proc_events) {
+      Offer offer{fmt::format("proc::{}", event.name), std::string{event.description},
+                  std::string{event.unit}};
+      for (const auto alias : event.aliases) {
+        if (!alias.empty()) offer.aliases.emplace_back(alias);
+      }
+      result.events.push_back(std::move(offer));
+    }
+    return result;
+  }
+
+  Events resolve(const std::string& name) override {
+    const std::string typed = lowercase(name);
+    const auto found = std::ranges::find_if(proc_events, [&](const ProcEvent& event) {
+      return typed.starts_with("proc::") ? typed.substr(6) == event.name
+                                         : std::ranges::count(event.aliases, typed) > 0;
+    });
+    if (found == proc_events.end()) return {};
+    return {Event{
+        .name = name,
+        .canonical = fmt::format("proc::{}", found->name),
+        .unit = std::string{found->unit},
+        .scale = found->unit == "s" ? 1e-9 : 1,
+        .aggregate = found->account == Account::max_rss_bytes ? Aggregate::max : Aggregate::sum,
+        .detail = found->account}};
+  }
+
+  std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,
+                              const Target& target) override {
+    return open_accounting(events, own, target);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_proc_source() { return std::make_unique<ProcSource>(); }
+
+}  // namespace pm

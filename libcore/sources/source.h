@@ -1,0 +1,98 @@
+// The interface of an event source: it lists, resolves and opens its events.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "os/clock.h"
+#include "sources/event.h"
+#include "sources/reading.h"
+#include "sources/target.h"
+
+namespace pm {
+
+struct Thread {
+  // Zero stands for several threads whose counts cannot be told apart.
+  pid_t id = 0;
+  pid_t pid = 0;
+  std::string name;
+};
+
+// Where a sample was taken, as far as its source knows.
+struct Place {
+  std::optional<int> cpu;
+  std::optional<int> socket;
+  std::optional<Thread> thread;
+};
+
+// A total's increase, or a level's present value, in raw counts.
+struct Sample {
+  // An index into the events that were opened.
+  std::size_t event = 0;
+  Place place;
+  // For a level, the times weigh it in a mean.
+  Reading reading;
+  double level = 0;
+  // Lives as long as the meter. With enabled but no running time, it explains a gap, which the
+  // rest may be scaled over; otherwise every sum that the sample belongs to is unavailable.
+  const Problem* problem = nullptr;
+  // The problem concerns only this place: another sample holds its share of the total.
+  bool counted_elsewhere = false;
+};
+using Samples = std::vector<Sample>;
+using Notes = std::vector<std::string>;
+
+// Opened events. Calls come in this order: start, any reads, stop, a last read, finish.
+class Meter {
+ public:
+  virtual ~Meter() = default;
+
+  virtual void start() = 0;
+  // How often poll() must be called, also before start(); zero for never.
+  [[nodiscard]] virtual Duration poll_period() const { return {}; }
+  virtual void poll() {}
+  virtual void stop() {}
+  // Adds what happened since the previous read.
+  virtual void read(Samples& samples) = 0;
+  // Adds what is known only of the whole measurement. It replaces all that was read of its events.
+  virtual void finish(Samples& /*whole*/, Notes& /*notes*/) {}
+};
+
+// An event that a source knows by name, which does not say that it counts here.
+struct Offer {
+  std::string name;
+  std::string description;
+  std::string unit;
+  std::vector<std::string> aliases;
+  // If opening it is slow: a quick event that needs the same permissions.
+  std::string probe_instead;
+};
+
+struct Offers {
+  std::vector<Offer> events;
+  // What could not be listed, and why.
+  Notes notes;
+};
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::string description() const = 0;
+
+  // Unless `everything`, it may leave out what plainly cannot count here.
+  virtual Offers offers(bool everything) = 0;
+
+  // Several events for a wildcard, and none if the name is not this source's. Throws UsageError
+  // if it is, but malformed.
+  virtual Events resolve(const std::string& name) = 0;
+
+  // Opens `own`, which are indices into `events`, and sets the problem of each that it cannot
+  // count.
+  virtual std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,
+                                      const Target& target) = 0;
+};
+
+}  // namespace pm

@@ -1,0 +1,228 @@
+#include "sources/sys/meter.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <set>
+#include <thread>
+
+#include "os/files.h"
+#include "os/text.h"
+
+namespace pm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Reads each file once, however many gauges it holds.
+class GaugeFiles {
+ public:
+  std::optional<std::int64_t> value(const Gauge& gauge) {
+    const auto [entry, added] = files_.try_emplace(gauge.file);
+    File& file = entry->second;
+    if (added) {
+      file.text = read_file(gauge.file).value_or("");
+      if (!gauge.row.empty()) file.rows = parse_table(file.text);
+    }
+    if (gauge.row.empty()) return parse_signed(file.text);
+    const auto row = file.rows.find(gauge.row);
+    if (row == file.rows.end()) return std::nullopt;
+    std::uint64_t sum = 0;
+    for (const std::size_t position : gauge.positions) {
+      const auto number =
+          position < row->second.size() ? parse_unsigned(row->second[position]) : std::nullopt;
+      if (!number) return std::nullopt;
+      sum += *number;
+    }
+    return static_cast<std::int64_t>(sum);
+  }
+
+ private:
+  struct File {
+    std::string text;
+    TableRows rows;
+  };
+  std::map<std::string, File> files_;
+};
+
+const Problem& unreadable_sensor() {
+  static const Problem problem{"the sensor could not be read at that moment",
+                               "check that its device is still there"};
+  return problem;
+}
+
+// Follows one gauge through the measurement.
+class GaugeTrack {
+ public:
+  GaugeTrack(std::size_t event, Gauge gauge, const Sensor& sensor)
+      : event_{event},
+        gauge_{std::move(gauge)},
+        is_level_{sensor.aggregate != Aggregate::sum},
+        polled_{sensor.poll_period > 0ns} {}
+
+  [[nodiscard]] bool polled() const { return polled_; }
+  [[nodiscard]] bool current() const { return current_; }
+
+  void observe(GaugeFiles& files, Instant now) {
+    const auto value = files.value(gauge_);
+    current_ = value.has_value();
+    if (!value) return;
+    if (last_ && is_level_) {
+      const double seconds = to_seconds(now - last_at_);
+      level_seconds_ += (static_cast<double>(*last_) + static_cast<double>(*value)) / 2 * seconds;
+      seconds_ += seconds;
+    } else if (last_) {
+      add_increase(*value, now - last_at_);
+    }
+    last_ = value;
+    last_at_ = now;
+  }
+
+  void start() {
+    total_ = 0;
+    level_seconds_ = seconds_ = 0;
+    broken_ = current_ || is_level_ ? nullptr : &unreadable_sensor();
+    if (current_) reported_ = 0;
+  }
+
+  Sample take_interval() {
+    Sample sample{.event = event_, .place = gauge_.place, .problem = broken_};
+    if (!current_ || (!is_level_ && !reported_)) sample.problem = &unreadable_sensor();
+    if (sample.problem == nullptr) {
+      sample.reading.count = is_level_ ? 0 : total_ - *reported_;
+      sample.level = static_cast<double>(*last_);
+    }
+    reported_ = current_ ? std::optional{total_} : std::nullopt;
+    return sample;
+  }
+
+  // A total is whole even if it could not be read for a while.
+  [[nodiscard]] Sample whole() const {
+    Sample sample{.event = event_, .place = gauge_.place, .reading = {total_}, .problem = broken_};
+    if (!current_) sample.problem = &unreadable_sensor();
+    sample.level =
+        seconds_ > 0 ? level_seconds_ / seconds_ : static_cast<double>(last_.value_or(0));
+    // Rounding must not move a level that never did.
+    if (std::abs(sample.level - static_cast<double>(last_.value_or(0))) < 1e-3)
+      sample.level = static_cast<double>(last_.value_or(0));
+    return sample;
+  }
+
+ private:
+  void add_increase(std::int64_t value, Duration unwatched) {
+    static const Problem reset{"the counter was reset during the measurement", "measure again"};
+    static const Problem unseen{
+        "pm-stat was stopped for so long that the energy counter may have wrapped unseen",
+        "measure again"};
+    // Wrapping counters hold microjoules, and no package draws a kilowatt.
+    if (gauge_.wraps_after > 0 && unwatched > 10s &&
+        to_seconds(unwatched) * 1e9 > static_cast<double>(gauge_.wraps_after)) {
+      broken_ = &unseen;
+    }
+    if (value < *last_ && gauge_.wraps_after < static_cast<std::uint64_t>(*last_)) broken_ = &reset;
+    total_ += static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(*last_) +
+              (value < *last_ ? gauge_.wraps_after : 0);
+  }
+
+  std::size_t event_;
+  Gauge gauge_;
+  bool is_level_;
+  bool polled_;
+  // Whether the latest attempt to read it succeeded.
+  bool current_ = false;
+  std::optional<std::int64_t> last_;
+  Instant last_at_;
+  std::uint64_t total_ = 0;
+  std::optional<std::uint64_t> reported_;
+  double level_seconds_ = 0;
+  double seconds_ = 0;
+  const Problem* broken_ = nullptr;
+};
+
+class SensorMeter final : public Meter {
+ public:
+  SensorMeter(std::vector<GaugeTrack> tracks, Duration poll_period)
+      : tracks_{std::move(tracks)}, poll_period_{poll_period} {}
+
+  void start() override {
+    observe_all();
+    for (GaugeTrack& track : tracks_) track.start();
+  }
+
+  [[nodiscard]] Duration poll_period() const override { return poll_period_; }
+  void poll() override {
+    observe([](const GaugeTrack& track) { return track.polled(); });
+  }
+
+  void read(Samples& samples) override {
+    observe_all();
+    for (GaugeTrack& track : tracks_) samples.push_back(track.take_interval());
+  }
+
+  void finish(Samples& whole, Notes& /*notes*/) override {
+    for (const GaugeTrack& track : tracks_) whole.push_back(track.whole());
+  }
+
+ private:
+  template <typename Predicate>
+  void observe(Predicate wanted) {
+    GaugeFiles files;
+    const Instant now = Clock::now();
+    for (GaugeTrack& track : tracks_) {
+      if (wanted(track)) track.observe(files, now);
+    }
+  }
+
+  // Sensors on a shared bus fail now and then, so each gets a second chance.
+  void observe_all() {
+    observe([](const GaugeTrack&) { return true; });
+    if (std::ranges::all_of(tracks_, &GaugeTrack::current)) return;
+    std::this_thread::sleep_for(1ms);
+    observe([](const GaugeTrack& track) { return !track.current(); });
+  }
+
+  std::vector<GaugeTrack> tracks_;
+  Duration poll_period_;
+};
+
+std::optional<Problem> gauge_problem(const Gauge& gauge, GaugeFiles& files) {
+  if (files.value(gauge)) return std::nullopt;
+  if (read_file(gauge.file)) return Problem{fmt::format("{} holds no number", gauge.file)};
+  const int error = errno;
+  if (error == EACCES && gauge.file.ends_with("energy_uj")) {
+    return Problem{"the kernel lets only root read powercap energy",
+                   "run with sudo, or: sudo chmod a+r /sys/class/powercap/*/energy_uj"};
+  }
+  return Problem{fmt::format("cannot read {}: {}", gauge.file, error_text(error)),
+                 error == EACCES ? "run with sudo" : ""};
+}
+
+}  // namespace
+
+std::unique_ptr<Meter> open_sensors(Events& events, const std::vector<std::size_t>& own,
+                                    const Target& target) {
+  std::vector<GaugeTrack> tracks;
+  Duration period{};
+  GaugeFiles files;
+  const std::set<int> cpus{target.cpus.begin(), target.cpus.end()};
+  for (const std::size_t index : own) {
+    Event& event = events[index];
+    auto sensor = std::any_cast<Sensor>(event.detail);
+    if (target.kind == TargetKind::cpus && sensor.gauges[0].place.cpu) {
+      event.scope = Scope::target;
+      std::erase_if(sensor.gauges,
+                    [&](const Gauge& gauge) { return !cpus.contains(*gauge.place.cpu); });
+    }
+    for (const Gauge& gauge : sensor.gauges) {
+      if (!event.problem) event.problem = gauge_problem(gauge, files);
+    }
+    if (event.problem) continue;
+    for (const Gauge& gauge : sensor.gauges) tracks.emplace_back(index, gauge, sensor);
+    if (sensor.poll_period > 0ns && (period == 0ns || sensor.poll_period < period))
+      period = sensor.poll_period;
+  }
+  if (tracks.empty()) return nullptr;
+  return std::make_unique<SensorMeter>(std::move(tracks), period);
+}
+
+}  // namespace pm

@@ -1,0 +1,45 @@
+// What is measured, and how finely.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+
+#include "os/cgroup.h"
+#include "os/cpu_list.h"
+
+namespace pm {
+
+class Child;
+
+enum class TargetKind { command, process, cpus, cgroup };
+
+enum class Split { none, thread, cpu, core, socket, node };
+inline constexpr std::array split_names{"", "thread", "cpu", "core", "socket", "node"};
+
+inline const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
+
+// The default is a command in this very process, which is how availability is probed.
+struct Target {
+  TargetKind kind = TargetKind::command;
+  pid_t pid = 0;
+  // The CPUs to count on. Set for CPUs and cgroups, and for every split by place.
+  CpuList cpus;
+  // Every CPU on the sockets of `cpus`, if that is not the whole machine.
+  CpuList socket_cpus;
+  Cgroup cgroup;
+  // The launched command, whether or not it is what is measured.
+  const Child* child = nullptr;
+  Split split = Split::none;
+  // Whether counting starts some time after the exec.
+  bool delayed = false;
+
+  [[nodiscard]] bool follows_tasks() const {
+    return kind == TargetKind::command || kind == TargetKind::process;
+  }
+  [[nodiscard]] bool split_by_place() const {
+    return split != Split::none && split != Split::thread;
+  }
+};
+
+}  // namespace pm
