@@ -1,0 +1,246 @@
+#include "measure/measurement.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <set>
+
+#include "measure/pass.h"
+#include "measure/records.h"
+#include "measure/schedule.h"
+#include "metrics/selector.h"
+#include "os/text.h"
+#include "topology/cpu_expression.h"
+
+namespace pm {
+namespace {
+
+Target find_target(const Request& request, Machine& machine) {
+  Target target{.split = request.split, .delayed = request.delay > Duration{}};
+  if (request.pid) {
+    target.kind = TargetKind::process;
+    target.pid = *request.pid;
+  } else if (request.cgroup) {
+    target.kind = TargetKind::cgroup;
+    target.cgroup = find_cgroup(*request.cgroup, machine.root());
+  } else if (request.all_cpus || request.cpus) {
+    target.kind = TargetKind::cpus;
+  }
+  if (request.cpus) {
+    target.cpus = select_cpus(*request.cpus, machine.root(), CpuUse::observe);
+    std::ranges::sort(target.cpus);
+  } else if (!target.follows_tasks() || target.split_by_place()) {
+    target.cpus = online_cpus(machine.root());
+  }
+  return target;
+}
+
+CpuList cpus_on_same_sockets(const CpuList& cpus, const Topology& topology) {
+  std::set<int> sockets;
+  for (const HardwareThread& thread : topology.threads) {
+    if (std::ranges::binary_search(cpus, thread.cpu)) sockets.insert(thread.socket);
+  }
+  CpuList all;
+  for (const HardwareThread& thread : topology.threads) {
+    if (sockets.contains(thread.socket)) all.push_back(thread.cpu);
+  }
+  return all;
+}
+
+Selection select(const Request& request, Catalog& catalog, const Target& target) {
+  Selector selector{catalog, target};
+  for (const auto& list : request.event_lists) selector.add_events(list);
+  if (request.event_lists.empty() && request.groups.empty() && request.metrics.empty())
+    selector.add_default_events();
+  for (const auto& group : request.groups) selector.add_groups(group);
+  for (const auto& metric : request.metrics) selector.add_metric(metric);
+  selector.add_default_metrics();
+  return schedule(selector.take(), catalog.machine(), request.exact);
+}
+
+Header make_header(const Request& request, const Target& target, const Selection& selection,
+                   Machine& machine) {
+  utsname system{};
+  ::uname(&system);
+  Header header{.command = request.command,
+                .machine = {system.nodename, machine.cpu().name, machine.cpu().microarchitecture,
+                            system.release},
+                .target = target.kind,
+                .pid = request.pid.value_or(0),
+                .cpus = target.kind == TargetKind::cpus ? target.cpus : CpuList{},
+                .cgroup = target.cgroup.name,
+                .split = request.split,
+                .interval = request.interval};
+  define(selection, header);
+  return header;
+}
+
+[[noreturn]] void fail_strictly(const std::string& name, const Problem& problem) {
+  throw Error{fmt::format("--strict: {} is unavailable: {}", name, problem.cause), problem.remedy};
+}
+
+// Default metrics are not asked for, and a group need not have on every CPU what some have.
+void require_openable(const Selection& selection) {
+  const auto problems = foreseeable_problems(selection);
+  std::set<std::string> defined_groups;
+  for (const Metric& metric : selection.metrics) {
+    if (!metric.group.empty() && !metric.operands.empty() && metric.role == Metric::Role::metric)
+      defined_groups.insert(metric.group);
+  }
+  for (const Item item : selection.shown) {
+    if (item.kind == Item::Kind::event) {
+      const Event& event = selection.events[item.index];
+      if (event.problem) fail_strictly(event.name, *event.problem);
+      continue;
+    }
+    const Metric& metric = selection.metrics[item.index];
+    const bool optional =
+        metric.beside || (metric.operands.empty() && defined_groups.contains(metric.group));
+    if (problems[item.index] && !optional) fail_strictly(metric.name, *problems[item.index]);
+  }
+}
+
+// A ratio of two counts of zero is no failure to count.
+void require_counted(const Header& header, const Slice& totals) {
+  for (const Record& record : totals.records) {
+    const Definition& definition = header.definitions[record.definition];
+    const bool is_event = definition.kind != Definition::Kind::metric;
+    if (record.part == 0 && is_event && !definition.never_available && !record.value.available()) {
+      fail_strictly(definition.name, *record.value.problem);
+    }
+  }
+}
+
+void note_narrowing(const Events& asked, const Events& opened, Notes& notes) {
+  for (std::size_t i = 0; i < opened.size(); ++i) {
+    if (opened[i].problem || !opened[i].user_only || asked[i].user_only) continue;
+    notes.emplace_back(
+        "Without root, events marked so are counted in user space only. To include the kernel: "
+        "sudo sysctl kernel.perf_event_paranoid=1");
+    return;
+  }
+}
+
+class Measurement {
+ public:
+  Measurement(Stage& stage, Selection selection, Sink& sink)
+      : stage_{stage},
+        selection_{std::move(selection)},
+        sink_{sink},
+        totals_{selection_.events.size()} {}
+
+  int run() {
+    const Events asked = selection_.events;
+    const off_t input_offset = selection_.passes > 1 ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+    // A later pass's failure must be known before the first one runs.
+    for (std::size_t pass = 1; stage_.request.strict && pass < selection_.passes; ++pass) {
+      Notes unused;
+      const Pass trial{stage_, selection_.events, pass, unused};
+    }
+    for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
+      if (pass > 0 && input_offset >= 0) ::lseek(STDIN_FILENO, input_offset, SEEK_SET);
+      run_pass(pass);
+    }
+    note_narrowing(asked, selection_.events, outcome_.notes);
+    if (runs_ > 1)
+      outcome_.notes.push_back(
+          fmt::format("--exact ran the command {} times; elapsed is that of the first.", runs_));
+    std::set<std::string> said;
+    std::erase_if(outcome_.notes,
+                  [&](const std::string& note) { return !said.insert(note).second; });
+
+    if (!stage_.request.interval) begin_report();
+    const Slice totals = make_slice(selection_, totals_, elapsed_, std::nullopt);
+    outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
+    sink_.end(totals, outcome_);
+    if (stage_.request.strict) require_counted(header_, totals);
+    return outcome_.exit_code;
+  }
+
+ private:
+  void begin_report() {
+    header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
+    sink_.begin(header_);
+  }
+
+  void skip_pass(std::size_t number, const Problem& problem) {
+    for (Event& event : selection_.events) {
+      if (event.pass == number && !event.problem) event.problem = problem;
+    }
+    elapsed_.push_back(unavailable(problem));
+  }
+
+  // A later pass exists for its hardware events; without them there is no reason to run again.
+  std::optional<Problem> why_pointless(std::size_t number) const {
+    std::optional<Problem> problem;
+    for (const Event& event : selection_.events) {
+      if (number == 0 || event.pass != number || !event.grouping) continue;
+      if (!event.problem) return std::nullopt;
+      problem = event.problem;
+    }
+    return problem;
+  }
+
+  void run_pass(std::size_t number) {
+    if (stopped_)
+      return skip_pass(number, {"a signal ended the measurement before this event's run"});
+    Pass pass{stage_, selection_.events, number, outcome_.notes};
+    if (stage_.request.strict) require_openable(selection_);
+    if (const auto problem = why_pointless(number)) return skip_pass(number, *problem);
+
+    const Pass::Listener listener{
+        .started =
+            [this] {
+              if (stage_.request.interval) begin_report();
+            },
+        .interval =
+            [this](const Sheet& sheet, const Interval& interval) {
+              const std::vector length{counted(to_seconds(interval.length))};
+              sink_.interval(make_slice(selection_, sheet, length, interval));
+            }};
+    const PassResult result = pass.run(totals_, listener);
+    elapsed_.push_back(result.elapsed);
+    stopped_ = result.interrupted;
+    if (runs_++ > 0 && result.exit_code != outcome_.exit_code) {
+      outcome_.notes.emplace_back(
+          "The runs ended with different exit codes, so they may not have done the same work.");
+    }
+    if (outcome_.exit_code == 0) outcome_.exit_code = result.exit_code;
+  }
+
+  Stage& stage_;
+  Selection selection_;
+  Sink& sink_;
+  Header header_;
+  Sheet totals_;
+  std::vector<Value> elapsed_;
+  Outcome outcome_;
+  int runs_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+int measure(const Request& request, Machine& machine, Sink& sink) {
+  check_request(request);
+  Catalog catalog{machine};
+  Target target = find_target(request, machine);
+  Selection selection = select(request, catalog, target);
+
+  const bool socket_wide = std::ranges::count(selection.events, Scope::socket, &Event::scope) > 0;
+  if (socket_wide && request.cpus)
+    target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
+  const bool needs_topology =
+      target.split_by_place() && (target.split != Split::cpu || socket_wide);
+
+  Stage stage{
+      .request = request,
+      .catalog = catalog,
+      .target = target,
+      .pin = request.pin ? select_cpus(*request.pin, machine.root(), CpuUse::run) : CpuList{},
+      .partition = {target.split, needs_topology ? &machine.topology() : nullptr},
+      .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
+  return Measurement{stage, std::move(selection), sink}.run();
+}
+
+}  // namespace pm

@@ -1,0 +1,14 @@
+// Carries a request out, from its names to its records.
+#pragma once
+
+#include "measure/request.h"
+#include "measure/result.h"
+#include "sources/machine.h"
+
+namespace pm {
+
+// Gives the command's exit code, or 0 without one. Throws UsageError before anything runs,
+// LaunchError if the command cannot, and Error otherwise, as when --strict is not met.
+int measure(const Request& request, Machine& machine, Sink& sink);
+
+}  // namespace pm

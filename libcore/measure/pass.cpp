@@ -1,0 +1,165 @@
+#include "measure/pass.h"
+
+#include <algorithm>
+
+#include "measure/pinning.h"
+#include "measure/supervisor.h"
+
+namespace pm {
+namespace {
+
+// Enough to read /proc and to start the signal witness while counting.
+constexpr int spare_descriptors = 4;
+
+// The first time after `now` on a grid, so that lateness never adds up.
+Instant next_on_grid(Instant origin, Duration step, Instant now) {
+  return origin + step * ((now - origin) / step + 1);
+}
+
+// Waits, and meanwhile polls the meters that need it.
+class Poller {
+ public:
+  Poller(Supervisor& supervisor, const Meters& meters) : supervisor_{supervisor} {
+    for (const auto& meter : meters) {
+      if (meter->poll_period() > Duration{})
+        polled_.push_back({meter.get(), Clock::now() + meter->poll_period()});
+    }
+  }
+
+  void wait_until(Instant deadline) {
+    while (true) {
+      Instant wake = deadline;
+      for (const Polled& each : polled_) wake = std::min(wake, each.due);
+      supervisor_.wait_until(wake);
+      const Instant now = Clock::now();
+      if (supervisor_.over() || now >= deadline) return;
+      for (Polled& each : polled_) {
+        if (now < each.due) continue;
+        each.meter->poll();
+        each.due = now + each.meter->poll_period();
+      }
+    }
+  }
+
+ private:
+  struct Polled {
+    Meter* meter;
+    Instant due;
+  };
+
+  Supervisor& supervisor_;
+  std::vector<Polled> polled_;
+};
+
+}  // namespace
+
+Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
+    : stage_{stage}, events_{events}, number_{number}, notes_{notes} {
+  Target target = stage.target;
+  if (!stage.request.command.empty()) {
+    const auto prepare = [&stage] {
+      stage.file_limit.restore();
+      if (!stage.pin.empty()) export_openmp_places(stage.pin);
+      stage.signals.restore();
+    };
+    const bool measured = target.kind == TargetKind::command;
+    target.child = &child_.emplace(
+        Launch{stage.request.command, prepare, measured && target.split == Split::thread});
+    if (measured) target.pid = child_->pid();
+    if (!stage.pin.empty()) set_affinity(child_->pid(), stage.pin);
+  }
+  std::vector<std::size_t> selected;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    if (events[i].pass == number) selected.push_back(i);
+  }
+  const auto spare = reserve_descriptors(spare_descriptors);
+  meters_ = stage.catalog.open(events, std::move(selected), target, notes);
+}
+
+void Pass::start_meters() {
+  start_ = last_read_ = Clock::now();
+  for (const auto& meter : meters_) meter->start();
+}
+
+void Pass::read_meters(Instant now, Sheet& totals, const Listener& listener) {
+  Samples samples;
+  for (const auto& meter : meters_) meter->read(samples);
+  Sheet sheet{events_.size()};
+  sheet.add(samples, events_, stage_.partition);
+  const Interval interval{now - start_, now - last_read_};
+  last_read_ = now;
+  totals.append(sheet, events_, interval.length);
+  if (stage_.request.interval) listener.interval(sheet, interval);
+}
+
+void Pass::finish_meters(Sheet& totals) {
+  Samples samples;
+  for (const auto& meter : meters_) meter->finish(samples, notes_);
+  Sheet whole{events_.size()};
+  whole.add(samples, events_, stage_.partition);
+  totals.replace(whole);
+  if (child_ && child_->left_processes() && stage_.target.kind == TargetKind::command) {
+    notes_.emplace_back(
+        "The command left processes running. They are counted until it ended, except for their "
+        "context "
+        "switches where those come from process accounting.");
+  }
+}
+
+PassResult Pass::run(Sheet& totals, const Listener& listener) {
+  const Request& request = stage_.request;
+  const bool delayed = stage_.target.delayed;
+  if (!delayed) start_meters();
+  Instant origin = Clock::now();
+  if (child_) origin = child_->release();
+  // What runs on the CPUs is counted from before the exec; the command only from it.
+  if (stage_.target.kind == TargetKind::command) start_ = last_read_ = origin;
+
+  Supervisor supervisor{stage_.signals, child_ ? &*child_ : nullptr,
+                        stage_.process ? &*stage_.process : nullptr};
+  const auto result = [&](Value elapsed) {
+    return PassResult{std::move(elapsed), child_ ? *child_->exit_code() : 0,
+                      supervisor.interrupted()};
+  };
+  try {
+    listener.started();
+    Poller poller{supervisor, meters_};
+    if (delayed) poller.wait_until(origin + request.delay);
+    if (supervisor.over()) {
+      const Problem too_early{"the measurement ended before the delay of -D had passed",
+                              "give a shorter delay"};
+      for (Event& event : events_) {
+        if (event.pass == number_ && !event.problem) event.problem = too_early;
+      }
+      return result(unavailable(too_early));
+    }
+    if (delayed) start_meters();
+
+    Instant end = request.duration ? start_ + *request.duration : Instant::max();
+    while (true) {
+      const Instant tick =
+          request.interval ? next_on_grid(start_, *request.interval, last_read_) : Instant::max();
+      poller.wait_until(std::min(tick, end));
+      const Instant now = Clock::now();
+      if (now >= end) {
+        supervisor.end_early();
+        end = Instant::max();
+        // The interval that is due now would leave a sliver before the command's end.
+        if (!supervisor.over()) poller.wait_until(now + request.interval.value_or(Duration{}) / 2);
+      } else if (!supervisor.over()) {
+        read_meters(now, totals, listener);
+      }
+      if (supervisor.over()) break;
+    }
+    const Instant now = Clock::now();
+    for (const auto& meter : meters_) meter->stop();
+    read_meters(now, totals, listener);
+    finish_meters(totals);
+    return result(counted(to_seconds(now - start_)));
+  } catch (...) {
+    while (child_ && !supervisor.over()) supervisor.wait_until(Instant::max());
+    throw;
+  }
+}
+
+}  // namespace pm

@@ -1,0 +1,63 @@
+// One run of the command, or one stretch of watching a target.
+#pragma once
+
+#include <functional>
+
+#include "measure/request.h"
+#include "measure/sheet.h"
+#include "os/child.h"
+#include "os/descriptors.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "sources/catalog.h"
+
+namespace pm {
+
+// What all passes of a measurement share.
+struct Stage {
+  const Request& request;
+  Catalog& catalog;
+  Target target;
+  CpuList pin;
+  Partition partition;
+  std::optional<ProcessWatch> process;
+  RaisedFileLimit file_limit;
+  SignalQueue signals;
+};
+
+struct PassResult {
+  // Unavailable if the target ended during the delay.
+  Value elapsed;
+  int exit_code = 0;
+  bool interrupted = false;
+};
+
+class Pass {
+ public:
+  // Opens the events of pass `number`, and holds the command ready.
+  Pass(Stage& stage, Events& events, std::size_t number, Notes& notes);
+
+  struct Listener {
+    // Once the command has started.
+    std::function<void()> started;
+    std::function<void(const Sheet&, const Interval&)> interval;
+  };
+  // Adds to `totals`. If a listener throws, a command still runs to its end first.
+  PassResult run(Sheet& totals, const Listener& listener);
+
+ private:
+  void start_meters();
+  void read_meters(Instant now, Sheet& totals, const Listener& listener);
+  void finish_meters(Sheet& totals);
+
+  Stage& stage_;
+  Events& events_;
+  std::size_t number_;
+  Notes& notes_;
+  std::optional<Child> child_;
+  Meters meters_;
+  Instant start_;
+  Instant last_read_;
+};
+
+}  // namespace pm

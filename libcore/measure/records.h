@@ -1,0 +1,22 @@
+// Makes definitions and records of a selection and its tallies.
+#pragma once
+
+#include <span>
+
+#include "measure/result.h"
+#include "measure/sheet.h"
+
+namespace pm {
+
+// Definitions are elapsed for each pass, then the events, then the metrics that are no verdicts.
+void define(const Selection& selection, Header& header);
+
+// `elapsed` has the length of each pass, or of the one interval.
+Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
+                 const std::optional<Interval>& interval);
+
+// The first verdict of each group that holds for the totals.
+std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,
+                                   std::span<const Value> elapsed);
+
+}  // namespace pm

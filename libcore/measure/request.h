@@ -1,0 +1,40 @@
+// What a user asks pm-stat to measure.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/clock.h"
+#include "sources/target.h"
+
+namespace pm {
+
+struct Request {
+  std::vector<std::string> command;
+
+  // With none of these three, the default events.
+  std::vector<std::string> event_lists;
+  std::vector<std::string> groups;
+  // NAME=FORMULA
+  std::vector<std::string> metrics;
+
+  // At most one of these; with none, the command is measured.
+  bool all_cpus = false;
+  std::optional<std::string> cpus;
+  std::optional<pid_t> pid;
+  std::optional<std::string> cgroup;
+
+  std::optional<std::string> pin;
+  Split split = Split::none;
+  std::optional<Duration> interval;
+  Duration delay{};
+  std::optional<Duration> duration;
+  bool strict = false;
+  bool exact = false;
+};
+
+// Throws UsageError for a request that contradicts itself.
+void check_request(const Request& request);
+
+}  // namespace pm

@@ -1,0 +1,127 @@
+// A measurement as one flat list of records, with what is needed to read it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/selection.h"
+#include "sources/source.h"
+
+namespace pm {
+
+struct Definition {
+  enum class Kind { total, level, metric };
+
+  std::string name;
+  Kind kind{};
+  std::string unit;
+  std::string group;
+
+  // Of an event.
+  std::string source;
+  Aggregate aggregate = Aggregate::sum;
+  Scope scope = Scope::target;
+  std::size_t pass = 0;
+
+  // Of a metric.
+  std::string formula;
+  // The definitions that it names.
+  std::vector<std::size_t> operands;
+  std::map<std::string, double> constants;
+  std::string help;
+  std::string caveat;
+
+  bool user_only = false;
+  // Whether it counts things or bytes, so that a whole value is written as an integer.
+  bool is_count = false;
+  // Whether it was known from the start to be unavailable.
+  bool never_available = false;
+  // The definition that a table shows it beside.
+  std::optional<std::size_t> beside;
+};
+
+// The share of the target that a record covers.
+struct Part {
+  // None for all of it.
+  Split split = Split::none;
+  // The number of the thread, CPU and so on. Empty for several threads.
+  std::optional<int> id;
+
+  // These only label it.
+  std::optional<int> pid;
+  std::optional<int> socket;
+  std::string thread_name;
+};
+
+struct Record {
+  std::size_t definition = 0;
+  // Into Slice::parts.
+  std::size_t part = 0;
+  Value value;
+  // Why a value that was computed cannot be right.
+  const char* warning = nullptr;
+};
+
+struct Interval {
+  Duration end{};
+  Duration length{};
+};
+
+// The records of one interval, or of the whole measurement. They come part by part, and the first
+// part is all of the target.
+struct Slice {
+  std::optional<Interval> interval;
+  std::vector<Part> parts;
+  std::vector<Record> records;
+};
+
+struct MachineInfo {
+  std::string host;
+  std::string cpu;
+  std::string microarchitecture;
+  std::string kernel;
+};
+
+struct Header {
+  std::vector<std::string> command;
+  MachineInfo machine;
+  TargetKind target = TargetKind::command;
+  // Whichever describes the target.
+  pid_t pid = 0;
+  CpuList cpus;
+  std::string cgroup;
+
+  Split split = Split::none;
+  std::optional<Duration> interval;
+  // The first is elapsed.
+  std::vector<Definition> definitions;
+  // The definitions that were asked for, in order.
+  std::vector<std::size_t> shown;
+  std::map<std::string, std::string> group_summaries;
+};
+
+struct Verdict {
+  std::string group;
+  std::string text;
+};
+
+struct Outcome {
+  int exit_code = 0;
+  Notes notes;
+  std::vector<Verdict> verdicts;
+};
+
+// Takes a measurement as it unfolds: begin, each interval if there are any, end.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // The header lives until the end.
+  virtual void begin(const Header& header) = 0;
+  virtual void interval(const Slice& slice) = 0;
+  virtual void end(const Slice& totals, const Outcome& outcome) = 0;
+};
+
+}  // namespace pm

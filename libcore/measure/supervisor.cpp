@@ -1,0 +1,73 @@
+#include "measure/supervisor.h"
+
+#include <poll.h>
+
+#include <array>
+
+namespace pm {
+
+using namespace std::chrono_literals;
+
+Supervisor::Supervisor(SignalQueue& signals, Child* child, const ProcessWatch* process)
+    : signals_{signals}, child_{child}, process_{child == nullptr ? process : nullptr} {
+  // A command is not yet handling signals in its first millisecond, and many end within it.
+  if (child != nullptr) witness_due_ = Clock::now() + 1ms;
+}
+
+void Supervisor::wait_until(Instant deadline) {
+  do {
+    if (Clock::now() >= witness_due_) {
+      witness_due_ = Instant::max();
+      child_->disown(witness_.emplace().pid());
+    }
+    Instant wake = std::min(deadline, witness_due_);
+    if (process_ != nullptr && process_->fd() < 0) wake = std::min(wake, Clock::now() + 20ms);
+    const Duration left = std::clamp<Duration>(wake - Clock::now(), 0ns, 1h);
+    const timespec timeout{.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
+    std::array<pollfd, 2> watched{
+        {{signals_.fd(), POLLIN}, {process_ ? process_->fd() : -1, POLLIN}}};
+    ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
+
+    while (watched[0].revents != 0 && !over_) {
+      const auto signal = signals_.next();
+      if (!signal) break;
+      handle(*signal);
+    }
+    if (process_ != nullptr && (watched[1].fd < 0 || watched[1].revents != 0))
+      over_ = over_ || process_->ended();
+  } while (!over_ && Clock::now() < deadline);
+}
+
+void Supervisor::end_early() {
+  if (child_ == nullptr) {
+    over_ = true;
+  } else if (!over_) {
+    ::kill(child_->pid(), SIGTERM);
+  }
+}
+
+bool Supervisor::reached_command(const ReceivedSignal& signal) {
+  const auto to_group = witness_ ? witness_->saw(signal.number) : std::nullopt;
+  // timeout(1) signals us and then the group, which is one request.
+  if (to_group == true) take_signal(signal.number);
+  return to_group.value_or(signal.from_terminal) && ::getpgid(child_->pid()) == ::getpgrp();
+}
+
+void Supervisor::handle(const ReceivedSignal& signal) {
+  if (signal.number == SIGCHLD) {
+    if (child_ == nullptr) return;
+    child_->reap();
+    over_ = child_->exit_code().has_value();
+    return;
+  }
+  // Under nohup, a hang-up is to change nothing.
+  if (signal.number == SIGHUP && signal_is_ignored(SIGHUP)) return;
+  interrupted_ = true;
+  if (child_ == nullptr) {
+    over_ = true;
+  } else if (!reached_command(signal)) {
+    ::kill(child_->pid(), signal.number);
+  }
+}
+
+}  // namespace pm

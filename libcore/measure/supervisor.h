@@ -1,0 +1,40 @@
+// Waits for a measurement's end, passing signals on to its command.
+#pragma once
+
+#include <optional>
+
+#include "os/child.h"
+#include "os/process.h"
+#include "os/signal_witness.h"
+#include "os/signals.h"
+
+namespace pm {
+
+class Supervisor {
+ public:
+  // Either pointer may be null. The child has just been released.
+  Supervisor(SignalQueue& signals, Child* child, const ProcessWatch* process);
+
+  // Returns at the deadline, or before it once the measurement is over.
+  void wait_until(Instant deadline);
+  // With a command, it is over when that ends. Else it is when the process ends, or at a signal.
+  [[nodiscard]] bool over() const { return over_; }
+  [[nodiscard]] bool interrupted() const { return interrupted_; }
+
+  // Asks the command to end; without one, the measurement is over at once.
+  void end_early();
+
+ private:
+  void handle(const ReceivedSignal& signal);
+  [[nodiscard]] bool reached_command(const ReceivedSignal& signal);
+
+  SignalQueue& signals_;
+  Child* child_;
+  const ProcessWatch* process_;
+  std::optional<SignalWitness> witness_;
+  Instant witness_due_ = Instant::max();
+  bool over_ = false;
+  bool interrupted_ = false;
+};
+
+}  // namespace pm

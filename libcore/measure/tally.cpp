@@ -1,0 +1,65 @@
+#include "measure/tally.h"
+
+#include <cmath>
+
+namespace pm {
+namespace {
+
+// Dividing by 1e9 gives 0.3 where multiplying by 1e-9 gives 0.30000000000000004.
+Number scaled(Number raw, double scale) {
+  const double divisor = std::round(1 / scale);
+  return scale < 1 && std::abs(divisor * scale - 1) < 1e-12 ? raw / divisor : raw * scale;
+}
+
+}  // namespace
+
+void Tally::add(const Sample& sample, bool as_part) {
+  const Reading& reading = sample.reading;
+  const bool missed = reading.running_ns == 0 && reading.enabled_ns > 0;
+  if (sample.problem != nullptr && (as_part || !sample.counted_elsewhere)) {
+    auto& kept = missed ? why_missed_ : problem_;
+    if (!kept) kept = std::make_shared<const Problem>(*sample.problem);
+  }
+  const bool partial = !missed && reading.running_ns < reading.enabled_ns;
+  const std::uint64_t count =
+      partial ? rescale(reading.count, reading.enabled_ns, reading.running_ns) : reading.count;
+  sum_ += {count, reading.enabled_ns, std::min(reading.running_ns, reading.enabled_ns)};
+  if (missed) missed_ns_ += reading.enabled_ns;
+  level_ += sample.level;
+}
+
+void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {
+  sum_ += later.sum_;
+  missed_ns_ += later.missed_ns_;
+  if (!problem_) problem_ = later.problem_;
+  if (!why_missed_) why_missed_ = later.why_missed_;
+  length_ += length;
+  if (aggregate == Aggregate::max || length_ == length) {
+    level_ = length_ == length ? later.level_ : std::max(level_, later.level_);
+  } else {
+    level_ += (later.level_ - level_) * to_seconds(length) / to_seconds(length_);
+  }
+}
+
+Value Tally::value(const Event& event) const {
+  static const Value never_ran =
+      unavailable({"its counter never got a turn on the PMU",
+                   "count fewer events or use --exact; if the NMI watchdog holds a counter, "
+                   "sudo sysctl kernel.nmi_watchdog=0"});
+  if (problem_) return {.status = Status::unavailable, .problem = problem_};
+  if (sum_.running_ns == 0 && sum_.enabled_ns > 0) {
+    return why_missed_ ? Value{.status = Status::unavailable, .problem = why_missed_} : never_ran;
+  }
+  const std::uint64_t count =
+      missed_ns_ == 0 ? sum_.count
+                      : rescale(sum_.count, sum_.enabled_ns, sum_.enabled_ns - missed_ns_);
+  Value value = counted(
+      scaled(event.aggregate == Aggregate::sum ? static_cast<Number>(count) : level_, event.scale));
+  if (sum_.running_ns < sum_.enabled_ns) {
+    value.status = Status::estimated;
+    value.coverage = static_cast<double>(sum_.running_ns) / static_cast<double>(sum_.enabled_ns);
+  }
+  return value;
+}
+
+}  // namespace pm

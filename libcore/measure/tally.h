@@ -1,0 +1,30 @@
+// Adds an event's samples up over places and time.
+#pragma once
+
+#include "metrics/value.h"
+#include "sources/source.h"
+
+namespace pm {
+
+// Each sample is scaled before it is added, so parts and intervals add up to their total exactly.
+// Time in which a counter never ran is made up for only in value().
+class Tally {
+ public:
+  // Another place at the same time. `as_part` says that this tally is the sample's own place.
+  void add(const Sample& sample, bool as_part);
+  // The same place at a later time.
+  void append(const Tally& later, Aggregate aggregate, Duration length);
+
+  [[nodiscard]] Value value(const Event& event) const;
+
+ private:
+  Reading sum_;
+  // The enabled time of samples that did not run at all.
+  std::uint64_t missed_ns_ = 0;
+  double level_ = 0;
+  Duration length_{};
+  std::shared_ptr<const Problem> problem_;
+  std::shared_ptr<const Problem> why_missed_;
+};
+
+}  // namespace pm

@@ -1,0 +1,195 @@
+#include "metrics/binder.h"
+
+#include "os/suggest.h"
+#include "os/text.h"
+#include "pm/error.h"
+#include "sources/event_list.h"
+#include "sources/perf/generic.h"
+#include "sources/perf/modifiers.h"
+#include "sources/perf/permissions.h"
+
+namespace pm {
+namespace {
+
+// "flops.dp" and ":u".
+std::pair<std::string, std::string> split_modifiers(const std::string& name) {
+  const auto colon = name.find(':');
+  if (colon == std::string::npos || !are_modifiers(name.substr(colon))) return {name, ""};
+  return {name.substr(0, colon), name.substr(colon)};
+}
+
+// These times advance in clock ticks, so short ones would give a false ratio.
+std::string when_long_enough(const std::string& operand, const std::string& tested,
+                             double seconds) {
+  return fmt::format(
+      "({} >= {} ? {} : {})", tested, seconds, operand,
+      unavailable_formula("the time is too short for the kernel's tick-based accounting"));
+}
+
+}  // namespace
+
+Binder::Binder(Catalog& catalog, const Target& target)
+    : catalog_{catalog}, target_{target}, quantities_{catalog.machine(), target.cpus} {}
+
+Item Binder::add_event(Event event) {
+  if (selection_.events.size() >= event_limit) {
+    throw UsageError{fmt::format("more than {} events are asked for", event_limit),
+                     "measure them in several runs"};
+  }
+  const Item item{Item::Kind::event, selection_.events.size()};
+  known_.try_emplace(lowercase(event.name), item);
+  if (!event.canonical.empty()) known_.try_emplace(lowercase(event.canonical), item);
+  if (const auto* detail = std::any_cast<PerfEvent>(&event.detail);
+      detail != nullptr && detail->encodings.size() == 1) {
+    event.zero_elsewhere = detail->encodings[0].role() == PmuRole::core &&
+                           catalog_.machine().pmus().cores().size() > 1;
+  }
+  selection_.events.push_back(std::move(event));
+  return item;
+}
+
+std::optional<Item> Binder::find_known(const std::string& name) const {
+  const auto found = known_.find(lowercase(name));
+  return found == known_.end() ? std::nullopt : std::optional{found->second};
+}
+
+// Tells without loading anything that a name such as cycles or msr/tsc/ is no quantity.
+bool Binder::is_portable_name(const std::string& name) {
+  return is_identifier(name) && !resolve_generic(name, catalog_.machine().pmus());
+}
+
+Events Binder::resolve_events(const std::string& name) {
+  const auto [bare, modifiers] = split_modifiers(name);
+  const auto preset =
+      lowercase(bare).starts_with("papi_") ? Quantities::event_of_preset(bare) : std::nullopt;
+  Events events = catalog_.resolve(preset ? *preset + modifiers : name);
+  if (preset) events.at(0).name = name;
+  return events;
+}
+
+std::optional<Binder::QuantityUse> Binder::resolve_quantity(const std::string& name) {
+  const auto [bare, modifiers] = split_modifiers(name);
+  const auto quantity = is_portable_name(bare) ? quantities_.find(bare) : std::nullopt;
+  if (!quantity) return std::nullopt;
+  return QuantityUse{{.name = name,
+                      .formula = Formula{quantity->formula},
+                      .role = Metric::Role::quantity,
+                      .unit = quantity->unit,
+                      .help = quantity->description,
+                      .caveat = quantity->caveat},
+                     modifiers};
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the shipped quantities build on each other.
+Item Binder::add_quantity(QuantityUse use) {
+  const std::string key = lowercase(use.metric.name);
+  const Item item = add_metric(std::move(use.metric), {}, use.modifiers);
+  known_.try_emplace(key, item);
+  return item;
+}
+
+Item Binder::add_metric(Metric metric, const Locals& locals, const std::string& modifiers) {
+  if (selection_.metrics.size() >= metric_limit) {
+    throw UsageError{fmt::format("more than {} metrics are asked for", metric_limit),
+                     "measure them in several runs"};
+  }
+  metric.formula = with_target_times(metric.formula);
+  for (const auto& name : metric.formula.operands())
+    metric.operands.push_back(bind(name, locals, modifiers));
+  const auto problem = foreseeable_problem(metric, [this](Item item) {
+    return item.kind == Item::Kind::metric ? undefined_[item.index] : std::nullopt;
+  });
+  // Its other operands would take counters for nothing.
+  if (problem && !metric.operands.empty()) {
+    metric.formula = Formula{unavailable_formula(problem->text())};
+    metric.operands.clear();
+  }
+  undefined_.push_back(problem);
+  selection_.metrics.push_back(std::move(metric));
+  return {Item::Kind::metric, selection_.metrics.size() - 1};
+}
+
+Operand Binder::bind(const std::string& name, const Locals& locals, const std::string& modifiers) {
+  const std::string key = lowercase(name);
+  if (key == "time" || key == "elapsed") return {Operand::Kind::time};
+  if (const auto local = locals.find(key); local != locals.end()) return {.item = local->second};
+  // Modifiers concern only what perf counts.
+  const std::string full =
+      contains(name, "::")
+          ? name
+          : name + (name.ends_with('/') && !modifiers.empty() ? modifiers.substr(1) : modifiers);
+  if (const auto item = find_known(full)) return {.item = *item};
+
+  Machine& machine = catalog_.machine();
+  if (const auto constant = is_portable_name(name) ? machine.constant(name) : std::nullopt) {
+    return {.kind = Operand::Kind::constant, .constant = *constant};
+  }
+  if (auto quantity = resolve_quantity(full)) return {.item = add_quantity(std::move(*quantity))};
+  Events events = resolve_events(full);
+  if (events.empty()) {
+    std::vector<std::string> others = machine.constant_names();
+    others.emplace_back("time");
+    for (const auto& local : locals) others.push_back(local.first);
+    refuse_unknown("operand", name, others);
+  }
+  if (events.size() > 1)
+    throw UsageError{fmt::format("the operand '{}' names several events", name),
+                     "leave the wildcard out"};
+  if (const auto item =
+          events[0].canonical.empty() ? std::nullopt : find_known(events[0].canonical))
+    return {.item = *item};
+  events[0].grouping.reset();
+  return {.item = add_event(std::move(events[0]))};
+}
+// NOLINTEND(misc-no-recursion)
+
+bool Binder::cycles_are_user_only() {
+  if (!target_.follows_tasks()) return false;
+  const Permissions permissions = read_permissions(catalog_.machine().root());
+  return !permissions.privileged && permissions.paranoid >= 2;
+}
+
+Formula Binder::with_target_times(const Formula& formula) {
+  std::vector<std::string> replacements;
+  bool replaced = false;
+  // On a CPU, the clock events run while it idles too.
+  const bool on_cpus = target_.kind == TargetKind::cpus;
+  for (const auto& name : formula.operands()) {
+    std::string text = "{task-clock}";
+    if (name == "cpu_time") {
+      if (on_cpus) text = when_long_enough("{sys::busy-time}", "time", 0.1);
+    } else if (name == "busy_time") {
+      if (on_cpus) text = when_long_enough("{sys::busy-time}", "{sys::busy-time}", 0.2);
+      if (cycles_are_user_only()) text = user_time_for_cycles();
+    } else {
+      replacements.push_back(as_operand(name));
+      continue;
+    }
+    replacements.push_back(text);
+    replaced = true;
+  }
+  return replaced ? Formula{formula.with_operands(replacements)} : formula;
+}
+
+std::string user_time_for_cycles() {
+  return when_long_enough("{proc::user-time}", "{proc::user-time}", 0.05);
+}
+
+void Binder::refuse_unknown(std::string_view what, const std::string& name,
+                            std::vector<std::string> more_names) {
+  std::vector<std::string> names = catalog_.names(true);
+  for (Offer& offer : Quantities::offers()) names.push_back(std::move(offer.name));
+  std::ranges::move(more_names, std::back_inserter(names));
+  std::string hint = "pm-list events --all lists the known names";
+  // page-faults, written without its braces, is page minus faults.
+  const auto hyphenated = std::ranges::find_if(
+      names, [&](const std::string& known) { return known.starts_with(name + "-"); });
+  if (what == "operand" && hyphenated != names.end()) {
+    hint = fmt::format("a name with a hyphen goes in braces, as in {{{}}}", *hyphenated);
+  } else {
+    hint = did_you_mean(split_modifiers(name).first, names, hint);
+  }
+  throw UsageError{fmt::format("unknown {} '{}'", what, name), hint};
+}
+
+}  // namespace pm

@@ -1,0 +1,70 @@
+// Binds the names in formulas to events, quantities, constants and other metrics.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "metrics/quantities.h"
+#include "metrics/selection.h"
+#include "sources/catalog.h"
+
+namespace pm {
+
+inline constexpr std::size_t metric_limit = 4096;
+
+// Grows a selection. Whatever several formulas name is in it once.
+class Binder {
+ public:
+  Binder(Catalog& catalog, const Target& target);
+
+  [[nodiscard]] Selection& selection() { return selection_; }
+  [[nodiscard]] Catalog& catalog() const { return catalog_; }
+
+  // Always adds it, though later formulas share the first of its kind.
+  Item add_event(Event event);
+  // Names that a formula sees before all others, such as its group's earlier metrics; in lower
+  // case.
+  using Locals = std::map<std::string, Item>;
+  // Fills in the operands. Throws UsageError for an unknown one.
+  Item add_metric(Metric metric, const Locals& locals, const std::string& modifiers = {});
+
+  // The events of a name, which may be one of PAPI's presets. None if it is unknown.
+  Events resolve_events(const std::string& name);
+  // The metric of a quantity's name, with any modifiers. It is not yet added.
+  struct QuantityUse {
+    Metric metric;
+    std::string modifiers;
+  };
+  std::optional<QuantityUse> resolve_quantity(const std::string& name);
+  Item add_quantity(QuantityUse use);
+
+  // Whether the formulas alone rule the metric out, whatever can be counted.
+  [[nodiscard]] bool is_undefined(Item metric) const {
+    return undefined_[metric.index].has_value();
+  }
+  // By its canonical name, or its name in the results.
+  [[nodiscard]] std::optional<Item> find_known(const std::string& name) const;
+
+  // Replaces cpu_time and busy_time by what gives them for this target.
+  [[nodiscard]] Formula with_target_times(const Formula& formula);
+
+  [[noreturn]] void refuse_unknown(std::string_view what, const std::string& name,
+                                   std::vector<std::string> more_names);
+
+ private:
+  Operand bind(const std::string& name, const Locals& locals, const std::string& modifiers);
+  bool is_portable_name(const std::string& name);
+  bool cycles_are_user_only();
+
+  Catalog& catalog_;
+  Target target_;
+  Quantities quantities_;
+  Selection selection_;
+  std::map<std::string, Item> known_;
+  std::vector<std::optional<Problem>> undefined_;
+};
+
+// The formula for the time that cycles:u had to run in.
+std::string user_time_for_cycles();
+
+}  // namespace pm

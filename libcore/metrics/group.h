@@ -1,0 +1,47 @@
+// A group of metrics, as its file gives it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metrics/formula.h"
+
+namespace pm {
+
+inline constexpr std::size_t group_file_limit_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t group_metric_limit = 256;
+
+struct GroupMetric {
+  std::string name;
+  Formula formula;
+  std::string unit;
+  std::string help;
+  // An earlier metric. This one is used only on CPUs that cannot give that.
+  std::string fallback_for;
+  int line = 0;
+};
+
+struct GroupVerdict {
+  Formula condition;
+  std::string text;
+  int line = 0;
+};
+
+struct Group {
+  std::string name;
+  std::string summary;
+  // How to read the result.
+  std::string description;
+  std::vector<GroupMetric> metrics;
+  std::vector<GroupVerdict> verdicts;
+  std::string file;
+};
+
+// Throws UsageError, naming the file, the line and the metric.
+Group parse_group(std::string_view text, const std::string& file);
+
+// Whether results use the name for their own records.
+bool is_reserved_name(std::string_view name);
+
+}  // namespace pm

@@ -1,0 +1,107 @@
+#include "metrics/group_library.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <map>
+
+#include "os/files.h"
+#include "os/shipped_files.h"
+#include "os/suggest.h"
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+bool is_group_file(std::string_view name) { return lowercase(name).ends_with(".json"); }
+
+std::string file_stem(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return std::string{path.substr(0, path.rfind('.'))};
+}
+
+std::vector<std::string> user_group_files() {
+  const auto variable = [](const char* name) -> std::string {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+  };
+  const std::string config = variable("XDG_CONFIG_HOME");
+  const std::string search_path =
+      fmt::format("{}:{}/pm/groups", variable("PM_GROUPS_PATH"),
+                  config.empty() ? variable("HOME") + "/.config" : config);
+  std::vector<std::string> files;
+  for (const auto folder : split(search_path, ':')) {
+    for (const auto& name : list_folder(std::string{folder})) {
+      if (is_group_file(name) && !name.starts_with('.'))
+        files.push_back(fmt::format("{}/{}", folder, name));
+    }
+  }
+  return files;
+}
+
+Group load_group_file(const std::string& path) {
+  const auto text = read_file(path, group_file_limit_bytes);
+  if (!text) {
+    const std::string why = errno == EFBIG ? "it is over the limit of 1 MiB" : error_text(errno);
+    throw UsageError{fmt::format("cannot read the group file '{}': {}", path, why),
+                     "pm-list groups lists the groups that have names"};
+  }
+  return parse_group(*text, path);
+}
+
+std::optional<Group> shipped_group(const std::string& name) {
+  const auto text =
+      equal_ignoring_case(name, "quantities") ? std::nullopt : shipped_file(name + ".json");
+  if (!text) return std::nullopt;
+  Group group = parse_group(*text, name + ".json");
+  group.file.clear();
+  return group;
+}
+
+}  // namespace
+
+Group find_group(const std::string& name_or_path) {
+  if (contains(name_or_path, "/") || is_group_file(name_or_path))
+    return load_group_file(name_or_path);
+  const std::string name{trim(name_or_path)};
+  // A file is usually named after its group, which spares reading the others.
+  const auto files = user_group_files();
+  for (const auto& path : files) {
+    if (equal_ignoring_case(file_stem(path), name)) return load_group_file(path);
+  }
+  if (auto group = files.empty() ? shipped_group(name) : std::nullopt) return std::move(*group);
+
+  std::vector<std::string> names;
+  std::string hint = "pm-list groups lists them";
+  for (GroupEntry& entry : all_groups()) {
+    if (entry.group && equal_ignoring_case(entry.name, name)) return std::move(*entry.group);
+    if (entry.problem) hint = "it may be in a file that cannot be used: " + entry.problem->cause;
+    names.push_back(entry.name);
+  }
+  if (path_exists(name)) return load_group_file(name);
+  throw UsageError{fmt::format("unknown group '{}'", name), did_you_mean(name, names, hint)};
+}
+
+std::vector<GroupEntry> all_groups() {
+  std::map<std::string, GroupEntry> by_name;
+  const auto add = [&by_name](GroupEntry entry) {
+    by_name.try_emplace(lowercase(entry.name), std::move(entry));
+  };
+  for (const auto& path : user_group_files()) {
+    try {
+      const Group group = load_group_file(path);
+      add({group.name, group});
+    } catch (const UsageError& error) {
+      add({file_stem(path), std::nullopt, Problem{error.what(), error.remedy()}});
+    }
+  }
+  for (const auto& name : shipped_names("")) {
+    if (const auto group = shipped_group(name)) add({group->name, group});
+  }
+  std::vector<GroupEntry> entries;
+  entries.reserve(by_name.size());
+  for (auto& entry : by_name) entries.push_back(std::move(entry.second));
+  return entries;
+}
+
+}  // namespace pm

@@ -1,0 +1,162 @@
+#include "metrics/selector.h"
+
+#include <algorithm>
+
+#include "metrics/group_library.h"
+#include "os/files.h"
+#include "os/text.h"
+#include "pm/error.h"
+#include "sources/event_list.h"
+
+namespace pm {
+
+void Selector::claim_name(const std::string& name, const std::string& typed) {
+  if (is_reserved_name(name)) {
+    throw UsageError{fmt::format("'{}' cannot be named '{}': that name is reserved", typed, name),
+                     "choose another name"};
+  }
+  const std::string& earlier = spellings_.try_emplace(name, typed).first->second;
+  if (earlier != typed) {
+    throw UsageError{fmt::format("'{}' and '{}' are both named '{}'", earlier, typed, name),
+                     "give each its own name"};
+  }
+}
+
+void Selector::add_events(const std::string& list) {
+  auto& shown = binder_.selection().shown;
+  const auto listed = parse_event_list(list);
+  for (const auto& [name, braces] : listed) {
+    // Every report has the elapsed time, which perf calls duration_time.
+    if (equal_ignoring_case(name, "elapsed")) continue;
+    if (equal_ignoring_case(name, "duration_time")) {
+      shown.push_back(
+          binder_.add_metric({.name = name, .formula = Formula{"time"}, .unit = "s"}, {}));
+      continue;
+    }
+    if (auto quantity = binder_.resolve_quantity(name)) {
+      claim_name(name, name);
+      shown.push_back(binder_.add_quantity(std::move(*quantity)));
+      continue;
+    }
+    Events events = binder_.resolve_events(name);
+    if (events.empty()) binder_.refuse_unknown("event", name, {});
+    for (Event& event : events) {
+      claim_name(event.name, has_wildcard(name) ? event.name : name);
+      const bool weak = event.grouping && event.grouping->weak;
+      event.grouping = braces ? std::optional{Grouping{braces_ + *braces, weak}} : std::nullopt;
+      shown.push_back(binder_.add_event(std::move(event)));
+    }
+  }
+  braces_ += static_cast<int>(listed.size());
+}
+
+void Selector::add_default_events() {
+  switch (target_kind_) {
+    case TargetKind::cpus:
+      add_events("cpu-clock,sys::busy-time");
+      break;
+    case TargetKind::cgroup:
+      add_events("task-clock,proc::user-time,proc::system-time");
+      break;
+    default:
+      add_events("task-clock,proc::user-time,proc::system-time,proc::max-rss");
+  }
+  add_events(
+      "page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses");
+}
+
+void Selector::add_groups(const std::string& list) {
+  if (!contains(list, ",") || path_exists(list)) return add_group(find_group(list));
+  for (const auto name : split(list, ',')) {
+    if (!trim(name).empty()) add_group(find_group(std::string{trim(name)}));
+  }
+}
+
+void Selector::add_group(const Group& group) {
+  Selection& selection = binder_.selection();
+  if (!selection.group_summaries.try_emplace(group.name, group.summary).second) {
+    if (group_files_[group.name] == group.file) return;
+    throw UsageError{fmt::format("two different groups are named {}", group.name),
+                     "rename one in its file"};
+  }
+  group_files_[group.name] = group.file;
+
+  Binder::Locals locals;
+  const auto add = [&](Metric metric, int line) {
+    const std::string subject = metric.role == Metric::Role::verdict
+                                    ? "a verdict"
+                                    : fmt::format("metric '{}'", metric.name);
+    try {
+      metric.group = group.name;
+      return binder_.add_metric(std::move(metric), locals);
+    } catch (const UsageError& error) {
+      throw UsageError{fmt::format("{}:{}: in {}: {}", group.file.empty() ? group.name : group.file,
+                                   line, subject, error.what()),
+                       error.remedy()};
+    }
+  };
+  for (const GroupMetric& each : group.metrics) {
+    const Item item =
+        add({.name = each.name, .formula = each.formula, .unit = each.unit, .help = each.help},
+            each.line);
+    const bool needless = !each.fallback_for.empty() &&
+                          (binder_.is_undefined(item) ||
+                           !binder_.is_undefined(locals.at(lowercase(each.fallback_for))));
+    locals[lowercase(each.name)] = item;
+    if (needless) continue;
+    selection.shown.push_back(item);
+    metrics_.try_emplace(lowercase(each.name), item);
+  }
+  for (const GroupVerdict& each : group.verdicts) {
+    add({.formula = each.condition, .role = Metric::Role::verdict, .help = each.text}, each.line);
+  }
+}
+
+void Selector::add_metric(const std::string& assignment) {
+  const auto equals = assignment.find('=');
+  const std::string name{trim(std::string_view{assignment}.substr(0, equals))};
+  if (equals == std::string::npos || name.empty() ||
+      name.find_first_of("{}") != std::string::npos) {
+    throw UsageError{fmt::format("--metric '{}' has no name", assignment),
+                     "write NAME=FORMULA, as in 'rate={page-faults}/time'"};
+  }
+  claim_name(name, assignment);
+  try {
+    const Item item = binder_.add_metric({name, Formula{assignment.substr(equals + 1)}}, metrics_);
+    if (binder_.find_known(name)) throw UsageError{"an event has that name", "choose another name"};
+    metrics_[lowercase(name)] = item;
+    binder_.selection().shown.push_back(item);
+  } catch (const UsageError& error) {
+    throw UsageError{fmt::format("in metric '{}': {}", name, error.what()), error.remedy()};
+  }
+}
+
+void Selector::add_default_metric(const std::string& name, const std::string& unit,
+                                  const std::string& formula) {
+  if (metrics_.contains(name) || spellings_.contains(name)) return;
+  Metric metric{.name = name, .formula = binder_.with_target_times(Formula{formula}), .unit = unit};
+  auto& shown = binder_.selection().shown;
+  for (const auto& operand : metric.formula.operands()) {
+    const auto item = binder_.find_known(operand);
+    if (operand != "time" && (!item || std::ranges::count(shown, *item) == 0)) return;
+  }
+  metric.beside = metric.formula.operands()[0] == "time" ? 1 : 0;
+  shown.push_back(metrics_[name] = binder_.add_metric(std::move(metric), {}));
+}
+
+void Selector::add_default_metrics() {
+  add_default_metric("cpus_busy", "", "cpu_time / time");
+  if (target_kind_ != TargetKind::cpus) add_default_metric("cpus_busy", "", "{cpu-clock} / time");
+  add_default_metric("clock", "Hz", "cycles / busy_time");
+  if (target_kind_ != TargetKind::cpus)
+    add_default_metric("clock", "Hz", "{cycles:u} / " + user_time_for_cycles());
+  for (const char* level : {"", ":u", ":k"}) {
+    add_default_metric("ipc", "", fmt::format("{{instructions{0}}} / {{cycles{0}}}", level));
+  }
+  for (const char* level : {"", ":u", ":k"}) {
+    add_default_metric("branch_miss_ratio", "share",
+                       fmt::format("{{branch-misses{0}}} / {{branches{0}}}", level));
+  }
+}
+
+}  // namespace pm

@@ -1,0 +1,43 @@
+// Collects what the user asks for: events, groups and one-off metrics.
+#pragma once
+
+#include "metrics/binder.h"
+#include "metrics/group.h"
+
+namespace pm {
+
+// Each call throws UsageError for a name that is unknown or malformed.
+class Selector {
+ public:
+  Selector(Catalog& catalog, const Target& target)
+      : binder_{catalog, target}, target_kind_{target.kind} {}
+
+  // An -e list, of events and quantities.
+  void add_events(const std::string& list);
+  void add_default_events();
+  // Names or paths, between commas.
+  void add_groups(const std::string& list);
+  void add_group(const Group& group);
+  // NAME=FORMULA
+  void add_metric(const std::string& assignment);
+  // Those of cpus_busy, clock, ipc and branch_miss_ratio whose events were asked for by name.
+  void add_default_metrics();
+
+  Selection take() { return std::move(binder_.selection()); }
+
+ private:
+  void claim_name(const std::string& name, const std::string& typed);
+  void add_default_metric(const std::string& name, const std::string& unit,
+                          const std::string& formula);
+
+  Binder binder_;
+  TargetKind target_kind_;
+  int braces_ = 0;
+  // What each name in the results was typed as.
+  std::map<std::string, std::string> spellings_;
+  std::map<std::string, std::string> group_files_;
+  // The metrics that a one-off metric can name.
+  Binder::Locals metrics_;
+};
+
+}  // namespace pm

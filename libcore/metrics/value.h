@@ -1,0 +1,42 @@
+// A number that is true, estimated or absent.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+
+#include "sources/event.h"
+
+namespace pm {
+
+enum class Status { counted, estimated, unavailable };
+
+// Holds every 64-bit count exactly, on x86-64 and on arm64.
+using Number = long double;
+
+struct Value {
+  Status status = Status::counted;
+  Number number = 0;
+  // The share of the time that was counted.
+  double coverage = 1;
+  // Set if unavailable.
+  std::shared_ptr<const Problem> problem;
+
+  [[nodiscard]] bool available() const { return status != Status::unavailable; }
+};
+
+inline Value counted(Number number) { return {Status::counted, number}; }
+
+inline Value unavailable(Problem problem) {
+  return {.status = Status::unavailable,
+          .problem = std::make_shared<const Problem>(std::move(problem))};
+}
+
+// `number`, as uncertain as the less certain of the two values that it comes from.
+inline Value derived(Number number, const Value& a, const Value& b) {
+  if (!a.available()) return a;
+  if (!b.available()) return b;
+  return {std::max(a.status, b.status), number, std::min(a.coverage, b.coverage)};
+}
+
+}  // namespace pm
