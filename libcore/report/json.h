@@ -4,11 +4,15 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "report/fields.h"
+
 namespace pm {
 
 using Json = nlohmann::ordered_json;
 
 // Bytes that are not UTF-8 become U+FFFD. A negative indent gives one line.
 std::string json_text(const Json& value, int indent = -1);
+
+Json json_object(const Fields& fields);
 
 }  // namespace pm

@@ -30,15 +30,18 @@ Scaled scale_for_reading(double value, std::string_view base_unit) {
   constexpr std::array binary{"", "Ki", "Mi", "Gi", "Ti", "Pi"};
   constexpr std::array large{"", "k", "M", "G", "T", "P"};
   constexpr std::array small{"", "m", "µ", "n"};
-  constexpr std::array<std::string_view, 6> prefixed{"s", "Hz", "J", "W", "V", "A"};
-  const std::string unit{base_unit};
+  constexpr std::array<std::string_view, 9> prefixed{"s", "Hz",  "J",      "W",  "V",
+                                                     "A", "B/s", "FLOP/s", "1/s"};
+  const std::string unit{base_unit == "1/s" ? "/s" : base_unit};
   std::size_t step = 0;
 
   if (unit == "B") {
     for (; std::abs(value) >= 1023.5 && step + 1 < binary.size(); ++step) value /= 1024;
     return {step == 0 ? fmt::format("{:.0f}", value) : four_digits(value), binary.at(step) + unit};
   }
-  if (std::ranges::find(prefixed, base_unit) == prefixed.end() || value == 0) {
+  const bool rate = base_unit.ends_with("/s");
+  if (std::ranges::find(prefixed, base_unit) == prefixed.end() || value == 0 ||
+      (rate && std::abs(value) < 1)) {
     return {four_digits(value), unit};
   }
   if (std::abs(value) < 1 || unit == "s") {

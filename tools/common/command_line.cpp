@@ -102,6 +102,20 @@ void Flags::choice(const std::string& names, const std::vector<std::string>& cho
          });
 }
 
+void Flags::positional(const std::string& value_name, const std::string& help,
+                       std::optional<std::string>& value) {
+  option(value_name, value_name, help, value);
+}
+
+void Flags::positionals(const std::string& value_name, const std::string& help,
+                        std::vector<std::string>& values) {
+  option(value_name, value_name, help,
+         [&values](const std::string& text) { values.push_back(text); });
+  app_->get_option(value_name)
+      ->expected(1, CLI::detail::expected_max_vector_size)
+      ->allow_extra_args();
+}
+
 Flags Flags::subcommand(const std::string& name, const std::string& help) {
   app_->require_subcommand(0, 1);
   return Flags{*app_->add_subcommand(name, help)->fallthrough()->ignore_case()};

@@ -17,8 +17,8 @@ class App;
 
 namespace pm {
 
-// The tool itself, or one of its subcommands. `names` is CLI11's "-e,--event"; a name without a
-// dash is positional. The value names FILE, EVENTS, EVENT, PID and CGROUP get shell completion.
+// The tool itself, or one of its subcommands. `names` is CLI11's "-e,--event". The value names
+// FILE, XML, EVENTS, PATTERN, GROUP, CPU and PID get shell completion.
 class Flags {
  public:
   using Handler = std::function<void(const std::string&)>;
@@ -36,6 +36,11 @@ class Flags {
   // Takes one of the words in any letter case, and passes on its index.
   void choice(const std::string& names, const std::vector<std::string>& choices,
               const std::string& help, std::function<void(std::size_t)> handler);
+
+  void positional(const std::string& value_name, const std::string& help,
+                  std::optional<std::string>& value);
+  void positionals(const std::string& value_name, const std::string& help,
+                   std::vector<std::string>& values);
 
   // The tool's own flags may also follow the subcommand.
   Flags subcommand(const std::string& name, const std::string& help);

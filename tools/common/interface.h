@@ -24,7 +24,7 @@ struct Interface {
 
 enum class Shell { bash, zsh, fish };
 
-// Event names are completed by running the tool with --event-names.
+// The names of events, groups and CPUs are completed by running the tool with --names.
 std::string completion_script(const Interface& tool, Shell shell);
 
 // The subcommands and flags, for --help.

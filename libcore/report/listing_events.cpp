@@ -1,0 +1,156 @@
+// The listings of events, their sources and their encodings.
+#include <algorithm>
+
+#include "os/text.h"
+#include "report/footnotes.h"
+#include "report/layout.h"
+#include "report/listing.h"
+#include "report/units.h"
+
+namespace pm {
+namespace {
+
+Fields event_fields(const EventEntry& entry) {
+  return {{"name", entry.offer.name},
+          {"source", entry.source},
+          {"description", entry.offer.description},
+          {"unit", entry.offer.unit},
+          {"available", !entry.problem},
+          {"reason", reason_field(entry.problem)},
+          {"user_only", entry.user_only},
+          {"aliases", entry.offer.aliases}};
+}
+
+bool is_tracepoint(const EventEntry& entry) { return !entry.offer.probe_instead.empty(); }
+
+std::string subsystem_of(const EventEntry& entry) {
+  return entry.offer.name.substr(0, entry.offer.name.find(':') + 1);
+}
+
+std::string events_table(const EventInventory& inventory, bool folded, std::size_t width,
+                         bool colour) {
+  // A few long native names must not push every description aside.
+  constexpr std::size_t name_columns = 30;
+  const auto& events = inventory.events;
+  std::string text;
+  Footnotes footnotes;
+  for (auto entry = events.begin(); entry != events.end();) {
+    if (entry == events.begin() || entry->source != (entry - 1)->source)
+      text += "\n" + styled(entry->source, Style::bold, colour) + "\n";
+    std::string name = entry->offer.name;
+    std::string description = entry->offer.description;
+    auto next = entry + 1;
+    if (folded && is_tracepoint(*entry)) {
+      name = subsystem_of(*entry);
+      next = std::find_if(entry, events.end(), [&](const EventEntry& other) {
+        return !other.offer.name.starts_with(name);
+      });
+      name += "*";
+      description = fmt::format("{} tracepoint{}", next - entry, next - entry == 1 ? "" : "s");
+    }
+    if (!entry->offer.aliases.empty())
+      description += " (also " + join(entry->offer.aliases, ", ") + ")";
+    if (entry->user_only) description += " (user space only)";
+    if (entry->problem)
+      description = "unavailable " + footnotes.mark(*entry->problem) + " " + description;
+    const Style style = entry->problem ? Style::dim : Style::plain;
+    text += "  " +
+            styled(fmt::format("{:{}}  {}", name, name_columns, description), style, colour) + "\n";
+    entry = next;
+  }
+  const auto available =
+      std::ranges::count_if(events, [](const EventEntry& entry) { return !entry.problem; });
+  text += footnotes.text(width, colour);
+  for (const auto& note : inventory.notes) text += "\n" + paragraph("", note, width);
+  text += fmt::format("\n{} available", with_thousands(static_cast<std::size_t>(available)));
+  if (static_cast<std::size_t>(available) < events.size())
+    return text.substr(1) + fmt::format(" of {}.\n", with_thousands(events.size()));
+  return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
+}
+
+std::string state_of(const SourceEntry& source) {
+  return source.available == 0             ? "unavailable"
+         : source.available < source.known ? "partial"
+                                           : "available";
+}
+
+Fields source_fields(const SourceEntry& source) {
+  return {{"name", source.name},
+          {"description", source.description},
+          {"state", state_of(source)},
+          {"available", source.available > 0},
+          {"events", std::uint64_t{source.available}},
+          {"known_events", std::uint64_t{source.known}},
+          {"reason", reason_field(source.problem)}};
+}
+
+Fields encoding_fields(const KernelEvent& event) {
+  return {{"name", event.name},
+          {"for", event.asked},
+          {"pmu", event.pmu},
+          {"type", std::uint64_t{event.type}},
+          {"config", fmt::format("{:#x}", event.config)},
+          {"config1", fmt::format("{:#x}", event.config1)},
+          {"config2", fmt::format("{:#x}", event.config2)},
+          {"user", event.user},
+          {"kernel", event.kernel}};
+}
+
+}  // namespace
+
+Listing event_listing(const EventInventory& inventory, bool folded) {
+  Listing listing = listing_of("events", "pm.events/1", inventory.events, event_fields);
+  listing.notes = inventory.notes;
+  listing.table = [&inventory, folded](std::size_t width, bool colour) {
+    return events_table(inventory, folded, width, colour);
+  };
+  return listing;
+}
+
+Listing source_listing(const std::vector<SourceEntry>& sources) {
+  Listing listing = listing_of("sources", "pm.sources/1", sources, source_fields);
+  listing.table = [&sources](std::size_t width, bool colour) {
+    Footnotes footnotes;
+    std::vector<Row> rows{
+        {{"source", Style::bold}, {"state", Style::bold}, {"events", Style::bold}}};
+    for (const SourceEntry& source : sources) {
+      rows.push_back(
+          {{source.name},
+           {state_of(source) + (source.problem ? " " + footnotes.mark(*source.problem) : ""),
+            source.problem ? Style::warning : Style::good},
+           {fmt::format("{} of {}", with_thousands(source.available),
+                        with_thousands(source.known))},
+           {source.description}});
+    }
+    std::vector<Column> columns{{Align::left, 1}, {}, {Align::right}, {}};
+    return lay_out(columns, rows, colour) + footnotes.text(width, colour);
+  };
+  return listing;
+}
+
+Listing encoding_listing(const std::vector<KernelEvent>& events) {
+  Listing listing = listing_of("events", "pm.encode/1", events, encoding_fields);
+  listing.table = [&events](std::size_t /*width*/, bool colour) {
+    std::vector<Row> rows(1);
+    for (const char* heading : {"event", "pmu", "type", "config", "config1", "counts in", "for"})
+      rows[0].push_back({heading, Style::bold});
+    for (const KernelEvent& event : events) {
+      rows.push_back({{event.name},
+                      {event.pmu},
+                      {std::to_string(event.type)},
+                      {fmt::format("{:#x}", event.config)},
+                      {fmt::format("{:#x}", event.config1)},
+                      {event.user && event.kernel ? "user, kernel"
+                       : event.user               ? "user"
+                       : event.kernel             ? "kernel"
+                                                  : "hypervisor"},
+                      {event.asked == event.name ? "" : event.asked}});
+    }
+    std::vector<Column> columns{
+        {Align::left, 1}, {}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
+    return lay_out(columns, rows, colour);
+  };
+  return listing;
+}
+
+}  // namespace pm

@@ -1,0 +1,238 @@
+#include "report/stat_summary.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "os/text.h"
+#include "report/escape.h"
+#include "report/footnotes.h"
+
+namespace pm {
+namespace {
+
+std::string coverage_text(double coverage) {
+  const double percent = coverage * 100;
+  if (percent < 1) return "counted under 1 % of the time";
+  return percent >= 99.5 ? "counted over 99 % of the time"
+                         : fmt::format("counted {:.0f} % of the time", percent);
+}
+
+std::string annotation_words(const Definition& definition, const std::string& unit) {
+  if (definition.name == "cpus_busy") return "CPUs busy";
+  if (definition.name == "ipc") return "per cycle";
+  return definition.name == "branch_miss_ratio" ? "% of branches" : unit;
+}
+
+class Summary {
+ public:
+  Summary(const Header& header, const Slice& totals, const Outcome& outcome, const Canvas& canvas)
+      : header_{header},
+        totals_{totals},
+        outcome_{outcome},
+        canvas_{canvas},
+        grid_{record_grid(header, totals)} {}
+
+  std::string text() {
+    std::string text = "\n" + title() + "\n";
+    text += parts_table();
+    text += totals_table();
+    text += footnotes_.text(canvas_.width, canvas_.colour);
+    for (const auto& note : notes()) text += "\n" + paragraph(" ", note, canvas_.width);
+    return text + "\n";
+  }
+
+ private:
+  [[nodiscard]] std::string title() const {
+    constexpr std::size_t longest_subject = 200;
+    const MachineInfo& machine = header_.machine;
+    std::string right = machine.cpu.empty() ? machine.host : machine.cpu;
+    if (!machine.microarchitecture.empty()) right += " (" + machine.microarchitecture + ")";
+    if (!header_.command.empty()) right += fmt::format(", exit {}", outcome_.exit_code);
+    std::string left = subject_of(header_);
+    if (left.size() > longest_subject)
+      left = fmt::format("{:.{}}...", valid_utf8(left), longest_subject);
+
+    const std::size_t used = display_width(printable(left)) + display_width(printable(right)) + 1;
+    const std::size_t line = std::min<std::size_t>(canvas_.width, 78);
+    const std::string gap = used + 2 <= line ? std::string(line - used, ' ') : "\n ";
+    return " " + styled(left, Style::bold, canvas_.colour) + gap +
+           styled(right, Style::dim, canvas_.colour) + "\n";
+  }
+
+  Row value_row(std::size_t index, const std::string& indent = {}) {
+    const Definition& definition = header_.definitions[index];
+    const Record& record = *grid_[0][index];
+    Row row(6);
+    row[0] = {indent + definition_label(definition)};
+    if (!record.value.available()) {
+      row[1] = {"unavailable", Style::dim};
+      row[2] = {footnotes_.mark(*record.value.problem), Style::dim};
+      return row;
+    }
+    const auto [number, unit] = value_text(record.value, definition);
+    const Style style = value_cell(record, definition).style;
+    row[1] = {number, style};
+    row[2] = {unit, style};
+    for (const std::size_t other : header_.shown) {
+      const Definition& beside = header_.definitions[other];
+      if (beside.beside != index || !grid_[0][other]->value.available()) continue;
+      const Scaled text = value_text(grid_[0][other]->value, beside);
+      row[3] = {text.number};
+      row[4] = {annotation_words(beside, text.unit) +
+                (grid_[0][other]->warning == nullptr ? "" : " (cannot be right)")};
+    }
+    row[5] = {remarks(record, definition), record.warning == nullptr ? Style::dim : Style::bad};
+    return row;
+  }
+
+  std::string remarks(const Record& record, const Definition& definition) {
+    std::vector<std::string> found;
+    if (record.warning != nullptr)
+      found.push_back(fmt::format("{}, so not to be trusted", record.warning));
+    if (record.value.status == Status::estimated)
+      found.push_back(coverage_text(record.value.coverage));
+    if (definition.user_only) found.emplace_back("user space");
+    if (definition.scope == Scope::socket) found.emplace_back("whole sockets");
+    if (definition.scope == Scope::machine) found.emplace_back("whole machine");
+    if (definition.scope == Scope::command) found.emplace_back("the command");
+    if (definition.aggregate == Aggregate::mean) found.emplace_back("mean");
+    std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
+    if (!definition.caveat.empty())
+      text += (text.empty() ? "" : " ") + footnotes_.mark({definition.caveat});
+    return text;
+  }
+
+  // The counts that the metrics name, which the user did not ask for by name.
+  [[nodiscard]] std::vector<std::size_t> operands_to_show() const {
+    std::set<std::size_t> seen{header_.shown.begin(), header_.shown.end()};
+    std::set<std::size_t> renamed;
+    std::vector<std::size_t> found;
+    for (const std::size_t index : header_.shown) {
+      const Definition& metric = header_.definitions[index];
+      if (metric.is_count || metric.never_available) continue;
+      // A metric that only renames an event shows it already.
+      if (metric.operands.size() == 1 &&
+          metric.formula == as_operand(header_.definitions[metric.operands[0]].name)) {
+        renamed.insert(metric.operands[0]);
+      }
+      for (const std::size_t operand : metric.operands) {
+        const Definition& definition = header_.definitions[operand];
+        if (definition.group.empty() && !contains(definition.name, "#") &&
+            seen.insert(operand).second)
+          found.push_back(operand);
+      }
+    }
+    std::erase_if(found, [&](std::size_t index) { return renamed.contains(index); });
+    return found;
+  }
+
+  std::string totals_table() {
+    std::vector<Row> rows{value_row(0)};
+    std::vector<std::string> groups;
+    for (const std::size_t index : header_.shown) {
+      const Definition& definition = header_.definitions[index];
+      if (definition.group.empty() && !definition.beside) rows.push_back(value_row(index));
+      if (!definition.group.empty() && std::ranges::count(groups, definition.group) == 0)
+        groups.push_back(definition.group);
+    }
+    for (const std::size_t index : operands_to_show()) rows.push_back(value_row(index));
+
+    std::vector<std::vector<Row>> sections{rows};
+    for (const auto& group : groups) {
+      auto& section = sections.emplace_back();
+      for (const std::size_t index : header_.shown) {
+        if (header_.definitions[index].group == group) section.push_back(value_row(index, "  "));
+      }
+    }
+    std::vector<Column> columns{{Align::left, 1, 16}, {Align::right, 2, 13}, {Align::left, 1},
+                                {Align::right, 3},    {Align::left, 1},      {Align::left, 3}};
+    for (const auto& section : sections) lay_out(columns, section, false);
+    std::string text = lay_out(columns, sections[0], canvas_.colour);
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const std::string& summary = header_.group_summaries.at(groups[i]);
+      text += "\n " + styled(groups[i], Style::bold, canvas_.colour) +
+              styled(summary.empty() ? "" : ": " + summary, Style::dim, canvas_.colour) + "\n";
+      text += lay_out(columns, sections[i + 1], canvas_.colour);
+      for (const Verdict& verdict : outcome_.verdicts) {
+        if (verdict.group == groups[i]) text += paragraph("   => ", verdict.text, canvas_.width);
+      }
+    }
+    return text;
+  }
+
+  [[nodiscard]] bool is_split(std::size_t definition) const {
+    return std::any_of(grid_.begin() + 1, grid_.end(),
+                       [&](const auto& part) { return part[definition] != nullptr; });
+  }
+
+  Cell part_cell(const Record* record) {
+    if (record == nullptr) return {};
+    if (!record->value.available()) return {footnotes_.mark(*record->value.problem), Style::dim};
+    return value_cell(*record, header_.definitions[record->definition]);
+  }
+
+  // A row for each part. On a terminal, columns that do not fit go into a further table.
+  std::string parts_table() {
+    std::vector<Row> labels{{{""}}};
+    for (std::size_t part = 1; part < grid_.size(); ++part)
+      labels.push_back({{part_label(totals_.parts[part])}});
+    std::string text;
+    std::vector<Row> rows = labels;
+    std::vector<Column> columns{{Align::left, 1}};
+    lay_out(columns, labels, false);
+    const Column label_column = columns[0];
+    std::size_t width = label_column.width + 1;
+
+    for (const std::size_t index : live_definitions(header_)) {
+      if (!is_split(index)) continue;
+      std::vector<Cell> cells{{definition_label(header_.definitions[index]), Style::bold}};
+      for (std::size_t part = 1; part < grid_.size(); ++part)
+        cells.push_back(part_cell(grid_[part][index]));
+      std::size_t needed = 0;
+      for (const Cell& cell : cells)
+        needed = std::max(needed, display_width(printable(cell.text)) + 2);
+      if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
+        text += lay_out(columns, std::exchange(rows, labels), canvas_.colour) + "\n";
+        columns = {label_column};
+        width = label_column.width + 1;
+      }
+      columns.push_back({Align::right});
+      width += needed;
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        rows[row].push_back(std::move(cells[row]));
+    }
+    return columns.size() > 1 ? text + lay_out(columns, rows, canvas_.colour) + "\n" : text;
+  }
+
+  [[nodiscard]] Notes notes() const {
+    Notes all = outcome_.notes;
+    std::vector<std::string> unsplit;
+    for (const std::size_t index : live_definitions(header_)) {
+      const Definition& definition = header_.definitions[index];
+      const bool counted = grid_[0][index]->value.available();
+      if (header_.split != Split::none && !definition.beside && counted && !is_split(index))
+        unsplit.push_back(definition_label(definition));
+    }
+    if (!unsplit.empty())
+      all.push_back(fmt::format("Known only in total, not per {}: {}.", name_of(header_.split),
+                                join(unsplit, ", ")));
+    return all;
+  }
+
+  const Header& header_;
+  const Slice& totals_;
+  const Outcome& outcome_;
+  const Canvas& canvas_;
+  RecordGrid grid_;
+  Footnotes footnotes_;
+};
+
+}  // namespace
+
+std::string summary_text(const Header& header, const Slice& totals, const Outcome& outcome,
+                         const Canvas& canvas) {
+  return Summary{header, totals, outcome, canvas}.text();
+}
+
+}  // namespace pm

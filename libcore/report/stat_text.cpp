@@ -1,0 +1,75 @@
+#include "report/stat_text.h"
+
+#include <cmath>
+
+#include "os/text.h"
+#include "report/escape.h"
+#include "topology/topology.h"
+
+namespace pm {
+
+Scaled value_text(const Value& value, const Definition& definition) {
+  const auto number = static_cast<double>(value.number);
+  Scaled text;
+  const bool is_tally = definition.is_count || (number == std::floor(number) && !definition.beside);
+  if (definition.unit == "share") {
+    text = {fmt::format("{:.2f}", number * 100), "%"};
+  } else if (definition.unit.empty() && value.number >= 0 && value.number < UINT64_MAX &&
+             (is_tally || number >= 10000)) {
+    text = {with_thousands(static_cast<std::uint64_t>(value.number + 0.5L))};
+  } else if (definition.unit.empty() && definition.beside) {
+    text = {fmt::format("{:.2f}", number)};
+  } else {
+    text = scale_for_reading(number, definition.unit);
+  }
+  if (value.status == Status::estimated) text.number.insert(0, "~");
+  return text;
+}
+
+Cell value_cell(const Record& record, const Definition& definition) {
+  if (!record.value.available()) return {"-", Style::dim};
+  const auto [number, unit] = value_text(record.value, definition);
+  const std::string text = unit.empty() ? number : number + " " + unit;
+  if (record.warning != nullptr) return {text + " !", Style::bad};
+  return {text, record.value.status == Status::estimated ? Style::warning : Style::plain};
+}
+
+std::string definition_label(const Definition& definition) {
+  // The others would be taken for perf's events of the same name.
+  for (const std::string_view name : {"proc::user-time", "proc::system-time", "proc::max-rss"}) {
+    if (definition.name == name) return std::string{name.substr(6)};
+  }
+  return definition.name;
+}
+
+std::string part_label(const Part& part) {
+  if (part.split == Split::none) return "all";
+  if (part.split == Split::thread)
+    return part.id ? fmt::format("{} {}", *part.id, part.thread_name) : part.thread_name;
+  return part.id == no_node ? "no node"
+                            : fmt::format("{} {}", name_of(part.split), part.id.value_or(0));
+}
+
+std::string subject_of(const Header& header) {
+  std::string target;
+  if (header.target == TargetKind::process) target = fmt::format("process {}", header.pid);
+  if (header.target == TargetKind::cgroup) target = "cgroup " + header.cgroup;
+  if (header.target == TargetKind::cpus)
+    target = (header.cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(header.cpus);
+  return target + (target.empty() || header.command.empty() ? "" : " during ") +
+         shell_words(header.command);
+}
+
+std::vector<std::size_t> live_definitions(const Header& header) {
+  std::vector<std::size_t> live = header.shown;
+  std::erase_if(live, [&](std::size_t index) { return header.definitions[index].never_available; });
+  return live;
+}
+
+RecordGrid record_grid(const Header& header, const Slice& slice) {
+  RecordGrid grid(slice.parts.size(), std::vector<const Record*>(header.definitions.size()));
+  for (const Record& record : slice.records) grid[record.part][record.definition] = &record;
+  return grid;
+}
+
+}  // namespace pm

@@ -1,0 +1,35 @@
+// How the tables of a measurement write its values, names and parts.
+#pragma once
+
+#include "measure/result.h"
+#include "report/layout.h"
+#include "report/units.h"
+
+namespace pm {
+
+struct Canvas {
+  // For paragraphs, and for tables if `is_terminal`.
+  std::size_t width = 100;
+  bool is_terminal = false;
+  bool colour = false;
+};
+
+// An estimate starts with ~. The value must be available.
+Scaled value_text(const Value& value, const Definition& definition);
+// With its unit; "-" if it is unavailable, and ending in ! if it cannot be right.
+Cell value_cell(const Record& record, const Definition& definition);
+
+std::string definition_label(const Definition& definition);
+// "cpu 3", "4211 worker", "all".
+std::string part_label(const Part& part);
+// The command, or else the target.
+std::string subject_of(const Header& header);
+
+// The shown definitions that can have a value.
+std::vector<std::size_t> live_definitions(const Header& header);
+
+// A slice's records by part, and then by definition; null where there is none.
+using RecordGrid = std::vector<std::vector<const Record*>>;
+RecordGrid record_grid(const Header& header, const Slice& slice);
+
+}  // namespace pm

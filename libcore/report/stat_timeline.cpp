@@ -1,0 +1,64 @@
+#include "report/stat_timeline.h"
+
+#include <algorithm>
+
+#include "os/text.h"
+#include "report/escape.h"
+
+namespace pm {
+
+TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
+    : header_{header}, canvas_{canvas}, definitions_{live_definitions(header)} {
+  // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
+  const std::size_t part_width = header.split == Split::none     ? 0
+                                 : header.split == Split::thread ? 23
+                                                                 : 9;
+  columns_ = {{Align::right, 1, 8}, {Align::left, 2, part_width}};
+  headings_ = {{"time", Style::bold}, {}};
+  std::size_t line = 11 + part_width;
+  std::size_t longest_name = 0;
+  for (const std::size_t index : definitions_) {
+    const Definition& definition = header.definitions[index];
+    headings_.push_back({definition_label(definition), Style::bold});
+    const std::size_t name = display_width(printable(headings_.back().text));
+    const std::size_t usual =
+        definition.unit.empty() ? definition.is_count ? 13 : 6 : 7 + definition.unit.size();
+    columns_.push_back({Align::right, 2, std::max(name, usual)});
+    line += columns_.back().width + 2;
+    longest_name = std::max(longest_name, name);
+  }
+  row_per_value_ = canvas.is_terminal && line > canvas.width;
+  if (!row_per_value_) return;
+  columns_.resize(2);
+  columns_.push_back({Align::left, 2, longest_name});
+  columns_.push_back({Align::right, 2, 15});
+}
+
+std::string TimelineTable::rows_for(const Slice& slice) {
+  constexpr std::size_t rows_between_headings = 40;
+  std::vector<Row> rows;
+  if (!row_per_value_ && rows_since_headings_ == 0) rows.push_back(headings_);
+  const RecordGrid grid = record_grid(header_, slice);
+  // The total follows its parts.
+  for (std::size_t step = 1; step <= grid.size(); ++step) {
+    const std::size_t part = step % grid.size();
+    Row row{{fmt::format("{:.3f}", to_seconds(slice.interval->end))},
+            {header_.split == Split::none ? "" : part_label(slice.parts[part])}};
+    for (const std::size_t index : definitions_) {
+      const Record* record = grid[part][index];
+      const Definition& definition = header_.definitions[index];
+      const Cell cell = record == nullptr ? Cell{} : value_cell(*record, definition);
+      if (!row_per_value_) {
+        row.push_back(cell);
+      } else if (record != nullptr) {
+        rows.push_back({row[0], row[1], {definition_label(definition)}, cell});
+      }
+    }
+    rows.push_back(row_per_value_ ? Row{} : std::move(row));
+  }
+  rows_since_headings_ += rows.size();
+  if (canvas_.is_terminal && rows_since_headings_ > rows_between_headings) rows_since_headings_ = 0;
+  return lay_out(columns_, rows, canvas_.colour);
+}
+
+}  // namespace pm

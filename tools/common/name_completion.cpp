@@ -1,0 +1,42 @@
+#include "common/name_completion.h"
+
+#include "measure/inventory.h"
+#include "metrics/group_library.h"
+#include "os/output.h"
+
+namespace pm {
+namespace {
+
+// The shell expands the words that it completes, and a user's file can hold any name.
+bool is_inert(const std::string& name) {
+  return name.find_first_of(" \t\n$`'\"\\;&|<>(){}*?[]~!#") == std::string::npos;
+}
+
+}  // namespace
+
+NameCompletion::NameCompletion(Flags flags) {
+  flags.choice("--names", {"events", "groups", "cpus"},
+               "Print the known names, for shell completion",
+               [this](std::size_t kind) { kind_ = kind; });
+}
+
+bool NameCompletion::answer() const {
+  if (!kind_) return false;
+  std::vector<std::string> names;
+  if (kind_ == 0) {
+    Machine machine{Sysroot::from_environment()};
+    names = Inventory{machine}.event_names();
+  } else if (kind_ == 2) {
+    names = CpuModel::names();
+  } else {
+    for (const GroupEntry& entry : all_groups()) names.push_back(entry.name);
+  }
+  Output output{std::nullopt, STDOUT_FILENO};
+  for (const auto& name : names) {
+    if (is_inert(name)) output.write(name + "\n");
+  }
+  output.flush();
+  return true;
+}
+
+}  // namespace pm

@@ -1,0 +1,107 @@
+// pm-stat: counts what a command, a process, a cgroup or CPUs did.
+#include <climits>
+
+#include "common/command_line.h"
+#include "common/name_completion.h"
+#include "common/run_tool.h"
+#include "measure/measurement.h"
+#include "os/child.h"
+#include "os/text.h"
+#include "report/stat_writers.h"
+
+namespace pm {
+namespace {
+
+constexpr const char* stat_examples =
+    R"(  pm-stat sort big.txt                       the default events
+  pm-stat -e cycles:u,page-faults ./app      chosen events; pm-list events lists them
+  pm-stat -g FLOPS_DP ./app                  a group of metrics; pm-list groups lists them
+  pm-stat --json -o run.json -- make -j8     save the result
+  pm-stat --pin 0-3 --per thread ./app       each OpenMP thread, on its own CPU
+  pm-stat -p 4211 -I 500ms                   watch a running process until Ctrl-C
+  pm-stat -a --per socket --duration 10s     the whole machine
+)";
+
+pid_t parse_pid(const std::string& text) {
+  const auto pid = parse_unsigned(text);
+  if (!pid || *pid == 0 || *pid > INT_MAX) {
+    throw UsageError{fmt::format("-p cannot be '{}'", text),
+                     "give one process id; pgrep NAME finds it"};
+  }
+  return static_cast<pid_t>(*pid);
+}
+
+// Flags whose text is read once all have been parsed.
+struct StatTexts {
+  std::optional<std::string> pid, interval, delay, duration;
+};
+
+void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
+  const auto add_to = [](std::vector<std::string>& list) {
+    return [&list](const std::string& text) { list.push_back(text); };
+  };
+  flags.option("-e,--event", "EVENTS", "Events to count, between commas",
+               add_to(request.event_lists));
+  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file",
+               add_to(request.groups));
+  flags.option("--metric", "NAME=FORMULA", "A metric of your own", add_to(request.metrics));
+  flags.flag("--strict", "Fail if anything asked for is unavailable", request.strict);
+  flags.flag("--exact", "Run the command as often as it takes to multiplex nothing", request.exact);
+  flags.flag("-a,--all-cpus", "Measure all CPUs", request.all_cpus);
+  flags.option("-C,--cpus", "CPUS", "Measure these CPUs, such as 0-3 or S1", request.cpus);
+  flags.option("-p,--pid", "PID", "Measure a running process", texts.pid);
+  flags.option("-G,--cgroup", "CGROUP", "Measure a cgroup", request.cgroup);
+  flags.choice("--per", {split_names.begin() + 1, split_names.end()},
+               "Also give the values of each part", [&request](std::size_t index) {
+                 const auto split = static_cast<Split>(index + 1);
+                 if (request.split != Split::none && request.split != split)
+                   throw UsageError{"--per is given twice", "choose one split"};
+                 request.split = split;
+               });
+  flags.option("-I,--interval", "TIME", "Report a timeline; a bare number is milliseconds",
+               texts.interval);
+  flags.option("-D,--delay", "TIME", "Start counting this late; a bare number is milliseconds",
+               texts.delay);
+  flags.option("--duration", "TIME",
+               "Stop after this long, ending any command; a bare number is seconds",
+               texts.duration);
+  flags.option("--pin", "CPUS", "Run the command on these CPUs, with OpenMP threads in their order",
+               request.pin);
+}
+
+int stat_main(std::vector<std::string> arguments) {
+  using namespace std::chrono_literals;
+  CommandLine line{{.name = "pm-stat",
+                    .summary = "Counts what a command, a process, a cgroup or CPUs did.",
+                    .usage = "[OPTIONS] [--] COMMAND...",
+                    .examples = stat_examples,
+                    .extra_formats = {Format::jsonl},
+                    .wraps_command = true}};
+  Request request;
+  StatTexts texts;
+  define_stat_flags(line.flags(), request, texts);
+  NameCompletion completion{line.flags()};
+  if (!line.parse(std::move(arguments)) || completion.answer()) return 0;
+
+  request.command = line.command();
+  if (texts.pid) request.pid = parse_pid(*texts.pid);
+  if (texts.interval) request.interval = parse_duration("-I", *texts.interval, 1ms);
+  if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
+  if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);
+
+  Machine machine{Sysroot::from_environment()};
+  Output output{line.output_path(), STDERR_FILENO};
+  try {
+    return measure(request, machine, *make_stat_writer(line.format(), output));
+  } catch (const LaunchError& error) {
+    print_error("pm-stat", error.what(), error.remedy());
+    return error.exit_code();
+  }
+}
+
+}  // namespace
+}  // namespace pm
+
+int main(int argc, char** argv) {
+  return pm::run_tool("pm-stat", pm::stat_main, argc, argv, {.failure = 125, .misuse = 125});
+}
