@@ -21,6 +21,10 @@ struct TableEvent {
   // A bit for each general counter that can count it; zero if all can.
   std::uint64_t counters = 0;
   int occupies = 1;
+  // It counts nothing until further terms set a filter.
+  bool needs_filter = false;
+  // Why its terms would not count what its name says. Empty if they do.
+  std::string flaw;
 };
 
 class CpuModel {

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <set>
 
 #include "os/text.h"
+#include "sources/nominal_clock.h"
+#include "sources/perf/vendor_table.h"
 
 namespace pm {
 namespace {
@@ -28,6 +31,15 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
     }
   }
   if (cores == 0) files["cpu/type"] = std::to_string(PERF_TYPE_RAW);
+  if (const auto& ids = model.file()["ids"].children; !ids.empty() && ids[0]["vendor"]) {
+    // Linux gives every x86 CPU this PMU.
+    files.insert({{"msr/type", std::to_string(++next_type)},
+                  {"msr/format/event", "config:0-63"},
+                  {"msr/events/tsc", "event=0x00"},
+                  {"msr/events/aperf", "event=0x01"},
+                  {"msr/events/mperf", "event=0x02"}});
+    if (ids[0]["vendor"].text == "GenuineIntel") files["msr/events/pperf"] = "event=0x03";
+  }
   return files;
 }
 
@@ -103,10 +115,24 @@ std::vector<const Pmu*> Machine::pmus_named(const std::string& name) {
   if (found.empty() && name == "cpu_core") found = pmus_.matching("cpu");
   if (name == "cpu_core")
     std::erase_if(found, [](const Pmu* pmu) { return pmu->name == "cpu_atom"; });
+  // The only unit of its kind has no number.
+  if (found.empty() && name.ends_with("_0")) {
+    const std::string only = name.substr(0, name.size() - 2);
+    if (std::ranges::count(pmus_.names(), only) > 0) found = pmus_.matching(only);
+  }
   return found;
 }
 
+VendorTable& Machine::vendor_table() {
+  if (!vendor_table_) {
+    const char* path = std::getenv("PM_EVENTS_PATH");
+    vendor_table_ = std::make_shared<VendorTable>(path == nullptr ? "" : path);
+  }
+  return *vendor_table_;
+}
+
 std::optional<double> Machine::constant(std::string_view name) {
+  if (equal_ignoring_case(name, "nominal_hz")) return nominal_clock_hz(root_);
   for (const MachineConstant& each : machine_constants) {
     if (equal_ignoring_case(each.name, name)) return each.value(*this);
   }

@@ -1,6 +1,7 @@
 // The machine that names are resolved and counters are planned for. Each part loads on first use.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,8 @@
 #include "topology/topology.h"
 
 namespace pm {
+
+class VendorTable;
 
 class Machine {
  public:
@@ -28,6 +31,8 @@ class Machine {
   const CpuModel& model();
   // The PMUs behind a CPU file's name for them; none if the machine lacks them.
   std::vector<const Pmu*> pmus_named(const std::string& name);
+  // The events of PM_EVENTS_PATH for this CPU.
+  VendorTable& vendor_table();
 
   // A constant of the machine or of its CPU file, for formulas.
   std::optional<double> constant(std::string_view name);
@@ -40,6 +45,7 @@ class Machine {
   PmuCatalog pmus_;
   std::optional<CpuIdentity> cpu_;
   std::optional<Topology> topology_;
+  std::shared_ptr<VendorTable> vendor_table_;
 };
 
 }  // namespace pm

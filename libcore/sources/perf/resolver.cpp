@@ -88,7 +88,8 @@ Events PerfResolver::resolve(const std::string& name) {
     }
     return events;
   } catch (const UsageError& error) {
-    throw UsageError{fmt::format("cannot use event '{}': {}", name, error.what()), error.remedy()};
+    throw UsageError{fmt::format("cannot use event '{}': {}", name, error.what()),
+                     with_table_problem(error.remedy(), machine_)};
   }
 }
 
@@ -234,6 +235,7 @@ Offers PerfResolver::offers(bool everything) {
       }
     }
   }
+  if (auto note = with_table_problem("", machine_); !note.empty()) result.notes.push_back(note);
   const auto tracepoints = tracefs().find("*", "*");
   const auto problem =
       tracepoints.empty() ? tracefs().problem() : tracefs().resolve(tracepoints[0]).problem;

@@ -1,0 +1,60 @@
+#include "sources/nominal_clock.h"
+
+#include <cmath>
+#include <ctime>
+
+namespace pm {
+namespace {
+
+#ifdef __x86_64__
+struct TscStamp {
+  std::uint64_t ticks = 0;
+  std::int64_t ns = 0;
+};
+
+// The tightest of several tries is one that no interrupt came into.
+TscStamp take_tsc_stamp() {
+  TscStamp best;
+  std::uint64_t narrowest = UINT64_MAX;
+  for (int i = 0; i < 16; ++i) {
+    timespec now{};
+    const std::uint64_t before = __builtin_ia32_rdtsc();
+    ::clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    const std::uint64_t width = __builtin_ia32_rdtsc() - before;
+    if (width >= narrowest) continue;
+    narrowest = width;
+    best = {before + width / 2, now.tv_sec * 1'000'000'000 + now.tv_nsec};
+  }
+  return best;
+}
+
+// Linux tells user space this frequency nowhere, and AMD's CPUID does not have it.
+double time_tsc_hz() {
+  constexpr std::int64_t span_ns = 500'000;
+  const TscStamp first = take_tsc_stamp();
+  TscStamp last = first;
+  while (last.ns - first.ns < span_ns) last = take_tsc_stamp();
+  const double ghz =
+      static_cast<double>(last.ticks - first.ticks) / static_cast<double>(last.ns - first.ns);
+  return std::round(ghz * 1e4) * 1e5;
+}
+#endif
+
+}  // namespace
+
+std::optional<double> nominal_clock_hz(const Sysroot& root) {
+#ifdef __x86_64__
+  if (root.folder().empty()) {
+    static const double hz = time_tsc_hz();
+    return hz;
+  }
+#endif
+  const std::string folder = "/sys/devices/system/cpu/cpu0/cpufreq/";
+  for (const char* file : {"base_frequency", "cpuinfo_max_freq"}) {
+    if (const auto khz = root.read_integer(folder + file); khz > 0)
+      return 1e3 * static_cast<double>(*khz);
+  }
+  return std::nullopt;
+}
+
+}  // namespace pm
