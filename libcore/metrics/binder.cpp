@@ -1,5 +1,6 @@
 #include "metrics/binder.h"
 
+#include "metrics/likwid_events.h"
 #include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -7,6 +8,7 @@
 #include "sources/perf/generic.h"
 #include "sources/perf/modifiers.h"
 #include "sources/perf/permissions.h"
+#include "sources/perf/tables.h"
 
 namespace pm {
 namespace {
@@ -62,7 +64,9 @@ Events Binder::resolve_events(const std::string& name) {
   const auto [bare, modifiers] = split_modifiers(name);
   const auto preset =
       lowercase(bare).starts_with("papi_") ? Quantities::event_of_preset(bare) : std::nullopt;
+  if (names_likwid_counter(name)) return resolve_likwid_name(name, catalog_);
   Events events = catalog_.resolve(preset ? *preset + modifiers : name);
+  if (events.empty()) return resolve_likwid_name(name, catalog_);
   if (preset) events.at(0).name = name;
   return events;
 }
@@ -189,7 +193,8 @@ void Binder::refuse_unknown(std::string_view what, const std::string& name,
   } else {
     hint = did_you_mean(split_modifiers(name).first, names, hint);
   }
-  throw UsageError{fmt::format("unknown {} '{}'", what, name), hint};
+  throw UsageError{fmt::format("unknown {} '{}'", what, name),
+                   with_table_problem(hint, catalog_.machine())};
 }
 
 }  // namespace pm

@@ -28,6 +28,15 @@ struct GroupVerdict {
   int line = 0;
 };
 
+// A line of a LIKWID file's EVENTSET.
+struct GroupCounter {
+  // As formulas name it: "PMC0".
+  std::string name;
+  std::string event;
+  // "THRESHOLD=0x2"
+  std::vector<std::string> options;
+};
+
 struct Group {
   std::string name;
   std::string summary;
@@ -36,6 +45,9 @@ struct Group {
   std::vector<GroupMetric> metrics;
   std::vector<GroupVerdict> verdicts;
   std::string file;
+  // Only in LIKWID's files, whose formulas name these and not events.
+  std::vector<GroupCounter> counters;
+  bool needs_smt_off = false;
 };
 
 // Throws UsageError, naming the file, the line and the metric.

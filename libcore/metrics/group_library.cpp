@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "metrics/likwid_file.h"
 #include "os/files.h"
 #include "os/shipped_files.h"
 #include "os/suggest.h"
@@ -13,7 +14,17 @@
 namespace pm {
 namespace {
 
-bool is_group_file(std::string_view name) { return lowercase(name).ends_with(".json"); }
+bool is_json_file(std::string_view name) { return lowercase(name).ends_with(".json"); }
+bool is_group_file(std::string_view name) {
+  return is_json_file(name) || lowercase(name).ends_with(".txt");
+}
+
+// A folder of groups may hold notes too.
+bool is_note_file(const std::string& path) {
+  return !is_json_file(path) &&
+         !contains(lowercase(read_file(path, group_file_limit_bytes).value_or("eventset")),
+                   "eventset");
+}
 
 std::string file_stem(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
@@ -46,7 +57,11 @@ Group load_group_file(const std::string& path) {
     throw UsageError{fmt::format("cannot read the group file '{}': {}", path, why),
                      "pm-list groups lists the groups that have names"};
   }
-  return parse_group(*text, path);
+  // The name of a pipe, or of a file without an extension, does not tell the format.
+  const auto first = text->find_first_not_of("\xef\xbb\xbf \t\r\n");
+  const bool json =
+      is_json_file(path) || (first != std::string::npos && contains("{[/", text->substr(first, 1)));
+  return json ? parse_group(*text, path) : parse_likwid_group(*text, file_stem(path), path);
 }
 
 std::optional<Group> shipped_group(const std::string& name) {
@@ -67,7 +82,8 @@ Group find_group(const std::string& name_or_path) {
   // A file is usually named after its group, which spares reading the others.
   const auto files = user_group_files();
   for (const auto& path : files) {
-    if (equal_ignoring_case(file_stem(path), name)) return load_group_file(path);
+    if (equal_ignoring_case(file_stem(path), name) && !is_note_file(path))
+      return load_group_file(path);
   }
   if (auto group = files.empty() ? shipped_group(name) : std::nullopt) return std::move(*group);
 
@@ -88,6 +104,7 @@ std::vector<GroupEntry> all_groups() {
     by_name.try_emplace(lowercase(entry.name), std::move(entry));
   };
   for (const auto& path : user_group_files()) {
+    if (is_note_file(path)) continue;
     try {
       const Group group = load_group_file(path);
       add({group.name, group});

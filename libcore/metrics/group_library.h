@@ -10,7 +10,7 @@
 namespace pm {
 
 // A name is looked for in PM_GROUPS_PATH, then in ~/.config/pm/groups, then among the shipped
-// groups, in any letter case. Throws UsageError.
+// groups, in any letter case. A file is in our format or in LIKWID's. Throws UsageError.
 Group find_group(const std::string& name_or_path);
 
 struct GroupEntry {

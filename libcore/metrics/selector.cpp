@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "metrics/group_library.h"
+#include "metrics/likwid_group.h"
 #include "os/files.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -72,7 +73,9 @@ void Selector::add_groups(const std::string& list) {
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a translated group has no counters.
 void Selector::add_group(const Group& group) {
+  if (!group.counters.empty()) return add_group(translate_likwid_group(group, binder_));
   Selection& selection = binder_.selection();
   if (!selection.group_summaries.try_emplace(group.name, group.summary).second) {
     if (group_files_[group.name] == group.file) return;
