@@ -12,6 +12,9 @@ foreach(source IN LISTS workloads)
   endif()
 endforeach()
 
+target_compile_options(openmp PRIVATE -fopenmp)
+target_link_options(openmp PRIVATE -fopenmp)
+
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()

@@ -29,7 +29,7 @@ Target find_target(const Request& request, Machine& machine) {
   if (request.cpus) {
     target.cpus = select_cpus(*request.cpus, machine.root(), CpuUse::observe);
     std::ranges::sort(target.cpus);
-  } else if (!target.follows_tasks() || target.split_by_place()) {
+  } else if (!target.follows_tasks() || target.split != Split::none) {
     target.cpus = online_cpus(machine.root());
   }
   return target;

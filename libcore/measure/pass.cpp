@@ -57,14 +57,15 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     : stage_{stage}, events_{events}, number_{number}, notes_{notes} {
   Target target = stage.target;
   if (!stage.request.command.empty()) {
-    const auto prepare = [&stage] {
-      stage.file_limit.restore();
-      if (!stage.pin.empty()) export_openmp_places(stage.pin);
-      stage.signals.restore();
-    };
     const bool measured = target.kind == TargetKind::command;
-    target.child = &child_.emplace(
-        Launch{stage.request.command, prepare, measured && target.split == Split::thread});
+    target.child =
+        &child_.emplace(Launch{.argv = stage.request.command,
+                               .environment = stage.pin.empty() ? std::vector<std::string>{}
+                                                                : openmp_environment(stage.pin),
+                               .signal_mask = stage.signals.original_mask(),
+                               .ignores_sigchld = stage.signals.sigchld_was_ignored(),
+                               .open_files = stage.file_limit.original(),
+                               .through_stand_in = measured && target.split == Split::thread});
     if (measured) target.pid = child_->pid();
     if (!stage.pin.empty()) set_affinity(child_->pid(), stage.pin);
   }

@@ -1,19 +1,31 @@
 #include "measure/pinning.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "os/text.h"
 
 namespace pm {
 
-void export_openmp_places(const CpuList& cpus) {
+std::vector<std::string> openmp_environment(const CpuList& cpus) {
+  // The runtimes' own variables would win over the standard ones.
+  constexpr std::array<std::string_view, 5> replaced{
+      "OMP_PLACES", "OMP_PROC_BIND", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET"};
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::ranges::count(replaced, split(*entry, '=').front()) == 0)
+      environment.emplace_back(*entry);
+  }
   std::vector<std::string> places;
   for (const int cpu : cpus) places.push_back(fmt::format("{{{}}}", cpu));
-  ::setenv("OMP_PLACES", join(places, ",").c_str(), 1);
-  ::setenv("OMP_PROC_BIND", "close", 1);
-  ::setenv("OMP_NUM_THREADS", std::to_string(cpus.size()).c_str(), 0);
-  // The runtimes' own variables would win over the standard ones.
-  for (const char* name : {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET"}) ::unsetenv(name);
+  environment.push_back("OMP_PLACES=" + join(places, ","));
+  environment.emplace_back("OMP_PROC_BIND=close");
+  if (std::getenv("OMP_NUM_THREADS") == nullptr)
+    environment.push_back(fmt::format("OMP_NUM_THREADS={}", cpus.size()));
+  return environment;
 }
 
 }  // namespace pm

@@ -5,7 +5,8 @@
 
 namespace pm {
 
-// Sets this process's OpenMP variables, which reach a program through any script that starts it.
-void export_openmp_places(const CpuList& cpus);
+// This process's environment with the OpenMP variables that do so. They reach a program through any
+// script that starts it.
+std::vector<std::string> openmp_environment(const CpuList& cpus);
 
 }  // namespace pm

@@ -3,6 +3,20 @@
 #include <cmath>
 
 namespace pm {
+namespace {
+
+using Known = std::optional<Value>;
+
+bool known_absent(const Known& value) { return value && !value->available(); }
+
+Known chosen_branch(const Known& condition, const Known& then, const Known& otherwise) {
+  if (known_absent(condition)) return condition;
+  if (!condition) return known_absent(then) && known_absent(otherwise) ? then : std::nullopt;
+  const Known& chosen = condition->number != 0 ? then : otherwise;
+  return chosen ? Known{derived(chosen->number, *condition, *chosen)} : std::nullopt;
+}
+
+}  // namespace
 
 Value Formula::apply(Op op, const Value& a, const Value& b) {
   static const Value by_zero = unavailable({"its formula divides by zero"});
@@ -62,47 +76,64 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
   return std::isfinite(static_cast<double>(result)) ? derived(result + 0, a, b) : not_finite;
 }
 
-std::optional<Value> Formula::foresee(
-    const std::function<std::optional<Value>(std::size_t)>& operand) const {
-  using Known = std::optional<Value>;
-  const auto absent = [](const Known& value) { return value && !value->available(); };
-  std::vector<Known> stack;
+std::optional<Value> Formula::run(
+    const KnownValues& operand,
+    const std::function<void(std::size_t, std::size_t)>& rule_out) const {
+  struct Entry {
+    Known value;
+    std::size_t first_step;
+  };
+  std::vector<Entry> stack;
   const auto pop = [&stack] {
-    Known top = std::move(stack.back());
+    Entry top = std::move(stack.back());
     stack.pop_back();
     return top;
   };
-  const auto choose = [&](const Known& condition, const Known& then,
-                          const Known& otherwise) -> Known {
-    if (absent(condition)) return condition;
-    if (!condition) return absent(then) && absent(otherwise) ? then : std::nullopt;
-    const Known& chosen = condition->number != 0 ? then : otherwise;
-    return chosen ? Known{derived(chosen->number, *condition, *chosen)} : std::nullopt;
-  };
-  const auto combine = [&](Op op, const Known& a, const Known& b) -> Known {
+  const auto combine = [](Op op, const Known& a, const Known& b) -> Known {
     if (a && b) return apply(op, *a, *b);
     if (op == Op::logical_and || op == Op::logical_or) return std::nullopt;
-    return absent(a) ? a : absent(b) ? b : std::nullopt;
+    return known_absent(a) ? a : known_absent(b) ? b : std::nullopt;
   };
-  for (const Step& step : steps_) {
+  for (std::size_t at = 0; at < steps_.size(); ++at) {
+    const Step& step = steps_[at];
     if (step.op == Op::number) {
-      stack.emplace_back(counted(step.number));
+      stack.push_back({counted(step.number), at});
     } else if (step.op == Op::operand) {
-      stack.push_back(operand(step.index));
+      stack.push_back({operand(step.index), at});
     } else if (step.op == Op::unavailable) {
-      stack.emplace_back(reasons_[step.index]);
+      stack.push_back({reasons_[step.index], at});
     } else if (step.op == Op::choose) {
-      const Known otherwise = pop();
-      const Known then = pop();
-      stack.back() = choose(stack.back(), then, otherwise);
+      const Entry otherwise = pop();
+      const Entry then = pop();
+      Known& condition = stack.back().value;
+      if (rule_out && condition && condition->available()) {
+        const bool holds = condition->number != 0;
+        rule_out(holds ? otherwise.first_step : then.first_step, holds ? at : otherwise.first_step);
+      }
+      condition = chosen_branch(condition, then.value, otherwise.value);
     } else if (step.op == Op::negate || step.op == Op::logical_not || step.op == Op::abs) {
-      stack.back() = combine(step.op, stack.back(), stack.back());
+      stack.back().value = combine(step.op, stack.back().value, stack.back().value);
     } else {
-      const Known right = pop();
-      stack.back() = combine(step.op, stack.back(), right);
+      const Entry right = pop();
+      stack.back().value = combine(step.op, stack.back().value, right.value);
     }
   }
-  return stack.back();
+  return stack.back().value;
+}
+
+std::optional<Value> Formula::foresee(const KnownValues& operand) const { return run(operand, {}); }
+
+Formula Formula::without_dead_branches(const KnownValues& operand) const {
+  std::vector<bool> dead(steps_.size());
+  run(operand, [&dead](std::size_t first, std::size_t end) {
+    for (std::size_t at = first; at < end; ++at) dead[at] = true;
+  });
+  std::vector<std::string> kept(operands_.size(), "0");
+  for (std::size_t at = 0; at < steps_.size(); ++at) {
+    const Step& step = steps_[at];
+    if (step.op == Op::operand && !dead[at]) kept[step.index] = as_operand(operands_[step.index]);
+  }
+  return std::ranges::count(kept, "0") == 0 ? *this : Formula{with_operands(kept)};
 }
 
 Value Formula::evaluate(const OperandValues& operand) const { return foresee(operand).value(); }

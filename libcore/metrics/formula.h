@@ -27,9 +27,12 @@ class Formula {
   using OperandValues = std::function<Value(std::size_t)>;
   [[nodiscard]] Value evaluate(const OperandValues& operand) const;
 
+  using KnownValues = std::function<std::optional<Value>(std::size_t)>;
   // Evaluates ahead of time, when only some operands are known. Nothing if the others decide.
-  [[nodiscard]] std::optional<Value> foresee(
-      const std::function<std::optional<Value>(std::size_t)>& operand) const;
+  [[nodiscard]] std::optional<Value> foresee(const KnownValues& operand) const;
+
+  // With 0 for each operand that stands only in branches which the known operands rule out.
+  [[nodiscard]] Formula without_dead_branches(const KnownValues& operand) const;
 
   // The same text with other operands, one for each of operands().
   [[nodiscard]] std::string with_operands(const std::vector<std::string>& replacements) const;
@@ -72,6 +75,9 @@ class Formula {
     std::size_t end = 0;
   };
 
+  // Calls `rule_out` with the range of steps of each branch that is not taken.
+  std::optional<Value> run(const KnownValues& operand,
+                           const std::function<void(std::size_t, std::size_t)>& rule_out) const;
   static Value apply(Op op, const Value& a, const Value& b);
 
   std::string text_;

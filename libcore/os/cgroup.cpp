@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/files.h"
 #include "os/text.h"
 #include "pm/error.h"
 
@@ -40,6 +41,8 @@ Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
     throw UsageError{fmt::format("there is no cgroup '{}' under {}", name, perf),
                      "/proc/PID/cgroup shows the cgroup of a process"};
   }
+  cgroup.is_root = perf == unified ? !path_exists(cgroup.perf_folder + "/cgroup.type")
+                                   : path_exists(cgroup.perf_folder + "/release_agent");
   return cgroup;
 }
 

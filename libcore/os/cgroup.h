@@ -13,6 +13,8 @@ struct Cgroup {
   std::string perf_folder;
   // In the version 2 hierarchy; likewise.
   std::string unified_folder;
+  // Whether it is the top of the machine's hierarchy, and so holds the idle threads.
+  bool is_root = false;
 };
 
 // Takes a path as /proc/PID/cgroup shows it, or the folder itself. Throws UsageError.

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 
 #include "os/process.h"
 #include "os/text.h"
@@ -18,8 +19,53 @@ namespace pm {
 struct Child::Handover {
   pid_t command = 0;
   int error = 0;
-  Instant exec_time;
+  timespec exec_time{};
   rusage before_exec{};
+};
+
+// Every page that the new process touches before its exec counts towards the command's peak memory.
+// With fork(), execvp() and the C library behind them, that is more than a small program uses. So
+// all is prepared beforehand, and the new process only makes system calls.
+struct Child::ExecPlan {
+  explicit ExecPlan(const Launch& launch) {
+    for (const auto& word : launch.argv) argv.push_back(word.c_str());
+    for (const auto& entry : launch.environment) environment.push_back(entry.c_str());
+    argv.push_back(nullptr);
+    environment.push_back(nullptr);
+
+    const std::string& name = launch.argv.front();
+    const char* search_path = std::getenv("PATH");
+    if (name.empty() || contains(name, "/")) {
+      paths = {name};
+      return;
+    }
+    for (const auto folder : split(search_path == nullptr ? "/bin:/usr/bin" : search_path, ':')) {
+      paths.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
+    }
+  }
+
+  // Follows execvp(). Returns only on failure, with its errno.
+  [[gnu::always_inline]] int exec() {
+    const char* const* variables = environment.size() > 1 ? environment.data() : environ;
+    int error = ENOENT;
+    for (const auto& path : paths) {
+      ::syscall(SYS_execve, path.c_str(), &argv[1], variables);
+      if (errno == ENOEXEC) {
+        argv[1] = path.c_str();
+        ::syscall(SYS_execve, argv[0], argv.data(), variables);
+      }
+      const bool elsewhere = errno == ENOENT || errno == ENOTDIR || errno == ESTALE ||
+                             errno == ENODEV || errno == ETIMEDOUT;
+      if (!elsewhere) error = errno;
+      if (!elsewhere && errno != EACCES) break;
+    }
+    return error;
+  }
+
+  std::vector<std::string> paths;
+  // The shell comes first, for a script without a #! line.
+  std::vector<const char*> argv{"/bin/sh"};
+  std::vector<const char*> environment;
 };
 
 namespace {
@@ -66,9 +112,10 @@ Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Han
   siginfo_t any{};
   adopts_orphans_ = ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0 &&
                     ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
-  pid_ = ::fork();
+  ExecPlan plan{launch_};
+  pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
   if (pid_ < 0) fail_to_start(launch_.argv.front());
-  if (pid_ == 0) become_command(far_end.get());
+  if (pid_ == 0) become_command(far_end.get(), plan);
 }
 
 Child::~Child() {
@@ -81,25 +128,23 @@ Child::~Child() {
 
 Child::Handover& Child::handover() const { return *static_cast<Handover*>(shared_.data()); }
 
-void Child::become_command(int gate) {
-  gate_.reset();
-  std::vector<char*> argv;
-  for (auto& word : launch_.argv) argv.push_back(word.data());
-  argv.push_back(nullptr);
-
+void Child::become_command(int gate, ExecPlan& plan) const {
+  Handover& shared = handover();
+  ::syscall(SYS_close, gate_.get());
   char go = 0;
-  if (TEMP_FAILURE_RETRY(::read(gate, &go, 1)) != 1) ::_exit(125);
+  if (TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)) != 1) ::_exit(125);
   if (launch_.through_stand_in) {
     const long command = ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0L, 0L, 0L, 0L);
-    if (command < 0) handover().error = errno;
-    if (command > 0) handover().command = static_cast<pid_t>(command);
+    if (command < 0) shared.error = errno;
+    if (command > 0) shared.command = static_cast<pid_t>(command);
     if (command != 0) ::_exit(126);
   }
-  launch_.prepare();
-  handover().exec_time = Clock::now();
-  ::getrusage(RUSAGE_SELF, &handover().before_exec);
-  ::execvp(argv[0], argv.data());
-  handover().error = errno;
+  if (launch_.ignores_sigchld) std::signal(SIGCHLD, SIG_IGN);
+  ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &launch_.open_files, nullptr);
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch_.signal_mask, nullptr, _NSIG / 8);
+  ::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &shared.exec_time);
+  ::syscall(SYS_getrusage, RUSAGE_SELF, &shared.before_exec);
+  shared.error = plan.exec();
   ::_exit(127);
 }
 
@@ -112,7 +157,9 @@ Instant Child::release() {
   TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0));
   gate_.reset();
   if (handover().command > 0) ::waitpid(std::exchange(pid_, handover().command), nullptr, 0);
-  if (handover().error == 0 && handover().exec_time != Instant{}) return handover().exec_time;
+  const timespec& time = handover().exec_time;
+  const Duration since_boot = std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+  if (handover().error == 0 && since_boot > Duration{}) return Instant{since_boot};
 
   int status = 0;
   ::waitpid(pid_, &status, 0);
@@ -162,8 +209,8 @@ Usage Child::usage(UsageDetail detail) const {
 }
 
 std::uint64_t Child::rss_floor_bytes() const {
-  // execvp() itself maps a few more pages, 64 KiB at a time.
-  constexpr std::uint64_t exec_slack_bytes = 128 << 10;
+  // The kernel adds pages to its count in batches, and the exec copies the arguments.
+  constexpr std::uint64_t exec_slack_bytes = 256 << 10;
   return *Usage{handover().before_exec}[Account::max_rss_bytes] + exec_slack_bytes;
 }
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include <functional>
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,8 +31,12 @@ class LaunchError : public Error {
 
 struct Launch {
   std::vector<std::string> argv;
-  // Runs in the new process, to give it the state that the command should start with.
-  std::function<void()> prepare;
+  // NAME=VALUE entries; empty for this process's own.
+  std::vector<std::string> environment;
+  // What this process was started with, and has changed since.
+  sigset_t signal_mask{};
+  bool ignores_sigchld = false;
+  rlimit open_files{};
   // The held process starts the command as our child and ends. The command's first thread then
   // inherits its counters like every other thread, and so reports its own counts when it ends.
   bool through_stand_in = false;
@@ -70,7 +74,8 @@ class Child {
  private:
   struct Handover;
   [[nodiscard]] Handover& handover() const;
-  [[noreturn]] void become_command(int gate);
+  struct ExecPlan;
+  [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
 
   Launch launch_;
   Mapping shared_;

@@ -3,20 +3,22 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include <cerrno>
+
+#include "os/text.h"
+#include "pm/error.h"
+
 namespace pm {
 
 RaisedFileLimit::RaisedFileLimit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  soft_ = limit.rlim_cur;
-  hard_ = limit.rlim_cur = limit.rlim_max;
-  if (soft_ != hard_) ::setrlimit(RLIMIT_NOFILE, &limit);
+  if (::getrlimit(RLIMIT_NOFILE, &original_) != 0) {
+    throw Error{fmt::format("cannot read the limit on open files: {}", error_text(errno))};
+  }
+  const rlimit raised{.rlim_cur = original_.rlim_max, .rlim_max = original_.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &raised);
 }
 
-void RaisedFileLimit::restore() const {
-  const rlimit limit{.rlim_cur = soft_, .rlim_max = hard_};
-  if (soft_ != hard_) ::setrlimit(RLIMIT_NOFILE, &limit);
-}
+RaisedFileLimit::~RaisedFileLimit() { ::setrlimit(RLIMIT_NOFILE, &original_); }
 
 std::uint64_t hard_file_limit() {
   rlimit limit{};

@@ -1,6 +1,8 @@
 // The limit on open files, which counters can exceed.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <cstdint>
 #include <vector>
 
@@ -14,13 +16,12 @@ class RaisedFileLimit {
   RaisedFileLimit();
   RaisedFileLimit(const RaisedFileLimit&) = delete;
   RaisedFileLimit& operator=(const RaisedFileLimit&) = delete;
-  ~RaisedFileLimit() { restore(); }
+  ~RaisedFileLimit();
 
-  void restore() const;
+  [[nodiscard]] const rlimit& original() const { return original_; }
 
  private:
-  std::uint64_t soft_ = 0;
-  std::uint64_t hard_ = 0;
+  rlimit original_{};
 };
 
 std::uint64_t hard_file_limit();

@@ -33,18 +33,14 @@ SignalQueue::~SignalQueue() {
   while (next()) continue;
   take_signal(SIGPIPE);
   take_signal(SIGXFSZ);
-  restore();
+  ::sigaction(SIGCHLD, &original_sigchld_, nullptr);
+  ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
 std::optional<ReceivedSignal> SignalQueue::next() {
   signalfd_siginfo info{};
   if (::read(fd_.get(), &info, sizeof info) <= 0) return std::nullopt;
   return ReceivedSignal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
-}
-
-void SignalQueue::restore() const {
-  ::sigaction(SIGCHLD, &original_sigchld_, nullptr);
-  ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
 bool take_signal(int number, long wait_ns) {

@@ -26,8 +26,8 @@ class SignalQueue {
   [[nodiscard]] int fd() const { return fd_.get(); }
   std::optional<ReceivedSignal> next();
 
-  // Puts back the mask and the dispositions that this process was started with.
-  void restore() const;
+  [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
+  [[nodiscard]] bool sigchld_was_ignored() const { return original_sigchld_.sa_handler == SIG_IGN; }
 
  private:
   sigset_t original_mask_{};

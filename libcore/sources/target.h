@@ -23,7 +23,7 @@ inline const char* name_of(Split split) { return split_names.at(static_cast<std:
 struct Target {
   TargetKind kind = TargetKind::command;
   pid_t pid = 0;
-  // The CPUs to count on. Set for CPUs and cgroups, and for every split by place.
+  // The CPUs to count on. Set for CPUs and cgroups, and for every split.
   CpuList cpus;
   // Every CPU on the sockets of `cpus`, if that is not the whole machine.
   CpuList socket_cpus;

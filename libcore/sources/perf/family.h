@@ -25,7 +25,6 @@ class TimeShare {
   std::vector<Reading> advance(std::span<const Reading> totals, std::uint64_t wanted_ns);
 
   [[nodiscard]] std::uint64_t lost_ns() const { return lost_ns_; }
-  [[nodiscard]] TimeShare restarted() const { return TimeShare{tolerance_}; }
 
  private:
   double tolerance_ = 0;

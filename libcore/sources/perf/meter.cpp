@@ -24,7 +24,7 @@ class CounterMeter final : public Meter {
     const bool follows_any = std::ranges::any_of(
         opened_.families, [](const Family& family) { return family.task >= 0; });
     if (target.split == Split::thread && follows_any)
-      splitter_.emplace(target, tasks, opened_.families, pmus.root());
+      splitter_.emplace(target, tasks, opened_.families);
     for (const Family& family : opened_.families) {
       const std::string& name = events[family.event].canonical;
       const bool always_moves = name == "cycles" || name == "cycles:u" || name == "instructions" ||
@@ -117,7 +117,7 @@ class CounterMeter final : public Meter {
     for (const Reading& increase : increases) sum += increase;
     if (sum.count > 0) unmoved_.erase(family.event);
 
-    if (family.counters[0].cpu == any_cpu || problem != nullptr) {
+    if ((family.task >= 0 && !target_.split_by_place()) || problem != nullptr) {
       Sample sample{
           .event = family.event, .reading = problem ? Reading{} : sum, .problem = problem};
       if (family.task < 0) sample.place.cpu = family.counters[0].cpu;
@@ -192,7 +192,17 @@ std::unique_ptr<CounterMeter> attach_to_process(const Plan& plan, Events& events
 
 std::unique_ptr<Meter> open_counters(Events& events, const std::vector<std::size_t>& own,
                                      const Target& target, PmuCatalog& pmus) {
-  const Plan plan = plan_counters(events, own, target, pmus);
+  std::vector<std::size_t> countable;
+  for (const std::size_t index : own) {
+    Event& event = events[index];
+    if (target.cgroup.is_root && event.stand_in == "proc::cpu-time") {
+      event.problem = {"in the root cgroup, the clock events also run while a CPU idles",
+                       "use -a -e sys::busy-time"};
+    } else {
+      countable.push_back(index);
+    }
+  }
+  const Plan plan = plan_counters(events, countable, target, pmus);
   auto meter =
       target.kind == TargetKind::process
           ? attach_to_process(plan, events, target, pmus)

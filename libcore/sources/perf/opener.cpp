@@ -17,6 +17,8 @@ constexpr double staggered_start_tolerance = 0.002;
 // Before Linux 6.2, hardware and software events keep their times apart.
 constexpr double presence_clock_tolerance = 0.01;
 
+constexpr std::size_t rings_per_event = 256;
+
 class PlanOpener {
  public:
   PlanOpener(Events& events, const Target& target, PmuCatalog& pmus)
@@ -29,9 +31,9 @@ class PlanOpener {
     }
   }
 
-  void open_group(PlannedGroup& group, pid_t task) {
+  void open_group(PlannedGroup& group, pid_t task, const CpuList& cpus) {
     const bool in_cgroup = target_.kind == TargetKind::cgroup && group.role != PmuRole::uncore;
-    for (const int cpu : group.cpus) {
+    for (const int cpu : cpus) {
       const Site site{in_cgroup ? cgroup_.get() : task, cpu, in_cgroup};
       int leader = -1;
       for (PlannedCounter& counter : group.counters) {
@@ -39,6 +41,19 @@ class PlanOpener {
         const int fd = open_member(counter, group, site, leader);
         if (leader < 0) leader = fd;
       }
+    }
+  }
+
+  // Before Linux 6.2 a task has a context for its software events and another for hardware.
+  void add_guards(const Plan& plan, pid_t task) {
+    opened_.guards.push_back(
+        open_counter(unprivileged_software_event(PERF_COUNT_SW_DUMMY), {task}));
+    for (const PlannedGroup& group : plan.groups) {
+      if (group.role != PmuRole::core) continue;
+      perf_event_attr attr = group.counters[0].encoding.attr;
+      attr.disabled = 1;
+      opened_.guards.push_back(open_counter(attr, {task}));
+      if (opened_.guards.back()) return;
     }
   }
 
@@ -214,13 +229,19 @@ OpenCounters open_plan(Plan plan, Events& events, const Target& target,
                        const std::vector<pid_t>& tasks, PmuCatalog& pmus) {
   PlanOpener opener{events, target, pmus};
   // Task by task, so that a thread born meanwhile seldom inherits only some of the counters.
-  for (const pid_t task : tasks) {
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    // Only a counter on one CPU can have a ring, for the threads that its task starts. Past the
+    // budget a task gets one counter for all CPUs, and such threads share its row.
+    const bool by_thread = target.split == Split::thread;
+    const bool ringless = by_thread && i > 0 && (i + 1) * target.cpus.size() > rings_per_event;
     for (PlannedGroup& group : plan.groups) {
-      if (group.follows_tasks) opener.open_group(group, task);
+      if (group.follows_tasks)
+        opener.open_group(group, tasks[i], ringless ? CpuList{any_cpu} : group.cpus);
     }
+    if (by_thread && !ringless) opener.add_guards(plan, tasks[i]);
   }
   for (PlannedGroup& group : plan.groups) {
-    if (!group.follows_tasks) opener.open_group(group, -1);
+    if (!group.follows_tasks) opener.open_group(group, -1, group.cpus);
   }
   return opener.finish(plan);
 }

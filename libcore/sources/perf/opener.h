@@ -26,6 +26,9 @@ struct OpenCounters {
   std::vector<Family> families;
   // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
   std::vector<UniqueFd> idle;
+  // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
+  // counters with a child's, which would lose the counts that the child leaves when it ends.
+  std::vector<UniqueFd> guards;
 };
 
 // `tasks` are the threads to follow. Sets the problem of each event that cannot be counted, and

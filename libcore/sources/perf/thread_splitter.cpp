@@ -14,13 +14,13 @@
 namespace pm {
 namespace {
 
-// Each kind of ring shares this much, which is half of the usual limit on locked memory.
-constexpr std::size_t ring_budget_bytes = std::size_t{4} << 20;
-constexpr std::size_t largest_ring_bytes = std::size_t{1} << 20;
-
-std::size_t pages_for_each(std::size_t rings) {
+// Each of the two kinds of ring gets half of the usual limits on locked memory: 8 MiB for a
+// process, and 516 KiB more for each CPU.
+std::size_t pages_for_each(std::size_t rings, std::size_t cpus) {
+  constexpr std::size_t largest_ring_bytes = std::size_t{512} << 10;
+  const std::size_t budget_bytes = (std::size_t{4} << 20) + cpus * (std::size_t{256} << 10);
   const std::size_t bytes =
-      std::min(ring_budget_bytes / std::max<std::size_t>(rings, 1), largest_ring_bytes);
+      std::min(budget_bytes / std::max<std::size_t>(rings, 1), largest_ring_bytes);
   return std::bit_floor(std::max<std::size_t>(bytes / page_bytes(), 1));
 }
 
@@ -35,33 +35,31 @@ perf_event_attr tracker_attributes(const Target& target) {
 
 Thread several_threads() { return {.name = "(several threads)"}; }
 
-// One reading from those of a family's counters.
-Reading merged(const std::vector<Reading>& readings, const Family& family) {
-  TimeShare share = family.share.restarted();
-  const std::uint64_t enabled_ns = std::ranges::min(readings, {}, &Reading::enabled_ns).enabled_ns;
-  const bool wants_all = family.can_multiplex && family.presence_clocks.empty();
-  Reading sum;
-  for (const Reading& part : share.advance(readings, wants_all ? enabled_ns : 0)) sum += part;
-  if (family.presence_clocks.empty()) return sum;
-
-  // Only the whole lineage's time on these cores is known, so its threads share its loss evenly.
-  std::uint64_t running_ns = 0;
-  for (const Reading& total : family.totals) running_ns += total.running_ns;
-  const std::uint64_t lost_ns = family.share.lost_ns();
-  sum.enabled_ns += sum.running_ns == 0
-                        ? std::min<std::uint64_t>(lost_ns, 1)
-                        : rescale(lost_ns, sum.running_ns, std::max(running_ns, sum.running_ns));
+// A thread's reading, from the sum of what it left on each of the family's counters.
+Reading thread_reading(Reading sum, const Family& family, const Reading& family_total) {
+  const std::uint64_t lost_ns = family_total.enabled_ns - family_total.running_ns;
+  if (lost_ns == 0) {
+    sum.enabled_ns = sum.running_ns;
+  } else if (family.presence_clocks.empty()) {
+    sum.enabled_ns = std::max(sum.running_ns, sum.enabled_ns / family.counters.size());
+  } else {
+    // Only the whole lineage's time on these cores is known, so its threads share the loss evenly.
+    sum.enabled_ns = sum.running_ns == 0
+                         ? 1
+                         : rescale(sum.running_ns, family_total.enabled_ns,
+                                   std::max(family_total.running_ns, sum.running_ns));
+  }
   return sum;
 }
 
 }  // namespace
 
 ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& roots,
-                               const std::vector<Family>& families, const Sysroot& root)
+                               const std::vector<Family>& families)
     : families_{families}, endings_by_family_(families.size()) {
   open_count_channels();
-  open_trackers(target, roots, online_cpus(root));
-  map_rings();
+  open_trackers(target, roots);
+  map_rings(target.cpus.size());
   for (const pid_t task : roots) {
     std::optional<Thread> thread;
     if (target.kind == TargetKind::process)
@@ -70,28 +68,22 @@ ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& r
   }
 }
 
-// An ending thread writes its counts under its root counter's lock, so one ring serves a counter on
-// all CPUs; two counters in one ring would corrupt it. An inherited counter cannot map a ring, so
-// a plain event owns each. That event also keeps the kernel from swapping the root's counters with
-// a child's, which would lose the child's record.
+// An ending thread writes to the rings of all CPUs, under the lock of each ring's counter. Two
+// counters that shared a ring would corrupt it.
 void ThreadSplitter::open_count_channels() {
-  const perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
   for (std::size_t index = 0; index < families_.size(); ++index) {
     const Family& family = families_[index];
-    for (std::size_t i = 0; family.task >= 0 && i < family.counters.size(); ++i) {
-      UniqueFd owner = open_counter(attr, {family.task});
-      if (!owner) continue;
-      count_channels_.push_back({{owner.get(), family.counters[i].fd.get()}, {}, index, i});
-      helpers_.push_back(std::move(owner));
+    for (const Counter& counter : family.counters) {
+      if (family.task >= 0 && counter.cpu != any_cpu)
+        count_channels_.push_back({{counter.fd.get()}, {}, index});
     }
   }
 }
 
 // Births and names are written without a lock, so each CPU needs its own ring for them.
-void ThreadSplitter::open_trackers(const Target& target, const std::vector<pid_t>& roots,
-                                   const CpuList& cpus) {
+void ThreadSplitter::open_trackers(const Target& target, const std::vector<pid_t>& roots) {
   const perf_event_attr attr = tracker_attributes(target);
-  for (const int cpu : cpus) {
+  for (const int cpu : target.cpus) {
     Channel channel;
     for (const pid_t task : roots) {
       UniqueFd tracker = open_counter(attr, {task, cpu});
@@ -100,13 +92,13 @@ void ThreadSplitter::open_trackers(const Target& target, const std::vector<pid_t
         continue;
       }
       channel.events.push_back(tracker.get());
-      helpers_.push_back(std::move(tracker));
+      trackers_.push_back(std::move(tracker));
     }
     if (!channel.events.empty()) change_channels_.push_back(std::move(channel));
   }
 }
 
-void ThreadSplitter::map_rings() {
+void ThreadSplitter::map_rings(std::size_t cpus) {
   const auto map_all = [](std::vector<Channel>& channels, std::size_t pages) {
     return std::ranges::all_of(channels, [pages](Channel& channel) {
       return static_cast<bool>(channel.ring =
@@ -114,8 +106,8 @@ void ThreadSplitter::map_rings() {
     });
   };
   // Shrink until the limit on locked memory allows them all, or else keep those that it allows.
-  auto change_pages = pages_for_each(change_channels_.size());
-  auto count_pages = pages_for_each(count_channels_.size());
+  auto change_pages = pages_for_each(change_channels_.size(), cpus);
+  auto count_pages = pages_for_each(count_channels_.size(), cpus);
   while (!(map_all(change_channels_, change_pages) && map_all(count_channels_, count_pages)) &&
          std::max(change_pages, count_pages) > 1) {
     for (auto* channels : {&change_channels_, &count_channels_}) {
@@ -131,8 +123,6 @@ void ThreadSplitter::map_rings() {
            });
   };
   for (const Channel& channel : change_channels_) tracks_all_ = connect(channel) && tracks_all_;
-  // A thread whose counts do not arrive stays in its root's sum.
-  std::ranges::for_each(count_channels_, connect);
 }
 
 void ThreadSplitter::note_change(std::uint32_t type, std::string_view record) {
@@ -156,10 +146,8 @@ void ThreadSplitter::note_change(std::uint32_t type, std::string_view record) {
 
 void ThreadSplitter::note_counts(const Channel& channel, std::string_view record) {
   Ending& ending = endings_by_family_[channel.family][field_at<pid_t>(record, 4)];
-  ending.readings.resize(families_[channel.family].counters.size());
-  ending.records.resize(ending.readings.size());
-  ending.readings[channel.counter] += field_at<Reading>(record, 8);
-  ++ending.records[channel.counter];
+  ending.sum += field_at<Reading>(record, 8);
+  ++ending.records;
 }
 
 void ThreadSplitter::drain() {
@@ -216,12 +204,15 @@ Thread ThreadSplitter::owner_of_increase(pid_t root) {
   return sole ? ledger_.thread(*sole) : several_threads();
 }
 
-LineageCounts ThreadSplitter::counts_of(std::size_t family) const {
-  LineageCounts counts{.total = merged(families_[family].totals, families_[family])};
-  for (const auto& [thread, ending] : endings_by_family_[family]) {
-    counts.endings[thread] = std::ranges::min(ending.records);
-    if (counts.endings[thread] > 0)
-      counts.ended[thread] = merged(ending.readings, families_[family]);
+LineageCounts ThreadSplitter::counts_of(std::size_t index) const {
+  const Family& family = families_[index];
+  LineageCounts counts;
+  for (const Reading& total : family.totals) counts.total += total;
+  counts.total.enabled_ns = counts.total.running_ns + family.share.lost_ns();
+  for (const auto& [thread, ending] : endings_by_family_[index]) {
+    if (ending.records % family.counters.size() != 0) continue;
+    counts.endings[thread] = static_cast<unsigned>(ending.records / family.counters.size());
+    counts.ended[thread] = thread_reading(ending.sum, family, counts.total);
   }
   return counts;
 }

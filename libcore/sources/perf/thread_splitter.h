@@ -15,7 +15,7 @@ class ThreadSplitter {
  public:
   // `families` must outlive it, and their counters must not have started.
   ThreadSplitter(const Target& target, const std::vector<pid_t>& roots,
-                 const std::vector<Family>& families, const Sysroot& root);
+                 const std::vector<Family>& families);
 
   // Must be called often enough that no ring fills.
   void drain();
@@ -36,25 +36,24 @@ class ThreadSplitter {
     std::vector<int> events;
     Ring ring;
     std::size_t family = 0;
-    std::size_t counter = 0;
   };
-  // What one thread left for one family, by counter.
+  // What one thread left on all counters of a family.
   struct Ending {
-    std::vector<Reading> readings;
-    std::vector<unsigned> records;
+    Reading sum;
+    std::size_t records = 0;
   };
 
-  void open_trackers(const Target& target, const std::vector<pid_t>& roots, const CpuList& cpus);
+  void open_trackers(const Target& target, const std::vector<pid_t>& roots);
   void open_count_channels();
-  void map_rings();
+  void map_rings(std::size_t cpus);
   void settle();
   void note_change(std::uint32_t type, std::string_view record);
   void note_counts(const Channel& channel, std::string_view record);
   [[nodiscard]] bool knows_all_threads() const;
-  [[nodiscard]] LineageCounts counts_of(std::size_t family) const;
+  [[nodiscard]] LineageCounts counts_of(std::size_t index) const;
 
   const std::vector<Family>& families_;
-  std::vector<UniqueFd> helpers_;
+  std::vector<UniqueFd> trackers_;
   std::vector<Channel> change_channels_;
   std::vector<Channel> count_channels_;
   bool tracks_all_ = true;

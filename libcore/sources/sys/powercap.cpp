@@ -5,6 +5,7 @@
 
 #include "os/text.h"
 #include "sources/sys/sensor.h"
+#include "topology/cpu_identity.h"
 
 namespace pm {
 namespace {
@@ -83,6 +84,10 @@ Sensors energy_sensors(const Sysroot& root) {
     if (sensor.gauges.empty()) {
       sensor.problem = {"this machine has no such powercap zone; virtual machines have none",
                         "on bare metal, try: sudo modprobe intel_rapl_msr"};
+    }
+    if (domain == "core" && !sensor.problem && identify_cpu(root).vendor == "AMD") {
+      sensor.problem = {"on AMD, powercap's core zone covers a single core",
+                        "use sys::energy.package"};
     }
     sensors.push_back(std::move(sensor));
   }
