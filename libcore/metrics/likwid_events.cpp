@@ -121,15 +121,17 @@ std::optional<LikwidEvent> find_likwid_event(const GroupCounter& counter,
   } else if (auto event = counter.name.empty()
                               ? std::nullopt
                               : resolve_with_options(counter.event, options, catalog)) {
-    // A box that we do not know must not get a core's event of the same name, or all boxes' sum.
-    const bool hardware = counts_on(*event, PmuRole::core) || counts_on(*event, PmuRole::uncore);
-    if (hardware && !is_likwid_core_counter(counter.name) && !contains(counter.event, "/"))
-      return std::nullopt;
     result.event = std::move(*event);
   } else {
     return std::nullopt;
   }
-  if (counter.name.empty() || !counts_on(result.event, PmuRole::core)) return result;
+  if (counter.name.empty()) return result;
+  // A box that we do not know must not get a core's event of the same name, or all boxes' sum.
+  const bool core = counts_on(result.event, PmuRole::core);
+  const bool guessed = core ? result.share_of.empty() && !is_likwid_core_counter(counter.name)
+                            : !spelling && counts_on(result.event, PmuRole::uncore);
+  if (guessed && !contains(counter.event, "/")) return std::nullopt;
+  if (!core) return result;
   // On a counter, an event counts what it does in LIKWID: user space, unless it has KERNEL.
   const perf_event_attr attr = encodings_of(result.event)[0].attr;
   if (options.kernel) {

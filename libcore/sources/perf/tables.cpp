@@ -63,7 +63,11 @@ std::optional<Problem> encode_table_entry(const TableEvent& entry, const std::ve
     return Problem{error.what(), "a newer kernel may know that field"};
   }
   set_table_terms(more, entry.pmu, encoding, machine);
-  if (entry.needs_filter && encoding.attr.config1 == 0) {
+  // Since Ice Lake a CHA has the cache states in its unit mask.
+  const bool self_filtered =
+      entry.pmu == "uncore_cha" &&
+      table_field_format("filter_state", entry.pmu, encoding, machine).empty();
+  if (entry.needs_filter && !self_filtered && encoding.attr.config1 == 0) {
     return Problem{"this event counts nothing without a filter, and its table gives none",
                    fmt::format("add the filter's term, as in {}/EVENT,{}=…/", entry.pmu,
                                is_core_pmu_name(entry.pmu) ? "offcore_rsp" : "filter_state")};

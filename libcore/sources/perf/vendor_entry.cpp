@@ -12,13 +12,14 @@ namespace {
 using VendorWord = std::pair<std::string_view, std::string_view>;
 
 // The units whose PMU is not "uncore_" and their name.
-constexpr std::array<VendorWord, 10> vendor_units{{{"cbo", "uncore_cbox"},
+constexpr std::array<VendorWord, 11> vendor_units{{{"cbo", "uncore_cbox"},
                                                    {"sbo", "uncore_sbox"},
                                                    {"qpi ll", "uncore_qpi"},
                                                    {"upi ll", "uncore_upi"},
                                                    {"imph-u", "uncore_arb"},
                                                    {"ncu", "uncore_clock"},
                                                    {"mchbm", "uncore_hbm"},
+                                                   {"mdf", "uncore_mdf*"},
                                                    {"l3pmc", "amd_l3"},
                                                    {"dfpmc", "amd_df"},
                                                    {"umcpmc", "amd_umc"}}};
@@ -157,11 +158,10 @@ class VendorEntryReader {
     } else if (value != 0) {
       event_.flaw = fmt::format("it needs the filter '{:.40}', for which pm knows no term", filter);
     } else {
-      // Since Ice Lake the cache states are in the extended unit mask.
-      const bool without_states = contains(event_.name, "LLC_LOOKUP") &&
-                                  contains(entry_["PublicDescription"].text, "Filter");
+      // A lookup event counts only the cache states that its filter selects.
       event_.needs_filter = event_.needs_filter || contains(filter, "filter") ||
-                            (without_states && number("UMask") <= 0xff && number("UMaskExt") == 0);
+                            (contains(event_.name, "LLC_LOOKUP") &&
+                             contains(entry_["PublicDescription"].text, "Filter"));
     }
   }
 
