@@ -31,7 +31,14 @@ target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_precompile_headers(unit_tests PRIVATE <algorithm> <chrono> <functional> <map> <memory>
                           <optional> <random> <string> <vector> <fmt/core.h> <doctest/doctest.h>)
+target_include_directories(unit_tests PRIVATE .)
 add_test(NAME unit COMMAND unit_tests)
+
+add_executable(scale_benchmark EXCLUDE_FROM_ALL benchmarks/scale.cpp)
+target_link_libraries(scale_benchmark PRIVATE pm::core)
+target_include_directories(scale_benchmark PRIVATE .)
+target_compile_definitions(scale_benchmark PRIVATE PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+set_target_properties(scale_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 function(pm_add_pytest folder)
   add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

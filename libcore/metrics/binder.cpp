@@ -31,6 +31,18 @@ std::string when_long_enough(const std::string& operand, const std::string& test
 Binder::Binder(Catalog& catalog, const Target& target)
     : catalog_{catalog}, target_{target}, quantities_{catalog.machine(), target.cpus} {}
 
+Item Binder::add_named_event(Event event) {
+  const auto known = find_known(event.canonical.empty() ? event.name : event.canonical);
+  if (!known || known->kind != Item::Kind::event || operands_only_.erase(known->index) == 0) {
+    return add_event(std::move(event));
+  }
+  Event& operand = selection_.events[known->index];
+  event.zero_elsewhere = operand.zero_elsewhere;
+  operand = std::move(event);
+  known_.try_emplace(lowercase(operand.name), *known);
+  return *known;
+}
+
 Item Binder::add_event(Event event) {
   if (selection_.events.size() >= event_limit) {
     throw UsageError{fmt::format("more than {} events are asked for", event_limit),
@@ -83,6 +95,8 @@ std::optional<Binder::QuantityUse> Binder::resolve_quantity(const std::string& n
 // NOLINTBEGIN(misc-no-recursion): as deep as the shipped quantities build on each other.
 Item Binder::add_quantity(QuantityUse use) {
   const std::string key = lowercase(use.metric.name);
+  if (const auto known = find_known(key); known && selection_.name_of(*known) == use.metric.name)
+    return *known;
   const Item item = add_metric(std::move(use.metric), {}, use.modifiers);
   known_.try_emplace(key, item);
   return item;
@@ -148,6 +162,7 @@ Operand Binder::bind(const std::string& name, const Locals& locals, const std::s
           events[0].canonical.empty() ? std::nullopt : find_known(events[0].canonical))
     return {.item = *item};
   events[0].grouping.reset();
+  operands_only_.insert(selection_.events.size());
   return {.item = add_event(std::move(events[0]))};
 }
 // NOLINTEND(misc-no-recursion)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "metrics/quantities.h"
@@ -20,8 +21,8 @@ class Binder {
   [[nodiscard]] Selection& selection() { return selection_; }
   [[nodiscard]] Catalog& catalog() const { return catalog_; }
 
-  // Always adds it, though later formulas share the first of its kind.
-  Item add_event(Event event);
+  // An event that the user named. It shares a counter with formulas, but not with its own repeats.
+  Item add_named_event(Event event);
   // Names that a formula sees before all others, such as its group's earlier metrics; in lower
   // case.
   using Locals = std::map<std::string, Item>;
@@ -53,6 +54,7 @@ class Binder {
 
  private:
   Operand bind(const std::string& name, const Locals& locals, const std::string& modifiers);
+  Item add_event(Event event);
   bool is_portable_name(const std::string& name);
   bool cycles_are_user_only();
 
@@ -61,6 +63,7 @@ class Binder {
   Quantities quantities_;
   Selection selection_;
   std::map<std::string, Item> known_;
+  std::set<std::size_t> operands_only_;
   std::vector<std::optional<Problem>> undefined_;
 };
 

@@ -44,7 +44,7 @@ void Selector::add_events(const std::string& list) {
       claim_name(event.name, has_wildcard(name) ? event.name : name);
       const bool weak = event.grouping && event.grouping->weak;
       event.grouping = braces ? std::optional{Grouping{braces_ + *braces, weak}} : std::nullopt;
-      shown.push_back(binder_.add_event(std::move(event)));
+      shown.push_back(binder_.add_named_event(std::move(event)));
     }
   }
   braces_ += static_cast<int>(listed.size());

@@ -25,6 +25,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part);
+
 // These take the whole text, less surrounding white space, or give nothing.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 std::optional<std::uint64_t> parse_decimal_or_hex(std::string_view text);

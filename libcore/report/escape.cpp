@@ -8,12 +8,6 @@
 namespace pm {
 namespace {
 
-std::string enclosed(std::string_view text, char quote, std::string_view inner_quote) {
-  std::string result{quote};
-  for (const char c : text) result += c == quote ? inner_quote : std::string_view{&c, 1};
-  return result + quote;
-}
-
 bool safe_in_shell(char c) {
   const auto byte = static_cast<unsigned char>(c);
   return std::isalnum(byte) != 0 || byte >= 0x80 || contains("_-+=.,:/@%", {&c, 1});
@@ -42,7 +36,7 @@ std::string shell_words(const std::vector<std::string>& argv) {
   std::vector<std::string> typed;
   for (const auto& word : argv) {
     const bool plain = !word.empty() && std::ranges::all_of(word, safe_in_shell);
-    typed.push_back(plain ? word : enclosed(word, '\'', "'\\''"));
+    typed.push_back(plain ? word : "'" + replaced(word, "'", "'\\''") + "'");
   }
   return join(typed, " ");
 }
@@ -50,7 +44,9 @@ std::string shell_words(const std::vector<std::string>& argv) {
 std::string csv_text(std::string_view text) {
   std::string field = valid_utf8(text);
   if (field.find_first_of("=+-@\t\r") == 0) field.insert(0, 1, '\'');
-  return field.find_first_of(",\"\r\n") == std::string::npos ? field : enclosed(field, '"', "\"\"");
+  return field.find_first_of(",\"\r\n") == std::string::npos
+             ? field
+             : "\"" + replaced(field, "\"", "\"\"") + "\"";
 }
 
 std::string csv_row(const std::vector<std::string>& fields) { return join(fields, ",") + "\r\n"; }

@@ -51,6 +51,7 @@ Fields metric_fields(const MetricEntry& entry) {
           {"unit", entry.metric.unit},
           {"formula", entry.metric.formula.text()},
           {"help", entry.metric.help},
+          {"fallback_for", text_or_null(entry.metric.fallback_for)},
           {"available", !entry.problem},
           {"reason", reason_field(entry.problem)}};
 }

@@ -25,6 +25,7 @@ Interface describe(const CLI::App& app) {
     for (const auto& name : option->get_snames()) flag.names.push_back("-" + name);
     for (const auto& name : option->get_lnames()) flag.names.push_back("--" + name);
     if (option->get_items_expected_max() > 0) flag.value_name = option->get_type_name();
+    flag.repeats = option->get_items_expected_max() > 1;
     result.flags.push_back(std::move(flag));
   }
   for (const CLI::App* subcommand : app.get_subcommands({})) {

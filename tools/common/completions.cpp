@@ -14,14 +14,6 @@ struct Completer {
   std::string fish;
 };
 
-std::string replaced(std::string text, std::string_view old_part, std::string_view new_part) {
-  for (auto at = text.find(old_part); at != std::string::npos;
-       at = text.find(old_part, at + new_part.size())) {
-    text.replace(at, old_part.size(), new_part);
-  }
-  return text;
-}
-
 Completer completer_for(const std::string& value_name) {
   if (value_name == "FILE" || value_name == "XML") {
     return {"compopt -o default", "_files", "-r -F"};
@@ -165,7 +157,8 @@ std::string zsh_specs(const std::vector<FlagDescription>& flags) {
         flag.value_name.empty()
             ? ""
             : fmt::format(":{}:{}", flag.value_name, completer_for(flag.value_name).zsh);
-    if (flag.names.empty()) specs += fmt::format(" \\\n    ':{}'", value);
+    if (flag.names.empty())
+      specs += fmt::format(" \\\n    '{}{}'", flag.repeats ? "*" : ":", value);
     for (const auto& name : flag.names) {
       const char* joiner = name.starts_with("--") ? "=" : "+";
       specs += fmt::format(" \\\n    '*{}{}[{}]{}'", name, value.empty() ? "" : joiner,

@@ -12,6 +12,8 @@ struct FlagDescription {
   // Empty if it takes no value; "a|b" for a choice.
   std::string value_name;
   std::string help;
+  // For a positional argument: whether several may be given.
+  bool repeats = false;
 };
 
 struct Interface {

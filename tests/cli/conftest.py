@@ -1,0 +1,30 @@
+"""Fixtures for the tests of the command lines."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support.stat import KNOWN, RESTRICTED, STAT
+from support.tools import tool
+
+
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch, tmp_path):
+    """The user's own groups and tables must not change any result."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    for name in ("PM_GROUPS_PATH", "PM_EVENTS_PATH", "PM_SYSROOT", "NO_COLOR", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def nobody():
+    """Copies of the programs that an unprivileged user can reach, and the way to be that user."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        stat, known, listing = (shutil.copy(path, folder)
+                                for path in (STAT, KNOWN, tool("pm-list")))
+        yield SimpleNamespace(stat=(RESTRICTED, "nobody", stat), known=known, folder=Path(folder),
+                              list=(RESTRICTED, "nobody", listing))

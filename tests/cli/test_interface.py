@@ -1,0 +1,138 @@
+"""Every copy of the interface is generated or tested: manuals, completions and docs."""
+import os
+import pty
+import re
+import select
+import shlex
+import shutil
+
+import pytest
+
+from support import group_table
+from support.stat import STAT
+from support.tools import BUILD, ROOT, run, run_json, tool
+
+TOOLS = sorted(path.name for path in (ROOT / "tools").glob("pm-*"))
+ON_PATH = {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
+CASES = [("pm-stat --str", "--strict"), ("pm-stat --per so", "socket"),
+         ("pm-stat -e cycles,task-cl", "task-clock"), ("pm-stat -e proc::max-r", "max-rss"),
+         ("pm-stat -g FLOPS_D", "FLOPS_DP"), ("pm-list doc", "doctor"),
+         ("pm-list encode cycles instructi", "instructions"), ("pm-list groups --cpu sapph", "sapphirerapids"),
+         ("pm-topology --format sv", "svg")]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_help_and_version(name):
+    assert "Examples:" in run(tool(name), "--help").stdout
+    assert re.fullmatch(rf"{name} \d+\.\d+\.\d+\n", run(tool(name), "--version").stdout)
+
+
+@needs("mandoc")
+@pytest.mark.parametrize("name", TOOLS)
+def test_the_manual_has_exactly_the_flags_and_commands_of_the_tool(name):
+    page = ROOT / "man" / f"{name}.1"
+    assert run("mandoc", "-Tlint", "-Wwarning", page).stdout == ""
+    items = " ".join(re.findall(r"^\.It (?:Fl|Ic) .*", page.read_text(), re.MULTILINE))
+    documented = {"-" + flag for flag in re.findall(r"Fl (\S+)", items)}
+    documented |= set(re.findall(r"Ic (\S+)", items))
+    listing = run(tool(name), "--help").stdout.split("Examples:")[0]
+    terms = re.findall(r"^  (?:(-\w), )?(--[\w-]+|[a-z]+)\b", listing, re.MULTILINE)
+    assert documented == {word for pair in terms for word in pair if word}
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_the_shipped_completions_are_current(name):
+    for shell, file in {"bash": name, "zsh": f"_{name}", "fish": f"{name}.fish"}.items():
+        assert (ROOT / "completions" / shell / file).read_text() == run(
+            tool(name), "--completions", shell).stdout, "run scripts/update-generated"
+
+
+def test_the_table_of_groups_is_current():
+    assert (ROOT / "docs/groups-by-cpu.md").read_text() == group_table.page()
+
+
+def typed_into(shell, setup):
+    """Types each case and a tab into an interactive shell, and gives the lines that result."""
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execvpe(shell[0], shell, {**os.environ, **ON_PATH, "TERM": "dumb"})
+    keys = setup + "\n" + "".join(f"{line}\t\x01echo GOT \n" for line, _ in CASES) + "exit\n"
+    screen = b""
+    try:
+        for line in keys.splitlines(keepends=True):
+            os.write(terminal, line.encode())
+        while select.select([terminal], [], [], 30)[0]:
+            screen += os.read(terminal, 4096)
+    except OSError:
+        pass
+    os.close(terminal)
+    os.waitpid(pid, 0)
+    return re.findall(r"(?<!echo )GOT (pm-.*?)\s*\r\n", screen.decode())
+
+
+@pytest.mark.parametrize("shell, setup", [
+    (["bash", "--norc", "-i"], f"for f in {ROOT}/completions/bash/*; do . $f; done"),
+    pytest.param(["zsh", "-fi"], f"bindkey -e; fpath+={ROOT}/completions/zsh; "
+                 "autoload compinit; compinit -uD", marks=needs("zsh"))])
+def test_completion_in_an_interactive_shell(shell, setup):
+    lines = typed_into(shell, setup)
+    assert len(lines) == len(CASES)
+    for line, (typed, word) in zip(lines, CASES):
+        assert line.startswith(typed) and line.rstrip(",").endswith(word)
+
+
+@needs("fish")
+@pytest.mark.parametrize("typed, word", CASES)
+def test_completion_in_fish(typed, word):
+    script = f"source {ROOT}/completions/fish/{typed.split()[0]}.fish; complete -C '{typed}'"
+    offered = run("fish", "--no-config", "-c", script, env=ON_PATH).stdout
+    assert offered.splitlines()[0].split("\t")[0].endswith(word)
+
+
+def documented_commands():
+    texts = [page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]]
+    lines = [line for text in texts for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+             for line in block.splitlines()]
+    return sorted({line for line in lines if line.startswith(("pm-stat ", "pm-list "))})
+
+
+@pytest.mark.parametrize("line", documented_commands())
+def test_the_examples_in_the_docs_run(line, tmp_path):
+    (tmp_path / "app").write_text("#!/bin/sh\n")
+    (tmp_path / "app").chmod(0o755)
+    group = re.search(r"```json\n(.*?)```", (ROOT / "docs/groups.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "faults.json").write_text(group)
+    words = shlex.split(line.replace("4211", str(os.getpid())), comments=True)
+    words = [re.sub(r"^\d+s$", "20ms", word) for word in words]
+    process = run(*words, env=ON_PATH, cwd=tmp_path)
+    needs_more = any(words in process.stderr for words in ("out of range", "no cgroup", "CPU "))
+    assert process.returncode == 0 or (process.returncode == 125 and needs_more), process.stderr
+
+
+def test_libcore_folders_include_only_earlier_ones():
+    order = ["pm", "os", "topology", "sources", "metrics", "measure", "report"]
+    for index, folder in enumerate(order[1:], 2):
+        for path in (ROOT / "libcore" / folder).rglob("*.*"):
+            used = set(re.findall(r'#include "(\w+)/', path.read_text()))
+            assert used <= set(order[:index]), path
+
+
+@needs("strace")
+def test_a_plain_run_touches_no_library_or_file_that_it_does_not_need():
+    trace = run("strace", "-e", "trace=%file", STAT, "-o", "/dev/null", "true",
+                env={"PM_EVENTS_PATH": "/tables", "PM_GROUPS_PATH": "/groups",
+                     "ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    if "execve" not in trace:
+        pytest.skip("ptrace is denied")
+    assert not re.search("hwloc|/tables|/groups|tracing", trace)
+
+
+def test_the_tools_install_and_run_from_anywhere(tmp_path):
+    assert run("cmake", "--install", BUILD, "--prefix", tmp_path).returncode == 0
+    assert (tmp_path / "share/man/man1/pm-stat.1").exists()
+    listed = run(tmp_path / "bin/pm-list", "groups", "--json", cwd="/").stdout
+    assert all(group["name"] in listed for group in run_json("pm-list", "groups")["groups"])

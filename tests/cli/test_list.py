@@ -1,0 +1,138 @@
+"""pm-list."""
+import csv
+import json
+import os
+
+import pytest
+
+from support.stat import PARANOID, RESTRICTED, WRITES, needs_tracepoints, stat
+from support.tools import run, run_json, tool
+
+LIST = tool("pm-list")
+CPUS = ("zen2 zen3 zen4 zen5 skylake skylakex icelakex sapphirerapids graniterapids alderlake "
+        "neoverse-n1 neoverse-v1 neoverse-v2").split()
+GROUPS = ("CPI CLOCK BRANCH DATA FLOPS_DP FLOPS_SP L1 L2 L3 ICACHE TLB MEM MEM_DP NUMA ENERGY TMA "
+          "OS IO SCHED").split()
+
+
+def by_name(*arguments, before=(LIST,), key="events", **options):
+    process = run(*before, "--json", *arguments, **options)
+    assert process.returncode == 0, process.stderr
+    return {entry["name"]: entry for entry in json.loads(process.stdout)[key]}
+
+
+def test_what_is_listed_counts_and_what_is_left_out_does_not():
+    listed, everything = by_name("events"), by_name("events", "--all")
+    assert set(listed) == {name for name, entry in everything.items() if entry["available"]}
+    assert all(entry["reason"] for entry in everything.values() if not entry["available"])
+    names = [name for name, entry in everything.items() if entry["description"] != "Tracepoint"]
+    for first in range(0, len(names), 100):
+        result = stat("-e", ",".join(names[first:first + 100]), "true")
+        for name in names[first:first + 100]:
+            reason = result.record(name).get("reason", "")
+            by_chance = any(words in reason for words in ("a turn", "too small", "by zero"))
+            assert by_chance or bool(reason) == (name not in listed), name
+
+
+def test_patterns_are_parts_of_names_or_globs():
+    assert {"page-faults", "proc::minor-faults"} <= set(by_name("events", "FAULTS"))
+    assert set(by_name("events", "proc::*-time")) == {
+        "proc::user-time", "proc::system-time", "proc::cpu-time"}
+    assert by_name("events", "no-such-thing") == {}
+
+
+@needs_tracepoints
+def test_tracepoints_are_folded_only_in_the_whole_table():
+    assert "syscalls:*" in run(LIST).stdout
+    assert WRITES in run(LIST, "events", "sys_enter_w").stdout
+
+
+def test_under_seccomp_only_accounting_and_sensors_are_left():
+    listed = by_name("events", before=(RESTRICTED, "eperm", LIST))
+    assert {name for name, entry in listed.items() if entry["source"] == "perf"} == {
+        "task-clock", "cpu-clock", "page-faults", "minor-faults", "major-faults",
+        "context-switches"}
+
+
+def test_sources_count_their_events():
+    sources, events = by_name("sources", key="sources"), by_name("events").values()
+    assert set(sources) == {"perf", "proc", "sys", "quantity"}
+    for name, source in sources.items():
+        assert source["events"] == sum(event["source"] == name for event in events)
+        assert source["description"] and (source["state"] == "available") != bool(source["reason"])
+
+
+def test_the_doctor_checks_everything_and_has_a_fix_for_each_problem(nobody):
+    checks = by_name("doctor", key="checks", before=nobody.list)
+    assert set(checks) >= {"pmu", "hypervisor", "paranoid", "capabilities", "seccomp", "tracefs",
+                           "nmi-watchdog", "user-space-reads", "libpfm4"}
+    assert all(check["ok"] or check["fix"] for check in checks.values())
+    assert f"is {PARANOID}" in checks["paranoid"]["detail"]
+    assert not by_name("doctor", key="checks", before=(RESTRICTED, "kill", LIST))["seccomp"]["ok"]
+
+
+def test_the_doctor_reads_the_machines_settings(tmp_path):
+    for name, text in {"proc/sys/kernel/nmi_watchdog": "1", "sys/bus/event_source/devices/cpu/type": "4",
+                       "sys/bus/event_source/devices/cpu/rdpmc": "0"}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    checks = by_name("doctor", key="checks", env={"PM_SYSROOT": str(tmp_path)})
+    assert checks["nmi-watchdog"]["fix"] == "sudo sysctl kernel.nmi_watchdog=0"
+    assert "cpu/rdpmc" in checks["user-space-reads"]["fix"]
+    assert "mount -t tracefs" in checks["tracefs"]["fix"]
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_every_cpu_has_every_group_or_a_reason(cpu):
+    groups = by_name("groups", "--cpu", cpu, key="groups")
+    assert set(groups) == set(GROUPS)
+    assert all(groups[name]["available"] for name in ("CPI", "BRANCH", "DATA", "OS"))
+    for group in groups.values():
+        assert group["events"] if group["available"] else group["reason"]
+        assert not any("unknown" in (metric["reason"] or "") for metric in group["metrics"])
+
+
+def test_a_group_in_full():
+    text = run(LIST, "groups", "flops_dp", "--cpu", "ZEN4").stdout
+    for words in ("dp_rate [FLOP/s] = flops.dp / time", "any precision", "fp_ret_sse_avx_ops.all",
+                  "fused multiply-add"):
+        assert words in text
+
+
+@pytest.mark.parametrize("cpu, name, expected", [
+    ("zen3", "flops", [("cpu", "0xf03")]), ("zen4", "PAPI_FP_OPS", [("cpu", "0x1f03")]),
+    ("icelakex", "flops.dp", [("cpu", f"{mask:#x}c7") for mask in (1, 4, 0x10, 0x40)]),
+    ("alderlake", "cycles", [("cpu_atom", "0x700000000"), ("cpu_core", "0x400000000")]),
+    ("sapphirerapids", "memory.read_bytes", [("uncore_imc", "0xcf05")]),
+    ("neoverse-v2", "PAPI_TOT_INS", [("cpu", "0x1")])])
+def test_encodings_for_other_cpus(cpu, name, expected):
+    events = run_json("pm-list", "encode", name, "--cpu", cpu)["events"]
+    assert [(event["pmu"], event["config"]) for event in events] == expected
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm4 has only its own architecture")
+def test_libpfm4_names_in_every_spelling():
+    names = ["UOPS_ISSUED:STALL_CYCLES", "uops_issued.stall_cycles:u", "Uops_Issued_Stall_Cycles",
+             "skx::UOPS_ISSUED:ANY:c=1:i"]
+    events = run_json("pm-list", "encode", *names, "--cpu", "skylakex")["events"]
+    assert [int(event["config"], 16) & ~0x530000 for event in events] == [0x180010e] * 4
+    assert [event["kernel"] for event in events] == [True, False, True, True]
+    process = run(LIST, "encode", "UOPS_ISSUED:ANNY", "--cpu", "skylakex")
+    assert process.returncode == 2 and "did you mean ANY" in process.stderr
+
+
+@pytest.mark.parametrize("arguments, code, words", [
+    (["evnts"], 2, "did you mean events"), (["events", "a", "b"], 2, "'b'"), (["encode"], 2, "name"),
+    (["groups", "nope"], 2, "unknown group"), (["--cpu", "zen9"], 2, "zen"),
+    (["encode", "flops.dp", "--cpu", "zen3"], 1, "by precision"),
+    (["-o", "/dev/full"], 1, "No space")])
+def test_failures_and_misuse(arguments, code, words):
+    process = run(LIST, *arguments)
+    assert (process.returncode, process.stdout) == (code, "") and words in process.stderr
+
+
+@pytest.mark.parametrize("arguments", [["events"], ["groups"], ["sources"], ["doctor"],
+                                       ["encode", "cycles"], ["events", "no-such-thing"]])
+def test_csv_is_one_rectangle(arguments):
+    rows = list(csv.reader(run(LIST, *arguments, "--csv").stdout.splitlines()))
+    assert rows[0][0] == "name" and {len(row) for row in rows} == {len(rows[0])}

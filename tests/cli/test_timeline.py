@@ -1,0 +1,108 @@
+"""pm-stat -I."""
+import csv
+import fcntl
+import json
+import os
+import pty
+import re
+import statistics
+import struct
+import termios
+
+import pytest
+
+from support.stat import KNOWN, RESTRICTED, STAT, needs_perf, started, stat
+from support.tools import run
+
+JOB = ["sh", "-c", f"{KNOWN} pages 5000; {KNOWN} spin 150; {KNOWN} pages 3000; sleep 0.1"]
+
+
+@pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
+def test_intervals_add_up_to_the_total(before):
+    result = stat("-I", "20ms", *JOB, before=before)
+    for name in ("page-faults", "task-clock", "proc::user-time"):
+        values = [record["value"] for record in result.records(name, "time_s")]
+        assert len(values) > 5 and min(values) >= 0
+        assert sum(values) == pytest.approx(result[name], abs=1e-9)
+    ticks = result.records("page-faults", "time_s")
+    assert ticks[-1]["time_s"] == pytest.approx(result["elapsed"])
+    assert sum(tick["interval_s"] for tick in ticks) == pytest.approx(result["elapsed"])
+    peaks = [record["value"] for record in result.records("proc::max-rss", "time_s")]
+    assert max(filter(None, peaks)) == result["proc::max-rss"]
+    busy, clock = (result.records(name, "time_s")[2] for name in ("cpus_busy", "task-clock"))
+    assert busy["value"] == pytest.approx(clock["value"] / clock["interval_s"])
+
+
+def test_what_is_known_only_at_exit_is_not_put_into_the_last_interval():
+    result = stat("-I", 20, "-e", "proc::context-switches", KNOWN, "sleeps", 400)
+    intervals = result.records("proc::context-switches", "time_s")
+    assert {record["status"] for record in intervals} == {"unavailable"}
+    assert result["proc::context-switches"] >= 400
+
+
+@needs_perf
+def test_parts_of_intervals_add_up_both_ways():
+    result = stat("-I", 20, "--per", "cpu", "-e", "page-faults", *JOB)
+    cells = result.records("page-faults", "time_s", "cpu")
+    for cpu, total in result.split("page-faults", "cpu").items():
+        assert sum(cell["value"] for cell in cells if cell["cpu"] == cpu) == total
+    for time_s, total in result.split("page-faults", "time_s").items():
+        assert sum(cell["value"] for cell in cells if cell["time_s"] == time_s) == total
+
+
+def test_ticks_stay_on_their_grid():
+    ticks = stat("-I", 20, "-e", "task-clock", "sleep", 1).split("task-clock", "time_s")
+    assert statistics.median(tick % 0.02 for tick in list(ticks)[25:-1]) < 0.005
+
+
+def test_a_duration_ends_with_a_whole_interval():
+    result = stat("-p", os.getpid(), "-I", 200, "--duration", "0.4", "-e", "task-clock")
+    assert len(result.records("task-clock", "time_s")) <= 2
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "jsonl"])
+def test_intervals_are_flushed_while_the_command_runs(form):
+    with started(STAT, "-I", 10, "--format", form, "-e", "task-clock", "cat") as process:
+        early = [process.stderr.readline() for _ in range(4)]
+        process.stdin.close()
+        lines = early + process.stderr.readlines()
+    if form == "jsonl":
+        objects = [json.loads(line) for line in lines]
+        assert objects[0]["schema"] == "pm.stat/1" and objects[1]["by"] == ["time_s"]
+        assert objects[-4] == {"exit_code": 0, "notes": objects[-4]["notes"], "totals": 3}
+        assert [record["by"] for record in objects[-3:]] == [[]] * 3
+    elif form == "csv":
+        rows = list(csv.DictReader(lines))
+        assert rows[0]["by"] == "time_s" and rows[-1]["by"] == ""
+    else:
+        assert early[0].split() == ["time", "task-clock", "cpus_busy"]
+        assert "elapsed" in "".join(lines)
+
+
+def on_terminal(*arguments):
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    with started(STAT, *arguments, stderr=terminal, env={**os.environ, "TERM": "xterm"}):
+        os.close(terminal)
+        data = b""
+        with pytest.raises(OSError):
+            while True:
+                data += os.read(screen, 65536)
+    os.close(screen)
+    return data.decode()
+
+
+def test_a_terminal_without_a_command_gets_sparklines_in_place():
+    text = on_terminal("-p", os.getpid(), "-I", 20, "--duration", "0.2")
+    assert re.search("task-clock.*[▁-█]{3}", text) and re.search(r"\x1b\[\d+A", text)
+    assert "elapsed" in text
+
+
+def test_a_terminal_shared_with_a_command_gets_rows_that_fit():
+    text = re.sub(r"\x1b\[\d+m", "", on_terminal("-I", 20, "sleep", 0.1))
+    assert "\x1b" not in text
+    assert max(len(line) for line in text.split("sleep 0.1")[0].splitlines()) <= 80
+
+
+def test_a_pipe_gets_no_escape_codes():
+    assert "\x1b" not in run(STAT, "-p", str(os.getpid()), "-I", "10", "--duration", "50ms").stderr

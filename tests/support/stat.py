@@ -1,0 +1,92 @@
+"""Runs pm-stat and reads its results."""
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.tools import BUILD, run, tool
+
+STAT = tool("pm-stat")
+KNOWN = str(BUILD / "tests" / "known")
+RESTRICTED = str(BUILD / "tests" / "restricted")
+WRITES = "syscalls:sys_enter_write"
+CPUS = sorted(os.sched_getaffinity(0))
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+class Result:
+    """A pm.stat/1 document."""
+
+    def __init__(self, document):
+        self.document = document
+        self.notes = " ".join(document["notes"])
+
+    def records(self, name, *by):
+        return [record for record in self.document["values"]
+                if record["name"] == name and record["by"] == list(by)]
+
+    def record(self, name):
+        (record,) = self.records(name)
+        return record
+
+    def __getitem__(self, name):
+        record = self.record(name)
+        assert record["status"] != "unavailable", record
+        return record["value"]
+
+    def split(self, name, by, label=None):
+        return {record[label or by]: record["value"] for record in self.records(name, by)}
+
+    def reason(self, name):
+        record = self.record(name)
+        assert (record["status"], record["value"]) == ("unavailable", None), record
+        return record["reason"]
+
+    def definition(self, name):
+        return next(each for each in self.document["definitions"] if each["name"] == name)
+
+
+def stat(*arguments, before=(STAT,), exit_code=0, **options):
+    """`before` is how pm-stat is started. The report comes through a file, as users take it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        path = Path(folder, "result.json")
+        process = run(*before, "--json", "-o", path, *map(str, arguments), **options)
+        assert process.returncode == exit_code, process.stderr
+        result = Result(json.loads(path.read_text()))
+    result.stdout = process.stdout
+    return result
+
+
+def refusal(*arguments, **options):
+    process = run(STAT, *arguments, **options)
+    assert (process.returncode, process.stdout) == (125, ""), process.stderr
+    return process.stderr
+
+
+@contextlib.contextmanager
+def started(*argv, **options):
+    """A process with piped streams, which is ended when the block is."""
+    pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    with subprocess.Popen(list(map(str, argv)), text=True, **{**pipes, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _perf_counts(event):
+    """Asks the kernel through pm-list, so that a test is skipped for the reason that pm gives."""
+    listing = json.loads(run(tool("pm-list"), "events", "--json", event).stdout)["events"]
+    return any(entry["name"] == event for entry in listing)
+
+
+needs_perf = pytest.mark.skipif(not _perf_counts("dummy"), reason="perf_event_open is denied")
+needs_root = pytest.mark.skipif(os.geteuid() != 0 or not _perf_counts("cpu-migrations"),
+                                reason="needs root, with perf_event_open allowed")
+needs_tracepoints = pytest.mark.skipif(not _perf_counts(WRITES), reason="needs tracefs")
+needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")

@@ -1,0 +1,151 @@
+#include <doctest/doctest.h>
+
+#include <cerrno>
+#include <random>
+
+#include "measure/sheet.h"
+#include "os/text.h"
+#include "sources/perf/diagnosis.h"
+#include "sources/perf/family.h"
+#include "sources/perf/thread_ledger.h"
+
+namespace pm {
+namespace {
+
+Value tallied(const std::vector<Reading>& readings) {
+  Tally tally;
+  for (const Reading& reading : readings) tally.add({.reading = reading}, false);
+  return tally.value(Event{});
+}
+
+}  // namespace
+
+TEST_CASE("a multiplexed count is scaled without overflow, and says how much was seen") {
+  const Value value = tallied({{1ULL << 62, 3'000'000'000'000, 1'000'000'000'000}});
+  CHECK(value.number == 3ULL << 62);
+  CHECK(value.status == Status::estimated);
+  CHECK(value.coverage == doctest::Approx(1.0 / 3));
+  CHECK(tallied({{UINT64_MAX - 1, 5, 5}}).number == UINT64_MAX - 1);
+}
+
+TEST_CASE("a counter that never ran is unavailable, and one that was never wanted is zero") {
+  CHECK(tallied({{0, 100, 0}}).status == Status::unavailable);
+  CHECK(tallied({{0, 0, 0}}).status == Status::counted);
+  const Value with_gap = tallied({{50, 100, 100}, {0, 100, 0}});
+  CHECK(with_gap.number == 100);
+  CHECK(with_gap.coverage == 0.5);
+}
+
+TEST_CASE("a task's time on other CPUs is not multiplexing") {
+  TimeShare share;
+  CHECK(tallied(share.advance(std::vector<Reading>{{30, 100, 30}, {70, 100, 70}}, 100)).status ==
+        Status::counted);
+  // Half of the next 200 ns are lost: the sum of counts, times enabled, over the sum of running
+  // times.
+  const auto increases =
+      share.advance(std::vector<Reading>{{30 + 80, 300, 30 + 20}, {70 + 20, 300, 70 + 80}}, 300);
+  CHECK(increases == std::vector<Reading>{{80, 40, 20}, {20, 160, 80}});
+  CHECK(tallied(increases).number == 200);
+  CHECK(tallied(TimeShare{}.advance(std::vector<Reading>{{0, 9, 0}, {0, 9, 0}}, 9)).status ==
+        Status::unavailable);
+  CHECK(tallied(TimeShare{0.01}.advance(std::vector<Reading>{{5, 1000, 995}}, 1000)).status ==
+        Status::counted);
+}
+
+TEST_CASE("parts and intervals add up to the total exactly, however they were multiplexed") {
+  std::mt19937_64 random{7};
+  const Events events(1);
+  const Partition by_cpu{Split::cpu, nullptr};
+  for (int round = 0; round < 50; ++round) {
+    Sheet totals{1};
+    Number over_intervals = 0;
+    for (int interval = 0; interval < 10; ++interval) {
+      Samples samples;
+      for (int cpu = 0; cpu < 7; ++cpu)
+        samples.push_back({0, {cpu}, {random() >> 20, 1'000'003, random() % 1'000'003 + 1}});
+      Sheet sheet{1};
+      sheet.add(samples, events, by_cpu);
+      over_intervals += sheet.rows().begin()->second.tallies[0]->value(events[0]).number;
+      totals.append(sheet, events, Duration{1});
+    }
+    Number over_parts = 0;
+    for (const auto& entry : totals.rows())
+      over_parts += entry.second.tallies[0]->value(events[0]).number;
+    CHECK(over_intervals == totals.rows().begin()->second.tallies[0]->value(events[0]).number);
+    CHECK(over_parts == 2 * over_intervals);
+  }
+}
+
+TEST_CASE("levels are not summed over time") {
+  for (const auto& [aggregate, expected] :
+       std::map<Aggregate, Number>{{Aggregate::max, 50}, {Aggregate::mean, 20}}) {
+    Tally whole;
+    for (const auto& [level, length] : std::map<double, int>{{50, 1}, {10, 3}}) {
+      Tally one;
+      one.add({.level = level}, false);
+      whole.append(one, aggregate, Duration{length});
+    }
+    CHECK(static_cast<double>(whole.value(Event{.aggregate = aggregate}).number) ==
+          doctest::Approx(static_cast<double>(expected)));
+  }
+}
+
+TEST_CASE("a socket's event stays with its socket under any split") {
+  const Topology topology{.threads = {{.cpu = 0, .core = 0, .socket = 0},
+                                      {.cpu = 8, .core = 1, .socket = 3, .node = 2}}};
+  CHECK(Partition{Split::node, &topology}.part_of({8}, Scope::target)->id == 2);
+  const auto part = Partition{Split::core, &topology}.part_of({8}, Scope::socket);
+  CHECK(part->split == Split::socket);
+  CHECK(part->id == 3);
+  CHECK_FALSE(Partition{Split::thread, nullptr}.part_of({8}, Scope::socket));
+}
+
+TEST_CASE("what ended threads leave is a thread's own only if no other can have a part in it") {
+  const LineageCounts counts{{100, 9, 9}, {{2, {30, 3, 3}}}, {{2, 1}}};
+  const auto sole = share_among_threads(counts, {{1, 1}, {2, 1}}, true);
+  REQUIRE(sole.size() == 2);
+  CHECK(sole[1].thread == 1);
+  CHECK(sole[1].reading->count == 70);
+  for (const auto& shares : {share_among_threads(counts, {{1, 1}, {2, 1}, {3, 1}}, true),
+                             share_among_threads(counts, {{1, 1}, {2, 1}}, false)}) {
+    CHECK_FALSE(shares[1].reading);
+    CHECK(shares.back().thread == 0);
+    CHECK(shares.back().reading->count == 70);
+  }
+}
+
+TEST_CASE("a thread has its parent's name until it takes another") {
+  using Kind = ThreadChange::Kind;
+  ThreadLedger ledger;
+  ledger.add_root(1, Thread{1, 1, "main"});
+  ledger.apply({1, Kind::born, 1, 2, 1});
+  ledger.apply({2, Kind::renamed, 1, 2, 0, "pool"});
+  ledger.apply({3, Kind::born, 1, 3, 2});
+  CHECK(ledger.thread(3).name == "pool");
+  CHECK_FALSE(ledger.sole_thread(1));
+  ledger.apply({4, Kind::ended, 1, 2});
+  ledger.apply({5, Kind::ended, 1, 3});
+  ledger.retire(ledger.take_ended());
+  CHECK(ledger.sole_thread(1) == 1);
+}
+
+TEST_CASE("a failed open is traced to its actual cause") {
+  const Pmu core{"cpu", 4, PmuRole::core};
+  const Encoding cycles = make_encoding(PERF_TYPE_HARDWARE, 0, &core);
+  const auto says = [](const OpenFailure& failure, const Permissions& permissions,
+                       std::string_view words) {
+    return contains(diagnose(failure, permissions).text(), words);
+  };
+  CHECK(says({EACCES, cycles}, {4}, "paranoid is 4"));
+  CHECK(says({EACCES, cycles, false, TargetKind::cpus}, {2}, "perf_event_paranoid=0"));
+  CHECK(says({EACCES, cycles, true}, {2}, "perf_event_paranoid=1"));
+  CHECK(says({EACCES, cycles, false, TargetKind::process}, {2}, "another user"));
+  CHECK(says({EACCES, cycles}, {2, true}, "SELinux"));
+  CHECK(says({ENOSYS, cycles}, {.syscall = SyscallState::filtered}, "seccomp"));
+  CHECK(says({ENOSYS, cycles}, {.syscall = SyscallState::missing}, "CONFIG_PERF_EVENTS"));
+  CHECK(says({EMFILE, cycles}, {2}, "ulimit -Hn"));
+  CHECK(says({ENOENT, cycles}, {2}, "no such event"));
+  CHECK(says({EACCES, make_encoding(PERF_TYPE_HARDWARE, 0)}, {3}, "no hardware PMU"));
+}
+
+}  // namespace pm

@@ -1,0 +1,97 @@
+#include "os/text.h"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+#include "os/clock.h"
+#include "os/cpu_list.h"
+#include "os/json_tree.h"
+#include "os/suggest.h"
+#include "pm/error.h"
+#include "report/escape.h"
+#include "report/layout.h"
+#include "report/stat_live.h"
+#include "report/units.h"
+
+namespace pm {
+
+TEST_CASE("times take a unit, in any case and spacing") {
+  using namespace std::chrono_literals;
+  CHECK(parse_duration("-I", "250", 1ms) == 250ms);
+  CHECK(parse_duration("-I", "0.5", 1s) == 500ms);
+  CHECK(parse_duration("-I", " 1.5 S ", 1ms) == 1500ms);
+  CHECK(parse_duration("-I", "1e3us", 1s) == 1ms);
+  CHECK(parse_duration("-I", "2min", 1s) == 120s);
+  for (const char* bad : {"", "ms", "-1", "1,5s", "1x", "nan", "inf", "1e400", "99999h", "1.2.3"}) {
+    CAPTURE(bad);
+    CHECK_THROWS_AS(parse_duration("-I", bad, 1ms), UsageError);
+  }
+}
+
+TEST_CASE("a CPU list survives being written and read") {
+  std::mt19937 random{1};
+  for (int round = 0; round < 300; ++round) {
+    CpuList cpus(random() % 20);
+    for (int& cpu : cpus) cpu = static_cast<int>(random() % 6);
+    CHECK(parse_cpu_list(format_cpu_list(cpus)) == cpus);
+  }
+  for (const char* bad : {"1-", "3-1", "1,,2", "a", "0-70000", "1-2-3"})
+    CHECK_FALSE(parse_cpu_list(bad));
+}
+
+TEST_CASE("suggestions are the nearest names") {
+  const std::vector<std::string> names{"cycles", "ref-cycles", "instructions", "cs"};
+  CHECK(nearest_names("cylces", names).at(0) == "cycles");
+  CHECK(nearest_names("INSTR", names).at(0) == "instructions");
+  CHECK(nearest_names("zebra", names).empty());
+}
+
+TEST_CASE("numbers are scaled to four digits") {
+  const auto text = [](double value, const char* unit) {
+    const Scaled scaled = scale_for_reading(value, unit);
+    return scaled.number + " " + scaled.unit;
+  };
+  CHECK(text(1.2841, "s") == "1.284 s");
+  CHECK(text(0.00099999, "s") == "1.000 ms");
+  CHECK(text(4000, "s") == "4000 s");
+  CHECK(text(432'328'000, "B") == "412.3 MiB");
+  CHECK(text(1000, "B") == "1000 B");
+  CHECK(text(999.99e6, "Hz") == "1.000 GHz");
+  CHECK(text(2.5e9, "FLOP/s") == "2.500 GFLOP/s");
+  CHECK(text(-12.5, "°C") == "-12.50 °C");
+  CHECK(with_thousands(UINT64_MAX) == "18,446,744,073,709,551,615");
+  CHECK(with_thousands(999) == "999");
+}
+
+TEST_CASE("users' text stays text") {
+  CHECK(printable("a\x1b[2J\xc2\x9b\xff") == "a\\x1b[2J\\x9b\xef\xbf\xbd");
+  CHECK(csv_text("=1+1") == "'=1+1");
+  CHECK(csv_text("a,\"b\"") == "\"a,\"\"b\"\"\"");
+  CHECK(shell_words({"sh", "", "it's", "a b"}) == "sh '' 'it'\\''s' 'a b'");
+  CHECK(display_width("µs 日本") == 7);
+
+  std::mt19937 random{2};
+  for (int round = 0; round < 500; ++round) {
+    std::string bytes(random() % 12, ' ');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    const std::string shown = printable(bytes);
+    CHECK(valid_utf8(shown) == shown);
+    CHECK(std::ranges::none_of(shown, [](unsigned char c) { return c < 0x20; }));
+  }
+}
+
+TEST_CASE("a sparkline keeps its lowest bar for zero, and a gap for what is unknown") {
+  CHECK(sparkline({9, 0, 0.001, std::nullopt, 7}, 4) == "▁▂ █");
+}
+
+TEST_CASE("JSON values know their lines") {
+  const JsonNode top = parse_json("\xef\xbb\xbf{\r\n \"A\": 1,\r\n\r\n \"b\": [\n\"x\"]}", "f");
+  CHECK(top["a"].line == 2);
+  CHECK(top["B"].children.at(0).line == 5);
+  CHECK_FALSE(top["c"]["d"]);
+  CHECK_THROWS_WITH(parse_json("{\n\"a\" 1}", "f"), doctest::Contains("f:2: this is not JSON"));
+  CHECK_THROWS_WITH(parse_json(std::string(100000, '['), "f"), doctest::Contains("nests over 32"));
+}
+
+}  // namespace pm
