@@ -16,7 +16,9 @@ namespace pm {
 namespace {
 
 Target find_target(const Request& request, Machine& machine) {
-  Target target{.split = request.split, .delayed = request.delay > Duration{}};
+  Target target{.split = request.split,
+                .delayed = request.delay > Duration{},
+                .has_intervals = request.interval.has_value()};
   if (request.pid) {
     target.kind = TargetKind::process;
     target.pid = *request.pid;

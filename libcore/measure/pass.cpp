@@ -57,16 +57,14 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     : stage_{stage}, events_{events}, number_{number}, notes_{notes} {
   Target target = stage.target;
   if (!stage.request.command.empty()) {
-    const bool measured = target.kind == TargetKind::command;
     target.child =
         &child_.emplace(Launch{.argv = stage.request.command,
                                .environment = stage.pin.empty() ? std::vector<std::string>{}
                                                                 : openmp_environment(stage.pin),
                                .signal_mask = stage.signals.original_mask(),
                                .ignores_sigchld = stage.signals.sigchld_was_ignored(),
-                               .open_files = stage.file_limit.original(),
-                               .through_stand_in = measured && target.split == Split::thread});
-    if (measured) target.pid = child_->pid();
+                               .open_files = stage.file_limit.original()});
+    if (target.kind == TargetKind::command) target.pid = child_->pid();
     if (!stage.pin.empty()) set_affinity(child_->pid(), stage.pin);
   }
   std::vector<std::size_t> selected;

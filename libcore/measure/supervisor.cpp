@@ -28,11 +28,8 @@ void Supervisor::wait_until(Instant deadline) {
         {{signals_.fd(), POLLIN}, {process_ ? process_->fd() : -1, POLLIN}}};
     ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
 
-    while (watched[0].revents != 0 && !over_) {
-      const auto signal = signals_.next();
-      if (!signal) break;
+    if (const auto signal = watched[0].revents == 0 ? std::nullopt : signals_.next())
       handle(*signal);
-    }
     if (process_ != nullptr && (watched[1].fd < 0 || watched[1].revents != 0))
       over_ = over_ || process_->ended();
   } while (!over_ && Clock::now() < deadline);

@@ -1,5 +1,6 @@
 #include "os/child.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,8 +16,9 @@
 
 namespace pm {
 
-// Written by the new process before its exec.
+// Shared with the new process until its exec.
 struct Child::Handover {
+  bool through_stand_in = false;
   pid_t command = 0;
   int error = 0;
   timespec exec_time{};
@@ -70,6 +72,11 @@ struct Child::ExecPlan {
 
 namespace {
 
+bool has_children() {
+  siginfo_t any{};
+  return ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 int shell_exit_code(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -109,9 +116,7 @@ Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Han
 
   // Orphans come to us so that their usage is counted, unless we were started with children of
   // our own, from which they could not be told.
-  siginfo_t any{};
-  adopts_orphans_ = ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0 &&
-                    ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
+  adopts_orphans_ = !has_children() && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
   ExecPlan plan{launch_};
   pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
   if (pid_ < 0) fail_to_start(launch_.argv.front());
@@ -133,7 +138,7 @@ void Child::become_command(int gate, ExecPlan& plan) const {
   ::syscall(SYS_close, gate_.get());
   char go = 0;
   if (TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)) != 1) ::_exit(125);
-  if (launch_.through_stand_in) {
+  if (shared.through_stand_in) {
     const long command = ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0L, 0L, 0L, 0L);
     if (command < 0) shared.error = errno;
     if (command > 0) shared.command = static_cast<pid_t>(command);
@@ -148,12 +153,22 @@ void Child::become_command(int gate, ExecPlan& plan) const {
   ::_exit(127);
 }
 
+bool Child::trace(ThreadListener& listener) {
+  tracer_ = Tracer::seize(pid_, listener);
+  return tracer_.has_value();
+}
+
+void Child::start_through_stand_in() { handover().through_stand_in = true; }
+
 Instant Child::release() {
   // The far end closes at the exec, or with the process.
   char byte = 1;
   if (::send(gate_.get(), &byte, 1, MSG_NOSIGNAL) != 1 && errno != EPIPE) {
     fail_to_start(launch_.argv.front());
   }
+  // A signal would stop a traced process on its way there.
+  for (pollfd closed{gate_.get(), POLLIN}; tracer_ && ::poll(&closed, 1, 1) == 0;)
+    tracer_->next_ended();
   TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0));
   gate_.reset();
   if (handover().command > 0) ::waitpid(std::exchange(pid_, handover().command), nullptr, 0);
@@ -168,16 +183,29 @@ Instant Child::release() {
                     shell_exit_code(status)};
 }
 
+bool Child::collect(pid_t wanted, bool is_own_child) {
+  int status = 0;
+  rusage used{};
+  const pid_t ended = ::wait4(wanted, &status, WNOHANG | (wanted > 0 ? __WALL : 0), &used);
+  if (ended <= 0) return false;
+  if (is_own_child) reaped_ += Usage{used};
+  if (ended == pid_ && !exit_code_) exit_code_ = shell_exit_code(status);
+  return true;
+}
+
 void Child::reap() {
-  while (true) {
-    int status = 0;
-    rusage used{};
-    const pid_t ended = ::wait4(adopts_orphans_ ? -1 : pid_, &status, WNOHANG, &used);
-    more_children_ = ended == 0;
-    if (ended <= 0) return;
-    reaped_ += Usage{used};
-    if (ended == pid_ && !exit_code_) exit_code_ = shell_exit_code(status);
+  if (tracer_) {
+    // A tracer waits for every thread and descendant, whose usage their own parents get.
+    while (const auto ended = tracer_->next_ended()) {
+      const Kin kin = kin_of(*ended);
+      const bool adopted = adopts_orphans_ && kin.process == *ended && kin.parent == ::getpid() &&
+                           *ended != disowned_;
+      if (!collect(*ended, *ended == pid_ || adopted)) break;
+    }
+  } else {
+    while (collect(adopts_orphans_ ? -1 : pid_, true)) continue;
   }
+  more_children_ = adopts_orphans_ && has_children();
 }
 
 Usage Child::usage(UsageDetail detail) const {

@@ -10,6 +10,7 @@
 
 #include "os/clock.h"
 #include "os/mapping.h"
+#include "os/tracer.h"
 #include "os/unique_fd.h"
 #include "os/usage.h"
 #include "pm/error.h"
@@ -37,9 +38,6 @@ struct Launch {
   sigset_t signal_mask{};
   bool ignores_sigchld = false;
   rlimit open_files{};
-  // The held process starts the command as our child and ends. The command's first thread then
-  // inherits its counters like every other thread, and so reports its own counts when it ends.
-  bool through_stand_in = false;
 };
 
 class Child {
@@ -52,6 +50,12 @@ class Child {
 
   // The held process until release(), then the command.
   [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // Either of these may be called before release(). The first is false if ptrace is denied.
+  bool trace(ThreadListener& listener);
+  // The held process starts the command as our child and ends. The command's first thread then
+  // inherits its counters like every other thread, and so leaves its own counts when it ends.
+  void start_through_stand_in();
 
   // Gives the time of the exec, once it has succeeded. Throws LaunchError.
   Instant release();
@@ -74,6 +78,7 @@ class Child {
  private:
   struct Handover;
   [[nodiscard]] Handover& handover() const;
+  bool collect(pid_t wanted, bool is_own_child);
   struct ExecPlan;
   [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
 
@@ -84,6 +89,7 @@ class Child {
   pid_t disowned_ = -1;
   bool adopts_orphans_ = false;
   bool more_children_ = false;
+  std::optional<Tracer> tracer_;
   std::optional<int> exit_code_;
   Usage reaped_{rusage{}};
 };

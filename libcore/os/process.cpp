@@ -48,14 +48,22 @@ std::string thread_name(pid_t pid, pid_t thread) {
   return name;
 }
 
+Kin kin_of(pid_t thread) {
+  const std::string status = process_status(thread);
+  const auto id = [&](std::string_view key) {
+    return static_cast<pid_t>(parse_signed(find_field(status, key).value_or("")).value_or(0));
+  };
+  return {id("Tgid"), id("PPid")};
+}
+
 ProcessWatch::ProcessWatch(pid_t pid)
     : pid_{pid}, pidfd_{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))} {
-  const auto process = parse_signed(find_field(process_status(pid), "Tgid").value_or(""));
-  if (process && *process != pid) {
-    throw UsageError{fmt::format("{} is a thread of process {}", pid, *process),
-                     fmt::format("use -p {} --per thread", *process)};
+  const pid_t process = kin_of(pid).process;
+  if (process != 0 && process != pid) {
+    throw UsageError{fmt::format("{} is a thread of process {}", pid, process),
+                     fmt::format("use -p {} --per thread", process)};
   }
-  if (!process || ended()) {
+  if (process == 0 || ended()) {
     throw UsageError{fmt::format("no process {} is running", pid), "pgrep NAME finds process ids"};
   }
 }

@@ -20,6 +20,13 @@ std::vector<pid_t> threads_of(pid_t pid);
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
 std::string thread_name(pid_t pid, pid_t thread);
 
+// Zeros if the thread is gone.
+struct Kin {
+  pid_t process = 0;
+  pid_t parent = 0;
+};
+Kin kin_of(pid_t thread);
+
 // Watches for the end of a process that is not our child.
 class ProcessWatch {
  public:

@@ -29,10 +29,11 @@ struct Target {
   CpuList socket_cpus;
   Cgroup cgroup;
   // The launched command, whether or not it is what is measured.
-  const Child* child = nullptr;
+  Child* child = nullptr;
   Split split = Split::none;
   // Whether counting starts some time after the exec.
   bool delayed = false;
+  bool has_intervals = false;
 
   [[nodiscard]] bool follows_tasks() const {
     return kind == TargetKind::command || kind == TargetKind::process;

@@ -13,9 +13,16 @@ from support.stat import (CPUS, KNOWN, PARANOID, RESTRICTED, STAT, WRITES, Resul
 from support.tools import BUILD, run, run_json
 
 
+needs_thread_records = pytest.mark.skipif(
+    "ptrace" in stat("--per", "thread", "true").notes, reason="the kernel keeps no record of ended threads")
+# A timeline takes the way through ptrace, as kernels do that keep no record of ended threads.
+both_ways = pytest.mark.parametrize("way", [[], ["-I", "10"]])
+
+
 @needs_tracepoints
-def test_each_thread_has_its_name_and_its_own_count():
-    result = stat("--per", "thread", "-e", f"{WRITES},task-clock", KNOWN, "workers", 100, 5)
+@both_ways
+def test_each_thread_has_its_name_and_its_own_count(way):
+    result = stat("--per", "thread", *way, "-e", f"{WRITES},task-clock", KNOWN, "workers", 100, 5)
     assert result.split(WRITES, "thread", "thread_name") == {
         "known": 7, **{f"worker{k}": 100 * k for k in range(1, 6)}}
     assert result[WRITES] == 1507
@@ -27,22 +34,48 @@ def test_each_thread_has_its_name_and_its_own_count():
 
 @needs_perf
 @pytest.mark.skipif(PARANOID > 2, reason="needs perf_event_paranoid of 2 or less")
-def test_threads_and_children_are_split_without_root(nobody):
+@both_ways
+def test_threads_and_children_are_split_without_root(nobody, way):
     event = "mem:" + run(KNOWN, "address").stdout.strip() + "/8:w:u"
-    result = stat("--per", "thread", "-e", event, nobody.known, "stores", 50, 3, 2,
+    result = stat("--per", "thread", *way, "-e", event, nobody.known, "stores", 50, 3, 2,
                   before=nobody.stat)
     assert list(result.split(event, "thread").values()) == [50] * 6
     assert len({record["pid"] for record in result.records(event, "thread")}) == 3
 
 
+@both_ways
+def test_events_that_cannot_be_split_keep_their_totals(nobody, way):
+    result = stat("--per", "thread", *way, nobody.known, "workers", 1, 3, before=nobody.stat)
+    assert result["context-switches"] > 0 and result["proc::max-rss"] > 0
+
+
 @needs_tracepoints
-def test_thousands_of_short_threads_lose_nothing():
-    result = stat("--per", "thread", "-e", WRITES, KNOWN, "short-threads", 3000)
+@both_ways
+def test_thousands_of_short_threads_lose_nothing(way):
+    result = stat("--per", "thread", *way, "-e", WRITES, KNOWN, "short-threads", 3000)
     assert collections.Counter(result.split(WRITES, "thread").values()) == {3: 3000, 0: 1}
-    assert result.notes == ""
+    assert "lost" not in result.notes
 
 
 @needs_tracepoints
+def test_a_timeline_has_each_threads_own_counts_and_accounting_is_not_doubled():
+    script = f"{KNOWN} pages 5000; sleep 0.05; {KNOWN} workers 20000 2; exit 3"
+    result = stat("--per", "thread", "-I", 5, "-e", f"{WRITES},proc::page-faults", "sh", "-c", script,
+                  exit_code=3)
+    cells = result.records(WRITES, "time_s", "thread")
+    for thread, total in result.split(WRITES, "thread").items():
+        assert sum(cell["value"] for cell in cells if cell["thread"] == thread) == total
+    assert result[WRITES] == 60007 and 5000 < result["proc::page-faults"] < 6000
+
+
+@needs_perf
+def test_a_traced_command_can_be_stopped_and_continued():
+    script = "(sleep 0.3; kill -CONT $$) & kill -STOP $$; trap 'exit 7' USR1; kill -USR1 $$"
+    assert stat("--per", "thread", "-I", 50, "sh", "-c", script, exit_code=7)["elapsed"] > 0.3
+
+
+@needs_tracepoints
+@needs_thread_records
 def test_lost_records_are_said_and_the_parts_still_add_up():
     script = f"kill -STOP $PPID; {KNOWN} short-threads 15000; kill -CONT $PPID"
     result = stat("--per", "thread", "-e", WRITES, "sh", "-c", script)
@@ -148,6 +181,7 @@ def test_a_process_is_counted_with_its_present_and_future_threads(ending, before
 
 
 @needs_tracepoints
+@needs_thread_records
 @pytest.mark.parametrize("ending", [at_its_end, at_ctrl_c])
 def test_a_process_is_split_by_thread(ending):
     _, result = attached("-e", WRITES, "--per", "thread", ending=ending)

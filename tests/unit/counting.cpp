@@ -6,8 +6,8 @@
 #include "measure/sheet.h"
 #include "os/text.h"
 #include "sources/perf/diagnosis.h"
-#include "sources/perf/family.h"
 #include "sources/perf/thread_ledger.h"
+#include "sources/perf/time_share.h"
 
 namespace pm {
 namespace {

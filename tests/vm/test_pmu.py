@@ -1,6 +1,7 @@
 """Counting on a hardware PMU: QEMU's, with six counters and one for cycles, under a real kernel.
 
-One instruction there takes one cycle and one nanosecond. The machine boots once for all cases.
+One instruction there takes one cycle and one nanosecond. A counter also sees the other
+CPU's instructions, so threads that run at once are pinned together. The machine boots once.
 """
 import json
 import shutil
@@ -33,10 +34,10 @@ CASES = {
     "six": f"{STAT} -e {copies(6)},cycles known loop {TURNS}",
     "eleven": f"{STAT} -e {copies(11)} known loop {4 * TURNS}",
     "eleven_per_cpu": f"{STAT} --per cpu -e {copies(11)} known loop-hops {TURNS} 0 1",
-    "eleven_per_thread": f"{STAT} --per thread -e {copies(11)} known loopers {TURNS} 2",
+    "eleven_per_thread": f"{STAT} --per thread --pin 0 -e {copies(11)} known loopers {TURNS} 2",
     "eleven_timeline": f"{STAT} -I 100 -e {copies(11)} known loop {2 * TURNS}",
     "per_cpu": f"{STAT} --per cpu -I 5 -e instructions:u known loop-hops 10000000 0 1",
-    "per_thread": f"{NOBODY} --per thread -e instructions,cycles known loopers 10000000 5",
+    "per_thread": f"{NOBODY} --per thread --pin 0 -e instructions,cycles known loopers 10000000 5",
     "many_threads": f"{STAT} --per thread -e instructions:u known short-threads 500",
     "oversized": f"{STAT} -e '{{{copies(7)}}}' known loop 1000000",
     "weak": f"{STAT} -e '{{{copies(7)}}}:W' known loop {TURNS}",
@@ -49,6 +50,8 @@ CASES = {
     "cpi": f"{STAT} -g CPI,BRANCH -e PAPI_TOT_INS,INST_RETIRED,L1D_CACHE_REFILL known loop 10000000",
     "all_cpus": f"{STAT} -a --per cpu -e instructions:u --pin 1 known loop 10000000",
     "process": f"known spin 9000 & {STAT} -p $! --per cpu -e instructions,cycles --duration 0.1; kill $!",
+    "attached": "(sleep 1; echo; sleep 1) | known attachable 100 >/dev/null & sleep 0.5;"
+                f"{STAT} -p $! --per thread -e syscalls:sys_enter_write",
     "narrowed": f"{NOBODY} known loop {TURNS}",
     "events": "pm-list events --json",
     "doctor": "restricted nobody pm-list doctor --json",
@@ -136,7 +139,7 @@ def test_a_group_that_cannot_fit_or_never_runs_is_unavailable_and_not_zero(vm):
     assert "does not fit" in vm("oversized").reason("i6") and vm("oversized")["i5"] > 2e6
     assert vm("weak")["i6"] == pytest.approx(2 * TURNS, rel=0.05)
     assert "never got a turn" in vm("starved").reason("i0") and vm("starved")["i9"] > 2e7
-    assert "pinned" in vm("overpinned").reason("i6")
+    assert vm("overpinned").reason("i6") and vm("overpinned").record("i5")["value"] > 2e6
 
 
 def test_a_ratios_events_cover_the_same_time(vm):
@@ -169,6 +172,12 @@ def test_cpus_and_processes(vm):
     assert vm("process").record("instructions")["status"] == "counted"
     assert vm("process")["ipc"] == pytest.approx(1, rel=0.01)
     assert "CPU 1 went offline" in vm("hotplug").notes
+
+
+def test_an_attached_process_has_true_rows_whether_or_not_the_kernel_records_ended_threads(vm):
+    rows = vm("attached").split("syscalls:sys_enter_write", "thread", "thread_name")
+    assert (rows.pop("worker1"), rows.pop("worker2")) == (100, 200)
+    assert rows in ({"known": 0, "worker3": 300}, {"known": None, "worker3": None, "(several threads)": 300})
 
 
 def test_without_root_the_clock_is_that_of_user_space(vm):

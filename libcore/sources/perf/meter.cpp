@@ -1,54 +1,71 @@
 #include "sources/perf/meter.h"
 
-#include <sys/ioctl.h>
-
 #include <algorithm>
 #include <set>
 
+#include "os/child.h"
 #include "os/process.h"
 #include "os/text.h"
-#include "sources/perf/opener.h"
 #include "sources/perf/sentinel.h"
 #include "sources/perf/thread_splitter.h"
+#include "sources/perf/traced_threads.h"
 
 namespace pm {
 namespace {
 
 using namespace std::chrono_literals;
 
+// No command can leave these at zero.
+bool always_moves(const Event& event) {
+  const std::string& name = event.canonical;
+  return name == "cycles" || name == "cycles:u" || name == "instructions" ||
+         name == "instructions:u";
+}
+
 class CounterMeter final : public Meter {
  public:
-  CounterMeter(const Plan& plan, Events& events, const Target& target,
+  CounterMeter(Events& events, const std::vector<std::size_t>& own, const Target& target,
                const std::vector<pid_t>& tasks, PmuCatalog& pmus)
-      : target_{target}, sentinel_{target}, opened_{open_plan(plan, events, target, tasks, pmus)} {
-    const bool follows_any = std::ranges::any_of(
-        opened_.families, [](const Family& family) { return family.task >= 0; });
-    if (target.split == Split::thread && follows_any)
-      splitter_.emplace(target, tasks, opened_.families);
-    for (const Family& family : opened_.families) {
-      const std::string& name = events[family.event].canonical;
-      const bool always_moves = name == "cycles" || name == "cycles:u" || name == "instructions" ||
-                                name == "instructions:u";
-      if (always_moves && target.kind == TargetKind::command && !target.delayed)
-        unmoved_.insert(family.event);
+      : target_{target}, sentinel_{target} {
+    if (target.split == Split::thread) choose_thread_method(events, pmus);
+    // Only the kernel's records need a counter for each CPU.
+    Target planned = target;
+    if (target.split == Split::thread && following_.descendants != Descendants::recorded)
+      planned.split = Split::none;
+    Plan plan = plan_counters(events, own, planned, pmus);
+    if (traced_) {
+      const auto others = std::ranges::stable_partition(plan.groups, &PlannedGroup::follows_tasks);
+      traced_->follow({{plan.groups.begin(), others.begin()}});
+      plan.groups.erase(plan.groups.begin(), others.begin());
+    }
+    counters_ = open_plan(plan, events, target, tasks, following_, pmus);
+
+    for (const std::size_t index : own) {
+      const Event& event = events[index];
+      empty_ = empty_ && event.problem;
+      if (event.problem || event.scope != Scope::target || !target.follows_tasks()) continue;
+      task_events_.insert(index);
+      if (always_moves(event) && target.kind == TargetKind::command && !target.delayed)
+        unmoved_[index] = false;
+    }
+    if (target.split == Split::thread && !traced_ && !task_events_.empty()) {
+      splitter_.emplace(target, tasks, counters_, following_.descendants == Descendants::recorded);
     }
   }
 
-  [[nodiscard]] bool empty() const { return opened_.families.empty(); }
+  // A tracer has this meter for its listener, whatever could be opened.
+  [[nodiscard]] bool is_needless() const { return empty_ && !traced_; }
   void add_note(std::string note) { notes_.push_back(std::move(note)); }
 
   void start() override {
-    const Trigger trigger = trigger_for(target_);
-    if (splitter_ && trigger == Trigger::on_request) {
-      splitter_->start();
+    if (splitter_ && following_.trigger == Trigger::on_request) splitter_->start();
+    if (traced_) traced_->restart();
+    // Counters that have yet to start read zero, so this is the baseline of all.
+    counters_.read();
+    if (following_.trigger == Trigger::on_request) {
       // Twice, for a thread that copied its parent's stopped counters during the first round.
-      control(PERF_EVENT_IOC_ENABLE);
-      control(PERF_EVENT_IOC_ENABLE);
-    }
-    for (Family& family : opened_.families) {
-      const bool counts_from_now =
-          trigger == Trigger::on_request || (trigger == Trigger::at_exec && !target_.delayed);
-      if (family.task < 0 || !counts_from_now) read_family(family);
+      counters_.control(PERF_EVENT_IOC_ENABLE);
+      counters_.control(PERF_EVENT_IOC_ENABLE);
     }
     started_at_ = Clock::now();
   }
@@ -57,19 +74,36 @@ class CounterMeter final : public Meter {
   void poll() override { splitter_->drain(); }
 
   void stop() override {
-    // The threads' own counts must stay within the sums that are read next.
-    if (splitter_) control(PERF_EVENT_IOC_DISABLE);
     stopped_at_ = Clock::now();
+    // The threads' own counts must stay within the sums that are read next.
+    if (splitter_) splitter_->stop();
   }
 
   void read(Samples& samples) override {
+    const std::size_t first = samples.size();
     if (splitter_) splitter_->before_read();
-    std::vector<std::vector<Reading>> increases;
-    for (Family& family : opened_.families) increases.push_back(read_family(family));
+    counters_.read();
     if (splitter_) splitter_->after_read();
+    if (traced_) traced_->read(samples);
+    for (const Family& family : counters_.families) {
+      if (target_.split_by_place()) {
+        add_samples_by_cpu(family, samples);
+        continue;
+      }
+      samples.push_back(merged_sample(family));
+      if (splitter_ && family.task >= 0)
+        samples.back().place.thread = splitter_->owner_of_increase(family.task);
+    }
+
     detached_ = sentinel_.check();
-    for (std::size_t i = 0; i < increases.size(); ++i)
-      add_samples(opened_.families[i], increases[i], samples);
+    for (std::size_t i = first; i < samples.size(); ++i) {
+      Sample& sample = samples[i];
+      if (sample.reading.count > 0) unmoved_.erase(sample.event);
+      if (sample.reading.running_ns > 0 && unmoved_.contains(sample.event))
+        unmoved_[sample.event] = true;
+      if (detached_ != nullptr && task_events_.contains(sample.event))
+        sample = {.event = sample.event, .problem = detached_};
+    }
   }
 
   void finish(Samples& whole, Notes& notes) override {
@@ -78,73 +112,38 @@ class CounterMeter final : public Meter {
         "in a virtual machine, check that the host passes the PMU through"};
     std::ranges::move(notes_, std::back_inserter(notes));
     if (splitter_ && detached_ == nullptr) splitter_->split_totals(whole, notes);
-    for (const Family& family : opened_.families) {
-      const bool ran = std::ranges::any_of(
-          family.totals, [](const Reading& total) { return total.running_ns > 0; });
-      const Problem* problem = family.task >= 0 ? detached_ : nullptr;
-      if (problem == nullptr && ran && unmoved_.contains(family.event)) problem = &dead;
-      if (problem == nullptr && family.totals.size() != family.counters.size())
-        problem = &unreadable();
-      if (problem != nullptr && family.task >= 0)
-        whole.push_back({.event = family.event, .problem = problem});
+    std::erase_if(unmoved_, [](const auto& entry) { return !entry.second; });
+    std::erase_if(whole, [this](const Sample& sample) { return unmoved_.contains(sample.event); });
+    for (const std::size_t event : task_events_) {
+      const Problem* problem = detached_ == nullptr && unmoved_.contains(event) ? &dead : detached_;
+      if (problem != nullptr) whole.push_back({.event = event, .problem = problem});
     }
     note_offline_cpus(notes);
   }
 
  private:
-  static const Problem& unreadable() {
-    static const Problem problem{
-        "the kernel took the counter away, as it does when a pinned event finds no room",
-        "pin fewer events with :D"};
-    return problem;
-  }
-
-  void control(unsigned long request) const {
-    for (const Family& family : opened_.families) {
-      if (family.task < 0) continue;
-      for (const Counter& counter : family.counters) ::ioctl(counter.fd.get(), request, 0);
-    }
-    for (const UniqueFd& leader : opened_.idle) ::ioctl(leader.get(), request, 0);
-  }
-
-  void add_samples(const Family& family, const std::vector<Reading>& increases, Samples& samples) {
-    static const Problem not_here{"the counter was shared with others, and never ran on this CPU",
-                                  "count fewer events at a time"};
-    const Problem* problem = increases.empty()  ? &unreadable()
-                             : family.task >= 0 ? detached_
-                                                : nullptr;
-    Reading sum;
-    for (const Reading& increase : increases) sum += increase;
-    if (sum.count > 0) unmoved_.erase(family.event);
-
-    if ((family.task >= 0 && !target_.split_by_place()) || problem != nullptr) {
-      Sample sample{
-          .event = family.event, .reading = problem ? Reading{} : sum, .problem = problem};
-      if (family.task < 0) sample.place.cpu = family.counters[0].cpu;
-      if (splitter_ && family.task >= 0)
-        sample.place.thread = splitter_->owner_of_increase(family.task);
-      samples.push_back(std::move(sample));
-      return;
-    }
-    for (std::size_t i = 0; i < increases.size(); ++i) {
-      Sample sample{.event = family.event,
-                    .place = {.cpu = family.counters[i].cpu},
-                    .reading = increases[i],
-                    .level = static_cast<double>(family.totals[i].count)};
-      // With time lost, a counter that did not run cannot say that the task was never on its CPU.
-      if (sample.reading.enabled_ns == 0 && sum.enabled_ns > sum.running_ns) {
-        sample.problem = &not_here;
-        sample.counted_elsewhere = true;
+  void choose_thread_method(Events& events, PmuCatalog& pmus) {
+    const auto records = kernel_records_ended_threads(target_.cpus.front());
+    if (!records) return;
+    Child* command = target_.kind == TargetKind::command ? target_.child : nullptr;
+    if (command != nullptr && (target_.has_intervals || !*records)) {
+      if (command->trace(traced_.emplace(events, target_, pmus))) {
+        return add_note(
+            "To count each thread, pm-stat followed the command with ptrace, under which debuggers "
+            "and setuid do not work.");
       }
-      samples.push_back(std::move(sample));
+      traced_.reset();
     }
+    if (*records) following_.descendants = Descendants::recorded;
+    if (command != nullptr) command->start_through_stand_in();
+    if (command == nullptr || target_.delayed) following_.trigger = Trigger::on_request;
   }
 
   // The kernel stops a CPU's counters for good when it goes offline.
   void note_offline_cpus(Notes& notes) const {
     if (target_.kind != TargetKind::cpus) return;
     std::set<int> stopped;
-    for (const Family& family : opened_.families) {
+    for (const Family& family : counters_.families) {
       if (family.totals.empty()) continue;
       const Duration counted{family.totals[0].enabled_ns};
       if (counted + 20ms < (stopped_at_ - started_at_) * 99 / 100)
@@ -156,11 +155,17 @@ class CounterMeter final : public Meter {
   }
 
   Target target_;
+  Following following_{target_.kind == TargetKind::command ? Trigger::at_exec : Trigger::at_once};
   Sentinel sentinel_;
-  OpenCounters opened_;
+  CounterSet counters_;
+  // With --per thread, one of these two.
   std::optional<ThreadSplitter> splitter_;
-  // Events that no command can leave at zero, while they still are.
-  std::set<std::size_t> unmoved_;
+  std::optional<TracedThreads> traced_;
+
+  bool empty_ = true;
+  std::set<std::size_t> task_events_;
+  // The events that must move and have not yet, and whether they have run.
+  std::map<std::size_t, bool> unmoved_;
   const Problem* detached_ = nullptr;
   Instant started_at_;
   Instant stopped_at_;
@@ -169,14 +174,15 @@ class CounterMeter final : public Meter {
 
 // A thread born while counters are being attached may or may not have inherited them. Attaching to
 // it could count it twice, and passing it over could miss it, so start again.
-std::unique_ptr<CounterMeter> attach_to_process(const Plan& plan, Events& events,
+std::unique_ptr<CounterMeter> attach_to_process(Events& events, const std::vector<std::size_t>& own,
                                                 const Target& target, PmuCatalog& pmus) {
   const Events untouched = events;
   std::optional<Instant> give_up_at;
   while (true) {
     const auto threads = threads_of(target.pid);
-    auto meter = std::make_unique<CounterMeter>(plan, events, target, threads, pmus);
-    if (meter->empty() || std::ranges::includes(threads, threads_of(target.pid))) return meter;
+    auto meter = std::make_unique<CounterMeter>(events, own, target, threads, pmus);
+    if (meter->is_needless() || std::ranges::includes(threads, threads_of(target.pid)))
+      return meter;
     if (!give_up_at) give_up_at = Clock::now() + 2s;
     if (Clock::now() > *give_up_at) {
       meter->add_note(
@@ -202,12 +208,11 @@ std::unique_ptr<Meter> open_counters(Events& events, const std::vector<std::size
       countable.push_back(index);
     }
   }
-  const Plan plan = plan_counters(events, countable, target, pmus);
-  auto meter =
-      target.kind == TargetKind::process
-          ? attach_to_process(plan, events, target, pmus)
-          : std::make_unique<CounterMeter>(plan, events, target, std::vector{target.pid}, pmus);
-  if (meter->empty()) return nullptr;
+  auto meter = target.kind == TargetKind::process
+                   ? attach_to_process(events, countable, target, pmus)
+                   : std::make_unique<CounterMeter>(events, countable, target,
+                                                    std::vector{target.pid}, pmus);
+  if (meter->is_needless()) return nullptr;
   return meter;
 }
 

@@ -21,8 +21,8 @@ constexpr std::size_t rings_per_event = 256;
 
 class PlanOpener {
  public:
-  PlanOpener(Events& events, const Target& target, PmuCatalog& pmus)
-      : events_{events}, target_{target}, pmus_{pmus}, trigger_{trigger_for(target)} {
+  PlanOpener(Events& events, const Target& target, Following following, PmuCatalog& pmus)
+      : events_{events}, target_{target}, pmus_{pmus}, following_{following} {
     // Read now, since a failure may leave no descriptor to read it with.
     permissions_ = read_permissions(pmus.root());
     if (target.kind == TargetKind::cgroup) {
@@ -35,12 +35,12 @@ class PlanOpener {
     const bool in_cgroup = target_.kind == TargetKind::cgroup && group.role != PmuRole::uncore;
     for (const int cpu : cpus) {
       const Site site{in_cgroup ? cgroup_.get() : task, cpu, in_cgroup};
-      int leader = -1;
+      KernelGroup open;
       for (PlannedCounter& counter : group.counters) {
-        if (counter.event && events_[*counter.event].problem) continue;
-        const int fd = open_member(counter, group, site, leader);
-        if (leader < 0) leader = fd;
+        if (!counter.event || !events_[*counter.event].problem)
+          open_member(counter, group, site, open);
       }
+      if (open.members > 0 && reads_at_once(group)) opened_.groups.push_back(open);
     }
   }
 
@@ -57,7 +57,7 @@ class PlanOpener {
     }
   }
 
-  OpenCounters finish(const Plan& plan) {
+  CounterSet finish(const Plan& plan) {
     std::vector<bool> counted(events_.size());
     std::vector<Family> kept;
     for (Family& family : opened_.families) {
@@ -76,7 +76,7 @@ class PlanOpener {
       for (const PlannedCounter& counter : group.counters) {
         if (!counter.event || counted[*counter.event] || events_[*counter.event].problem) continue;
         if (group.follows_tasks) {
-          fail(counter, ESRCH, false);
+          if (following_.descendants != Descendants::left_out) fail(counter, ESRCH, false);
         } else {
           events_[*counter.event].problem = {
               "none of the measured CPUs has this event's PMU, or is online"};
@@ -87,54 +87,66 @@ class PlanOpener {
   }
 
  private:
+  // The group format makes a single counter's read dearer, and an ending thread's records
+  // irregular.
+  [[nodiscard]] bool reads_at_once(const PlannedGroup& group) const {
+    return group.counters.size() > 1 && following_.descendants != Descendants::recorded;
+  }
+
+  // Without `open`, the counter stands alone.
   [[nodiscard]] UniqueFd attempt(const Encoding& encoding, const PlannedGroup& group,
-                                 const Site& site, int leader) const {
+                                 const Site& site, const KernelGroup* open) const {
+    const int leader = open == nullptr ? -1 : open->leader;
     perf_event_attr attr = encoding.attr;
-    if (group.follows_tasks) {
-      follow_tasks(attr, trigger_);
-      attr.inherit_stat = target_.split == Split::thread ? 1 : 0;
-    }
+    if (group.follows_tasks) follow_tasks(attr, following_);
+    if (open != nullptr && leader < 0 && reads_at_once(group)) attr.read_format = PERF_FORMAT_GROUP;
     // Members start and are placed with their leader.
     if (leader >= 0) attr.disabled = attr.enable_on_exec = attr.pinned = attr.exclusive = 0;
     return open_counter(attr, site, leader);
   }
 
-  // Gives the descriptor, which stays ours, or -1.
-  int open_member(PlannedCounter& counter, const PlannedGroup& group, const Site& site,
-                  int leader) {
+  void open_member(PlannedCounter& counter, const PlannedGroup& group, const Site& site,
+                   KernelGroup& open) {
     if (site.cgroup && !cgroup_ && counter.event) {
       events_[*counter.event].problem = {"the cgroup is not in the hierarchy that perf_event uses",
                                          "create it there too, or boot with cgroup version 2 only"};
-      return -1;
+      return;
     }
     Encoding encoding = counter.encoding;
-    UniqueFd fd = attempt(encoding, group, site, leader);
+    UniqueFd fd = attempt(encoding, group, site, &open);
     const int first_error = fd ? 0 : errno;
     const bool narrowing =
         (first_error == EACCES || first_error == EPERM) && can_narrow(counter, group);
     if (narrowing) {
       encoding.attr.exclude_kernel = encoding.attr.exclude_hv = 1;
-      fd = attempt(encoding, group, site, leader);
+      fd = attempt(encoding, group, site, &open);
     }
     int error = fd ? 0 : errno;
-    if (leader >= 0 && (error == EINVAL || error == ENOSPC)) {
-      fd = attempt(encoding, group, site, -1);
+    const bool alone = open.leader >= 0 && (error == EINVAL || error == ENOSPC);
+    if (alone) {
+      fd = attempt(encoding, group, site, nullptr);
       if (fd && !group.weak && counter.event) {
         events_[*counter.event].problem = group_too_large();
-        return -1;
+        return;
       }
     }
-    if (fd) return keep(std::move(fd), counter, encoding, group, site);
+    if (fd) {
+      Counter opened{std::move(fd), site.cpu};
+      if (!alone && reads_at_once(group)) opened.group = opened_.groups.size();
+      if (!alone) opened.member = open.members++;
+      if (open.leader < 0) open.leader = opened.fd.get();
+      return keep(std::move(opened), counter, encoding, group, site);
+    }
 
     // Threads end and CPUs go offline between listing and opening.
     if (error == ESRCH || (error == ENODEV && site.cpu != any_cpu && went_offline(site.cpu)))
-      return -1;
+      return;
     // Some PMUs, such as msr, count everything or nothing.
     const bool all_or_nothing = narrowing && error == EINVAL && encoding.pmu != nullptr &&
                                 encoding.role() == PmuRole::software;
     if (all_or_nothing) error = first_error;
     fail(counter, error, all_or_nothing || (!narrowing && encoding.attr.exclude_kernel == 0));
-    return -1;
+    return;
   }
 
   [[nodiscard]] bool can_narrow(const PlannedCounter& counter, const PlannedGroup& group) const {
@@ -148,15 +160,11 @@ class PlanOpener {
     return pmus_.root().read(fmt::format("/sys/devices/system/cpu/cpu{}/online", cpu)) == "0";
   }
 
-  int keep(UniqueFd fd, PlannedCounter& counter, const Encoding& encoding,
-           const PlannedGroup& group, const Site& site) {
-    const int number = fd.get();
+  void keep(Counter opened, PlannedCounter& counter, const Encoding& encoding,
+            const PlannedGroup& group, const Site& site) {
     const bool narrowed = encoding.attr.exclude_kernel != counter.encoding.attr.exclude_kernel;
     counter.encoding = encoding;
-    if (!counter.event) {
-      opened_.idle.push_back(std::move(fd));
-      return number;
-    }
+    if (!counter.event) return opened_.idle.push_back(std::move(opened.fd));
     Event& event = events_[*counter.event];
     if (narrowed && perf_detail(event).without_kernel == WithoutKernel::user_share)
       event.user_only = true;
@@ -170,11 +178,10 @@ class PlanOpener {
                                   .can_multiplex = group.role != PmuRole::software});
     }
     Family& family = opened_.families[at];
-    family.counters.push_back({std::move(fd), site.cpu});
-    if (family.counters.size() > 1 && trigger_ != Trigger::at_exec) {
+    family.counters.push_back(std::move(opened));
+    if (family.counters.size() > 1 && following_.trigger != Trigger::at_exec) {
       family.share = TimeShare{staggered_start_tolerance};
     }
-    return number;
   }
 
   void fail(const PlannedCounter& counter, int error, bool needs_kernel) {
@@ -183,56 +190,55 @@ class PlanOpener {
         diagnose({error, counter.encoding, needs_kernel, target_.kind}, permissions_);
   }
 
-  // Without them, time on the other kinds of core could not be told from multiplexing.
+  // Without them, time on the other kinds of core could not be told from multiplexing. And a pinned
+  // counter that finds no room stops its own enabled time, as if the task had not run.
   void add_presence_clocks(Family& family) {
     const auto& encodings = perf_detail(events_[family.event]).encodings;
-    if (family.task < 0 || encodings[0].pmu == nullptr || encodings[0].role() != PmuRole::core ||
-        encodings.size() >= pmus_.cores().size()) {
+    if (family.task < 0 || encodings[0].pmu == nullptr || encodings[0].role() != PmuRole::core)
       return;
+    CpuList cpus;
+    if (encodings.size() < pmus_.cores().size()) {
+      for (const Encoding& encoding : encodings)
+        cpus.insert(cpus.end(), encoding.pmu->cpus.begin(), encoding.pmu->cpus.end());
+    } else if (encodings[0].attr.pinned != 0) {
+      cpus = {any_cpu};
     }
     perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
-    follow_tasks(attr, trigger_);
-    family.share = TimeShare{presence_clock_tolerance};
-    for (const Encoding& encoding : encodings) {
-      for (const int cpu : encoding.pmu->cpus) {
-        family.presence_clocks.push_back(open_counter(attr, {family.task, cpu}));
-        if (!family.presence_clocks.back()) return fail({family.event, encoding}, errno, false);
-      }
+    follow_tasks(attr, following_);
+    for (const int cpu : cpus) {
+      family.share = TimeShare{presence_clock_tolerance};
+      family.presence_clocks.push_back(open_counter(attr, {family.task, cpu}));
+      if (!family.presence_clocks.back()) return fail({family.event, encodings[0]}, errno, false);
     }
   }
 
   Events& events_;
   const Target& target_;
   PmuCatalog& pmus_;
-  Trigger trigger_;
+  Following following_;
   UniqueFd cgroup_;
   Permissions permissions_;
-  OpenCounters opened_;
+  CounterSet opened_;
   std::map<std::pair<std::size_t, pid_t>, std::size_t> task_families_;
 };
 
 }  // namespace
 
-Trigger trigger_for(const Target& target) {
-  const bool from_exec = target.kind == TargetKind::command;
-  if (target.split == Split::thread && (target.delayed || !from_exec)) return Trigger::on_request;
-  return from_exec ? Trigger::at_exec : Trigger::at_once;
+void follow_tasks(perf_event_attr& attr, Following following) {
+  attr.inherit = following.descendants == Descendants::left_out ? 0 : 1;
+  attr.inherit_stat = following.descendants == Descendants::recorded ? 1 : 0;
+  attr.disabled = following.trigger == Trigger::at_once ? 0 : 1;
+  attr.enable_on_exec = following.trigger == Trigger::at_exec ? 1 : 0;
 }
 
-void follow_tasks(perf_event_attr& attr, Trigger trigger) {
-  attr.inherit = 1;
-  attr.disabled = trigger == Trigger::at_once ? 0 : 1;
-  attr.enable_on_exec = trigger == Trigger::at_exec ? 1 : 0;
-}
-
-OpenCounters open_plan(Plan plan, Events& events, const Target& target,
-                       const std::vector<pid_t>& tasks, PmuCatalog& pmus) {
-  PlanOpener opener{events, target, pmus};
+CounterSet open_plan(Plan& plan, Events& events, const Target& target,
+                     const std::vector<pid_t>& tasks, Following following, PmuCatalog& pmus) {
+  PlanOpener opener{events, target, following, pmus};
   // Task by task, so that a thread born meanwhile seldom inherits only some of the counters.
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     // Only a counter on one CPU can have a ring, for the threads that its task starts. Past the
     // budget a task gets one counter for all CPUs, and such threads share its row.
-    const bool by_thread = target.split == Split::thread;
+    const bool by_thread = following.descendants == Descendants::recorded;
     const bool ringless = by_thread && i > 0 && (i + 1) * target.cpus.size() > rings_per_event;
     for (PlannedGroup& group : plan.groups) {
       if (group.follows_tasks)

@@ -3,9 +3,8 @@
 
 #include <vector>
 
-#include "sources/perf/family.h"
+#include "sources/perf/counter_set.h"
 #include "sources/perf/plan.h"
-#include "sources/source.h"
 
 namespace pm {
 
@@ -17,23 +16,24 @@ enum class Trigger {
   on_request,
 };
 
-Trigger trigger_for(const Target& target);
-
-// Sets what makes a counter follow a task's threads and children from the trigger on.
-void follow_tasks(perf_event_attr& attr, Trigger trigger);
-
-struct OpenCounters {
-  std::vector<Family> families;
-  // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
-  std::vector<UniqueFd> idle;
-  // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
-  // counters with a child's, which would lose the counts that the child leaves when it ends.
-  std::vector<UniqueFd> guards;
+// What becomes of the threads and children that a task goes on to start.
+enum class Descendants {
+  summed,
+  // Summed, and each leaves its own counts in a ring when it ends.
+  recorded,
+  left_out,
 };
 
+struct Following {
+  Trigger trigger{};
+  Descendants descendants = Descendants::summed;
+};
+
+void follow_tasks(perf_event_attr& attr, Following following);
+
 // `tasks` are the threads to follow. Sets the problem of each event that cannot be counted, and
-// marks those that are narrowed.
-OpenCounters open_plan(Plan plan, Events& events, const Target& target,
-                       const std::vector<pid_t>& tasks, PmuCatalog& pmus);
+// marks those that are narrowed, in the plan too.
+CounterSet open_plan(Plan& plan, Events& events, const Target& target,
+                     const std::vector<pid_t>& tasks, Following following, PmuCatalog& pmus);
 
 }  // namespace pm

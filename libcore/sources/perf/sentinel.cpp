@@ -9,7 +9,7 @@ namespace pm {
 Sentinel::Sentinel(const Target& target) : child_{target.child} {
   if (target.kind != TargetKind::command || child_ == nullptr || ::geteuid() == 0) return;
   perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_PAGE_FAULTS);
-  follow_tasks(attr, Trigger::at_exec);
+  follow_tasks(attr, {Trigger::at_exec});
   faults_ = open_counter(attr, {target.pid});
   opened_at_ = Clock::now();
 }

@@ -1,6 +1,7 @@
 #include "sources/perf/thread_splitter.h"
 
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <bit>
@@ -26,7 +27,7 @@ std::size_t pages_for_each(std::size_t rings, std::size_t cpus) {
 
 perf_event_attr tracker_attributes(const Target& target) {
   perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
-  follow_tasks(attr, target.kind == TargetKind::command ? Trigger::at_exec : Trigger::at_once);
+  follow_tasks(attr, {target.kind == TargetKind::command ? Trigger::at_exec : Trigger::at_once});
   attr.task = attr.comm = attr.sample_id_all = attr.use_clockid = 1;
   attr.sample_type = PERF_SAMPLE_TIME;
   attr.clockid = CLOCK_MONOTONIC;
@@ -54,9 +55,29 @@ Reading thread_reading(Reading sum, const Family& family, const Reading& family_
 
 }  // namespace
 
+std::optional<bool> kernel_records_ended_threads(int cpu) {
+  perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
+  const UniqueFd guard = open_counter(attr, {0});
+  follow_tasks(attr, {Trigger::at_once, Descendants::recorded});
+  const UniqueFd counter = open_counter(attr, {0, cpu});
+  if (!counter) return std::nullopt;
+  Ring ring{counter.get(), 1};
+  const pid_t child = fork_unnoticed();
+  if (child == 0) ::_exit(0);
+  if (child > 0) ::waitpid(child, nullptr, __WALL);
+  bool recorded = false;
+  ring.drain([&recorded](std::uint32_t type, std::string_view) {
+    recorded = recorded || type == PERF_RECORD_READ;
+  });
+  return recorded;
+}
+
 ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& roots,
-                               const std::vector<Family>& families)
-    : families_{families}, endings_by_family_(families.size()) {
+                               const CounterSet& counters, bool recorded)
+    : counters_{counters},
+      families_{counters.families},
+      recorded_{recorded},
+      endings_by_family_(families_.size()) {
   open_count_channels();
   open_trackers(target, roots);
   map_rings(target.cpus.size());
@@ -182,6 +203,8 @@ void ThreadSplitter::start() {
   ended_before_start_.insert(ended.begin(), ended.end());
 }
 
+void ThreadSplitter::stop() const { counters_.control(PERF_EVENT_IOC_DISABLE); }
+
 void ThreadSplitter::before_read() {
   // All that these threads did was in the previous read.
   ledger_.retire(ended_before_read_);
@@ -222,6 +245,11 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
       "the kernel gives a thread's own counts only when it ends, so this one's are under (several "
       "threads)",
       "measure until the threads end, or attach with -p once they have all started"};
+  static const Problem unrecorded{
+      "this kernel does not give an ended thread's own counts, so this one's are under (several "
+      "threads)",
+      "run it as pm-stat's command where ptrace is allowed, or attach with -p once its threads "
+      "have all started"};
   static const Problem dropped{
       "the kernel lost records of ending threads, whose counts are under (several threads)",
       "raise the limit on locked memory (ulimit -l), or count fewer events"};
@@ -234,12 +262,16 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
     notes.emplace_back(
         "In the timeline, threads that started during the measurement share a row with the one "
         "that "
-        "started them; the totals have a row for each that ended.");
+        "started them.");
   }
 
   for (std::size_t index = 0; index < families_.size(); ++index) {
     const Family& family = families_[index];
-    if (family.task < 0 || family.totals.size() != family.counters.size()) continue;
+    if (family.task < 0) continue;
+    if (family.totals.empty()) {
+      whole.push_back(merged_sample(family));
+      continue;
+    }
     const auto& lineage = ledger_.lineage(family.task);
     for (const auto& [id, reading] :
          share_among_threads(counts_of(index), lineage, knows_all_threads())) {
@@ -247,9 +279,10 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
       whole.push_back({.event = family.event,
                        .place = {.thread = id == 0 ? several_threads() : ledger_.thread(id)},
                        .reading = reading.value_or(Reading{}),
-                       .problem = reading ? nullptr
-                                  : lost  ? &dropped
-                                          : &unsettled,
+                       .problem = reading     ? nullptr
+                                  : lost      ? &dropped
+                                  : recorded_ ? &unsettled
+                                              : &unrecorded,
                        .counted_elsewhere = !reading});
     }
   }

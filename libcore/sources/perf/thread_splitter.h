@@ -3,24 +3,29 @@
 
 #include <vector>
 
-#include "sources/perf/family.h"
+#include "sources/perf/counter_set.h"
 #include "sources/perf/ring.h"
 #include "sources/perf/thread_ledger.h"
 
 namespace pm {
 
+// Found by trying, on any online CPU: Linux 6.1 and 6.12 are among those that drop these records.
+// Nothing if perf_event_open is denied.
+std::optional<bool> kernel_records_ended_threads(int cpu);
+
 // Until a thread ends, its inherited counters can be read only as part of their root's sum. So
 // threads of one root that are alive at a read share a row.
 class ThreadSplitter {
  public:
-  // `families` must outlive it, and their counters must not have started.
-  ThreadSplitter(const Target& target, const std::vector<pid_t>& roots,
-                 const std::vector<Family>& families);
+  // `counters` must outlive it, and not have started. `recorded` says that threads leave counts.
+  ThreadSplitter(const Target& target, const std::vector<pid_t>& roots, const CounterSet& counters,
+                 bool recorded);
 
   // Must be called often enough that no ring fills.
   void drain();
   // Forgets the threads that have ended so far.
   void start();
+  void stop() const;
 
   // Call these around each read of the counters, and then ask whose each root's increase is.
   void before_read();
@@ -52,7 +57,9 @@ class ThreadSplitter {
   [[nodiscard]] bool knows_all_threads() const;
   [[nodiscard]] LineageCounts counts_of(std::size_t index) const;
 
+  const CounterSet& counters_;
   const std::vector<Family>& families_;
+  bool recorded_;
   std::vector<UniqueFd> trackers_;
   std::vector<Channel> change_channels_;
   std::vector<Channel> count_channels_;

@@ -1,12 +1,9 @@
-// The counters that together cover one event for one task, or for one CPU.
+// Tells the time that a task's counters lost to multiplexing from the time that it ran elsewhere.
 #pragma once
-
-#include <sys/types.h>
 
 #include <span>
 #include <vector>
 
-#include "os/unique_fd.h"
 #include "sources/reading.h"
 
 namespace pm {
@@ -31,26 +28,5 @@ class TimeShare {
   std::vector<Reading> last_;
   std::uint64_t lost_ns_ = 0;
 };
-
-struct Counter {
-  UniqueFd fd;
-  int cpu = -1;
-};
-
-struct Family {
-  std::size_t event = 0;
-  // -1 unless it follows a task, with that task's future threads and children.
-  pid_t task = -1;
-  bool can_multiplex = false;
-  std::vector<Counter> counters;
-  // For an event that only some kinds of core have: the task's time on each of those CPUs.
-  std::vector<UniqueFd> presence_clocks;
-  TimeShare share;
-  // At the previous read, in the order of `counters`.
-  std::vector<Reading> totals;
-};
-
-// Each counter's increase since the previous read; empty if one cannot be read.
-std::vector<Reading> read_family(Family& family);
 
 }  // namespace pm

@@ -1,8 +1,4 @@
-#include "sources/perf/family.h"
-
-#include <algorithm>
-
-#include "sources/perf/counter.h"
+#include "sources/perf/time_share.h"
 
 namespace pm {
 
@@ -32,26 +28,6 @@ std::vector<Reading> TimeShare::advance(std::span<const Reading> totals, std::ui
     ran_ns -= increase.running_ns;
   }
   return increases;
-}
-
-std::vector<Reading> read_family(Family& family) {
-  // The wanted time is read first: read later, it would outrun the counters.
-  std::uint64_t present_ns = 0;
-  for (const UniqueFd& clock : family.presence_clocks) {
-    const auto reading = read_counter(clock.get());
-    if (!reading) return {};
-    present_ns += reading->running_ns;
-  }
-  family.totals.clear();
-  for (const Counter& counter : family.counters) {
-    const auto reading = read_counter(counter.fd.get());
-    if (!reading) return {};
-    family.totals.push_back(*reading);
-  }
-  const std::uint64_t enabled_ns =
-      std::ranges::min(family.totals, {}, &Reading::enabled_ns).enabled_ns;
-  const std::uint64_t wanted_ns = family.presence_clocks.empty() ? enabled_ns : present_ns;
-  return family.share.advance(family.totals, family.can_multiplex ? wanted_ns : 0);
 }
 
 }  // namespace pm

@@ -1,0 +1,63 @@
+// The open counters of a plan, read together.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "os/unique_fd.h"
+#include "sources/perf/time_share.h"
+#include "sources/source.h"
+
+namespace pm {
+
+struct Counter {
+  UniqueFd fd;
+  int cpu = -1;
+  // If it is read through its kernel group: which that is, and its place in it.
+  std::optional<std::size_t> group;
+  std::size_t member = 0;
+};
+
+// The counters that together cover one event for one task, or for one CPU.
+struct Family {
+  std::size_t event = 0;
+  // -1 unless it follows a task.
+  pid_t task = -1;
+  bool can_multiplex = false;
+  std::vector<Counter> counters;
+  // Where the counters' own enabled time misleads: these run whenever the counters should.
+  std::vector<UniqueFd> presence_clocks;
+  TimeShare share;
+
+  // As of the last read, in the order of `counters`; empty if one could not be read.
+  std::vector<Reading> totals;
+  std::vector<Reading> increases;
+};
+
+struct KernelGroup {
+  int leader = -1;
+  std::size_t members = 0;
+};
+
+struct CounterSet {
+  std::vector<Family> families;
+  std::vector<KernelGroup> groups;
+  // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
+  std::vector<UniqueFd> idle;
+  // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
+  // counters with a child's, which would lose the counts that the child leaves when it ends.
+  std::vector<UniqueFd> guards;
+
+  // Updates each family's totals and increases.
+  void read();
+  // An ioctl on all that follows a task.
+  void control(unsigned long request) const;
+};
+
+// The family's increase: as one sample, or as one for each CPU.
+Sample merged_sample(const Family& family);
+void add_samples_by_cpu(const Family& family, Samples& samples);
+
+}  // namespace pm
