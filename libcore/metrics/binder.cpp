@@ -45,6 +45,14 @@ Item Binder::add_named_event(Event event) {
   return *known;
 }
 
+Item Binder::add_operand_event(Event event) {
+  if (const auto item = find_known(event.canonical.empty() ? event.name : event.canonical))
+    return *item;
+  event.grouping.reset();
+  operands_only_.insert(selection_.events.size());
+  return add_event(std::move(event));
+}
+
 Item Binder::add_event(Event event) {
   if (selection_.events.size() >= event_limit) {
     throw UsageError{fmt::format("more than {} events are asked for", event_limit),
@@ -162,12 +170,7 @@ Operand Binder::bind(const std::string& name, const Locals& locals, const std::s
   if (events.size() > 1)
     throw UsageError{fmt::format("the operand '{}' names several events", name),
                      "leave the wildcard out"};
-  if (const auto item =
-          events[0].canonical.empty() ? std::nullopt : find_known(events[0].canonical))
-    return {.item = *item};
-  events[0].grouping.reset();
-  operands_only_.insert(selection_.events.size());
-  return {.item = add_event(std::move(events[0]))};
+  return {.item = add_operand_event(std::move(events[0]))};
 }
 // NOLINTEND(misc-no-recursion)
 

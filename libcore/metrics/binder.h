@@ -23,6 +23,8 @@ class Binder {
 
   // An event that the user named. It shares a counter with formulas, but not with its own repeats.
   Item add_named_event(Event event);
+  // An event that only formulas use. One that is known already stands for it.
+  Item add_operand_event(Event event);
   // Names that a formula sees before all others, such as its group's earlier metrics; in lower
   // case.
   using Locals = std::map<std::string, Item>;

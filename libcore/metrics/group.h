@@ -20,6 +20,8 @@ struct GroupMetric {
   // An earlier metric. This one is used only on CPUs that cannot give that.
   std::string fallback_for;
   int line = 0;
+  // What to bear in mind on this machine.
+  std::string caveat;
 };
 
 struct GroupVerdict {

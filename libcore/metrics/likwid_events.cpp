@@ -79,7 +79,8 @@ std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidB
   }
   result.event.canonical.clear();
   if (result.event.problem) return result;
-  const auto own = pmus_of_box(box, machine);
+  result.units_of_kind = perf_detail(result.event).encodings.size();
+  const auto& own = result.units = pmus_of_box(box, machine);
   std::erase_if(perf_detail(result.event).encodings, [&](const Encoding& encoding) {
     return std::ranges::count(own, encoding.pmu) == 0;
   });

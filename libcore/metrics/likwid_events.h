@@ -14,6 +14,9 @@ struct LikwidEvent {
   Event event;
   // The machine has boxes of that kind, but not this one. The event has a problem then.
   bool box_is_absent = false;
+  // For a box: its PMUs, and how many of their kind the machine has.
+  std::vector<const Pmu*> units;
+  std::size_t units_of_kind = 0;
   // For LIKWID it is no count, but a share of this other event.
   std::string share_of;
 };

@@ -129,27 +129,31 @@ class LikwidFileReader {
            (sign != std::string_view::npos && parse_finite(tail));
   }
 
+  // Whether the formula, which has the word at `start`, has the one before too.
+  [[nodiscard]] bool formula_goes_back(const LikwidWords& line, std::size_t start) const {
+    constexpr std::string_view signs = "+-*/^";
+    const auto word = line[start];
+    const auto before = line[start - 1];
+    const char earlier = line[start - 2].back();
+    // A dash can also end a name, or be the formula's sign.
+    if (word.starts_with('-') && word != "-") {
+      return ends_a_formula(before) || before == ")" ||
+             (parse_finite(before) && signs.find(earlier) != std::string_view::npos);
+    }
+    if (before == "-") {
+      return start > 2 && (ends_a_formula(line[start - 2]) || earlier == ')' ||
+                           std::isdigit(static_cast<unsigned char>(earlier)) != 0);
+    }
+    return signs.find(word.front()) != std::string_view::npos ||
+           signs.find(before.back()) != std::string_view::npos;
+  }
+
   // For LIKWID the formula is the last word. Some of its own files have spaces in one.
   [[nodiscard]] std::size_t formula_start(const LikwidWords& line) const {
     std::size_t start = line.size() - 1;
-    std::ptrdiff_t unopened = 0;
-    for (; start > 1; --start) {
-      const auto word = line[start];
-      const auto before = line[start - 1];
-      unopened += std::ranges::count(word, ')') - std::ranges::count(word, '(');
-      const auto in_formula = [&](std::size_t index) {
-        return ends_a_formula(line[index]) || line[index] == ")" ||
-               (index > 1 && parse_finite(line[index]) && contains("+-*/^", line[index - 1]));
-      };
-      // A dash can also be the end of a name, or a number's sign.
-      const bool joined =
-          unopened > 0 || contains("+*/^", word.substr(0, 1)) ||
-          contains("+*/^", before.substr(before.size() - 1)) || word == "-" ||
-          (word.starts_with('-') && in_formula(start - 1)) ||
-          (before == "-" && start > 2 &&
-           (in_formula(start - 2) || parse_finite(line[start - 2]))) ||
-          (before.ends_with('-') && ends_a_formula(before.substr(0, before.size() - 1)));
-      if (!joined) break;
+    for (std::ptrdiff_t unopened = 0; start > 1; --start) {
+      unopened += std::ranges::count(line[start], ')') - std::ranges::count(line[start], '(');
+      if (unopened <= 0 && !formula_goes_back(line, start)) break;
     }
     return start;
   }
@@ -213,7 +217,14 @@ class LikwidFileReader {
 }  // namespace
 
 Group parse_likwid_group(std::string_view text, const std::string& name, const std::string& file) {
-  return LikwidFileReader{name, file}.read(text);
+  // A group copied from a web page has no-break spaces.
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool no_break = text.substr(at).starts_with("\xc2\xa0");
+    plain += no_break ? ' ' : text[at];
+    if (no_break) ++at;
+  }
+  return LikwidFileReader{name, file}.read(plain);
 }
 
 }  // namespace pm

@@ -20,6 +20,8 @@ struct LikwidVariable {
   // The event of its counter, if it is one.
   std::string event;
   bool box_is_absent = false;
+  std::vector<const Pmu*> units;
+  std::size_t units_of_kind = 0;
 };
 
 // Whether the operand is only ever added to others, as in (A+B+C)*64.
@@ -65,6 +67,24 @@ class LikwidTranslator {
     }
   }
 
+  // A file for a smaller chip adds up fewer boxes than there are.
+  std::string partial_sum_caveat(const Formula& formula) {
+    std::map<std::pair<std::string, std::size_t>, std::set<const Pmu*>> covered;
+    std::map<std::string, int> boxes;
+    for (const auto& name : formula.operands()) {
+      const LikwidVariable& each = variable(name);
+      covered[{each.event, each.units_of_kind}].insert(each.units.begin(), each.units.end());
+      ++boxes[each.event];
+    }
+    for (const auto& [kind, units] : covered) {
+      if (boxes[kind.first] > 1 && !units.empty() && units.size() < kind.second) {
+        return fmt::format("The file's boxes cover only {} of this machine's {} {} units.",
+                           units.size(), kind.second, pmu_family(**units.begin()));
+      }
+    }
+    return "";
+  }
+
  private:
   static Formula refusal(std::string_view why) {
     return Formula{unavailable_formula(fmt::format("{:.1000}", why))};
@@ -83,8 +103,10 @@ class LikwidTranslator {
     const std::string key = lowercase(name);
     if (key == "time") return {"time"};
     if (key == "true" || key == "false") return {key == "true" ? "1" : "0"};
-    if (key == "num_numadomains") return {"numa_nodes"};
-    if (key == "num_sockets") return {"sockets"};
+    // As numbers, since a metric may be named Sockets.
+    if (key == "num_numadomains" || key == "num_sockets")
+      return {fmt::format(
+          "{}", machine_.constant(key == "num_sockets" ? "sockets" : "numa_nodes").value_or(1))};
     if (key != "inverseclock")
       return {.problem = fmt::format(
                   "its formula uses {}, which the file's EVENTSET does not define", name)};
@@ -95,10 +117,7 @@ class LikwidTranslator {
   }
 
   std::string operand_for(Event event) {
-    auto item = binder_.find_known(event.name);
-    if (!item && !event.canonical.empty()) item = binder_.find_known(event.canonical);
-    return as_operand(
-        binder_.selection().name_of(item ? *item : binder_.add_event(std::move(event))));
+    return as_operand(binder_.selection().name_of(binder_.add_operand_event(std::move(event))));
   }
 
   std::optional<LikwidEvent> resolve(const GroupCounter& counter) {
@@ -120,7 +139,9 @@ class LikwidTranslator {
                                                    machine_))};
       }
       LikwidVariable result{.event = lowercase(counter.event),
-                            .box_is_absent = found->box_is_absent};
+                            .box_is_absent = found->box_is_absent,
+                            .units = found->units,
+                            .units_of_kind = found->units_of_kind};
       if (found->box_is_absent) {
         result.problem = found->event.problem->text();
         return result;
@@ -151,7 +172,10 @@ Group translate_likwid_group(const Group& group, Binder& binder) {
   LikwidTranslator translator{group, binder};
   Group ours = group;
   ours.counters.clear();
-  for (GroupMetric& metric : ours.metrics) metric.formula = translator.translate(metric.formula);
+  for (GroupMetric& metric : ours.metrics) {
+    metric.caveat = translator.partial_sum_caveat(metric.formula);
+    metric.formula = translator.translate(metric.formula);
+  }
   return ours;
 }
 

@@ -99,9 +99,12 @@ void Selector::add_group(const Group& group) {
     }
   };
   for (const GroupMetric& each : group.metrics) {
-    const Item item =
-        add({.name = each.name, .formula = each.formula, .unit = each.unit, .help = each.help},
-            each.line);
+    const Item item = add({.name = each.name,
+                           .formula = each.formula,
+                           .unit = each.unit,
+                           .help = each.help,
+                           .caveat = each.caveat},
+                          each.line);
     const bool needless = !each.fallback_for.empty() &&
                           (binder_.is_undefined(item) ||
                            !binder_.is_undefined(locals.at(lowercase(each.fallback_for))));

@@ -81,7 +81,7 @@ def test_files_as_users_save_them_give_the_same_group(tmp_path):
                 "D": "# Mine\n" + text.replace("faults\n", "faults # kept\n#PMC5 gone\n"),
                 "E": re.sub(r"SHORT|EVENTSET|METRICS|LONG|^PMC\d", lambda word: word[0].lower(),
                             text, flags=re.M),
-                "F": text.replace("\n", "\r").rstrip()}
+                "F": text.replace("\n", "\r").rstrip(), "G": text.replace("] ", "]\u00a0")}
     for name, variant in variants.items():
         (tmp_path / f"{name}.txt").write_bytes(variant.encode())
     (tmp_path / "README.txt").write_text("My groups\n")
@@ -163,6 +163,17 @@ def test_an_absent_box_is_zero_only_in_a_sum_with_one_that_exists(tmp_path):
     assert "no box" not in (why["Sum"] or "")
     assert all("no box MBOX2" in why[name] for name in ("Alone", "Both absent", "Least"))
     assert "uncore_cha" in why["No such unit"]
+
+
+def test_a_sum_over_too_few_boxes_says_so(tmp_path):
+    machine = made_up_machine(tmp_path, ("GenuineIntel", 6, 0x55, 4),
+                              {f"uncore_imc_{n}": 0 for n in range(3)}, like="skylakex")
+    path = write_group(tmp_path, [f"MBOX{box}C0 CAS_COUNT_RD" for box in range(3)],
+                       "One MBOX0C0", "Two MBOX0C0+MBOX1C0", "All MBOX0C0+MBOX1C0+MBOX2C0")
+    result = run(tool("pm-stat"), "--json", "-o", "-", "-g", path, "true", env=machine)
+    caveats = {each["name"]: each["caveat"] for each in json.loads(result.stdout)["definitions"]
+               if each.get("caveat")}
+    assert caveats == {"Two": "The file's boxes cover only 2 of this machine's 3 uncore_imc units."}
 
 
 @pytest.mark.parametrize("cpu_id, like, pmus, name, expected", [
