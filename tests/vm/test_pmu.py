@@ -1,7 +1,7 @@
 """Counting on a hardware PMU: QEMU's, with six counters and one for cycles, under a real kernel.
 
 One instruction there takes one cycle and one nanosecond. A counter also sees the other
-CPU's instructions, so threads that run at once are pinned together. The machine boots once.
+CPU's instructions, so the exact cases come after that CPU is taken offline. The machine boots once.
 """
 import json
 import shutil
@@ -28,17 +28,25 @@ def ratios(count):
 
 
 CASES = {
+    "eleven_per_cpu": f"{STAT} --per cpu -e {copies(11)} known loop-hops {TURNS} 0 1",
+    "per_cpu": f"{STAT} --per cpu -I 5 -e instructions:u known loop-hops 10000000 0 1",
+    "many_threads": f"{STAT} --per thread -e instructions:u known short-threads 500",
+    "all_cpus": f"{STAT} -a --per cpu -e instructions:u --pin 1 known loop 10000000",
+    "process": f"known spin 9000 & {STAT} -p $! --per cpu -e instructions,cycles --duration 0.1; kill $!",
+    "attached": "(sleep 1; echo; sleep 1) | known attachable 100 >/dev/null & sleep 0.5;"
+                f"{STAT} -p $! --per thread -e syscalls:sys_enter_write",
+    "topology": "pm-topology --json",
+    "hotplug": f"{STAT} -a -e cpu-clock sh -c 'echo 0 >/sys/devices/system/cpu/cpu1/online; sleep 1'",
+    # From here on there is one CPU. The loader's own work varies a little with its addresses.
+    "steady": "sysctl -qw kernel.randomize_va_space=0",
     "short": f"{STAT} -e instructions:u known loop 1000000",
     "long": f"{STAT} -e instructions:u known loop 3000000",
     "default": f"{STAT} known loop {TURNS}",
     "six": f"{STAT} -e {copies(6)},cycles known loop {TURNS}",
     "eleven": f"{STAT} -e {copies(11)} known loop {4 * TURNS}",
-    "eleven_per_cpu": f"{STAT} --per cpu -e {copies(11)} known loop-hops {TURNS} 0 1",
-    "eleven_per_thread": f"{STAT} --per thread --pin 0 -e {copies(11)} known loopers {TURNS} 2",
+    "eleven_per_thread": f"{STAT} --per thread -e {copies(11)} known loopers {TURNS} 2",
     "eleven_timeline": f"{STAT} -I 100 -e {copies(11)} known loop {2 * TURNS}",
-    "per_cpu": f"{STAT} --per cpu -I 5 -e instructions:u known loop-hops 10000000 0 1",
-    "per_thread": f"{NOBODY} --per thread --pin 0 -e instructions,cycles known loopers 10000000 5",
-    "many_threads": f"{STAT} --per thread -e instructions:u known short-threads 500",
+    "per_thread": f"{NOBODY} --per thread -e instructions,cycles known loopers 10000000 5",
     "oversized": f"{STAT} -e '{{{copies(7)}}}' known loop 1000000",
     "weak": f"{STAT} -e '{{{copies(7)}}}:W' known loop {TURNS}",
     "starved": f"{STAT} -e '{copies(1, 9)}D,{{{copies(6)}}}' known loop 10000000",
@@ -48,15 +56,9 @@ CASES = {
     "runs": "wc -l </tmp/runs",
     "exact_ratios": f"{STAT} --exact {ratios(8)} --metric 'rate=i7 / time' known loop 10000000",
     "cpi": f"{STAT} -g CPI,BRANCH -e PAPI_TOT_INS,INST_RETIRED,L1D_CACHE_REFILL known loop 10000000",
-    "all_cpus": f"{STAT} -a --per cpu -e instructions:u --pin 1 known loop 10000000",
-    "process": f"known spin 9000 & {STAT} -p $! --per cpu -e instructions,cycles --duration 0.1; kill $!",
-    "attached": "(sleep 1; echo; sleep 1) | known attachable 100 >/dev/null & sleep 0.5;"
-                f"{STAT} -p $! --per thread -e syscalls:sys_enter_write",
     "narrowed": f"{NOBODY} known loop {TURNS}",
     "events": "pm-list events --json",
     "doctor": "restricted nobody pm-list doctor --json",
-    "topology": "pm-topology --json",
-    "hotplug": f"{STAT} -a -e cpu-clock sh -c 'echo 0 >/sys/devices/system/cpu/cpu1/online; sleep 1'",
     "denied": f"sysctl -qw kernel.perf_event_paranoid=3; {NOBODY} known pages 1000",
     "denied_sleeps": f"{NOBODY} known sleeps 100",
 }

@@ -1,0 +1,9 @@
+// libFuzzer's way into the parsers. PM_FUZZ chooses one: events, formula, group or likwid.
+#include "fuzz/targets.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  const char* parser = std::getenv("PM_FUZZ");
+  pm::feed_parser(parser == nullptr ? "events" : parser, {data, size});
+  return 0;
+}
