@@ -1,3 +1,18 @@
+# A program that links libcore, and can use support/ and fixtures/.
+function(pm_add_test_program name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE pm::core)
+  target_include_directories(${name} PRIVATE .)
+  target_compile_definitions(${name} PRIVATE PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+endfunction()
+
+if(PM_FUZZ)
+  pm_add_test_program(fuzz_parsers fuzz/parsers.cpp)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+  return()
+endif()
+
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
 find_package(Threads REQUIRED)
 foreach(source IN LISTS workloads)
@@ -19,26 +34,19 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+pm_add_test_program(scale_benchmark EXCLUDE_FROM_ALL benchmarks/scale.cpp)
+
 pm_find_headers(doctest doctest/doctest.h doctest-dev)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${unit_sources})
-set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+pm_add_test_program(unit_tests ${unit_sources})
 set_source_files_properties(unit/main.cpp PROPERTIES
                             SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(unit_tests PRIVATE pm::core pm::doctest)
+target_link_libraries(unit_tests PRIVATE pm::doctest)
 target_compile_options(unit_tests PRIVATE -O0)
-target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
-                           PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_precompile_headers(unit_tests PRIVATE <algorithm> <chrono> <functional> <map> <memory>
                           <optional> <random> <string> <vector> <fmt/core.h> <doctest/doctest.h>)
-target_include_directories(unit_tests PRIVATE .)
 add_test(NAME unit COMMAND unit_tests)
-
-add_executable(scale_benchmark EXCLUDE_FROM_ALL benchmarks/scale.cpp)
-target_link_libraries(scale_benchmark PRIVATE pm::core)
-target_include_directories(scale_benchmark PRIVATE .)
-target_compile_definitions(scale_benchmark PRIVATE PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-set_target_properties(scale_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 function(pm_add_pytest folder)
   add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

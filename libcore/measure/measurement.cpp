@@ -1,5 +1,6 @@
 #include "measure/measurement.h"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -104,6 +105,10 @@ void require_openable(const Selection& selection) {
 
 // A ratio of two counts of zero is no failure to count.
 void require_counted(const Header& header, const Slice& totals) {
+  if (header.split != Split::none && totals.parts.size() == 1) {
+    throw Error{fmt::format("--strict: no event could be split by {}", name_of(header.split)),
+                "pm-list doctor says what limits perf_event here"};
+  }
   for (const Record& record : totals.records) {
     const Definition& definition = header.definitions[record.definition];
     const bool is_event = definition.kind != Definition::Kind::metric;
@@ -116,9 +121,12 @@ void require_counted(const Header& header, const Slice& totals) {
 void note_narrowing(const Events& asked, const Events& opened, Notes& notes) {
   for (std::size_t i = 0; i < opened.size(); ++i) {
     if (opened[i].problem || !opened[i].user_only || asked[i].user_only) continue;
-    notes.emplace_back(
-        "Without root, events marked so are counted in user space only. To include the kernel: "
-        "sudo sysctl kernel.perf_event_paranoid=1");
+    const std::string remedy = "sudo sysctl kernel.perf_event_paranoid=1";
+    const bool said = std::ranges::any_of(opened, [&](const Event& event) {
+      return event.problem && contains(event.problem->remedy, remedy);
+    });
+    notes.push_back("Without root, the marked events are counted in user space only." +
+                    (said ? "" : " To include the kernel: " + remedy));
     return;
   }
 }
@@ -147,6 +155,13 @@ class Measurement {
     if (runs_ > 1)
       outcome_.notes.push_back(
           fmt::format("--exact ran the command {} times; elapsed is that of the first.", runs_));
+    struct stat input {};
+    if (runs_ > 1 && ::fstat(STDIN_FILENO, &input) == 0 &&
+        (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode))) {
+      outcome_.notes.emplace_back(
+          "Standard input is a pipe, so the later runs did not get what the first one read from "
+          "it.");
+    }
     std::set<std::string> said;
     std::erase_if(outcome_.notes,
                   [&](const std::string& note) { return !said.insert(note).second; });
@@ -173,7 +188,7 @@ class Measurement {
   }
 
   // A later pass exists for its hardware events; without them there is no reason to run again.
-  std::optional<Problem> why_pointless(std::size_t number) const {
+  [[nodiscard]] std::optional<Problem> why_pointless(std::size_t number) const {
     std::optional<Problem> problem;
     for (const Event& event : selection_.events) {
       if (number == 0 || event.pass != number || !event.grouping) continue;

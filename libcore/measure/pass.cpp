@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "measure/pinning.h"
-#include "measure/supervisor.h"
 
 namespace pm {
 namespace {
@@ -16,8 +15,10 @@ Instant next_on_grid(Instant origin, Duration step, Instant now) {
   return origin + step * ((now - origin) / step + 1);
 }
 
+}  // namespace
+
 // Waits, and meanwhile polls the meters that need it.
-class Poller {
+class Pass::Poller {
  public:
   Poller(Supervisor& supervisor, const Meters& meters) : supervisor_{supervisor} {
     for (const auto& meter : meters) {
@@ -50,8 +51,6 @@ class Poller {
   Supervisor& supervisor_;
   std::vector<Polled> polled_;
 };
-
-}  // namespace
 
 Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     : stage_{stage}, events_{events}, number_{number}, notes_{notes} {
@@ -105,60 +104,71 @@ void Pass::finish_meters(Sheet& totals) {
   }
 }
 
-PassResult Pass::run(Sheet& totals, const Listener& listener) {
+void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
+                        const Listener& listener) {
   const Request& request = stage_.request;
+  Instant end = request.duration ? start_ + *request.duration : Instant::max();
+  // Nobody should wait for Ctrl-C to learn that nothing can be counted.
+  if (meters_.empty() && !child_ && !request.duration) supervisor.end_early();
+  while (!supervisor.over()) {
+    const Instant tick =
+        request.interval ? next_on_grid(start_, *request.interval, last_read_) : Instant::max();
+    poller.wait_until(std::min(tick, end));
+    const Instant now = Clock::now();
+    if (supervisor.over()) break;
+    if (now < end) {
+      read_meters(now, totals, listener);
+      continue;
+    }
+    supervisor.end_early();
+    end = Instant::max();
+    if (!child_) break;
+    notes_.emplace_back(
+        "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
+    // The interval that is due now would leave a sliver before the command's end.
+    poller.wait_until(now + request.interval.value_or(Duration{}) / 2);
+  }
+  const Instant now = Clock::now();
+  for (const auto& meter : meters_) meter->stop();
+  read_meters(now, totals, listener);
+  finish_meters(totals);
+}
+
+Value Pass::give_up_before_start() {
+  const Problem too_early{"the measurement ended before the delay of -D had passed",
+                          "give a shorter delay"};
+  for (Event& event : events_) {
+    if (event.pass == number_ && !event.problem) event.problem = too_early;
+  }
+  return unavailable(too_early);
+}
+
+PassResult Pass::run(Sheet& totals, const Listener& listener) {
   const bool delayed = stage_.target.delayed;
   if (!delayed) start_meters();
-  Instant origin = Clock::now();
-  if (child_) origin = child_->release();
+  const Instant origin = child_ ? child_->release() : Clock::now();
   // What runs on the CPUs is counted from before the exec; the command only from it.
   if (stage_.target.kind == TargetKind::command) start_ = last_read_ = origin;
 
   Supervisor supervisor{stage_.signals, child_ ? &*child_ : nullptr,
                         stage_.process ? &*stage_.process : nullptr};
-  const auto result = [&](Value elapsed) {
-    return PassResult{std::move(elapsed), child_ ? *child_->exit_code() : 0,
-                      supervisor.interrupted()};
-  };
+  Value elapsed;
   try {
     listener.started();
     Poller poller{supervisor, meters_};
-    if (delayed) poller.wait_until(origin + request.delay);
+    if (delayed) poller.wait_until(origin + stage_.request.delay);
     if (supervisor.over()) {
-      const Problem too_early{"the measurement ended before the delay of -D had passed",
-                              "give a shorter delay"};
-      for (Event& event : events_) {
-        if (event.pass == number_ && !event.problem) event.problem = too_early;
-      }
-      return result(unavailable(too_early));
+      elapsed = give_up_before_start();
+    } else {
+      if (delayed) start_meters();
+      count_to_end(supervisor, poller, totals, listener);
+      elapsed = counted(to_seconds(last_read_ - start_));
     }
-    if (delayed) start_meters();
-
-    Instant end = request.duration ? start_ + *request.duration : Instant::max();
-    while (true) {
-      const Instant tick =
-          request.interval ? next_on_grid(start_, *request.interval, last_read_) : Instant::max();
-      poller.wait_until(std::min(tick, end));
-      const Instant now = Clock::now();
-      if (now >= end) {
-        supervisor.end_early();
-        end = Instant::max();
-        // The interval that is due now would leave a sliver before the command's end.
-        if (!supervisor.over()) poller.wait_until(now + request.interval.value_or(Duration{}) / 2);
-      } else if (!supervisor.over()) {
-        read_meters(now, totals, listener);
-      }
-      if (supervisor.over()) break;
-    }
-    const Instant now = Clock::now();
-    for (const auto& meter : meters_) meter->stop();
-    read_meters(now, totals, listener);
-    finish_meters(totals);
-    return result(counted(to_seconds(now - start_)));
   } catch (...) {
     while (child_ && !supervisor.over()) supervisor.wait_until(Instant::max());
     throw;
   }
+  return {elapsed, child_ ? *child_->exit_code() : 0, supervisor.interrupted()};
 }
 
 }  // namespace pm

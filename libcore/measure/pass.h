@@ -5,6 +5,7 @@
 
 #include "measure/request.h"
 #include "measure/sheet.h"
+#include "measure/supervisor.h"
 #include "os/child.h"
 #include "os/descriptors.h"
 #include "os/process.h"
@@ -46,7 +47,12 @@ class Pass {
   PassResult run(Sheet& totals, const Listener& listener);
 
  private:
+  class Poller;
+
   void start_meters();
+  void count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
+                    const Listener& listener);
+  Value give_up_before_start();
   void read_meters(Instant now, Sheet& totals, const Listener& listener);
   void finish_meters(Sheet& totals);
 

@@ -22,8 +22,9 @@ std::optional<Value> evaluate_metric(const Metric& metric, const Selection& sele
   for (const Operand& operand : metric.operands) {
     if (operand.kind != Operand::Kind::item) continue;
     const Item item = operand.item;
-    const bool zero_elsewhere =
-        item.kind == Item::Kind::event && selection.events[item.index].zero_elsewhere;
+    const bool zero_elsewhere = item.kind == Item::Kind::event &&
+                                selection.events[item.index].zero_elsewhere &&
+                                !selection.events[item.index].problem;
     if (!values.of(item) && !zero_elsewhere) return std::nullopt;
     measured = measured || values.of(item);
   }
@@ -76,6 +77,7 @@ Definition define_event(const Event& event) {
       .aggregate = event.aggregate,
       .scope = event.scope,
       .pass = event.pass,
+      .caveat = event.caveat,
       .user_only = event.user_only && !event.problem,
       .is_count = is_count_unit(event.unit),
       .never_available = event.problem.has_value()};

@@ -116,7 +116,7 @@ class Scheduler {
     }
   }
 
-  std::size_t pass_of(const Placement& placement) const {
+  [[nodiscard]] std::size_t pass_of(const Placement& placement) const {
     return exact_ && !placement.empty() ? placement.begin()->second : 0;
   }
 

@@ -39,7 +39,7 @@ void Supervisor::end_early() {
   if (child_ == nullptr) {
     over_ = true;
   } else if (!over_) {
-    ::kill(child_->pid(), SIGTERM);
+    child_->terminate_all();
   }
 }
 

@@ -5,6 +5,7 @@
 #include "os/text.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
+#include "sources/perf/encoding.h"
 #include "sources/perf/generic.h"
 #include "sources/perf/modifiers.h"
 #include "sources/perf/permissions.h"
@@ -18,6 +19,19 @@ std::pair<std::string, std::string> split_modifiers(const std::string& name) {
   const auto colon = name.find(':');
   if (colon == std::string::npos || !are_modifiers(name.substr(colon))) return {name, ""};
   return {name.substr(0, colon), name.substr(colon)};
+}
+
+// Events with the same key can share a counter. Top-down metrics must: a group can have each once.
+std::string sharing_key(const Event& event) {
+  const auto* detail = std::any_cast<PerfEvent>(&event.detail);
+  if (detail != nullptr && detail->encodings.size() == 1 && detail->encodings[0].pmu != nullptr &&
+      detail->encodings[0].pmu->name.starts_with("cpu") &&
+      has_topdown_metric_config(detail->encodings[0])) {
+    const perf_event_attr& attr = detail->encodings[0].attr;
+    return fmt::format("{} {} {} {}", attr.type, attr.config, attr.exclude_user != 0,
+                       attr.exclude_kernel != 0);
+  }
+  return event.canonical.empty() ? event.name : event.canonical;
 }
 
 // These times advance in clock ticks, so short ones would give a false ratio.
@@ -34,20 +48,19 @@ Binder::Binder(Catalog& catalog, const Target& target)
     : catalog_{catalog}, target_{target}, quantities_{catalog.machine(), target.cpus} {}
 
 Item Binder::add_named_event(Event event) {
-  const auto known = find_known(event.canonical.empty() ? event.name : event.canonical);
+  const auto known = find_known(sharing_key(event));
   if (!known || known->kind != Item::Kind::event || operands_only_.erase(known->index) == 0) {
     return add_event(std::move(event));
   }
   Event& operand = selection_.events[known->index];
   event.zero_elsewhere = operand.zero_elsewhere;
   operand = std::move(event);
-  known_.try_emplace(lowercase(operand.name), *known);
+  known_.try_emplace(operand.name, *known);
   return *known;
 }
 
 Item Binder::add_operand_event(Event event) {
-  if (const auto item = find_known(event.canonical.empty() ? event.name : event.canonical))
-    return *item;
+  if (const auto item = find_known(sharing_key(event))) return *item;
   event.grouping.reset();
   operands_only_.insert(selection_.events.size());
   return add_event(std::move(event));
@@ -59,8 +72,8 @@ Item Binder::add_event(Event event) {
                      "measure them in several runs"};
   }
   const Item item{Item::Kind::event, selection_.events.size()};
-  known_.try_emplace(lowercase(event.name), item);
-  if (!event.canonical.empty()) known_.try_emplace(lowercase(event.canonical), item);
+  known_.try_emplace(event.name, item);
+  known_.try_emplace(sharing_key(event), item);
   if (const auto* detail = std::any_cast<PerfEvent>(&event.detail);
       detail != nullptr && detail->encodings.size() == 1) {
     event.zero_elsewhere = detail->encodings[0].role() == PmuRole::core &&
@@ -71,7 +84,7 @@ Item Binder::add_event(Event event) {
 }
 
 std::optional<Item> Binder::find_known(const std::string& name) const {
-  const auto found = known_.find(lowercase(name));
+  const auto found = known_.find(name);
   return found == known_.end() ? std::nullopt : std::optional{found->second};
 }
 
@@ -106,7 +119,7 @@ std::optional<Binder::QuantityUse> Binder::resolve_quantity(const std::string& n
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the shipped quantities build on each other.
 Item Binder::add_quantity(QuantityUse use) {
-  const std::string key = lowercase(use.metric.name);
+  const std::string key = use.metric.name;
   if (const auto known = find_known(key); known && selection_.name_of(*known) == use.metric.name)
     return *known;
   const Item item = add_metric(std::move(use.metric), {}, use.modifiers);
@@ -188,7 +201,7 @@ Formula Binder::with_target_times(const Formula& formula) {
   for (const auto& name : formula.operands()) {
     std::string text = "{task-clock}";
     if (name == "cpu_time") {
-      if (on_cpus) text = when_long_enough("{sys::busy-time}", "time", 0.1);
+      if (on_cpus) text = when_long_enough("{sys::busy-time}", "time", 0.08);
     } else if (name == "busy_time") {
       if (on_cpus) text = when_long_enough("{sys::busy-time}", "{sys::busy-time}", 0.2);
       if (cycles_are_user_only()) text = user_time_for_cycles();

@@ -45,7 +45,7 @@ class Binder {
   [[nodiscard]] bool is_undefined(Item metric) const {
     return undefined_[metric.index].has_value();
   }
-  // By its canonical name, or its name in the results.
+  // By its canonical name, or its name in the results. Letter case tells :h from :H.
   [[nodiscard]] std::optional<Item> find_known(const std::string& name) const;
 
   // Replaces cpu_time and busy_time by what gives them for this target.

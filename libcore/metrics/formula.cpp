@@ -76,6 +76,12 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
   return std::isfinite(static_cast<double>(result)) ? derived(result + 0, a, b) : not_finite;
 }
 
+std::optional<Value> Formula::combine(Op op, const Known& a, const Known& b) {
+  if (a && b) return apply(op, *a, *b);
+  if (op == Op::logical_and || op == Op::logical_or) return std::nullopt;
+  return known_absent(a) ? a : known_absent(b) ? b : std::nullopt;
+}
+
 std::optional<Value> Formula::run(
     const KnownValues& operand,
     const std::function<void(std::size_t, std::size_t)>& rule_out) const {
@@ -88,11 +94,6 @@ std::optional<Value> Formula::run(
     Entry top = std::move(stack.back());
     stack.pop_back();
     return top;
-  };
-  const auto combine = [](Op op, const Known& a, const Known& b) -> Known {
-    if (a && b) return apply(op, *a, *b);
-    if (op == Op::logical_and || op == Op::logical_or) return std::nullopt;
-    return known_absent(a) ? a : known_absent(b) ? b : std::nullopt;
   };
   for (std::size_t at = 0; at < steps_.size(); ++at) {
     const Step& step = steps_[at];

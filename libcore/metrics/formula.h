@@ -78,6 +78,8 @@ class Formula {
   // Calls `rule_out` with the range of steps of each branch that is not taken.
   std::optional<Value> run(const KnownValues& operand,
                            const std::function<void(std::size_t, std::size_t)>& rule_out) const;
+  static std::optional<Value> combine(Op op, const std::optional<Value>& a,
+                                      const std::optional<Value>& b);
   static Value apply(Op op, const Value& a, const Value& b);
 
   std::string text_;

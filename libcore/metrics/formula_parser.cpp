@@ -163,7 +163,7 @@ class FormulaParser {
     const std::size_t begin = at_;
     bool quoted = false;
     for (; at_ < text_.size() && (quoted || text_[at_] != closing); ++at_)
-      quoted ^= text_[at_] == '"';
+      quoted = quoted != (text_[at_] == '"');
     if (at_ == text_.size()) refuse(fmt::format("{} is missing", closing));
     return text_.substr(begin, at_++ - begin);
   }

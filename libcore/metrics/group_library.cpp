@@ -100,8 +100,8 @@ Group find_group(const std::string& name_or_path) {
 
 std::vector<GroupEntry> all_groups() {
   std::map<std::string, GroupEntry> by_name;
-  const auto add = [&by_name](GroupEntry entry) {
-    by_name.try_emplace(lowercase(entry.name), std::move(entry));
+  const auto add = [&by_name](const GroupEntry& entry) {
+    by_name.try_emplace(lowercase(entry.name), entry);
   };
   for (const auto& path : user_group_files()) {
     if (is_note_file(path)) continue;

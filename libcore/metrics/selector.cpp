@@ -68,6 +68,8 @@ void Selector::add_default_events() {
 
 void Selector::add_groups(const std::string& list) {
   if (!contains(list, ",") || path_exists(list)) return add_group(find_group(list));
+  if (list.find_first_not_of(", ") == std::string::npos)
+    throw UsageError{"-g names no group", "pm-list groups lists them"};
   for (const auto name : split(list, ',')) {
     if (!trim(name).empty()) add_group(find_group(std::string{trim(name)}));
   }
@@ -126,7 +128,7 @@ void Selector::add_metric(const std::string& assignment) {
     throw UsageError{fmt::format("--metric '{}' has no name", assignment),
                      "write NAME=FORMULA, as in 'rate={page-faults}/time'"};
   }
-  claim_name(name, assignment);
+  claim_name(lowercase(name), assignment);
   try {
     const Item item = binder_.add_metric({name, Formula{assignment.substr(equals + 1)}}, metrics_);
     if (binder_.find_known(name)) throw UsageError{"an event has that name", "choose another name"};

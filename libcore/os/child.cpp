@@ -208,32 +208,41 @@ void Child::reap() {
   more_children_ = adopts_orphans_ && has_children();
 }
 
-Usage Child::usage(UsageDetail detail) const {
-  Usage total = reaped_;
-  if (!exit_code_ || more_children_) {
-    auto waiting = adopts_orphans_ ? children_of(::getpid()) : std::vector{pid_};
-    if (!waiting) return exit_code_ ? total -= Usage{handover().before_exec} : Usage{};
-    // Parents first: a child reaped meanwhile is then missed until the next call, not taken twice.
-    Usage live{rusage{}};
-    while (!waiting->empty()) {
-      const pid_t pid = waiting->back();
-      waiting->pop_back();
-      const auto used =
-          pid == disowned_ ? std::nullopt : process_usage(pid, Reaped::included, detail);
-      if (!used) continue;
-      live += *used;
-      for (const pid_t child : children_of(pid).value_or(std::vector<pid_t>{})) {
-        waiting->push_back(child);
-      }
-    }
-    // What /proc cannot say of processes that outlive the command is left out, with a note.
-    for (std::size_t i = 0; exit_code_ && i < account_count; ++i) {
-      auto& account = live[static_cast<Account>(i)];
-      account = account.value_or(0);
-    }
-    total += live;
+std::optional<std::vector<pid_t>> Child::live_processes() const {
+  auto found = adopts_orphans_ ? children_of(::getpid()) : std::vector{pid_};
+  if (!found) return std::nullopt;
+  std::erase(*found, disowned_);
+  for (std::size_t i = 0; i < found->size(); ++i) {
+    for (const pid_t child : children_of((*found)[i]).value_or(std::vector<pid_t>{}))
+      found->push_back(child);
   }
-  return total -= Usage{handover().before_exec};
+  return found;
+}
+
+void Child::terminate_all() const {
+  for (const pid_t pid : live_processes().value_or(std::vector{pid_})) {
+    ::kill(pid, SIGTERM);
+    ::kill(pid, SIGCONT);
+  }
+}
+
+Usage Child::usage(UsageDetail detail) const {
+  Usage live{rusage{}};
+  if (!exit_code_ || more_children_) {
+    const auto processes = live_processes();
+    if (!processes) live = {};
+    // With parents first, a child reaped meanwhile is missed until the next call, not taken twice.
+    for (const pid_t pid : processes.value_or(std::vector<pid_t>{})) {
+      if (const auto used = process_usage(pid, Reaped::included, detail)) live += *used;
+    }
+  }
+  // What /proc cannot say of processes that outlive the command is left out, with a note.
+  for (std::size_t i = 0; exit_code_ && i < account_count; ++i) {
+    auto& account = live[static_cast<Account>(i)];
+    account = account.value_or(0);
+  }
+  live += reaped_;
+  return live -= Usage{handover().before_exec};
 }
 
 std::uint64_t Child::rss_floor_bytes() const {

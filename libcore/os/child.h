@@ -67,6 +67,9 @@ class Child {
   // Whether the ended command left processes running.
   [[nodiscard]] bool left_processes() const { return exit_code_ && more_children_; }
 
+  // Asks the command and all its descendants to end, also if they are stopped.
+  void terminate_all() const;
+
   // Of all the command's processes since exec, ended or not.
   [[nodiscard]] Usage usage(UsageDetail detail) const;
   // A peak up to this size may be that of the process before its exec.
@@ -79,6 +82,8 @@ class Child {
   struct Handover;
   [[nodiscard]] Handover& handover() const;
   bool collect(pid_t wanted, bool is_own_child);
+  // Parents come first. Nothing if the kernel does not list children.
+  [[nodiscard]] std::optional<std::vector<pid_t>> live_processes() const;
   struct ExecPlan;
   [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
 

@@ -20,7 +20,7 @@ class ThreadListener {
 
 class Tracer {
  public:
-  // Nothing if ptrace is denied. `process` has one thread, and counts as born.
+  // Nothing if ptrace is denied. `process` has one thread, and counts as born. Blocks SIGTSTP.
   static std::optional<Tracer> seize(pid_t process, ThreadListener& listener);
 
   // Lets stopped threads go on, and gives one that has ended, for the caller to wait for.
@@ -28,6 +28,9 @@ class Tracer {
 
  private:
   Tracer(pid_t process, ThreadListener& listener) : listener_{&listener}, threads_{process} {}
+
+  bool resume_next();
+  void stop_after_command();
 
   ThreadListener* listener_;
   std::set<pid_t> threads_;

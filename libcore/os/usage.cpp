@@ -103,8 +103,9 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   usage[Account::system_ns] = (own(15) + reaped(17)) * tick_ns();
   usage[Account::cpu_ns] = process_cpu_ns(pid).value_or((own(14) + own(15)) * tick_ns()) +
                            (reaped(16) + reaped(17)) * tick_ns();
-  // A process that is ending has no memory left to report.
-  if (detail.peak)
+  // A process that is ending has no memory left to report, and /proc has no peak of reaped
+  // children.
+  if (detail.peak && reaped(11) == 0)
     usage[Account::max_rss_bytes] = keyed_number(file("status"), "VmHWM:", 1024).value_or(0);
   if (detail.storage) {
     const auto io = file("io");

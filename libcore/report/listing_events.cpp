@@ -52,7 +52,7 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
       description += " (also " + join(entry->offer.aliases, ", ") + ")";
     if (entry->user_only) description += " (user space only)";
     if (entry->problem)
-      description = "unavailable " + footnotes.mark(*entry->problem) + " " + description;
+      description = fmt::format("unavailable {} {}", footnotes.mark(*entry->problem), description);
     const Style style = entry->problem ? Style::dim : Style::plain;
     text += "  " +
             styled(fmt::format("{:{}}  {}", name, name_columns, description), style, colour) + "\n";
@@ -62,6 +62,9 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
       std::ranges::count_if(events, [](const EventEntry& entry) { return !entry.problem; });
   text += footnotes.text(width, colour);
   for (const auto& note : inventory.notes) text += "\n" + paragraph("", note, width);
+  if (events.empty())
+    return (text + "\nNo event that counts here matches. --all adds those that do not count.\n")
+        .substr(1);
   text += fmt::format("\n{} available", with_thousands(static_cast<std::size_t>(available)));
   if (static_cast<std::size_t>(available) < events.size())
     return text.substr(1) + fmt::format(" of {}.\n", with_thousands(events.size()));

@@ -57,7 +57,7 @@ std::string LiveView::frame_for(const Slice& slice, TerminalSize size) {
                                                 : std::nullopt);
     if (history.size() > longest_history) history.pop_front();
     history_of_row.push_back(&history);
-    rows.push_back({{definition_label(definition)},
+    rows.push_back({{column_label(header_, record->definition)},
                     {key.second, Style::dim},
                     value_cell(*record, definition)});
   }

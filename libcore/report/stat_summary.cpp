@@ -186,7 +186,7 @@ class Summary {
 
     for (const std::size_t index : live_definitions(header_)) {
       if (!is_split(index)) continue;
-      std::vector<Cell> cells{{definition_label(header_.definitions[index]), Style::bold}};
+      std::vector<Cell> cells{{column_label(header_, index), Style::bold}};
       for (std::size_t part = 1; part < grid_.size(); ++part)
         cells.push_back(part_cell(grid_[part][index]));
       std::size_t needed = 0;

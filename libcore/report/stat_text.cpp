@@ -1,5 +1,6 @@
 #include "report/stat_text.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "os/text.h"
@@ -40,6 +41,12 @@ std::string definition_label(const Definition& definition) {
     if (definition.name == name) return std::string{name.substr(6)};
   }
   return definition.name;
+}
+
+std::string column_label(const Header& header, std::size_t definition) {
+  const Definition& own = header.definitions[definition];
+  const auto namesakes = std::ranges::count(header.definitions, own.name, &Definition::name);
+  return (namesakes > 1 && !own.group.empty() ? own.group + "." : "") + definition_label(own);
 }
 
 std::string part_label(const Part& part) {

@@ -20,6 +20,8 @@ Scaled value_text(const Value& value, const Definition& definition);
 Cell value_cell(const Record& record, const Definition& definition);
 
 std::string definition_label(const Definition& definition);
+// With its group, if another has the same name.
+std::string column_label(const Header& header, std::size_t definition);
 // "cpu 3", "4211 worker", "all".
 std::string part_label(const Part& part);
 // The command, or else the target.

@@ -19,7 +19,7 @@ TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
   std::size_t longest_name = 0;
   for (const std::size_t index : definitions_) {
     const Definition& definition = header.definitions[index];
-    headings_.push_back({definition_label(definition), Style::bold});
+    headings_.push_back({column_label(header, index), Style::bold});
     const std::size_t name = display_width(printable(headings_.back().text));
     const std::size_t usual =
         definition.unit.empty() ? definition.is_count ? 13 : 6 : 7 + definition.unit.size();
@@ -51,7 +51,7 @@ std::string TimelineTable::rows_for(const Slice& slice) {
       if (!row_per_value_) {
         row.push_back(cell);
       } else if (record != nullptr) {
-        rows.push_back({row[0], row[1], {definition_label(definition)}, cell});
+        rows.push_back({row[0], row[1], {column_label(header_, index)}, cell});
       }
     }
     rows.push_back(row_per_value_ ? Row{} : std::move(row));

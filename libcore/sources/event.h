@@ -51,6 +51,8 @@ struct Event {
   std::string stand_in;
   // The source's own encoding.
   std::any detail;
+  // What to bear in mind about its value.
+  std::string caveat;
 
   bool user_only = false;
   std::optional<Problem> problem;

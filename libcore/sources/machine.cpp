@@ -28,6 +28,11 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
       files[pmu.key + "/format/" + field.key] = field.text;
     if (std::ranges::count(pmu["fixed"].children, "slots", &JsonNode::text) > 0) {
       files[pmu.key + "/events/slots"] = "event=0x00,umask=0x4";
+      int unit_mask = 0x80;
+      for (const char* name : {"retiring", "bad-spec", "fe-bound", "be-bound"}) {
+        files[fmt::format("{}/events/topdown-{}", pmu.key, name)] =
+            fmt::format("event=0x00,umask={:#x}", unit_mask++);
+      }
     }
   }
   if (cores == 0) files["cpu/type"] = std::to_string(PERF_TYPE_RAW);

@@ -91,7 +91,8 @@ def listings() -> Iterator[Row]:
 
 
 def timelines() -> Iterator[Row]:
-    for what, events in (("two events", TWO_EVENTS), ("the default events", [])):
+    no_events: list[str] = []
+    for what, events in (("two events", TWO_EVENTS), ("the default events", no_events)):
         tail = ["-I", "10", *events, "sleep", "5"]
         own, peer = medians(3, [STAT, *tail], ["perf", "stat", *tail], cpu=True)
         yield ratio(f"CPU time for 5 s of `-I 10`, {what}, against `perf stat`", own, peer, "ms", 1)

@@ -135,3 +135,15 @@ def test_metrics_can_build_on_each_other_up_to_the_limit(group_file):
     assert "over 256" in refusal("-g", group_file(json.dumps({"name": "G", "metrics": metrics})), "true")
     result = stat("-g", group_file(json.dumps({"name": "G", "metrics": metrics[:256]})), "true")
     assert result["m3"] == 5 * result["faults"]
+
+
+@needs_perf
+def test_modifiers_that_differ_in_case_are_different_events():
+    result = stat("-e", "page-faults:H,page-faults:h", "--metric", "h={page-faults:h}", "true")
+    assert result["page-faults:H"] > 0 and "hypervisor" in result.reason("h")
+    assert "both named" in refusal("--metric", "A=1", "--metric", "a=2", "true")
+
+
+def test_tick_based_ratios_are_not_given_for_an_instant():
+    result = stat("-g", "SCHED", "true")
+    assert result["elapsed"] >= 0.08 or "too short" in result.reason("machine_cpus_busy")

@@ -83,8 +83,10 @@ def test_without_root_counts_are_narrowed_and_say_so(nobody):
 
 
 def test_a_modifier_that_the_kernel_would_falsify_is_not_passed_on():
-    result = stat("-e", "cs:u,task-clock:u,user-time", KNOWN, "sleeps", 10)
-    assert "always read 0" in result.reason("cs:u")
+    result = stat("-e", "cs:u,software/config=3/u,task-clock:u,task-clock:G,user-time",
+                  KNOWN, "sleeps", 10)
+    assert "always read 0" in result.reason("cs:u") == result.reason("software/config=3/u")
+    assert "guest" in result.reason("task-clock:G")
     assert result["task-clock:u"] == result["user-time"]
 
 

@@ -203,7 +203,7 @@ def test_a_busy_process_has_its_cpu_time_even_without_perf(before):
 @needs_root
 def test_another_users_process_is_named_as_such(nobody):
     result = stat("-p", os.getpid(), "-e", "dummy", "--duration", "10ms", before=nobody.stat)
-    assert ("another user" if PARANOID <= 2 else "paranoid") in result.reason("dummy")
+    assert "another user" in result.reason("dummy")
 
 
 @pytest.fixture
@@ -262,3 +262,28 @@ def test_threads_are_split_under_a_small_limit_on_locked_memory():
     before = ("setpriv", "--bounding-set=-ipc_lock", STAT) if os.geteuid() == 0 else (STAT,)
     result = stat("--per", "thread", "-e", WRITES, KNOWN, "workers", 10, 2, before=before, **limit)
     assert sorted(result.split(WRITES, "thread").values()) == [7, 10, 20]
+
+
+@pytest.mark.parametrize("script", ["sleep 60; true", "kill -STOP $$"])
+def test_a_duration_also_ends_children_and_stopped_commands(script):
+    # A child that stayed would keep the output's pipe open.
+    assert "SIGTERM" in stat("--duration", "0.2", "sh", "-c", script, exit_code=143, timeout=20).notes
+
+
+def test_nobody_waits_for_ctrl_c_when_nothing_can_be_counted():
+    assert stat("-a", "-e", "dummy", before=(RESTRICTED, "eperm", STAT)).reason("dummy")
+
+
+@needs_perf
+@needs_two_cpus
+def test_time_on_a_cpu_that_was_not_listed_is_not_taken_for_nothing(tmp_path):
+    (tmp_path / "sys/devices/system/cpu").mkdir(parents=True)
+    (tmp_path / "sys/devices/system/cpu/online").write_text(str(CPUS[0]))
+    result = stat("--per", "cpu", "-e", "page-faults", "taskset", "-c", CPUS[1], KNOWN, "pages", 999,
+                  env={"PM_SYSROOT": str(tmp_path)})
+    assert result.record("page-faults")["status"] != "counted"
+
+
+def test_strict_fails_if_nothing_can_be_split():
+    process = run(RESTRICTED, "eperm", STAT, "--strict", "--per", "thread", "-e", "task-clock", "true")
+    assert process.returncode == 125 and "split by thread" in process.stderr

@@ -106,3 +106,9 @@ def test_a_terminal_shared_with_a_command_gets_rows_that_fit():
 
 def test_a_pipe_gets_no_escape_codes():
     assert "\x1b" not in run(STAT, "-p", str(os.getpid()), "-I", "10", "--duration", "50ms").stderr
+
+
+def test_a_peak_that_was_missed_does_not_show_up_as_a_later_one():
+    result = stat("-I", 300, "-e", "max-rss", "sh", "-c", f"{KNOWN} pages 5000; sleep 0.7; true")
+    assert result.records("max-rss", "time_s")[-2]["status"] == "unavailable"
+    assert result["max-rss"] > 2e7

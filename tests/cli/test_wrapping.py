@@ -191,3 +191,16 @@ def test_killing_pm_stat_leaves_only_the_command():
             return
         time.sleep(0.01)
     pytest.fail("pm-stat's second process stayed")
+
+
+@needs_perf
+def test_ctrl_z_and_fg_work_on_a_traced_command_that_handles_them():
+    script = "trap 'trap - TSTP; kill -TSTP $$' TSTP; echo ready; read line; read line; exit 5"
+    with started(STAT, "--per", "thread", "-I", "1s", "sh", "-c", script,
+                 preexec_fn=os.setpgrp) as process:
+        assert process.stdout.readline() == "ready\n"
+        os.killpg(process.pid, signal.SIGTSTP)
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        os.killpg(process.pid, signal.SIGCONT)
+        process.communicate("", timeout=20)
+        assert process.returncode == 5

@@ -1,5 +1,5 @@
 // libFuzzer's way into the parsers. PM_FUZZ chooses one: events, formula, group or likwid.
-#include "fuzz/targets.h"
+#include "support/parser_feeds.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -52,6 +52,12 @@ TEST_CASE("a task's time on other CPUs is not multiplexing") {
         Status::counted);
 }
 
+TEST_CASE("lost time goes to the CPU that the task was on") {
+  const std::vector<Reading> totals{{10, 100, 10}, {60, 100, 60}, {0, 100, 0}};
+  CHECK(TimeShare{}.advance(totals, 100, std::vector<std::uint64_t>{40, 60, 0}) ==
+        std::vector<Reading>{{10, 40, 10}, {60, 60, 60}, {0, 0, 0}});
+}
+
 TEST_CASE("parts and intervals add up to the total exactly, however they were multiplexed") {
   std::mt19937_64 random{7};
   const Events events(1);

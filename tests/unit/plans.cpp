@@ -173,6 +173,15 @@ TEST_CASE("with all groups at once, each kernel group fits, and each metric that
   }
 }
 
+TEST_CASE("an event keeps its limits, and a top-down metric its one place, in any spelling") {
+  FixtureMachine zen5{"zen5"};
+  CHECK(zen5.select("r0f03,r8f03,raf03,r4f03", "", {}, true).passes == 2);
+  FixtureMachine server{"sapphirerapids"};
+  CHECK(server.plan(server.select("topdown-retiring", "TMA", {}, true))
+            .groups.at(0)
+            .counters.size() == 10);
+}
+
 TEST_CASE("groups share their events") {
   FixtureMachine server{"sapphirerapids"};
   const Events events = server.select("CPU-CYCLES", "CPI,BRANCH,FLOPS_DP").events;

@@ -109,7 +109,7 @@ def test_multiplexed_parts_are_scaled_once(vm, case, by, label, expected):
     for name in (f"i{k}" for k in range(11)):
         parts = vm(case).split(name, by, label)
         assert vm(case)[name] == pytest.approx(6 * TURNS, rel=0.02)
-        assert {key: parts[key] for key in expected} == pytest.approx(expected, rel=0.15)
+        assert {key: parts[key] for key in expected} == pytest.approx(expected, rel=0.03)
         if None not in parts.values():
             assert sum(parts.values()) == vm(case)[name]
 

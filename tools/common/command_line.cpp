@@ -34,7 +34,7 @@ Interface describe(const CLI::App& app) {
   // What is particular to the tool comes before what all tools have.
   const auto own = std::ranges::find(result.flags, std::vector<std::string>{"--completions"},
                                      &FlagDescription::names);
-  if (own != result.flags.end()) std::ranges::rotate(result.flags, own + 1);
+  if (own != result.flags.end()) std::rotate(result.flags.begin(), own + 1, result.flags.end());
   return result;
 }
 

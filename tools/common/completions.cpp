@@ -146,7 +146,7 @@ std::string bash_script(const Interface& tool) {
 
 std::string zsh_quoted(const std::string& help) {
   std::string text = replaced(help, "'", "'\\''");
-  for (const std::string special : {"[", "]", ":"}) text = replaced(text, special, "\\" + special);
+  for (const char* escaped : {"\\[", "\\]", "\\:"}) text = replaced(text, escaped + 1, escaped);
   return text;
 }
 

@@ -5,7 +5,9 @@
 #include <bit>
 #include <set>
 
+#include "os/text.h"
 #include "sources/perf/counter.h"
+#include "sources/perf/terms.h"
 
 namespace pm {
 namespace {
@@ -45,6 +47,12 @@ std::string_view fixed_counter_for(const Encoding& encoding, bool arm) {
   if (config == (generic ? PERF_COUNT_HW_INSTRUCTIONS : 0xc0)) return "instructions";
   if (config == (generic ? PERF_COUNT_HW_REF_CPU_CYCLES : 0x0300)) return "ref-cycles";
   return !generic && config == slots_config ? "slots" : "";
+}
+
+// On x86, where AMD has its upper bits apart.
+std::uint64_t event_code(const Encoding& encoding) {
+  if (encoding.attr.type != encoding.pmu->type) return UINT64_MAX;
+  return (encoding.attr.config & 0xffU) | (encoding.attr.config >> 24U & 0xf00U);
 }
 
 // Whether each mask can have one of its own bits, no two the same, by augmenting paths.
@@ -106,6 +114,12 @@ const CounterCapacity::Counters& CounterCapacity::counters_of(const Pmu& pmu) {
     if (std::ranges::count(machine_.pmus_named(described.key), &pmu) == 0) continue;
     counters.general = static_cast<int>(described["counters"].number);
     for (const JsonNode& name : described["fixed"].children) counters.fixed.push_back(name.text);
+    for (const JsonNode& listed : machine_.model().file()["events"].children) {
+      if (pmu.role != PmuRole::core || (!listed["counters"] && !listed["occupies"])) continue;
+      const TableEvent event = machine_.model().find_events(listed.key).at(0);
+      const auto code = parse_decimal_or_hex(parse_terms(event.terms).at(0).value.value_or(""));
+      if (code && event.pmu == described.key) counters.restricted.try_emplace(*code, event);
+    }
   }
   if (pmu.role == PmuRole::core) {
     if (pmu.name.starts_with("armv")) counters.fixed = {"cycles"};
@@ -136,10 +150,14 @@ bool CounterCapacity::fits_on(const Pmu& pmu, const std::vector<const Encoding*>
     if (fixed_bit("slots") != 0 && has_topdown_metric_config(*encoding)) continue;
     const std::string_view fixed =
         pmu.role == PmuRole::core ? fixed_counter_for(*encoding, pmu.name.starts_with("armv")) : "";
-    std::uint64_t mask = encoding->counters == 0 ? general : general & encoding->counters;
+    TableEvent limits{.counters = encoding->counters, .occupies = encoding->occupies};
+    if (const auto known = counters.restricted.find(event_code(*encoding));
+        limits.counters == 0 && limits.occupies == 1 && known != counters.restricted.end()) {
+      limits = known->second;
+    }
+    std::uint64_t mask = limits.counters == 0 ? general : general & limits.counters;
     if (intel && (fixed == "ref-cycles" || fixed == "slots")) mask = 0;
-    masks.insert(masks.end(), static_cast<std::size_t>(encoding->occupies),
-                 mask | fixed_bit(fixed));
+    masks.insert(masks.end(), static_cast<std::size_t>(limits.occupies), mask | fixed_bit(fixed));
     if (intel && encoding->attr.config1 != 0) offcore_filters.insert(encoding->attr.config1);
   }
   // An Intel core has two registers for offcore response filters.

@@ -28,6 +28,8 @@ class CounterCapacity {
     int general = 0;
     std::vector<std::string> fixed;
     bool watchdog = false;
+    // The CPU file's restrictions by event code, for events that are spelt some other way.
+    std::map<std::uint64_t, TableEvent> restricted;
   };
 
   const Counters& counters_of(const Pmu& pmu);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -25,10 +26,13 @@ struct Family {
   std::size_t event = 0;
   // -1 unless it follows a task.
   pid_t task = -1;
-  bool can_multiplex = false;
+  // Whether time in which none of its counters ran is time that the count lacks.
+  bool can_lose_time = false;
   std::vector<Counter> counters;
-  // Where the counters' own enabled time misleads: these run whenever the counters should.
-  std::vector<UniqueFd> presence_clocks;
+  // These of the set's clocks run whenever the counters should.
+  std::vector<int> presence_clocks;
+  // Whether the counters' own enabled time misleads, so that only those clocks tell what was lost.
+  bool wanted_by_clocks = false;
   TimeShare share;
 
   // As of the last read, in the order of `counters`; empty if one could not be read.
@@ -44,6 +48,8 @@ struct KernelGroup {
 struct CounterSet {
   std::vector<Family> families;
   std::vector<KernelGroup> groups;
+  // A task's time on a CPU, by task and CPU.
+  std::map<std::pair<pid_t, int>, UniqueFd> clocks;
   // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
   std::vector<UniqueFd> idle;
   // Never enabled. While a task has an event that is not inherited, the kernel does not swap its

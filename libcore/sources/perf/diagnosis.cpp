@@ -13,10 +13,11 @@ Problem diagnose_refusal(const OpenFailure& failure, const Permissions& permissi
                         failure.target == TargetKind::cpus || failure.target == TargetKind::cgroup;
   const int needed = cpu_wide ? 0 : failure.needs_kernel ? 1 : 2;
   const std::int64_t paranoid = permissions.paranoid.value_or(needed);
-  if (!permissions.privileged && paranoid > needed) return too_paranoid(paranoid, needed);
+  if (!permissions.privileged && !failure.foreign && paranoid > needed)
+    return too_paranoid(paranoid, needed);
   if (!permissions.privileged && failure.target == TargetKind::process) {
     return {"the process belongs to another user, or has special privileges",
-            "run pm-stat as its owner, or with sudo"};
+            "run pm-stat with sudo, or as that user"};
   }
   if (!permissions.privileged) {
     return {fmt::format("the kernel keeps this event from ordinary users ({})",
@@ -78,6 +79,12 @@ Problem blocked_syscall(SyscallState state) {
 Problem group_too_large() {
   return {"its group does not fit the PMU's counters at once",
           "split the braces, or add :W after them to let pm split the group"};
+}
+
+Problem cgroup_without_perf() {
+  return {"the cgroup lacks the perf_event controller",
+          "under cgroup version 2, enable any controller for it (echo +pids > "
+          "../cgroup.subtree_control); under version 1, create it in the perf_event hierarchy too"};
 }
 
 Problem too_paranoid(std::int64_t paranoid, int needed) {

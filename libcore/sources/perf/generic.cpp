@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "os/text.h"
 
@@ -124,6 +125,18 @@ std::vector<Encoding> on_each_core_pmu(std::uint32_t type, std::uint64_t config,
   if (cores.size() < 2) return {make_encoding(type, config, cores.empty() ? nullptr : cores[0])};
   std::vector<Encoding> encodings;
   for (const Pmu* pmu : cores) {
+    // Older kernels take no PMU's type in a generic event on Arm, whose numbers are the same
+    // everywhere.
+    const std::map<std::uint64_t, std::uint64_t> arm_events{
+        {PERF_COUNT_HW_CPU_CYCLES, 0x11},
+        {PERF_COUNT_HW_INSTRUCTIONS, 0x08},
+        {PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 0x21},
+        {PERF_COUNT_HW_BRANCH_MISSES, 0x22}};
+    if (type == PERF_TYPE_HARDWARE && pmu->name.starts_with("armv") &&
+        arm_events.contains(config)) {
+      encodings.push_back(make_encoding(pmu->type, arm_events.at(config), pmu));
+      continue;
+    }
     encodings.push_back(type == PERF_TYPE_RAW
                             ? make_encoding(pmu->type, config, pmu)
                             : make_encoding(type, config | std::uint64_t{pmu->type} << 32U, pmu));
@@ -146,15 +159,20 @@ Offer offer_of(const GenericEvent& event) {
 
 }  // namespace
 
+std::optional<Event> software_event(std::uint64_t config) {
+  const auto event = std::ranges::find(software_events, config, &GenericEvent::config);
+  if (event == software_events.end()) return std::nullopt;
+  return Event{
+      .canonical = std::string{event->name},
+      .unit = is_clock(*event) ? "s" : "",
+      .scale = is_clock(*event) ? 1e-9 : 1,
+      .stand_in = std::string{event->stand_in},
+      .detail = PerfEvent{{make_encoding(PERF_TYPE_SOFTWARE, config)}, event->without_kernel}};
+}
+
 std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
   for (const GenericEvent& event : software_events) {
-    if (!is_named(event, name)) continue;
-    return Event{.canonical = std::string{event.name},
-                 .unit = is_clock(event) ? "s" : "",
-                 .scale = is_clock(event) ? 1e-9 : 1,
-                 .stand_in = std::string{event.stand_in},
-                 .detail = PerfEvent{{make_encoding(PERF_TYPE_SOFTWARE, event.config)},
-                                     event.without_kernel}};
+    if (is_named(event, name)) return software_event(event.config);
   }
   for (const GenericEvent& event : hardware_events) {
     if (!is_named(event, name)) continue;
@@ -165,7 +183,12 @@ std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
     return Event{.detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HW_CACHE, *config, pmus)}};
   }
   if (const auto config = raw_config(name)) {
-    return Event{.detail = PerfEvent{on_each_core_pmu(PERF_TYPE_RAW, *config, pmus)}};
+    return Event{
+        .detail = PerfEvent{on_each_core_pmu(PERF_TYPE_RAW, *config, pmus)},
+        .caveat =
+            pmus.cores().size() > 1
+                ? "The sum over all kinds of core, on which one code can mean different events."
+                : ""};
   }
   return std::nullopt;
 }

@@ -34,9 +34,11 @@ class CounterMeter final : public Meter {
       planned.split = Split::none;
     Plan plan = plan_counters(events, own, planned, pmus);
     if (traced_) {
-      const auto others = std::ranges::stable_partition(plan.groups, &PlannedGroup::follows_tasks);
-      traced_->follow({{plan.groups.begin(), others.begin()}});
-      plan.groups.erase(plan.groups.begin(), others.begin());
+      Plan for_threads = plan;
+      std::erase_if(for_threads.groups,
+                    [](const PlannedGroup& group) { return !group.follows_tasks; });
+      std::erase_if(plan.groups, [](const PlannedGroup& group) { return group.follows_tasks; });
+      traced_->follow(std::move(for_threads));
     }
     counters_ = open_plan(plan, events, target, tasks, following_, pmus);
 
@@ -181,8 +183,11 @@ std::unique_ptr<CounterMeter> attach_to_process(Events& events, const std::vecto
   while (true) {
     const auto threads = threads_of(target.pid);
     auto meter = std::make_unique<CounterMeter>(events, own, target, threads, pmus);
-    if (meter->is_needless() || std::ranges::includes(threads, threads_of(target.pid)))
+    if (meter->is_needless() || std::ranges::includes(threads, threads_of(target.pid))) {
+      if (!children_of(target.pid).value_or(std::vector<pid_t>{}).empty())
+        meter->add_note("The children that the process already had are not counted.");
       return meter;
+    }
     if (!give_up_at) give_up_at = Clock::now() + 2s;
     if (Clock::now() > *give_up_at) {
       meter->add_note(

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <csignal>
 #include <map>
 
 #include "os/text.h"
@@ -28,6 +29,11 @@ class PlanOpener {
     if (target.kind == TargetKind::cgroup) {
       cgroup_ =
           UniqueFd{::open(target.cgroup.perf_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+      const Site site{cgroup_.get(), target.cpus.front(), true};
+      if (!cgroup_ || (!open_counter(unprivileged_software_event(PERF_COUNT_SW_DUMMY), site) &&
+                       errno == ENOENT)) {
+        cgroup_problem_ = cgroup_without_perf();
+      }
     }
   }
 
@@ -107,9 +113,8 @@ class PlanOpener {
 
   void open_member(PlannedCounter& counter, const PlannedGroup& group, const Site& site,
                    KernelGroup& open) {
-    if (site.cgroup && !cgroup_ && counter.event) {
-      events_[*counter.event].problem = {"the cgroup is not in the hierarchy that perf_event uses",
-                                         "create it there too, or boot with cgroup version 2 only"};
+    if (site.cgroup && cgroup_problem_ && counter.event) {
+      events_[*counter.event].problem = cgroup_problem_;
       return;
     }
     Encoding encoding = counter.encoding;
@@ -146,7 +151,6 @@ class PlanOpener {
                                 encoding.role() == PmuRole::software;
     if (all_or_nothing) error = first_error;
     fail(counter, error, all_or_nothing || (!narrowing && encoding.attr.exclude_kernel == 0));
-    return;
   }
 
   [[nodiscard]] bool can_narrow(const PlannedCounter& counter, const PlannedGroup& group) const {
@@ -175,40 +179,51 @@ class PlanOpener {
     if (at == opened_.families.size()) {
       opened_.families.push_back({.event = *counter.event,
                                   .task = group.follows_tasks ? site.task : -1,
-                                  .can_multiplex = group.role != PmuRole::software});
+                                  .can_lose_time = group.role != PmuRole::software});
     }
     Family& family = opened_.families[at];
     family.counters.push_back(std::move(opened));
-    if (family.counters.size() > 1 && following_.trigger != Trigger::at_exec) {
+    // Even a software event misses a task's time on a CPU that was not listed at the start.
+    if (family.task >= 0 && site.cpu != any_cpu) family.can_lose_time = true;
+    if (family.counters.size() > 1 && following_.trigger != Trigger::at_exec)
       family.share = TimeShare{staggered_start_tolerance};
-    }
   }
 
   void fail(const PlannedCounter& counter, int error, bool needs_kernel) {
     if (!counter.event) return;
+    const bool foreign =
+        target_.kind == TargetKind::process && ::kill(target_.pid, 0) != 0 && errno == EPERM;
     events_[*counter.event].problem =
-        diagnose({error, counter.encoding, needs_kernel, target_.kind}, permissions_);
+        diagnose({error, counter.encoding, needs_kernel, target_.kind, foreign}, permissions_);
   }
 
-  // Without them, time on the other kinds of core could not be told from multiplexing. And a pinned
-  // counter that finds no room stops its own enabled time, as if the task had not run.
+  // Without them, time on the other kinds of core could not be told from multiplexing, nor lost
+  // time be given to the CPU that lost it. And a pinned counter that finds no room stops its own
+  // enabled time, as if the task had not run.
   void add_presence_clocks(Family& family) {
     const auto& encodings = perf_detail(events_[family.event]).encodings;
     if (family.task < 0 || encodings[0].pmu == nullptr || encodings[0].role() != PmuRole::core)
       return;
+    const bool partial = encodings.size() < pmus_.cores().size();
+    family.wanted_by_clocks = partial || encodings[0].attr.pinned != 0;
+    if (family.wanted_by_clocks) family.share = TimeShare{presence_clock_tolerance};
+
     CpuList cpus;
-    if (encodings.size() < pmus_.cores().size()) {
+    if (target_.split_by_place()) {
+      for (const Counter& counter : family.counters) cpus.push_back(counter.cpu);
+    } else if (partial) {
       for (const Encoding& encoding : encodings)
         cpus.insert(cpus.end(), encoding.pmu->cpus.begin(), encoding.pmu->cpus.end());
-    } else if (encodings[0].attr.pinned != 0) {
+    } else if (family.wanted_by_clocks) {
       cpus = {any_cpu};
     }
     perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
     follow_tasks(attr, following_);
     for (const int cpu : cpus) {
-      family.share = TimeShare{presence_clock_tolerance};
-      family.presence_clocks.push_back(open_counter(attr, {family.task, cpu}));
-      if (!family.presence_clocks.back()) return fail({family.event, encodings[0]}, errno, false);
+      UniqueFd& clock = opened_.clocks[{family.task, cpu}];
+      if (!clock) clock = open_counter(attr, {family.task, cpu});
+      if (!clock) return fail({family.event, encodings[0]}, errno, false);
+      family.presence_clocks.push_back(clock.get());
     }
   }
 
@@ -217,6 +232,7 @@ class PlanOpener {
   PmuCatalog& pmus_;
   Following following_;
   UniqueFd cgroup_;
+  std::optional<Problem> cgroup_problem_;
   Permissions permissions_;
   CounterSet opened_;
   std::map<std::pair<std::size_t, pid_t>, std::size_t> task_families_;

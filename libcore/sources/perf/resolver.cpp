@@ -59,6 +59,15 @@ bool arm_lacks_event(const Encoding& encoding, PmuCatalog& pmus) {
   });
 }
 
+// software/config=3/ is context-switches, and would read 0 in user space just the same.
+void keep_rules_of_name(Event& event) {
+  PerfEvent& detail = perf_detail(event);
+  if (detail.encodings.empty() || detail.encodings[0].role() != PmuRole::software) return;
+  const perf_event_attr attr = detail.encodings[0].attr;
+  if (attr.type == PERF_TYPE_TRACEPOINT) detail.without_kernel = WithoutKernel::nothing;
+  if (attr.type == PERF_TYPE_SOFTWARE) event = software_event(attr.config).value_or(event);
+}
+
 void finish_event(Event& event, PmuCatalog& pmus) {
   PerfEvent& detail = perf_detail(event);
   if (detail.encodings.empty()) return;
@@ -68,7 +77,11 @@ void finish_event(Event& event, PmuCatalog& pmus) {
                     detail.without_kernel == WithoutKernel::user_share;
   std::erase_if(detail.encodings,
                 [&](const Encoding& each) { return arm_lacks_event(each, pmus); });
-  if (detail.encodings.empty()) event.problem = unsupported_by_cpu();
+  if (detail.encodings.empty()) {
+    event.problem = unsupported_by_cpu();
+  } else if (first.role() == PmuRole::core && detail.encodings.size() < pmus.cores().size()) {
+    event.caveat = fmt::format("Counted only on the {} cores.", detail.encodings[0].pmu->name);
+  }
 }
 
 }  // namespace
@@ -111,6 +124,7 @@ Events PerfResolver::resolve_slashed(std::string_view name, std::size_t slash) {
   Events events;
   if (const auto targets = pmus_.matching(head); !targets.empty()) {
     events = {resolve_on_pmus(targets, terms)};
+    keep_rules_of_name(events[0]);
   } else if (is_common_pmu(head)) {
     const bool core = lowercase(head).starts_with("cpu") || lowercase(head).starts_with("armv");
     events = {unresolvable(core && pmus_.cores().empty() ? no_hardware_pmu() : absent_pmu(head))};

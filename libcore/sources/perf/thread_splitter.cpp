@@ -41,7 +41,7 @@ Reading thread_reading(Reading sum, const Family& family, const Reading& family_
   const std::uint64_t lost_ns = family_total.enabled_ns - family_total.running_ns;
   if (lost_ns == 0) {
     sum.enabled_ns = sum.running_ns;
-  } else if (family.presence_clocks.empty()) {
+  } else if (!family.wanted_by_clocks) {
     sum.enabled_ns = std::max(sum.running_ns, sum.enabled_ns / family.counters.size());
   } else {
     // Only the whole lineage's time on these cores is known, so its threads share the loss evenly.

@@ -1,17 +1,20 @@
 #include "sources/perf/time_share.h"
 
+#include <algorithm>
+#include <numeric>
+
 namespace pm {
 
-std::vector<Reading> TimeShare::advance(std::span<const Reading> totals, std::uint64_t wanted_ns) {
+std::vector<Reading> TimeShare::advance(std::span<const Reading> totals, std::uint64_t wanted_ns,
+                                        std::span<const std::uint64_t> present_ns) {
   last_.resize(totals.size());
   std::vector<Reading> increases;
   std::uint64_t running_ns = 0;
-  std::uint64_t ran_ns = 0;
+
   for (std::size_t i = 0; i < totals.size(); ++i) {
     increases.push_back(totals[i] - last_[i]);
     last_[i] = totals[i];
     running_ns += totals[i].running_ns;
-    ran_ns += increases.back().running_ns;
   }
 
   std::uint64_t loss_ns = excess(excess(wanted_ns, running_ns), lost_ns_);
@@ -19,13 +22,23 @@ std::vector<Reading> TimeShare::advance(std::span<const Reading> totals, std::ui
     loss_ns = 0;
   }
   lost_ns_ += loss_ns;
-  for (Reading& increase : increases) {
+
+  std::vector<std::uint64_t> weights(totals.size());
+  last_present_ns_.resize(present_ns.size());
+  for (std::size_t i = 0; i < present_ns.size(); ++i) {
+    weights[i] = excess(excess(present_ns[i], last_present_ns_[i]), increases[i].running_ns);
+    last_present_ns_[i] = present_ns[i];
+  }
+  if (std::ranges::max(weights) == 0)
+    std::ranges::transform(increases, weights.begin(), &Reading::running_ns);
+  std::uint64_t weight_left = std::accumulate(weights.begin(), weights.end(), std::uint64_t{0});
+  for (std::size_t i = 0; i < increases.size(); ++i) {
     // Each takes its part of what is left, so that the parts add up whatever the rounding.
     const std::uint64_t part =
-        ran_ns == 0 ? loss_ns : rescale(loss_ns, increase.running_ns, ran_ns);
-    increase.enabled_ns = increase.running_ns + part;
+        weight_left == 0 ? loss_ns : rescale(loss_ns, weights[i], weight_left);
+    increases[i].enabled_ns = increases[i].running_ns + part;
     loss_ns -= part;
-    ran_ns -= increase.running_ns;
+    weight_left -= weights[i];
   }
   return increases;
 }

@@ -26,7 +26,7 @@ void VendorTable::locate(Machine& machine) {
   try {
     VendorFiles files = find_vendor_files(path_, machine);
     unread_.assign(files.events.rbegin(), files.events.rend());
-    std::ranges::stable_partition(unread_, is_uncore_file);
+    std::stable_partition(unread_.begin(), unread_.end(), is_uncore_file);
     for (const auto& path : files.standards) {
       for (JsonNode& entry : read_entries(path)) {
         const std::string name = lowercase(entry["EventName"].text);
@@ -84,8 +84,9 @@ std::vector<TableEvent> VendorTable::find(std::string_view name, Machine& machin
   for (auto [at, end] = by_plain_name_.equal_range(plain); at != end; ++at)
     alike.push_back(&events_[at->second]);
   // Two events may differ only in where their names have a dot.
-  std::ranges::stable_partition(
-      alike, [&](const TableEvent* event) { return equal_ignoring_case(event->name, name); });
+  std::stable_partition(alike.begin(), alike.end(), [&](const TableEvent* event) {
+    return equal_ignoring_case(event->name, name);
+  });
   std::vector<TableEvent> found;
   for (const TableEvent* event : alike) {
     const bool another_kind_of_core = std::ranges::all_of(found, [&](const TableEvent& earlier) {

@@ -57,6 +57,7 @@ class AccountingMeter : public Meter {
 
   virtual Sample advance(Entry& entry, std::optional<std::uint64_t> now) {
     Sample sample{.event = entry.event};
+    if (entry.account == Account::max_rss_bytes && now && !entry.last) entry.last = 0;
     if (!now || !entry.last) {
       entry.last = now;
       sample.problem = &why_unknown();
@@ -111,7 +112,7 @@ class CommandAccounting final : public AccountingMeter {
 
   [[nodiscard]] const Problem& why_unknown() const override {
     static const Problem only_at_exit{
-        "process accounting gives this only for the whole command, when it ends"};
+        "process accounting has this only for the whole command, when it ends"};
     return only_at_exit;
   }
 
@@ -176,8 +177,9 @@ class ProcessAccounting final : public AccountingMeter {
   }
 
   [[nodiscard]] const Problem& why_unknown() const override {
-    static const Problem ended{"the process ended before its accounting could be read",
-                               "run it as pm-stat's command"};
+    static const Problem ended{
+        "the process had ended, or its first thread had no memory, when its accounting was read",
+        "run it as pm-stat's command"};
     return ended;
   }
 

@@ -25,8 +25,8 @@ std::vector<Zone> find_zones(const Sysroot& root) {
   std::set<std::pair<std::string, std::string>> seen;
   // intel-rapl-mmio shows the same packages again, through other registers.
   auto entries = root.list(powercap_folder);
-  std::ranges::stable_partition(entries,
-                                [](const std::string& name) { return !contains(name, "mmio"); });
+  std::stable_partition(entries.begin(), entries.end(),
+                        [](const std::string& name) { return !contains(name, "mmio"); });
   for (const auto& entry : entries) {
     const auto parts = split(entry, ':');
     const auto name = root.read(powercap_folder + entry + "/name");
