@@ -21,7 +21,7 @@ bool matches_pattern(const Offer& offer, const std::string& pattern) {
     return has_wildcard(pattern) ? matches_glob(pattern, name)
                                  : contains(plain_event_name(name), plain_event_name(pattern));
   };
-  return matches(offer.name) || std::ranges::any_of(offer.aliases, matches);
+  return pattern.empty() || matches(offer.name) || std::ranges::any_of(offer.aliases, matches);
 }
 
 std::string pmu_name(const Encoding& encoding) {
@@ -93,6 +93,7 @@ EventInventory Inventory::events(const std::string& pattern, bool all) {
     std::erase_if(offers, [&](const Offer& offer) { return !matches_pattern(offer, pattern); });
     const auto slow = std::ranges::count_if(
         offers, [](const Offer& offer) { return !offer.probe_instead.empty(); });
+    inventory.events.reserve(inventory.events.size() + offers.size());
     for (const Offer& offer : offers) {
       EventEntry entry = examine(offer, source, static_cast<std::size_t>(slow) > slow_probe_limit);
       if (all || !entry.problem) inventory.events.push_back(std::move(entry));

@@ -54,7 +54,8 @@ Selection select(const Request& request, Catalog& catalog, const Target& target)
   Selector selector{catalog, target};
   for (const auto& list : request.event_lists) selector.add_events(list);
   if (request.event_lists.empty() && request.groups.empty() && request.metrics.empty())
-    selector.add_default_events();
+    selector.add_default_events(request.interval &&
+                                *request.interval < std::chrono::milliseconds{50});
   for (const auto& group : request.groups) selector.add_groups(group);
   for (const auto& metric : request.metrics) selector.add_metric(metric);
   selector.add_default_metrics();

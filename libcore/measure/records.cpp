@@ -38,12 +38,13 @@ std::optional<Value> evaluate_metric(const Metric& metric, const Selection& sele
 }
 
 PartValues part_values(const Selection& selection, const Sheet::Row& row,
-                       std::span<const Value> elapsed) {
+                       std::span<const Value> elapsed, bool is_interval = false) {
   const bool is_total = row.part.split == Split::none;
   PartValues values;
   for (std::size_t i = 0; i < selection.events.size(); ++i) {
     const Event& event = selection.events[i];
     auto& value = values.events.emplace_back();
+    if (is_interval && event.total_only) continue;
     if (event.problem) {
       if (is_total) value = unavailable(*event.problem);
     } else if (row.tallies[i]) {
@@ -80,7 +81,8 @@ Definition define_event(const Event& event) {
       .caveat = event.caveat,
       .user_only = event.user_only && !event.problem,
       .is_count = is_count_unit(event.unit),
-      .never_available = event.problem.has_value()};
+      .never_available = event.problem.has_value(),
+      .total_only = event.total_only};
 }
 
 Definition define_metric(const Selection& selection, std::size_t index) {
@@ -109,6 +111,7 @@ Definition define_metric(const Selection& selection, std::size_t index) {
     const Event& event = selection.events[behind];
     definition.user_only = definition.user_only || (event.user_only && !event.problem);
     definition.scope = std::max(definition.scope, event.scope);
+    definition.total_only = definition.total_only || event.total_only;
   }
   return definition;
 }
@@ -154,7 +157,7 @@ Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const
   for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
     slice.records.push_back({pass, 0, elapsed[pass]});
   for (const auto& [key, row] : sheet.rows()) {
-    PartValues values = part_values(selection, row, elapsed);
+    PartValues values = part_values(selection, row, elapsed, interval.has_value());
     const std::size_t part = slice.parts.size();
     slice.parts.push_back(row.part);
     std::size_t definition = selection.passes;

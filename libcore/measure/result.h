@@ -38,6 +38,8 @@ struct Definition {
   bool is_count = false;
   // Whether it was known from the start to be unavailable.
   bool never_available = false;
+  // Whether intervals leave it out.
+  bool total_only = false;
   // The definition that a table shows it beside.
   std::optional<std::size_t> beside;
 };

@@ -10,8 +10,9 @@ using namespace std::chrono_literals;
 
 Supervisor::Supervisor(SignalQueue& signals, Child* child, const ProcessWatch* process)
     : signals_{signals}, child_{child}, process_{child == nullptr ? process : nullptr} {
-  // A command is not yet handling signals in its first millisecond, and many end within it.
-  if (child != nullptr) witness_due_ = Clock::now() + 1ms;
+  // Few commands handle signals in their first milliseconds, and those that end by then save a
+  // fork.
+  if (child != nullptr) witness_due_ = Clock::now() + 3ms;
 }
 
 void Supervisor::wait_until(Instant deadline) {

@@ -7,8 +7,9 @@ namespace {
 
 // Dividing by 1e9 gives 0.3 where multiplying by 1e-9 gives 0.30000000000000004.
 Number scaled(Number raw, double scale) {
-  const double divisor = std::round(1 / scale);
-  return scale < 1 && std::abs(divisor * scale - 1) < 1e-12 ? raw / divisor : raw * scale;
+  if (scale >= 1 || scale < 1e-15) return raw * scale;
+  const auto divisor = static_cast<double>(static_cast<std::uint64_t>((1 + 1e-12) / scale));
+  return std::abs(divisor * scale - 1) < 1e-12 ? raw / divisor : raw * scale;
 }
 
 }  // namespace

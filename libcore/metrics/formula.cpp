@@ -1,11 +1,22 @@
 #include "metrics/formula.h"
 
+#include <gnu/lib-names.h>
+
 #include <cmath>
+
+#include "os/shared_library.h"
 
 namespace pm {
 namespace {
 
 using Known = std::optional<Value>;
+
+// Loading libm at every start would add a fifteenth to pm-stat's cost, for this one function.
+Number raised_to(Number base, Number exponent) {
+  static auto* const power =
+      SharedLibrary{LIBM_SO, "reinstall the C library"}.function<Number(Number, Number)>("powl");
+  return power(base, exponent);
+}
 
 bool known_absent(const Known& value) { return value && !value->available(); }
 
@@ -53,7 +64,7 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
       case Op::divide:
         return x / y;
       case Op::power:
-        return std::pow(x, y);
+        return raised_to(x, y);
       case Op::min:
         return std::min(x, y);
       case Op::max:

@@ -1,7 +1,7 @@
 // Reads a formula's text into steps.
 #include <array>
 #include <cctype>
-#include <charconv>
+#include <cmath>
 
 #include "metrics/formula.h"
 #include "os/text.h"
@@ -177,14 +177,12 @@ class FormulaParser {
   }
 
   void number() {
-    double value = 0;
-    const auto [end, error] =
-        std::from_chars(text_.data() + at_, text_.data() + text_.size(), value);
-    if (error == std::errc::result_out_of_range) refuse("the number is out of range");
-    if (error != std::errc{}) refuse("a number or a name is missing");
-    const auto digits = text_.substr(at_, static_cast<std::size_t>(end - text_.data()) - at_);
+    const auto [value, length] = leading_number(text_.substr(at_));
+    if (length == 0) refuse("a number or a name is missing");
+    if (!std::isfinite(value)) refuse("the number is out of range");
+    const auto digits = text_.substr(at_, length);
     at_ += digits.size();
-    const auto whole = parse_unsigned(digits);
+    const auto whole = parse_decimal_or_hex(digits);
     formula_.steps_.push_back({Op::number, whole ? static_cast<Number>(*whole) : value});
   }
 

@@ -9,8 +9,9 @@ namespace pm {
 namespace {
 
 const JsonNode& registry() {
-  static const JsonNode file =
-      parse_json(shipped_file("quantities.json").value(), "quantities.json");
+  // Never freed: after a fork, that would copy each of its pages.
+  static const JsonNode& file =
+      *new JsonNode{parse_json(shipped_file("quantities.json").value(), "quantities.json")};
   return file;
 }
 

@@ -51,7 +51,7 @@ void Selector::add_events(const std::string& list) {
   braces_ += static_cast<int>(listed.size());
 }
 
-void Selector::add_default_events() {
+void Selector::add_default_events(bool short_intervals) {
   switch (target_kind_) {
     case TargetKind::cpus:
       add_events("cpu-clock,sys::busy-time");
@@ -62,6 +62,8 @@ void Selector::add_default_events() {
     default:
       add_events("task-clock,proc::user-time,proc::system-time,proc::max-rss");
   }
+  for (Event& event : binder_.selection().events)
+    event.total_only = short_intervals && event.source == "proc";
   add_events(
       "page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses");
 }
@@ -155,16 +157,18 @@ void Selector::add_default_metric(const std::string& name, const std::string& un
 void Selector::add_default_metrics() {
   add_default_metric("cpus_busy", "", "cpu_time / time");
   if (target_kind_ != TargetKind::cpus) add_default_metric("cpus_busy", "", "{cpu-clock} / time");
-  add_default_metric("clock", "Hz", "cycles / busy_time");
-  if (target_kind_ != TargetKind::cpus)
+  if (binder_.find_known("cycles")) add_default_metric("clock", "Hz", "cycles / busy_time");
+  if (target_kind_ != TargetKind::cpus && binder_.find_known("cycles:u"))
     add_default_metric("clock", "Hz", "{cycles:u} / " + user_time_for_cycles());
-  for (const char* level : {"", ":u", ":k"}) {
-    add_default_metric("ipc", "", fmt::format("{{instructions{0}}} / {{cycles{0}}}", level));
-  }
-  for (const char* level : {"", ":u", ":k"}) {
-    add_default_metric("branch_miss_ratio", "share",
-                       fmt::format("{{branch-misses{0}}} / {{branches{0}}}", level));
-  }
+  const auto add_ratio = [this](const char* name, const char* unit, const std::string& part,
+                                const char* whole) {
+    for (const char* level : {"", ":u", ":k"}) {
+      if (binder_.find_known(part + level))
+        add_default_metric(name, unit, fmt::format("{{{0}{2}}} / {{{1}{2}}}", part, whole, level));
+    }
+  };
+  add_ratio("ipc", "", "instructions", "cycles");
+  add_ratio("branch_miss_ratio", "share", "branch-misses", "branches");
 }
 
 }  // namespace pm

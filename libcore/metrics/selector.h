@@ -14,7 +14,8 @@ class Selector {
 
   // An -e list, of events and quantities.
   void add_events(const std::string& list);
-  void add_default_events();
+  // Process accounting is too coarse and too dear for short intervals, and then has only totals.
+  void add_default_events(bool short_intervals);
   // Names or paths, between commas.
   void add_groups(const std::string& list);
   void add_group(const Group& group);

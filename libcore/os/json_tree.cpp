@@ -115,7 +115,9 @@ class TreeBuilder {
 const JsonNode& JsonNode::operator[](std::string_view member) const {
   static const JsonNode missing;
   for (const JsonNode& child : children) {
-    if (type == Type::object && equal_ignoring_case(child.key, member)) return child;
+    if (child.key.size() == member.size() && type == Type::object &&
+        equal_ignoring_case(child.key, member))
+      return child;
   }
   return missing;
 }

@@ -8,7 +8,8 @@
 
 namespace pm {
 
-// By its path under groups/, such as "cpus/zen4.json".
+// By its path under groups/, such as "cpus/zen4.json". Under "lean/", CPU files lack their events'
+// descriptions.
 std::optional<std::string_view> shipped_file(std::string_view path);
 
 // The names, without ".json", of the files right under a folder: "" or "cpus/".

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <system_error>
 
 namespace pm {
@@ -14,11 +16,11 @@ constexpr std::string_view white_space = " \t\r\n";
 
 char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-template <typename Number, typename... Base>
-std::optional<Number> parse_whole(std::string_view text, Base... base) {
+template <typename Number>
+std::optional<Number> parse_whole(std::string_view text, int base = 10) {
   text = trim(text);
   Number value{};
-  const auto result = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), value, base);
   if (result.ec != std::errc{} || result.ptr != text.data() + text.size()) return std::nullopt;
   return value;
 }
@@ -97,9 +99,21 @@ std::optional<std::int64_t> parse_signed(std::string_view text) {
   return parse_whole<std::int64_t>(text);
 }
 
+// from_chars() for a double would need libm, which is dear to load.
+LeadingNumber leading_number(std::string_view text) {
+  constexpr std::size_t longest_number = 400;
+  static const locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string start{text.substr(0, longest_number)};
+  char* end = nullptr;
+  const double value = ::strtod_l(start.c_str(), &end, plain);
+  return {value, static_cast<std::size_t>(end - start.c_str())};
+}
+
 std::optional<double> parse_finite(std::string_view text) {
-  const auto value = parse_whole<double>(text);
-  return value && std::isfinite(*value) ? value : std::nullopt;
+  text = trim(text);
+  const auto [value, length] = leading_number(text);
+  return length > 0 && length == text.size() && std::isfinite(value) ? std::optional{value}
+                                                                     : std::nullopt;
 }
 
 std::optional<std::string_view> find_field(std::string_view text, std::string_view key) {

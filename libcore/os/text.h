@@ -33,6 +33,14 @@ std::optional<std::uint64_t> parse_decimal_or_hex(std::string_view text);
 std::optional<std::int64_t> parse_signed(std::string_view text);
 std::optional<double> parse_finite(std::string_view text);
 
+// The number that the text starts with, in any locale. It can be infinite.
+struct LeadingNumber {
+  double value = 0;
+  // Zero if there is none.
+  std::size_t length = 0;
+};
+LeadingNumber leading_number(std::string_view text);
+
 // The trimmed rest of the first line that reads "KEY: …", as in /proc/cpuinfo and /proc/PID/status.
 std::optional<std::string_view> find_field(std::string_view text, std::string_view key);
 

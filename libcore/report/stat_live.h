@@ -12,7 +12,7 @@ namespace pm {
 class LiveView {
  public:
   LiveView(const Header& header, bool colour)
-      : header_{header}, definitions_{live_definitions(header)}, colour_{colour} {}
+      : header_{header}, definitions_{timeline_definitions(header)}, colour_{colour} {}
 
   // What replaces the previous frame on the screen.
   std::string frame_for(const Slice& slice, TerminalSize size);

@@ -73,6 +73,12 @@ std::vector<std::size_t> live_definitions(const Header& header) {
   return live;
 }
 
+std::vector<std::size_t> timeline_definitions(const Header& header) {
+  std::vector<std::size_t> live = live_definitions(header);
+  std::erase_if(live, [&](std::size_t index) { return header.definitions[index].total_only; });
+  return live;
+}
+
 RecordGrid record_grid(const Header& header, const Slice& slice) {
   RecordGrid grid(slice.parts.size(), std::vector<const Record*>(header.definitions.size()));
   for (const Record& record : slice.records) grid[record.part][record.definition] = &record;

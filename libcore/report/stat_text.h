@@ -29,6 +29,8 @@ std::string subject_of(const Header& header);
 
 // The shown definitions that can have a value.
 std::vector<std::size_t> live_definitions(const Header& header);
+// Those of them that intervals have.
+std::vector<std::size_t> timeline_definitions(const Header& header);
 
 // A slice's records by part, and then by definition; null where there is none.
 using RecordGrid = std::vector<std::vector<const Record*>>;

@@ -8,7 +8,7 @@
 namespace pm {
 
 TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
-    : header_{header}, canvas_{canvas}, definitions_{live_definitions(header)} {
+    : header_{header}, canvas_{canvas}, definitions_{timeline_definitions(header)} {
   // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
   const std::size_t part_width = header.split == Split::none     ? 0
                                  : header.split == Split::thread ? 23

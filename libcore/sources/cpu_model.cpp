@@ -28,7 +28,7 @@ TableEvent table_event(const JsonNode& entry) {
 }  // namespace
 
 CpuModel::CpuModel(const std::string& name) {
-  const std::string path = fmt::format("cpus/{}.json", trim(name));
+  const std::string path = fmt::format("lean/cpus/{}.json", trim(name));
   const auto text = shipped_file(path);
   if (!text) {
     throw UsageError{fmt::format("unknown CPU '{}'", name),
@@ -58,7 +58,9 @@ std::vector<TableEvent> CpuModel::find_events(std::string_view name) const {
 
 std::vector<TableEvent> CpuModel::events() const {
   std::vector<TableEvent> all;
-  std::ranges::transform(file_["events"].children, std::back_inserter(all), table_event);
+  const std::string path = fmt::format("cpus/{}.json", name());
+  const JsonNode full = parse_json(shipped_file(path).value(), path);
+  std::ranges::transform(full["events"].children, std::back_inserter(all), table_event);
   return all;
 }
 

@@ -39,6 +39,7 @@ class CpuModel {
 
   // On a hybrid CPU, a name without its PMU gives the event of each.
   [[nodiscard]] std::vector<TableEvent> find_events(std::string_view name) const;
+  // Only these have their descriptions.
   [[nodiscard]] std::vector<TableEvent> events() const;
 
  private:

@@ -45,6 +45,8 @@ struct Event {
   std::optional<Grouping> grouping;
   // In which run of the command it is counted.
   std::size_t pass = 0;
+  // It is left out of intervals.
+  bool total_only = false;
   // It is one kind of core's part of a sum, and so zero on the other cores.
   bool zero_elsewhere = false;
   // An event of another source that gives the same quantity, for when this one cannot be counted.

@@ -48,10 +48,19 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
   return files;
 }
 
-double distinct(const Topology& topology, int HardwareThread::*place) {
-  std::set<int> found;
-  for (const HardwareThread& thread : topology.threads) found.insert(thread.*place);
-  return static_cast<double>(found.size());
+// Counts cores or sockets by their lists of CPUs, since loading hwloc would triple a group's cost.
+double count_sibling_sets(const Sysroot& root, const char* list) {
+  std::set<int> seen;
+  double sets = 0;
+  for (const int cpu : online_cpus(root)) {
+    if (!seen.insert(cpu).second) continue;
+    const auto siblings =
+        root.read(fmt::format("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, list));
+    for (const int sibling : parse_cpu_list(siblings.value_or("")).value_or(CpuList{}))
+      seen.insert(sibling);
+    ++sets;
+  }
+  return sets;
 }
 
 struct MachineConstant {
@@ -63,15 +72,19 @@ constexpr std::array machine_constants{
     MachineConstant{
         "online_cpus",
         [](Machine& machine) { return static_cast<double>(online_cpus(machine.root()).size()); }},
-    MachineConstant{
-        "cores",
-        [](Machine& machine) { return distinct(machine.topology(), &HardwareThread::core); }},
+    MachineConstant{"cores",
+                    [](Machine& machine) {
+                      return count_sibling_sets(machine.root(), "thread_siblings_list");
+                    }},
     MachineConstant{
         "sockets",
-        [](Machine& machine) { return distinct(machine.topology(), &HardwareThread::socket); }},
-    MachineConstant{
-        "numa_nodes",
-        [](Machine& machine) { return static_cast<double>(machine.topology().nodes.size()); }},
+        [](Machine& machine) { return count_sibling_sets(machine.root(), "core_siblings_list"); }},
+    MachineConstant{"numa_nodes",
+                    [](Machine& machine) {
+                      const auto nodes = parse_cpu_list(
+                          machine.root().read("/sys/devices/system/node/online").value_or("0"));
+                      return static_cast<double>(nodes.value_or(CpuList{0}).size());
+                    }},
     MachineConstant{
         "smt_active",
         [](Machine& machine) {

@@ -19,7 +19,7 @@ JOB = ["sh", "-c", f"{KNOWN} pages 5000; {KNOWN} spin 150; {KNOWN} pages 3000; s
 
 @pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
 def test_intervals_add_up_to_the_total(before):
-    result = stat("-I", "20ms", *JOB, before=before)
+    result = stat("-I", "20ms", "-e", "page-faults,task-clock,proc::user-time", *JOB, before=before)
     for name in ("page-faults", "task-clock", "proc::user-time"):
         values = [record["value"] for record in result.records(name, "time_s")]
         assert len(values) > 5 and min(values) >= 0
@@ -27,8 +27,6 @@ def test_intervals_add_up_to_the_total(before):
     ticks = result.records("page-faults", "time_s")
     assert ticks[-1]["time_s"] == pytest.approx(result["elapsed"])
     assert sum(tick["interval_s"] for tick in ticks) == pytest.approx(result["elapsed"])
-    peaks = [record["value"] for record in result.records("proc::max-rss", "time_s")]
-    assert max(filter(None, peaks)) == result["proc::max-rss"]
     busy, clock = (result.records(name, "time_s")[2] for name in ("cpus_busy", "task-clock"))
     assert busy["value"] == pytest.approx(clock["value"] / clock["interval_s"])
 
@@ -112,3 +110,11 @@ def test_a_peak_that_was_missed_does_not_show_up_as_a_later_one():
     result = stat("-I", 300, "-e", "max-rss", "sh", "-c", f"{KNOWN} pages 5000; sleep 0.7; true")
     assert result.records("max-rss", "time_s")[-2]["status"] == "unavailable"
     assert result["max-rss"] > 2e7
+
+
+@pytest.mark.parametrize("interval, in_intervals", [(10, False), (50, True)])
+def test_default_accounting_is_left_out_of_intervals_that_are_too_short_for_it(interval, in_intervals):
+    result = stat("-I", interval, KNOWN, "spin", 120)
+    assert result["proc::user-time"] + result["proc::system-time"] > 0.1
+    peaks = [record["value"] for record in result.records("proc::max-rss", "time_s")]
+    assert peaks[-1:] == [result["proc::max-rss"]] * in_intervals

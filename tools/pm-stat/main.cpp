@@ -89,7 +89,8 @@ int stat_main(std::vector<std::string> arguments) {
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
   if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);
 
-  Machine machine{Sysroot::from_environment()};
+  // Never freed: after a fork, that would copy each of its pages.
+  static Machine& machine = *new Machine{Sysroot::from_environment()};
   Output output{line.output_path(), STDERR_FILENO};
   try {
     return measure(request, machine, *make_stat_writer(line.format(), output));

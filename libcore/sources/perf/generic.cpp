@@ -107,6 +107,7 @@ bool take_spelling(std::string_view& text, std::string_view spellings) {
 }
 
 std::optional<std::uint64_t> cache_config(std::string_view name) {
+  if (!contains(name, "-")) return std::nullopt;
   std::uint64_t cache = 0;
   while (cache < caches.size() && !take_spelling(name, caches.at(cache).spellings)) ++cache;
   if (cache == caches.size() || name.empty()) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <map>
 
+#include "os/descriptors.h"
 #include "os/text.h"
 #include "sources/perf/counter.h"
 #include "sources/perf/diagnosis.h"
@@ -24,8 +25,6 @@ class PlanOpener {
  public:
   PlanOpener(Events& events, const Target& target, Following following, PmuCatalog& pmus)
       : events_{events}, target_{target}, pmus_{pmus}, following_{following} {
-    // Read now, since a failure may leave no descriptor to read it with.
-    permissions_ = read_permissions(pmus.root());
     if (target.kind == TargetKind::cgroup) {
       cgroup_ =
           UniqueFd{::open(target.cgroup.perf_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
@@ -191,10 +190,12 @@ class PlanOpener {
 
   void fail(const PlannedCounter& counter, int error, bool needs_kernel) {
     if (!counter.event) return;
+    spare_.clear();
+    if (!permissions_) permissions_ = read_permissions(pmus_.root());
     const bool foreign =
         target_.kind == TargetKind::process && ::kill(target_.pid, 0) != 0 && errno == EPERM;
     events_[*counter.event].problem =
-        diagnose({error, counter.encoding, needs_kernel, target_.kind, foreign}, permissions_);
+        diagnose({error, counter.encoding, needs_kernel, target_.kind, foreign}, *permissions_);
   }
 
   // Without them, time on the other kinds of core could not be told from multiplexing, nor lost
@@ -233,7 +234,9 @@ class PlanOpener {
   Following following_;
   UniqueFd cgroup_;
   std::optional<Problem> cgroup_problem_;
-  Permissions permissions_;
+  // A failure may leave no other descriptor to read the permissions with.
+  std::vector<UniqueFd> spare_ = reserve_descriptors(1);
+  std::optional<Permissions> permissions_;
   CounterSet opened_;
   std::map<std::pair<std::size_t, pid_t>, std::size_t> task_families_;
 };

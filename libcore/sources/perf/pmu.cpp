@@ -57,7 +57,8 @@ std::vector<const Pmu*> PmuCatalog::all() {
 }
 
 std::vector<const Pmu*> PmuCatalog::cores() {
-  std::vector<const Pmu*> found;
+  if (cores_) return *cores_;
+  auto& found = cores_.emplace();
   for (const auto& name : names()) {
     const Pmu* pmu = might_be_core(name) ? load(name) : nullptr;
     if (pmu != nullptr && pmu->role == PmuRole::core) found.push_back(pmu);
@@ -75,6 +76,11 @@ const Pmu* PmuCatalog::with_type(std::uint32_t type) {
 }
 
 std::vector<const Pmu*> PmuCatalog::matching(const std::string& typed) {
+  if (!matches_.contains(typed)) matches_[typed] = find_matching(typed);
+  return matches_[typed];
+}
+
+std::vector<const Pmu*> PmuCatalog::find_matching(const std::string& typed) {
   std::vector<const Pmu*> found;
   if (std::ranges::binary_search(names(), typed)) {
     if (const Pmu* pmu = load(typed)) return {pmu};

@@ -53,6 +53,7 @@ class PmuCatalog {
   [[nodiscard]] std::vector<std::string> fields(const Pmu& pmu) const;
 
  private:
+  std::vector<const Pmu*> find_matching(const std::string& typed);
   const Pmu* load(const std::string& name);
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const;
 
@@ -60,6 +61,8 @@ class PmuCatalog {
   Files files_;
   std::optional<std::vector<std::string>> names_;
   std::map<std::string, Pmu> loaded_;
+  std::map<std::string, std::vector<const Pmu*>> matches_;
+  std::optional<std::vector<const Pmu*>> cores_;
   std::map<std::string, std::vector<std::string>> aliases_;
 };
 

@@ -188,8 +188,10 @@ Events PerfResolver::resolve_plain(std::string_view name) {
     if (auto events = resolve_tracepoints(parts, from_part(2)); !events.empty()) return events;
   }
   auto event = resolve_generic(parts[0], pmus_);
-  // No alias has a dot, and a server has hundreds of PMUs to look through.
-  if (!event && modifiers_follow && !contains(parts[0], "."))
+  // A server has hundreds of PMUs to look through. No alias has a dot, or differs from the CPU's
+  // file.
+  if (!event && modifiers_follow && !contains(parts[0], ".") &&
+      machine_.model().find_events(parts[0]).empty())
     event = resolve_alias(parts[0], pmus_);
   if (event) {
     apply_modifiers(from_part(1), *event);

@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 struct Entry {
   std::size_t event = 0;
   Account account{};
+  bool total_only = false;
   // The running total at the previous read, or the peak so far. Empty once it was unknown.
   std::optional<std::uint64_t> last = 0;
 };
@@ -43,9 +44,18 @@ class AccountingMeter : public Meter {
     for (Entry& entry : entries_) entry.last = usage[entry.account];
   }
 
+  void stop() override { stopped_ = true; }
+
   void read(Samples& samples) override {
-    const Usage usage = snapshot();
-    for (Entry& entry : entries_) samples.push_back(advance(entry, usage[entry.account]));
+    const auto is_due = [this](const Entry& entry) { return stopped_ || !entry.total_only; };
+    // No snapshot before the end has context switches.
+    const bool needed = std::ranges::any_of(entries_, [&](const Entry& entry) {
+      return stopped_ || (is_due(entry) && !counts_switches(entry.account));
+    });
+    const Usage usage = needed ? snapshot() : Usage{};
+    for (Entry& entry : entries_) {
+      if (is_due(entry)) samples.push_back(advance(entry, usage[entry.account]));
+    }
   }
 
  protected:
@@ -73,6 +83,7 @@ class AccountingMeter : public Meter {
  private:
   std::vector<Entry> entries_;
   UsageDetail detail_;
+  bool stopped_ = false;
 };
 
 class CommandAccounting final : public AccountingMeter {
@@ -149,6 +160,7 @@ class ProcessAccounting final : public AccountingMeter {
   void read(Samples& samples) override {
     const std::size_t first = samples.size();
     AccountingMeter::read(samples);
+    if (samples.size() == first) return;
     const Instant now = gone_ ? Clock::now() : known_at_;
     for (std::size_t i = first; i < samples.size(); ++i) {
       samples[i].reading.enabled_ns = static_cast<std::uint64_t>((now - read_at_).count());
@@ -242,7 +254,7 @@ std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::si
     const auto account = std::any_cast<Account>(event.detail);
     event.problem = accounting_problem(account, target);
     if (target.kind == TargetKind::cpus) event.scope = Scope::command;
-    if (!event.problem) entries.push_back({index, account});
+    if (!event.problem) entries.push_back({index, account, event.total_only});
   }
   if (entries.empty()) return nullptr;
   if (target.kind == TargetKind::process) {

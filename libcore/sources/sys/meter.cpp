@@ -186,7 +186,8 @@ class SensorMeter final : public Meter {
 };
 
 std::optional<Problem> gauge_problem(const Gauge& gauge, GaugeFiles& files) {
-  if (files.value(gauge)) return std::nullopt;
+  // A table's row was found by reading it.
+  if (!gauge.row.empty() || files.value(gauge)) return std::nullopt;
   if (read_file(gauge.file)) return Problem{fmt::format("{} holds no number", gauge.file)};
   const int error = errno;
   if (error == EACCES && gauge.file.ends_with("energy_uj")) {
