@@ -68,17 +68,22 @@ def start_up() -> Iterator[Row]:
         40, [TRUE], [STAT, *TWO_EVENTS, TRUE], ["perf", "stat", *TWO_EVENTS, TRUE], [STAT, TRUE],
         ["perf", "stat", TRUE])
     yield ratio("Time added to `true`, two events, against `perf stat`", own - bare, peer - bare, "ms", 6)
-    yield ratio("The same with the default events", own_default - bare, peer_default - bare, "ms", 6)
+    dearer = (own_default - bare) / (own - bare)
+    yield Row("The same with the default events", f"{own_default - bare:.2f} ms", f"{peer_default - bare:.2f} ms",
+              f"{dearer:.2f} times the row above", "little more: 1.5 times", dearer <= 1.5)
     yield ratio("Peak memory, against `perf stat`", peak_mib([STAT, *TWO_EVENTS, TRUE]),
                 peak_mib(["perf", "stat", *TWO_EVENTS, TRUE]), "MiB", 2)
 
 
 def groups() -> Iterator[Row]:
     names = subprocess.check_output([LIST, "--names", "groups"], text=True).split()
-    plain, *others = medians(20, [STAT, *TWO_EVENTS, TRUE], *([STAT, "-g", name, TRUE] for name in names))
-    added, name = max(zip((other - plain for other in others), names))
-    yield Row(f"Time added by the dearest shipped group, {name}", f"{added:.2f} ms", "",
-              f"median group {statistics.median(others) - plain:.2f} ms", "1 ms", added <= 1)
+    costs = {}
+    for name in names:
+        plain, grouped = medians(30, [STAT, *TWO_EVENTS, TRUE], [STAT, "-g", name, TRUE])
+        costs[name] = grouped - plain
+    dearest = max(costs, key=costs.__getitem__)
+    yield Row(f"Time that the dearest shipped group, {dearest}, adds to the first row", f"{costs[dearest]:.2f} ms", "",
+              f"median group {statistics.median(costs.values()):.2f} ms", "1 ms", costs[dearest] <= 1)
 
 
 def listings() -> Iterator[Row]:

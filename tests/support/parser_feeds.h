@@ -4,9 +4,28 @@
 #include "measure/records.h"
 #include "metrics/likwid_file.h"
 #include "pm/error.h"
+#include "sources/event_list.h"
 #include "support/fixture_machine.h"
 
 namespace pm {
+
+// Unknown names are caught here, since finding their nearest ones would take most of the time.
+inline bool is_known(const std::string& name, FixtureMachine& fixture) {
+  Binder binder{fixture.catalog(), Target{}};
+  return name.ends_with("time") || fixture.machine().constant(name) ||
+         binder.resolve_quantity(name) || !binder.resolve_events(name).empty();
+}
+
+inline bool has_known_operands(const Group& group, FixtureMachine& fixture) {
+  for (const GroupMetric& metric : group.metrics) {
+    for (const auto& name : metric.formula.operands()) {
+      if (std::ranges::count(group.metrics, name, &GroupMetric::name) == 0 &&
+          !is_known(name, fixture))
+        return false;
+    }
+  }
+  return true;
+}
 
 // Bad text may be refused, and nothing else: false if it was. Any other exception is a fault.
 inline bool feed_parser(std::string_view parser, std::string_view text) {
@@ -16,10 +35,19 @@ inline bool feed_parser(std::string_view parser, std::string_view text) {
   std::vector<std::string> saved;
   try {
     Selector selector{fixture.catalog(), Target{}};
-    if (parser == "events") selector.add_events(std::string{text});
-    if (parser == "formula") selector.add_metric("m=" + std::string{text});
-    if (parser == "group") selector.add_group(parse_group(text, "file"));
-    if (parser == "likwid") selector.add_group(parse_likwid_group(text, "NAME", "file"));
+    if (parser == "events") {
+      for (const ListedName& listed : parse_event_list(text)) {
+        if (!is_known(listed.name, fixture)) return false;
+      }
+      selector.add_events(std::string{text});
+    } else if (parser == "likwid") {
+      selector.add_group(parse_likwid_group(text, "NAME", "file"));
+    } else {
+      const Group group = parser == "group" ? parse_group(text, "file")
+                                            : Group{.name = "G", .metrics = {{"m", Formula{text}}}};
+      if (!has_known_operands(group, fixture)) return false;
+      selector.add_group(group);
+    }
     selector.add_default_metrics();
     const Selection selection = schedule(selector.take(), fixture.machine(), text.size() % 3 == 0);
     fixture.plan(selection);

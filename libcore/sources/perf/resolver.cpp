@@ -116,10 +116,14 @@ Events PerfResolver::resolve_slashed(std::string_view name, std::size_t slash) {
   std::optional<std::string> label;
   std::erase_if(terms, [&](const Term& term) {
     if (!equal_ignoring_case(term.key, "name")) return false;
-    label = term.value.value_or("");
+    label = trim(term.value.value_or(""));
     return true;
   });
   if (label == "") throw UsageError{"its name= is empty", "give a name, or leave name= out"};
+  if (label && label->find_first_of("{}\"#") != std::string::npos) {
+    throw UsageError{"its name= holds one of { } \" #, which formulas and results give a meaning",
+                     "choose another name"};
+  }
 
   Events events;
   if (const auto targets = pmus_.matching(head); !targets.empty()) {

@@ -142,7 +142,7 @@ Sensors cpu_time_sensors(const Sysroot& root) {
   for (const TableColumn& column : std::vector<TableColumn>{
            {"busy-time", {0, 1, 2, 5, 6}, "Time that the CPUs ran anything,", "s", tick_s},
            {"steal-time", {7}, "Time that the hypervisor kept the CPUs waiting,", "s", tick_s}}) {
-    Sensor sensor = column_sensor(std::string{column.name}, column, "in clock ticks");
+    Sensor sensor = column_sensor(std::string{column.name}, column, "to 10 ms");
     for (const auto& row : rows) {
       const auto cpu = row.starts_with("cpu") ? parse_unsigned(row.substr(3)) : std::nullopt;
       if (!cpu) continue;
