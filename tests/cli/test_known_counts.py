@@ -38,9 +38,9 @@ def test_write_calls_are_counted_from_exec_to_exit():
 
 
 def test_fresh_pages_fault_once_each(user, nobody):
-    few, many = (stat(nobody.known, "pages", count, before=user) for count in (1000, 11000))
-    assert many["page-faults"] - few["page-faults"] == pytest.approx(10000, abs=12)
-    assert many["proc::max-rss"] == pytest.approx(11000 * PAGE, abs=3e6 + 5e7 * SANITIZED)
+    few, many = (stat(nobody.known, "pages", count, before=user) for count in (1000, 31000))
+    assert many["page-faults"] - few["page-faults"] == pytest.approx(30000, abs=12 + 50 * SANITIZED)
+    assert many["proc::max-rss"] == pytest.approx(31000 * PAGE, abs=3e6)
 
 
 def test_sleeps_are_context_switches_for_every_user(user, nobody):
@@ -91,7 +91,7 @@ def test_a_modifier_that_the_kernel_would_falsify_is_not_passed_on():
 
 
 def test_max_rss_is_not_the_parents():
-    ballast = b"x" * 100_000_000
+    ballast = b"x" * 200_000_000
     assert (stat("true").record("proc::max-rss")["value"] or 0) < len(ballast) / 2
 
 

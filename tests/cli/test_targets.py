@@ -46,7 +46,7 @@ def test_threads_and_children_are_split_without_root(nobody, way):
 @both_ways
 def test_events_that_cannot_be_split_keep_their_totals(nobody, way):
     result = stat("--per", "thread", *way, nobody.known, "workers", 1, 3, before=nobody.stat)
-    assert result["context-switches"] > 0 and result["proc::max-rss"] > 0
+    assert result["context-switches"] > 0 and result["page-faults"] > 0
 
 
 @needs_tracepoints

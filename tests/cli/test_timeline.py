@@ -107,14 +107,15 @@ def test_a_pipe_gets_no_escape_codes():
 
 
 def test_a_peak_that_was_missed_does_not_show_up_as_a_later_one():
-    result = stat("-I", 300, "-e", "max-rss", "sh", "-c", f"{KNOWN} pages 5000; sleep 0.7; true")
+    result = stat("-I", 300, "-e", "max-rss", "sh", "-c", f"{KNOWN} pages 30000; sleep 0.7; true")
     assert result.records("max-rss", "time_s")[-2]["status"] == "unavailable"
-    assert result["max-rss"] > 2e7
+    assert result["max-rss"] > 1.2e8
 
 
 @pytest.mark.parametrize("interval, in_intervals", [(10, False), (50, True)])
 def test_default_accounting_is_left_out_of_intervals_that_are_too_short_for_it(interval, in_intervals):
     result = stat("-I", interval, KNOWN, "spin", 120)
     assert result["proc::user-time"] + result["proc::system-time"] > 0.1
-    peaks = [record["value"] for record in result.records("proc::max-rss", "time_s")]
-    assert peaks[-1:] == [result["proc::max-rss"]] * in_intervals
+    assert bool(result.records("proc::max-rss", "time_s")) == in_intervals
+    steps = result.split("proc::user-time", "time_s").values()
+    assert sum(steps) == pytest.approx(result["proc::user-time"] * in_intervals)

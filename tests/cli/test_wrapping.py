@@ -170,8 +170,8 @@ def test_pm_stat_does_not_wait_for_what_the_command_leaves_running():
 
 
 def test_children_from_before_the_command_are_not_counted():
-    process = run("sh", "-c", f"{KNOWN} pages 20000 & exec {STAT} --json -e max-rss sleep 0.5")
-    assert (Result(json.loads(process.stderr)).record("max-rss")["value"] or 0) < 40e6
+    process = run("sh", "-c", f"{KNOWN} pages 20000 & exec {STAT} --json -e proc::page-faults sleep 0.5")
+    assert Result(json.loads(process.stderr))["proc::page-faults"] < 2000
 
 
 def test_killing_pm_stat_leaves_only_the_command():
