@@ -1,6 +1,7 @@
 """Fixtures for the tests of the command lines."""
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,14 @@ import pytest
 
 from support.stat import KNOWN, RESTRICTED, STAT
 from support.tools import tool
+
+
+@pytest.fixture(autouse=True, scope="session")
+def usual_signals():
+    """A shell cannot trap a signal that whatever started the tests had ignored."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    for number in (signal.SIGTSTP, signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

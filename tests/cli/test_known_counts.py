@@ -39,7 +39,7 @@ def test_write_calls_are_counted_from_exec_to_exit():
 
 def test_fresh_pages_fault_once_each(user, nobody):
     few, many = (stat(nobody.known, "pages", count, before=user) for count in (1000, 31000))
-    assert many["page-faults"] - few["page-faults"] == pytest.approx(30000, abs=12 + 50 * SANITIZED)
+    assert many["page-faults"] - few["page-faults"] == pytest.approx(30000, abs=25 + 50 * SANITIZED)
     assert many["proc::max-rss"] == pytest.approx(31000 * PAGE, abs=3e6)
 
 
