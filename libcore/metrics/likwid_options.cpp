@@ -26,6 +26,14 @@ constexpr std::array likwid_option_terms{
     LikwidOption{"umask", "umask", true},
 };
 
+// LIKWID reads every value as hexadecimal, with or without 0x.
+std::optional<std::uint64_t> likwid_option_value(const std::string& option) {
+  const auto equals = option.find('=');
+  if (equals == std::string::npos) return 1;
+  const std::string digits = lowercase(option.substr(equals + 1));
+  return parse_unsigned(digits.substr(digits.starts_with("0x") ? 2 : 0), 16);
+}
+
 }  // namespace
 
 LikwidOptions parse_likwid_options(const std::vector<std::string>& options, const JsonNode* box) {
@@ -35,9 +43,7 @@ LikwidOptions parse_likwid_options(const std::vector<std::string>& options, cons
     const auto equals = option.find('=');
     const std::string name = lowercase(option.substr(0, equals));
     const bool has_value = equals != std::string::npos;
-    const std::string digits = has_value ? lowercase(option.substr(equals + 1)) : "1";
-    // LIKWID reads every value as hexadecimal, with or without 0x.
-    const auto value = parse_unsigned(digits.substr(digits.starts_with("0x") ? 2 : 0), 16);
+    const auto value = likwid_option_value(option);
     const auto known = std::ranges::find(likwid_option_terms, name, &LikwidOption::name);
     const bool is_switch =
         name == "kernel" || (known != likwid_option_terms.end() && !known->needs_value);

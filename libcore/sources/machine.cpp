@@ -160,6 +160,7 @@ std::optional<double> Machine::constant(std::string_view name) {
 
 std::vector<std::string> Machine::constant_names() {
   std::vector<std::string> names;
+  names.reserve(machine_constants.size());
   for (const MachineConstant& each : machine_constants) names.emplace_back(each.name);
   for (const JsonNode& own : model().file()["constants"].children) names.push_back(own.key);
   return names;

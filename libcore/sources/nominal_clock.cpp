@@ -36,7 +36,9 @@ double time_tsc_hz() {
   while (last.ns - first.ns < span_ns) last = take_tsc_stamp();
   const double ghz =
       static_cast<double>(last.ticks - first.ticks) / static_cast<double>(last.ns - first.ns);
-  return static_cast<double>(static_cast<std::uint64_t>(ghz * 2e4 + 1) / 2) * 1e5;
+  // Rounded to 100 kHz, without libm.
+  const std::uint64_t steps = static_cast<std::uint64_t>(ghz * 2e4 + 1) / 2;
+  return static_cast<double>(steps) * 1e5;
 }
 #endif
 
