@@ -3,6 +3,9 @@ list(FILTER sources EXCLUDE REGEX "/os/fmt_runtime.cpp$")
 
 add_library(core STATIC ${sources})
 add_library(pm::core ALIAS core)
+# Programs link it into shared objects too.
+set_target_properties(core PROPERTIES OUTPUT_NAME pm POSITION_INDEPENDENT_CODE ON)
+target_compile_options(core PRIVATE -fno-semantic-interposition)
 target_include_directories(core PUBLIC include .)
 target_link_libraries(core PUBLIC pm::fmt PRIVATE pm::json pm::pfm pm::hwloc ${CMAKE_DL_LIBS})
 target_compile_definitions(core PRIVATE PM_VERSION="${PROJECT_VERSION}")

@@ -50,11 +50,19 @@ struct Part {
   Split split = Split::none;
   // The number of the thread, CPU and so on. Empty for several threads.
   std::optional<int> id;
+  // A region's path, such as outer/inner, with \/ and \\ for those characters in a name. Else
+  // empty.
+  std::string region;
 
   // These only label it.
   std::optional<int> pid;
   std::optional<int> socket;
-  std::string thread_name;
+  // Of a thread or a codelet.
+  std::string name;
+  // Whether the region was not ended before its thread did.
+  bool left_open = false;
+
+  [[nodiscard]] bool is_all() const { return split == Split::none && region.empty(); }
 };
 
 struct Record {
@@ -72,7 +80,7 @@ struct Interval {
 };
 
 // The records of one interval, or of the whole measurement. They come part by part, and the first
-// part is all of the target.
+// part is all of the target. Regions come last: outer before inner, each followed by its threads.
 struct Slice {
   std::optional<Interval> interval;
   std::vector<Part> parts;
@@ -120,7 +128,8 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  // The header lives until the end.
+  // The header lives until the end. What a program reveals only by running, its regions' calls and
+  // its counters, may add to `definitions` and `shown` between the last interval and the end.
   virtual void begin(const Header& header) = 0;
   virtual void interval(const Slice& slice) = 0;
   virtual void end(const Slice& totals, const Outcome& outcome) = 0;

@@ -13,7 +13,7 @@ std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
   if (split_ == Split::none) return std::nullopt;
   if (split_ == Split::thread) {
     if (!place.thread) return std::nullopt;
-    Part part{.split = Split::thread, .thread_name = place.thread->name};
+    Part part{.split = Split::thread, .name = place.thread->name};
     if (place.thread->id != 0) part.id = place.thread->id;
     if (place.thread->pid != 0) part.pid = place.thread->pid;
     return part;

@@ -3,6 +3,6 @@
 
 namespace pm {
 
-enum class Format { table, csv, json, jsonl, svg };
+enum class Format { table, csv, json, jsonl, svg, html };
 
 }  // namespace pm

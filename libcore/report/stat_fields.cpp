@@ -37,6 +37,7 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
 
   std::vector<std::string> by;
   if (slice.interval) by.emplace_back("time_s");
+  if (!part.region.empty()) by.emplace_back("region");
   if (part.split != Split::none) by.emplace_back(name_of(part.split));
   const auto coordinate = [&](Split split, std::optional<int> label = {}) {
     if (part.split != split) return id_field(label);
@@ -54,19 +55,24 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
       {"interval_s",
        slice.interval ? FieldValue{to_seconds(slice.interval->length)} : FieldValue{}},
       {"cgroup", of_target ? unless_empty(header.cgroup) : FieldValue{}},
+      {"region", unless_empty(part.region)},
       {"pid", id_field(pid)},
       {"thread", coordinate(Split::thread)},
-      {"thread_name", part.split == Split::thread ? FieldValue{part.thread_name} : FieldValue{}},
+      {"thread_name", part.split == Split::thread ? FieldValue{part.name} : FieldValue{}},
       {"cpu", coordinate(Split::cpu)},
       {"core", coordinate(Split::core)},
       {"socket", coordinate(Split::socket, part.socket)},
       {"node", coordinate(Split::node)},
+      {"worker", coordinate(Split::worker)},
+      {"codelet", coordinate(Split::codelet)},
+      {"codelet_name", part.split == Split::codelet ? unless_empty(part.name) : FieldValue{}},
       {"value", number_field(value, definition)},
       {"unit", unless_empty(definition.unit)},
       {"status", std::string{statuses.at(static_cast<std::size_t>(value.status))}},
       {"coverage", value.status == Status::estimated ? FieldValue{value.coverage} : FieldValue{}},
       {"user_only", definition.user_only ? FieldValue{true} : FieldValue{}},
       {"scope", of_target ? FieldValue{} : FieldValue{std::string{name_of(definition.scope)}}},
+      {"left_open", part.left_open ? FieldValue{true} : FieldValue{}},
       {"warning",
        record.warning == nullptr ? FieldValue{} : FieldValue{std::string{record.warning}}},
       {"reason", value.available() ? FieldValue{} : FieldValue{value.problem->text()}},

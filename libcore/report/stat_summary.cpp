@@ -7,6 +7,7 @@
 #include "os/text.h"
 #include "report/escape.h"
 #include "report/footnotes.h"
+#include "report/stat_parts.h"
 
 namespace pm {
 namespace {
@@ -35,10 +36,14 @@ class Summary {
 
   std::string text() {
     std::string text = "\n" + title() + "\n";
-    text += parts_table();
+    const PartTables parts = part_tables(header_, totals_, grid_, canvas_, footnotes_);
+    text += parts.above_totals;
     text += totals_table();
+    text += parts.below_totals;
     text += footnotes_.text(canvas_.width, canvas_.colour);
-    for (const auto& note : notes()) text += "\n" + paragraph(" ", note, canvas_.width);
+    for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
+      for (const auto& note : *notes) text += "\n" + paragraph(" ", note, canvas_.width);
+    }
     return text + "\n";
   }
 
@@ -159,65 +164,6 @@ class Summary {
       }
     }
     return text;
-  }
-
-  [[nodiscard]] bool is_split(std::size_t definition) const {
-    return std::any_of(grid_.begin() + 1, grid_.end(),
-                       [&](const auto& part) { return part[definition] != nullptr; });
-  }
-
-  Cell part_cell(const Record* record) {
-    if (record == nullptr) return {};
-    if (!record->value.available()) return {footnotes_.mark(*record->value.problem), Style::dim};
-    return value_cell(*record, header_.definitions[record->definition]);
-  }
-
-  // A row for each part. On a terminal, columns that do not fit go into a further table.
-  std::string parts_table() {
-    std::vector<Row> labels{{{""}}};
-    for (std::size_t part = 1; part < grid_.size(); ++part)
-      labels.push_back({{part_label(totals_.parts[part])}});
-    std::string text;
-    std::vector<Row> rows = labels;
-    std::vector<Column> columns{{Align::left, 1}};
-    lay_out(columns, labels, false);
-    const Column label_column = columns[0];
-    std::size_t width = label_column.width + 1;
-
-    for (const std::size_t index : live_definitions(header_)) {
-      if (!is_split(index)) continue;
-      std::vector<Cell> cells{{column_label(header_, index), Style::bold}};
-      for (std::size_t part = 1; part < grid_.size(); ++part)
-        cells.push_back(part_cell(grid_[part][index]));
-      std::size_t needed = 0;
-      for (const Cell& cell : cells)
-        needed = std::max(needed, display_width(printable(cell.text)) + 2);
-      if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
-        text += lay_out(columns, std::exchange(rows, labels), canvas_.colour) + "\n";
-        columns = {label_column};
-        width = label_column.width + 1;
-      }
-      columns.push_back({Align::right});
-      width += needed;
-      for (std::size_t row = 0; row < rows.size(); ++row)
-        rows[row].push_back(std::move(cells[row]));
-    }
-    return columns.size() > 1 ? text + lay_out(columns, rows, canvas_.colour) + "\n" : text;
-  }
-
-  [[nodiscard]] Notes notes() const {
-    Notes all = outcome_.notes;
-    std::vector<std::string> unsplit;
-    for (const std::size_t index : live_definitions(header_)) {
-      const Definition& definition = header_.definitions[index];
-      const bool counted = grid_[0][index]->value.available();
-      if (header_.split != Split::none && !definition.beside && counted && !is_split(index))
-        unsplit.push_back(definition_label(definition));
-    }
-    if (!unsplit.empty())
-      all.push_back(fmt::format("Known only in total, not per {}: {}.", name_of(header_.split),
-                                join(unsplit, ", ")));
-    return all;
   }
 
   const Header& header_;

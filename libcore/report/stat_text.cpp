@@ -52,7 +52,8 @@ std::string column_label(const Header& header, std::size_t definition) {
 std::string part_label(const Part& part) {
   if (part.split == Split::none) return "all";
   if (part.split == Split::thread)
-    return part.id ? fmt::format("{} {}", *part.id, part.thread_name) : part.thread_name;
+    return part.id ? fmt::format("{} {}", *part.id, part.name) : part.name;
+  if (part.split == Split::codelet && !part.name.empty()) return "codelet " + part.name;
   return part.id == no_node ? "no node"
                             : fmt::format("{} {}", name_of(part.split), part.id.value_or(0));
 }

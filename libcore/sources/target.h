@@ -14,8 +14,10 @@ class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
 
-enum class Split { none, thread, cpu, core, socket, node };
-inline constexpr std::array split_names{"", "thread", "cpu", "core", "socket", "node"};
+// Only application counters have workers and codelets, so --per does not offer those.
+enum class Split { none, thread, cpu, core, socket, node, worker, codelet };
+inline constexpr std::array split_names{"",       "thread", "cpu",    "core",
+                                        "socket", "node",   "worker", "codelet"};
 
 inline const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
 

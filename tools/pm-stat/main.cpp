@@ -51,7 +51,8 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.option("-C,--cpus", "CPUS", "Measure these CPUs, such as 0-3 or S1", request.cpus);
   flags.option("-p,--pid", "PID", "Measure a running process", texts.pid);
   flags.option("-G,--cgroup", "CGROUP", "Measure a cgroup", request.cgroup);
-  flags.choice("--per", {split_names.begin() + 1, split_names.end()},
+  flags.choice("--per",
+               {split_names.begin() + 1, split_names.begin() + static_cast<int>(Split::worker)},
                "Also give the values of each part", [&request](std::size_t index) {
                  const auto split = static_cast<Split>(index + 1);
                  if (request.split != Split::none && request.split != split)

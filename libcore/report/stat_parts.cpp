@@ -1,0 +1,130 @@
+#include "report/stat_parts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "measure/region_path.h"
+#include "os/text.h"
+#include "report/escape.h"
+
+namespace pm {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+
+// A region's threads stand under it, one step further in.
+std::string tree_label(const Part& part) {
+  if (part.region.empty()) return part_label(part);
+  const auto names = region_names(part.region);
+  const std::string indent(2 * (names.size() - 1), ' ');
+  const std::string label = part.split == Split::none ? names.back() : "  @ " + part_label(part);
+  return indent + label + (part.left_open ? " (left open)" : "");
+}
+
+class PartTabulator {
+ public:
+  PartTabulator(const Header& header, const Slice& totals, const RecordGrid& grid,
+                const Canvas& canvas, Footnotes& footnotes)
+      : header_{header}, totals_{totals}, grid_{grid}, canvas_{canvas}, footnotes_{footnotes} {}
+
+  PartTables tables() {
+    const Indices live = live_definitions(header_);
+    Indices places;
+    Indices regions;
+    Indices workers;
+    Indices codelets;
+    for (std::size_t index = 1; index < grid_.size(); ++index) {
+      const Part& part = totals_.parts[index];
+      (!part.region.empty()           ? regions
+       : part.split == Split::worker  ? workers
+       : part.split == Split::codelet ? codelets
+                                      : places)
+          .push_back(index);
+    }
+    Indices of_regions = live;
+    const auto calls = std::ranges::find(header_.definitions, "calls", &Definition::name);
+    of_regions.insert(of_regions.begin(), 0);
+    if (calls != header_.definitions.end())
+      of_regions.insert(of_regions.begin(), calls - header_.definitions.begin());
+
+    PartTables result{table("", places, live, "", "\n")};
+    result.below_totals = table("region", regions, of_regions, "\n", "");
+    result.below_totals += table("", workers, live, "\n", "");
+    result.below_totals += table("", codelets, live, "\n", "");
+    note_unsplit(places, live, result.notes);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] bool any_has(const Indices& parts, std::size_t definition) const {
+    return std::ranges::any_of(
+        parts, [&](std::size_t part) { return grid_[part][definition] != nullptr; });
+  }
+
+  Cell part_cell(const Record* record) {
+    if (record == nullptr) return {};
+    if (!record->value.available()) return {footnotes_.mark(*record->value.problem), Style::dim};
+    return value_cell(*record, header_.definitions[record->definition]);
+  }
+
+  // A row for each part. On a terminal, columns that do not fit go into a further table.
+  std::string table(const char* heading, const Indices& parts, const Indices& definitions,
+                    const char* before, const char* after) {
+    std::vector<Row> labels{{{heading, Style::bold}}};
+    for (const std::size_t part : parts) labels.push_back({{tree_label(totals_.parts[part])}});
+    std::string text;
+    std::vector<Row> rows = labels;
+    std::vector<Column> columns{{Align::left, 1}};
+    lay_out(columns, labels, false);
+    const Column label_column = columns[0];
+    std::size_t width = label_column.width + 1;
+
+    for (const std::size_t index : definitions) {
+      if (!any_has(parts, index)) continue;
+      std::vector<Cell> cells{{column_label(header_, index), Style::bold}};
+      for (const std::size_t part : parts) cells.push_back(part_cell(grid_[part][index]));
+      std::size_t needed = 0;
+      for (const Cell& cell : cells)
+        needed = std::max(needed, display_width(printable(cell.text)) + 2);
+      if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
+        text += before + lay_out(columns, std::exchange(rows, labels), canvas_.colour) + after;
+        columns = {label_column};
+        width = label_column.width + 1;
+      }
+      columns.push_back({Align::right});
+      width += needed;
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        rows[row].push_back(std::move(cells[row]));
+    }
+    if (columns.size() > 1) text += before + lay_out(columns, rows, canvas_.colour) + after;
+    return text;
+  }
+
+  void note_unsplit(const Indices& places, const Indices& live, Notes& notes) const {
+    std::vector<std::string> unsplit;
+    for (const std::size_t index : live) {
+      const Definition& definition = header_.definitions[index];
+      const bool counted = grid_[0][index] != nullptr && grid_[0][index]->value.available();
+      if (header_.split != Split::none && !definition.beside && counted && !any_has(places, index))
+        unsplit.push_back(definition_label(definition));
+    }
+    if (!unsplit.empty())
+      notes.push_back(fmt::format("Known only in total, not per {}: {}.", name_of(header_.split),
+                                  join(unsplit, ", ")));
+  }
+
+  const Header& header_;
+  const Slice& totals_;
+  const RecordGrid& grid_;
+  const Canvas& canvas_;
+  Footnotes& footnotes_;
+};
+
+}  // namespace
+
+PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
+                       const Canvas& canvas, Footnotes& footnotes) {
+  return PartTabulator{header, totals, grid, canvas, footnotes}.tables();
+}
+
+}  // namespace pm

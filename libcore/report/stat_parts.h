@@ -1,0 +1,18 @@
+// The tables of a measurement's parts: its threads or CPUs, regions, workers and codelets.
+#pragma once
+
+#include "report/footnotes.h"
+#include "report/stat_text.h"
+
+namespace pm {
+
+struct PartTables {
+  std::string above_totals;
+  std::string below_totals;
+  Notes notes;
+};
+
+PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
+                       const Canvas& canvas, Footnotes& footnotes);
+
+}  // namespace pm
