@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "os/json_tree.h"
 #include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -72,8 +71,7 @@ class GroupReader {
     return value;
   }
 
-  [[nodiscard]] const std::vector<JsonNode>& list(const JsonNode& object,
-                                                  std::string_view key) const {
+  [[nodiscard]] std::span<const JsonNode> list(const JsonNode& object, std::string_view key) const {
     const JsonNode& member = object[key];
     if (member && member.type != JsonNode::Type::array)
       refuse(member, fmt::format("\"{}\" is not a list in [ ]", key), example_);
@@ -131,7 +129,11 @@ bool is_reserved_name(std::string_view name) {
 }
 
 Group parse_group(std::string_view text, const std::string& file) {
-  return GroupReader{file}.read(parse_json(text, file));
+  return read_group(JsonDocument{text, file}.top(), file);
+}
+
+Group read_group(const JsonNode& top, const std::string& file) {
+  return GroupReader{file}.read(top);
 }
 
 }  // namespace pm

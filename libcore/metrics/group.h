@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "metrics/formula.h"
+#include "os/json_tree.h"
 
 namespace pm {
 
@@ -54,6 +55,7 @@ struct Group {
 
 // Throws UsageError, naming the file, the line and the metric.
 Group parse_group(std::string_view text, const std::string& file);
+Group read_group(const JsonNode& top, const std::string& file);
 
 // Whether results use the name for their own records.
 bool is_reserved_name(std::string_view name);

@@ -1,10 +1,10 @@
 #include "metrics/group_library.h"
 
 #include <cerrno>
-#include <cstdlib>
 #include <map>
 
 #include "metrics/likwid_file.h"
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/shipped_files.h"
 #include "os/suggest.h"
@@ -32,14 +32,10 @@ std::string file_stem(std::string_view path) {
 }
 
 std::vector<std::string> user_group_files() {
-  const auto variable = [](const char* name) -> std::string {
-    const char* value = std::getenv(name);
-    return value == nullptr ? "" : value;
-  };
-  const std::string config = variable("XDG_CONFIG_HOME");
+  const std::string config = environment_text("XDG_CONFIG_HOME");
   const std::string search_path =
-      fmt::format("{}:{}/pm/groups", variable("PM_GROUPS_PATH"),
-                  config.empty() ? variable("HOME") + "/.config" : config);
+      fmt::format("{}:{}/pm/groups", environment_text("PM_GROUPS_PATH"),
+                  config.empty() ? environment_text("HOME") + "/.config" : config);
   std::vector<std::string> files;
   for (const auto folder : split(search_path, ':')) {
     for (const auto& name : list_folder(std::string{folder})) {
@@ -65,10 +61,9 @@ Group load_group_file(const std::string& path) {
 }
 
 std::optional<Group> shipped_group(const std::string& name) {
-  const auto text =
-      equal_ignoring_case(name, "quantities") ? std::nullopt : shipped_file(name + ".json");
-  if (!text) return std::nullopt;
-  Group group = parse_group(*text, name + ".json");
+  const JsonNode& top = shipped_file(name + ".json");
+  if (!top["metrics"]) return std::nullopt;
+  Group group = read_group(top, name + ".json");
   group.file.clear();
   return group;
 }

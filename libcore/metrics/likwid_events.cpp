@@ -33,10 +33,11 @@ bool counts_on(const Event& event, PmuRole role) {
 // An entry of groups/likwid is its terms, or an object.
 Event encode_spelling(const JsonNode& spelling, const std::string& pmu,
                       const LikwidOptions& options, Machine& machine) {
-  const TableEvent entry{.pmu = pmu,
-                         .terms = spelling["terms"] ? spelling["terms"].text : spelling.text,
-                         .counters = counter_mask(spelling["counters"].text),
-                         .needs_filter = static_cast<bool>(spelling["needs_filter"])};
+  const TableEvent entry{
+      .pmu = pmu,
+      .terms = spelling["terms"] ? spelling["terms"].string() : spelling.string(),
+      .counters = counter_mask(spelling["counters"].text),
+      .needs_filter = static_cast<bool>(spelling["needs_filter"])};
   Event event = encode_table_events({entry}, machine, options.terms);
   event.source = "perf";
   return event;
@@ -70,9 +71,9 @@ std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidB
   const JsonNode& kind = *box.kind;
   LikwidEvent result;
   if (const JsonNode& spelling = find_likwid_spelling(kind, name)) {
-    result.event = encode_spelling(spelling, kind["pmu"].text, options, machine);
+    result.event = encode_spelling(spelling, kind["pmu"].string(), options, machine);
   } else {
-    const auto entries = find_table_events(kind["prefix"].text + name, machine);
+    const auto entries = find_table_events(kind["prefix"].string() + name, machine);
     if (entries.empty() || entries[0].pmu != kind["pmu"].text) return std::nullopt;
     result.event = encode_table_events(entries, machine, options.terms);
     result.event.source = "perf";
@@ -94,10 +95,10 @@ std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidB
 
 Event resolve_spelling(const JsonNode& spelling, const LikwidOptions& options, Catalog& catalog) {
   if (spelling["unavailable"])
-    return likwid_refusal({spelling["unavailable"].text, spelling["remedy"].text});
+    return likwid_refusal({spelling["unavailable"].string(), spelling["remedy"].string()});
   if (!spelling["event"] || (spelling["terms"] && !options.terms.empty()))
     return encode_spelling(spelling, "cpu", options, catalog.machine());
-  const std::string& ours = spelling["event"].text;
+  const std::string ours = spelling["event"].string();
   try {
     if (auto event = resolve_with_options(ours, options, catalog)) return std::move(*event);
   } catch (const UsageError&) {
@@ -116,7 +117,7 @@ std::optional<LikwidEvent> find_likwid_event(const GroupCounter& counter,
   const LikwidOptions options = parse_likwid_options(counter.options, box ? box->kind : nullptr);
   if (box) return resolve_in_box(counter.event, *box, options, catalog.machine());
 
-  LikwidEvent result{.share_of = spelling["share_of"].text};
+  LikwidEvent result{.share_of = spelling["share_of"].string()};
   if (spelling) {
     result.event = resolve_spelling(spelling, options, catalog);
   } else if (auto event = counter.name.empty()

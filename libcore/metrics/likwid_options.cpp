@@ -47,7 +47,7 @@ LikwidOptions parse_likwid_options(const std::vector<std::string>& options, cons
     const auto known = std::ranges::find(likwid_option_terms, name, &LikwidOption::name);
     const bool is_switch =
         name == "kernel" || (known != likwid_option_terms.end() && !known->needs_value);
-    const std::string own_term = box == nullptr ? "" : (*box)["options"][name].text;
+    const std::string own_term = box == nullptr ? "" : (*box)["options"][name].string();
     const bool offcore = box == nullptr && (name == "match0" || name == "match1");
     if (!is_switch && !offcore && own_term.empty() && known == likwid_option_terms.end()) {
       throw UsageError{

@@ -18,10 +18,8 @@ std::uint64_t pmu_instance_number(const Pmu* pmu) {
 LikwidSpellings::LikwidSpellings(Machine& machine) {
   std::string name = machine.model().name();
   if (!shipped_file("likwid/" + name + ".json")) name = "generic";
-  for (; !name.empty(); name = files_.back()["extends"].text) {
-    const std::string path = "likwid/" + name + ".json";
-    files_.push_back(parse_json(shipped_file(path).value_or(""), path));
-  }
+  for (; !name.empty(); name = files_.back()["extends"].text)
+    files_.push_back(shipped_file("likwid/" + name + ".json"));
 }
 
 const JsonNode& find_likwid_spelling(const JsonNode& owner, std::string_view name) {
@@ -60,7 +58,7 @@ std::optional<LikwidBox> LikwidSpellings::box_of_event(std::string_view name) co
 }
 
 std::vector<const Pmu*> pmus_of_box(const LikwidBox& box, Machine& machine) {
-  auto all = machine.pmus_named((*box.kind)["pmu"].text);
+  auto all = machine.pmus_named((*box.kind)["pmu"].string());
   if (!box.number) return all;
   std::ranges::sort(all, {}, pmu_instance_number);
 

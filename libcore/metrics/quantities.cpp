@@ -8,16 +8,11 @@
 namespace pm {
 namespace {
 
-const JsonNode& registry() {
-  // Never freed: after a fork, that would copy each of its pages.
-  static const JsonNode& file =
-      *new JsonNode{parse_json(shipped_file("quantities.json").value(), "quantities.json")};
-  return file;
-}
+const JsonNode& registry() { return shipped_file("quantities.json"); }
 
 std::string formula_of(const JsonNode& definition) {
   if (definition["unavailable"]) return unavailable_formula(definition["unavailable"].text);
-  return definition["formula"] ? definition["formula"].text : definition.text;
+  return definition["formula"] ? definition["formula"].string() : definition.string();
 }
 
 }  // namespace
@@ -30,15 +25,14 @@ std::string unavailable_formula(std::string_view reason) {
 
 const JsonNode& Quantities::definition(const std::string& name) {
   if (const JsonNode& own = machine_.model().file()["quantities"][name]) return own;
-  static const CpuModel generic{"generic"};
-  return generic.file()["quantities"][name];
+  return shipped_file("cpus/generic.json")["quantities"][name];
 }
 
 // A kind of core that lacks the quantity spoils the sum only if the target ran there.
 void Quantities::sum_over_core_kinds(const JsonNode& by_pmu, Quantity& quantity) {
   std::vector<const JsonNode*> kinds;
   for (const JsonNode& kind : by_pmu.children) {
-    const auto pmus = machine_.pmus_named(kind.key);
+    const auto pmus = machine_.pmus_named(std::string{kind.key});
     const bool measured =
         !pmus.empty() && (cpus_.empty() || pmus[0]->cpus.empty() ||
                           std::ranges::find_first_of(cpus_, pmus[0]->cpus) != cpus_.end());
@@ -57,7 +51,7 @@ void Quantities::sum_over_core_kinds(const JsonNode& by_pmu, Quantity& quantity)
     terms.push_back(kinds.size() == 1 ? formula
                     : guarded ? fmt::format("({{{}/cycles/}} > 0 ? {} : 0)", kind->key, formula)
                               : "(" + formula + ")");
-    const std::string& note = (*kind)["note"].text;
+    const std::string note = (*kind)["note"].string();
     if (!note.empty() && std::ranges::count(caveats, note) == 0) caveats.push_back(note);
   }
   quantity.formula = join(terms, " + ");
@@ -69,7 +63,8 @@ std::optional<Quantity> Quantities::find(std::string_view name) {
   for (const JsonNode& entry : registry()["quantities"].children) {
     if (!is_named(entry["name"]) && std::ranges::none_of(entry["presets"].children, is_named))
       continue;
-    Quantity quantity{entry["name"].text, entry["unit"].text, entry["description"].text};
+    Quantity quantity{entry["name"].string(), entry["unit"].string(),
+                      entry["description"].string()};
     const JsonNode& own = definition(quantity.name);
     if (own["cpu_core"]) {
       sum_over_core_kinds(own, quantity);
@@ -84,18 +79,20 @@ std::optional<Quantity> Quantities::find(std::string_view name) {
 
 std::optional<std::string> Quantities::event_of_preset(std::string_view name) {
   const JsonNode& event = registry()["event_presets"][name];
-  return event ? std::optional{event.text} : std::nullopt;
+  return event ? std::optional{event.string()} : std::nullopt;
 }
 
 std::vector<Offer> Quantities::offers() {
   std::vector<Offer> offers;
   std::vector<Offer> presets;
   for (const JsonNode& preset : registry()["event_presets"].children)
-    presets.push_back({preset.key, "PAPI's name for " + preset.text});
+    presets.push_back({std::string{preset.key}, "PAPI's name for " + preset.string()});
   for (const JsonNode& entry : registry()["quantities"].children) {
-    offers.push_back({entry["name"].text, entry["description"].text, entry["unit"].text});
+    offers.push_back(
+        {entry["name"].string(), entry["description"].string(), entry["unit"].string()});
     for (const JsonNode& preset : entry["presets"].children) {
-      presets.push_back({preset.text, "PAPI's name for " + entry["name"].text, entry["unit"].text});
+      presets.push_back(
+          {preset.string(), "PAPI's name for " + entry["name"].string(), entry["unit"].string()});
     }
   }
   offers.insert(offers.end(), presets.begin(), presets.end());

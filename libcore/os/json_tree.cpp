@@ -29,10 +29,12 @@ struct LineCountingIterator {
   bool operator==(const LineCountingIterator& other) const { return at == other.at; }
 };
 
+}  // namespace
+
 // The parser's event handler; each call returns whether to go on.
-class TreeBuilder {
+class JsonDocument::Builder {
  public:
-  explicit TreeBuilder(const std::string& file) : file_{file} {}
+  Builder(JsonDocument& document, const std::string& file) : document_{document}, file_{file} {}
 
   JsonNode build(std::string_view text) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
@@ -40,7 +42,7 @@ class TreeBuilder {
     nlohmann::json::sax_parse(LineCountingIterator{text.data(), &line_},
                               LineCountingIterator{text.data() + text.size(), &line_}, this,
                               nlohmann::json::input_format_t::json, true, true);
-    return std::move(open_.front().children.front());
+    return open_.front().members.front();
   }
 
   bool null() { return add({}); }
@@ -52,11 +54,13 @@ class TreeBuilder {
   bool number_float(double value, const std::string& /*text*/) {
     return add({.type = JsonNode::Type::number, .number = value});
   }
-  bool string(std::string& value) { return add({.type = JsonNode::Type::string, .text = value}); }
+  bool string(std::string& value) {
+    return add({.type = JsonNode::Type::string, .text = kept(value)});
+  }
   static bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
 
   bool key(std::string& name) {
-    key_ = name;
+    key_ = kept(name);
     key_line_ = line_;
     return true;
   }
@@ -64,9 +68,10 @@ class TreeBuilder {
   bool start_array(std::size_t /*size*/) { return open(JsonNode::Type::array); }
   bool end_object() { return end_array(); }
   bool end_array() {
-    JsonNode node = std::move(open_.back());
+    JsonNode node = open_.back().node;
+    node.children = document_.lists_.emplace_back(std::move(open_.back().members));
     open_.pop_back();
-    open_.back().children.push_back(std::move(node));
+    open_.back().members.push_back(node);
     return true;
   }
 
@@ -80,37 +85,43 @@ class TreeBuilder {
   }
 
  private:
+  struct Open {
+    JsonNode node;
+    std::vector<JsonNode> members;
+  };
+
+  std::string_view kept(const std::string& text) { return document_.texts_.emplace_back(text); }
+
   [[noreturn]] void refuse(const std::string& why, const std::string& remedy) const {
     throw UsageError{fmt::format("{}:{}: {}", file_, line_, why), remedy};
   }
 
   JsonNode placed(JsonNode node) {
-    const bool member = open_.back().type == JsonNode::Type::object;
-    if (member) node.key = std::move(key_);
+    const bool member = open_.back().node.type == JsonNode::Type::object;
+    if (member) node.key = key_;
     node.line = member ? key_line_ : line_;
     return node;
   }
 
-  bool add(JsonNode node) {
-    open_.back().children.push_back(placed(std::move(node)));
+  bool add(const JsonNode& node) {
+    open_.back().members.push_back(placed(node));
     return true;
   }
 
   bool open(JsonNode::Type type) {
     if (open_.size() > json_depth_limit)
       refuse(fmt::format("it nests over {} deep", json_depth_limit), "");
-    open_.push_back(placed({.type = type}));
+    open_.push_back({placed({.type = type})});
     return true;
   }
 
+  JsonDocument& document_;
   const std::string& file_;
   int line_ = 1;
-  std::string key_;
+  std::string_view key_;
   int key_line_ = 1;
-  std::vector<JsonNode> open_{1};
+  std::vector<Open> open_{1};
 };
-
-}  // namespace
 
 const JsonNode& JsonNode::operator[](std::string_view member) const {
   static const JsonNode missing;
@@ -122,8 +133,7 @@ const JsonNode& JsonNode::operator[](std::string_view member) const {
   return missing;
 }
 
-JsonNode parse_json(std::string_view text, const std::string& file) {
-  return TreeBuilder{file}.build(text);
-}
+JsonDocument::JsonDocument(std::string_view text, const std::string& file)
+    : top_{Builder{*this, file}.build(text)} {}
 
 }  // namespace pm

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "os/environment.h"
 #include "os/text.h"
 #include "pm/error.h"
 
@@ -20,11 +21,6 @@ constexpr std::size_t flush_at_bytes = std::size_t{64} << 10;
   const int error = errno;
   throw Error{fmt::format("cannot write to {}: {}", name, error_text(error)),
               error == EPIPE ? "" : "name a writable file with -o, or -o - for standard output"};
-}
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace
@@ -89,12 +85,13 @@ void Output::flush() {
 
 std::optional<TerminalSize> Output::terminal() const {
   winsize size{};
-  if (::ioctl(fd_, TIOCGWINSZ, &size) != 0 || variable("TERM") == "dumb") return std::nullopt;
+  if (::ioctl(fd_, TIOCGWINSZ, &size) != 0 || environment_text("TERM") == "dumb")
+    return std::nullopt;
   if (size.ws_col == 0 || size.ws_row == 0) return TerminalSize{80, 24};
   return TerminalSize{size.ws_col, size.ws_row};
 }
 
-bool Output::wants_colour() const { return variable("NO_COLOR").empty() && terminal(); }
+bool Output::wants_colour() const { return environment_text("NO_COLOR").empty() && terminal(); }
 
 void hold_standard_descriptors() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {

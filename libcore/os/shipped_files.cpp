@@ -11,20 +11,20 @@ using namespace std::string_view_literals;
 
 struct ShippedFile {
   std::string_view path;
-  std::string_view text;
+  JsonNode top;
 };
+using Type = JsonNode::Type;
 
-constexpr std::array shipped_files{
 #include "shipped_files.inc"
-};
 
 }  // namespace
 
-std::optional<std::string_view> shipped_file(std::string_view path) {
+const JsonNode& shipped_file(std::string_view path) {
+  static constexpr JsonNode missing;
   for (const ShippedFile& file : shipped_files) {
-    if (equal_ignoring_case(file.path, path)) return file.text;
+    if (equal_ignoring_case(file.path, path)) return file.top;
   }
-  return std::nullopt;
+  return missing;
 }
 
 std::vector<std::string> shipped_names(std::string_view folder) {

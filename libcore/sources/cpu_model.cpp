@@ -17,24 +17,22 @@ char plain_letter(unsigned char c) {
 }
 
 TableEvent table_event(const JsonNode& entry) {
-  return {.name = entry.key,
-          .pmu = entry["pmu"] ? entry["pmu"].text : "cpu",
-          .terms = entry["terms"].text,
-          .description = entry["description"].text,
+  return {.name = std::string{entry.key},
+          .pmu = entry["pmu"] ? entry["pmu"].string() : "cpu",
+          .terms = entry["terms"].string(),
+          .description = entry["description"].string(),
           .counters = counter_mask(entry["counters"].text),
           .occupies = std::max(1, static_cast<int>(entry["occupies"].number))};
 }
 
 }  // namespace
 
-CpuModel::CpuModel(const std::string& name) {
-  const std::string path = fmt::format("lean/cpus/{}.json", trim(name));
-  const auto text = shipped_file(path);
-  if (!text) {
+CpuModel::CpuModel(const std::string& name)
+    : file_{shipped_file(fmt::format("cpus/{}.json", trim(name)))} {
+  if (!file_) {
     throw UsageError{fmt::format("unknown CPU '{}'", name),
                      did_you_mean(name, names(), "choose from " + join(names(), ", "))};
   }
-  file_ = parse_json(*text, path);
 }
 
 std::vector<std::string> CpuModel::names() {
@@ -58,9 +56,7 @@ std::vector<TableEvent> CpuModel::find_events(std::string_view name) const {
 
 std::vector<TableEvent> CpuModel::events() const {
   std::vector<TableEvent> all;
-  const std::string path = fmt::format("cpus/{}.json", name());
-  const JsonNode full = parse_json(shipped_file(path).value(), path);
-  std::ranges::transform(full["events"].children, std::back_inserter(all), table_event);
+  std::ranges::transform(file_["events"].children, std::back_inserter(all), table_event);
   return all;
 }
 

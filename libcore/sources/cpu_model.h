@@ -33,13 +33,12 @@ class CpuModel {
   explicit CpuModel(const std::string& name);
   static std::vector<std::string> names();
 
-  [[nodiscard]] const std::string& name() const { return file_["name"].text; }
+  [[nodiscard]] std::string name() const { return file_["name"].string(); }
   // docs/cpus.md describes its members.
   [[nodiscard]] const JsonNode& file() const { return file_; }
 
   // On a hybrid CPU, a name without its PMU gives the event of each.
   [[nodiscard]] std::vector<TableEvent> find_events(std::string_view name) const;
-  // Only these have their descriptions.
   [[nodiscard]] std::vector<TableEvent> events() const;
 
  private:

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <set>
 
+#include "os/environment.h"
 #include "os/text.h"
 #include "sources/nominal_clock.h"
 #include "sources/perf/vendor_table.h"
@@ -20,14 +20,15 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
   std::uint32_t next_type = PERF_TYPE_MAX;
   int cores = 0;
   for (const JsonNode& pmu : model.file()["pmus"].children) {
+    const std::string folder{pmu.key};
     const bool core = pmu["role"].text == "core";
-    files[pmu.key + "/type"] =
+    files[folder + "/type"] =
         std::to_string(core && cores == 0 ? std::uint32_t{PERF_TYPE_RAW} : ++next_type);
-    files[pmu.key + (core ? "/cpus" : "/cpumask")] = std::to_string(core ? cores++ : 0);
+    files[folder + (core ? "/cpus" : "/cpumask")] = std::to_string(core ? cores++ : 0);
     for (const JsonNode& field : pmu["format"].children)
-      files[pmu.key + "/format/" + field.key] = field.text;
+      files[folder + "/format/" + std::string{field.key}] = field.text;
     if (std::ranges::count(pmu["fixed"].children, "slots", &JsonNode::text) > 0) {
-      files[pmu.key + "/events/slots"] = "event=0x00,umask=0x4";
+      files[folder + "/events/slots"] = "event=0x00,umask=0x4";
       int unit_mask = 0x80;
       for (const char* name : {"retiring", "bad-spec", "fe-bound", "be-bound"}) {
         files[fmt::format("{}/events/topdown-{}", pmu.key, name)] =
@@ -108,7 +109,7 @@ Machine::Machine(const Sysroot& root, const std::string& microarchitecture)
       pretended_{true},
       model_{microarchitecture},
       pmus_{root, pretended_sysfs(*model_)},
-      cpu_{CpuIdentity{.name = model_->file()["summary"].text,
+      cpu_{CpuIdentity{.name = model_->file()["summary"].string(),
                        .microarchitecture = model_->name()}} {}
 
 const CpuIdentity& Machine::cpu() {
@@ -142,17 +143,17 @@ std::vector<const Pmu*> Machine::pmus_named(const std::string& name) {
 }
 
 VendorTable& Machine::vendor_table() {
-  if (!vendor_table_) {
-    const char* path = std::getenv("PM_EVENTS_PATH");
-    vendor_table_ = std::make_shared<VendorTable>(path == nullptr ? "" : path);
-  }
+  if (!vendor_table_)
+    vendor_table_ = std::make_shared<VendorTable>(environment_text("PM_EVENTS_PATH"));
   return *vendor_table_;
 }
 
 std::optional<double> Machine::constant(std::string_view name) {
   if (equal_ignoring_case(name, "nominal_hz")) return nominal_clock_hz(root_);
   for (const MachineConstant& each : machine_constants) {
-    if (equal_ignoring_case(each.name, name)) return each.value(*this);
+    if (!equal_ignoring_case(each.name, name)) continue;
+    const auto known = constants_.find(each.name);
+    return known != constants_.end() ? known->second : constants_[each.name] = each.value(*this);
   }
   const JsonNode& own = model().file()["constants"][name];
   return own ? std::optional{own.number} : std::nullopt;
@@ -162,7 +163,7 @@ std::vector<std::string> Machine::constant_names() {
   std::vector<std::string> names;
   names.reserve(machine_constants.size());
   for (const MachineConstant& each : machine_constants) names.emplace_back(each.name);
-  for (const JsonNode& own : model().file()["constants"].children) names.push_back(own.key);
+  for (const JsonNode& own : model().file()["constants"].children) names.emplace_back(own.key);
   return names;
 }
 

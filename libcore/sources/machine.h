@@ -1,6 +1,7 @@
 // The machine that names are resolved and counters are planned for. Each part loads on first use.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,6 +47,7 @@ class Machine {
   std::optional<CpuIdentity> cpu_;
   std::optional<Topology> topology_;
   std::shared_ptr<VendorTable> vendor_table_;
+  std::map<std::string_view, double> constants_;
 };
 
 }  // namespace pm

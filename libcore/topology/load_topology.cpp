@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/text.h"
 #include "os/unique_fd.h"
@@ -159,14 +160,9 @@ Topology topology_of_this_machine() {
   throw Error{"cannot read this machine's layout: hwloc finds no CPU", "mount sysfs on /sys"};
 }
 
-std::string hwloc_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 // Clusters save hwloc's work in a file, and vouch for it with HWLOC_THISSYSTEM=1.
 Topology topology_from_variable(const HwlocTree& tree, const std::string& origin) {
-  const bool is_this_machine = parse_signed(hwloc_variable("HWLOC_THISSYSTEM")).value_or(0) != 0;
+  const bool is_this_machine = parse_signed(environment_text("HWLOC_THISSYSTEM")).value_or(0) != 0;
   return import_topology(tree.get(), is_this_machine ? std::optional{Sysroot{}} : std::nullopt,
                          origin);
 }
@@ -175,18 +171,18 @@ Topology topology_from_variable(const HwlocTree& tree, const std::string& origin
 
 Topology load_topology(const Sysroot& root) {
   if (!root.folder().empty()) return topology_from_files(root, "PM_SYSROOT=" + root.folder());
-  if (const auto folder = hwloc_variable("HWLOC_FSROOT"); !folder.empty()) {
+  if (const auto folder = environment_text("HWLOC_FSROOT"); !folder.empty()) {
     return folder == "/" ? topology_of_this_machine()
                          : topology_from_files(Sysroot{folder}, "HWLOC_FSROOT=" + folder);
   }
-  if (const auto folder = hwloc_variable("HWLOC_CPUID_PATH"); !folder.empty()) {
+  if (const auto folder = environment_text("HWLOC_CPUID_PATH"); !folder.empty()) {
     return topology_from_cpuid_dump(folder, "HWLOC_CPUID_PATH=" + folder);
   }
-  if (const auto description = hwloc_variable("HWLOC_SYNTHETIC"); !description.empty()) {
+  if (const auto description = environment_text("HWLOC_SYNTHETIC"); !description.empty()) {
     const auto origin = fmt::format("HWLOC_SYNTHETIC='{}'", description);
     return topology_from_variable(tree_from_synthetic(description, origin), origin);
   }
-  if (const auto path = hwloc_variable("HWLOC_XMLFILE"); !path.empty()) {
+  if (const auto path = environment_text("HWLOC_XMLFILE"); !path.empty()) {
     const auto origin = "HWLOC_XMLFILE=" + path;
     return topology_from_variable(tree_from_xml(path, origin), origin);
   }

@@ -86,12 +86,14 @@ TEST_CASE("a sparkline keeps its lowest bar for zero, and a gap for what is unkn
 }
 
 TEST_CASE("JSON values know their lines") {
-  const JsonNode top = parse_json("\xef\xbb\xbf{\r\n \"A\": 1,\r\n\r\n \"b\": [\n\"x\"]}", "f");
+  const JsonDocument document{"\xef\xbb\xbf{\r\n \"A\": 1,\r\n\r\n \"b\": [\n\"x\"]}", "f"};
+  const JsonNode& top = document.top();
   CHECK(top["a"].line == 2);
-  CHECK(top["B"].children.at(0).line == 5);
+  CHECK(top["B"].children.front().line == 5);
   CHECK_FALSE(top["c"]["d"]);
-  CHECK_THROWS_WITH(parse_json("{\n\"a\" 1}", "f"), doctest::Contains("f:2: this is not JSON"));
-  CHECK_THROWS_WITH(parse_json(std::string(100000, '['), "f"), doctest::Contains("nests over 32"));
+  CHECK_THROWS_WITH(JsonDocument("{\n\"a\" 1}", "f"), doctest::Contains("f:2: this is not JSON"));
+  CHECK_THROWS_WITH(JsonDocument(std::string(100000, '['), "f"),
+                    doctest::Contains("nests over 32"));
 }
 
 }  // namespace pm

@@ -111,9 +111,10 @@ const CounterCapacity::Counters& CounterCapacity::counters_of(const Pmu& pmu) {
   Counters& counters = entry->second;
   if (!added) return counters;
   for (const JsonNode& described : machine_.model().file()["pmus"].children) {
-    if (std::ranges::count(machine_.pmus_named(described.key), &pmu) == 0) continue;
+    if (std::ranges::count(machine_.pmus_named(std::string{described.key}), &pmu) == 0) continue;
     counters.general = static_cast<int>(described["counters"].number);
-    for (const JsonNode& name : described["fixed"].children) counters.fixed.push_back(name.text);
+    for (const JsonNode& name : described["fixed"].children)
+      counters.fixed.push_back(name.string());
     for (const JsonNode& listed : machine_.model().file()["events"].children) {
       if (pmu.role != PmuRole::core || (!listed["counters"] && !listed["occupies"])) continue;
       const TableEvent event = machine_.model().find_events(listed.key).at(0);

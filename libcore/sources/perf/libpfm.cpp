@@ -19,10 +19,10 @@ namespace {
 // libpfm4 asks the CPU that it runs on, unless its environment names another.
 bool start_libpfm(Machine& machine) {
   constexpr const char* variable = "LIBPFM_FORCE_PMU";
-  const auto& names =
-      machine.is_real() ? std::vector<JsonNode>{} : machine.model().file()["libpfm4"].children;
+  const auto names =
+      machine.is_real() ? std::span<const JsonNode>{} : machine.model().file()["libpfm4"].children;
   const bool force = !machine.is_real() && std::getenv(variable) == nullptr;
-  if (force) ::setenv(variable, names.empty() ? "none" : names[0].text.c_str(), 1);
+  if (force) ::setenv(variable, names.empty() ? "none" : names[0].string().c_str(), 1);
   const bool ready = ::pfm_initialize() == PFM_SUCCESS;
   if (force) ::unsetenv(variable);
   return ready;

@@ -17,7 +17,7 @@ namespace {
 std::string table_field_format(const std::string& key, const std::string& pmu,
                                const Encoding& encoding, Machine& machine) {
   if (key == "config" || key == "config1" || key == "config2") return key + ":0-63";
-  const std::string& described = machine.model().file()["pmus"][pmu]["format"][key].text;
+  const std::string described = machine.model().file()["pmus"][pmu]["format"][key].string();
   if (encoding.pmu == nullptr || (encoding.role() == PmuRole::core && !described.empty()))
     return described;
   return machine.pmus().read(*encoding.pmu, "format/" + key).value_or(described);
@@ -29,7 +29,7 @@ int counters_occupied(const TableEvent& entry, Machine& machine) {
     return parse_decimal_or_hex(split(split(terms, ',').front(), '=').back());
   };
   for (const JsonNode& own : machine.model().file()["events"].children) {
-    if (own["occupies"] && entry.pmu == "cpu" && code(own["terms"].text) == code(entry.terms))
+    if (own["occupies"] && entry.pmu == "cpu" && code(own["terms"].string()) == code(entry.terms))
       return static_cast<int>(own["occupies"].number);
   }
   return entry.occupies;

@@ -67,8 +67,8 @@ class VendorEntryReader {
   VendorEntryReader(const JsonNode& entry, const std::string& core_pmu) : entry_{entry} {
     event_.name = trim(entry["EventName"].text);
     event_.pmu = entry["Unit"].text.empty() ? core_pmu : pmu_of_unit(lowercase(entry["Unit"].text));
-    const std::string& brief = entry["BriefDescription"].text;
-    event_.description = trim(brief.empty() ? entry["PublicDescription"].text : brief);
+    const std::string brief = entry["BriefDescription"].string();
+    event_.description = trim(brief.empty() ? entry["PublicDescription"].string() : brief);
   }
 
   TableEvent read() {

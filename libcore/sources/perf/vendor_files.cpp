@@ -119,8 +119,8 @@ void add_row_files(const std::string& top, const MapRow& row, const std::string&
 
 // The row of the tables that a CPU file names: "x86/amdzen4", or perfmon's "SPR".
 bool row_is_named(const MapRow& row, const JsonNode& tables) {
-  const std::string& in_linux = tables["linux"].text;
-  return row.path.ends_with(".json") ? row.path.starts_with("/" + tables["perfmon"].text + "/")
+  const std::string in_linux = tables["linux"].string();
+  return row.path.ends_with(".json") ? row.path.starts_with("/" + tables["perfmon"].string() + "/")
                                      : row.path == in_linux.substr(in_linux.find('/') + 1);
 }
 

@@ -28,26 +28,25 @@ void VendorTable::locate(Machine& machine) {
     unread_.assign(files.events.rbegin(), files.events.rend());
     std::stable_partition(unread_.begin(), unread_.end(), is_uncore_file);
     for (const auto& path : files.standards) {
-      for (JsonNode& entry : read_entries(path)) {
-        const std::string name = lowercase(entry["EventName"].text);
-        standards_.try_emplace(name, std::move(entry));
-      }
+      for (const JsonNode& entry : read_entries(path, standard_files_.emplace_back()))
+        standards_.try_emplace(lowercase(entry["EventName"].text), entry);
     }
   } catch (const Error& error) {
     problem_ = {error.what(), error.remedy()};
   }
 }
 
-std::vector<JsonNode> VendorTable::read_entries(const std::string& path) {
+std::span<const JsonNode> VendorTable::read_entries(const std::string& path,
+                                                    std::optional<JsonDocument>& document) {
   try {
     const auto text = read_file(path, vendor_file_limit_bytes);
     if (!text) throw Error{fmt::format("{}: {}", path, error_text(errno))};
-    JsonNode top = parse_json(*text, path);
-    if (top.type == JsonNode::Type::array) return std::move(top.children);
+    const JsonNode& top = document.emplace(*text, path).top();
+    if (top.type == JsonNode::Type::array) return top.children;
     // Intel's files have a header beside the list.
     const auto list = std::ranges::find(top.children, "Events", &JsonNode::key);
     if (list == top.children.end()) throw Error{path + ": it has no list of events"};
-    return std::move(list->children);
+    return list->children;
   } catch (const Error& error) {
     if (!problem_) {
       problem_ = {fmt::format("a file of PM_EVENTS_PATH is left out: {}", error.what()),
@@ -60,12 +59,16 @@ std::vector<JsonNode> VendorTable::read_entries(const std::string& path) {
 void VendorTable::read_next_file() {
   const VendorFile file = std::move(unread_.back());
   unread_.pop_back();
-  for (JsonNode& entry : read_entries(file.path)) {
+  std::optional<JsonDocument> document;
+  for (JsonNode entry : read_entries(file.path, document)) {
+    std::vector<JsonNode> members;
     const std::string standard_name = lowercase(entry["ArchStdEvent"].text);
     if (const auto standard = standards_.find(standard_name);
         !standard_name.empty() && standard != standards_.end()) {
       // A lookup finds the first member of a name, so the CPU's own win.
-      std::ranges::copy(standard->second.children, std::back_inserter(entry.children));
+      members.assign(entry.children.begin(), entry.children.end());
+      std::ranges::copy(standard->second.children, std::back_inserter(members));
+      entry.children = members;
     }
     if (auto event = read_vendor_entry(entry, file.core_pmu)) {
       by_plain_name_.emplace(plain_event_name(event->name), events_.size());

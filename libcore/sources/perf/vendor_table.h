@@ -25,13 +25,16 @@ class VendorTable {
 
  private:
   void locate(Machine& machine);
-  std::vector<JsonNode> read_entries(const std::string& path);
+  // The entries refer to `document`.
+  std::span<const JsonNode> read_entries(const std::string& path,
+                                         std::optional<JsonDocument>& document);
   void read_next_file();
 
   std::string path_;
   bool located_ = false;
   // The core's files are last, and read first.
   std::vector<VendorFile> unread_;
+  std::deque<std::optional<JsonDocument>> standard_files_;
   std::map<std::string, JsonNode> standards_;
   std::vector<TableEvent> events_;
   std::multimap<std::string, std::size_t> by_plain_name_;
