@@ -7,6 +7,7 @@
 #include <set>
 
 #include "measure/pass.h"
+#include "measure/program_report.h"
 #include "measure/records.h"
 #include "measure/schedule.h"
 #include "metrics/selector.h"
@@ -53,13 +54,17 @@ CpuList cpus_on_same_sockets(const CpuList& cpus, const Topology& topology) {
 Selection select(const Request& request, Catalog& catalog, const Target& target) {
   Selector selector{catalog, target};
   for (const auto& list : request.event_lists) selector.add_events(list);
-  if (request.event_lists.empty() && request.groups.empty() && request.metrics.empty())
+  const bool by_default =
+      request.event_lists.empty() && request.groups.empty() && request.metrics.empty();
+  if (by_default)
     selector.add_default_events(request.interval &&
                                 *request.interval < std::chrono::milliseconds{50});
   for (const auto& group : request.groups) selector.add_groups(group);
   for (const auto& metric : request.metrics) selector.add_metric(metric);
   selector.add_default_metrics();
-  return schedule(selector.take(), catalog.machine(), request.exact);
+  Selection selection = selector.take();
+  for (Event& event : selection.events) event.by_default = by_default;
+  return schedule(selection, catalog.machine(), request.exact);
 }
 
 Header make_header(const Request& request, const Target& target, const Selection& selection,
@@ -138,7 +143,8 @@ class Measurement {
       : stage_{stage},
         selection_{std::move(selection)},
         sink_{sink},
-        totals_{selection_.events.size()} {}
+        totals_{selection_.events.size()},
+        program_{selection_, stage.target.split == Split::thread} {}
 
   int run() {
     const Events asked = selection_.events;
@@ -167,8 +173,14 @@ class Measurement {
     std::erase_if(outcome_.notes,
                   [&](const std::string& note) { return !said.insert(note).second; });
 
-    if (!stage_.request.interval) begin_report();
-    const Slice totals = make_slice(selection_, totals_, elapsed_, std::nullopt);
+    if (stage_.request.interval) {
+      refresh_kinds(selection_, header_);
+    } else {
+      header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
+    }
+    Slice totals = make_slice(selection_, totals_, elapsed_, std::nullopt);
+    add_program_records(totals);
+    if (!stage_.request.interval) sink_.begin(header_);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
     sink_.end(totals, outcome_);
     if (stage_.request.strict) require_counted(header_, totals);
@@ -179,6 +191,14 @@ class Measurement {
   void begin_report() {
     header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
     sink_.begin(header_);
+  }
+
+  void add_program_records(Slice& totals) {
+    program_.extend(header_, totals, outcome_.notes);
+    if (totals.parts.back().region.empty()) return;
+    if (!region_limitation_.empty()) outcome_.notes.push_back(region_limitation_);
+    if (stage_.target.delayed)
+      outcome_.notes.emplace_back("The delay of -D does not apply to regions.");
   }
 
   void skip_pass(std::size_t number, const Problem& problem) {
@@ -217,6 +237,10 @@ class Measurement {
               sink_.interval(make_slice(selection_, sheet, length, interval));
             }};
     const PassResult result = pass.run(totals_, listener);
+    if (const ProgramLink* link = pass.link(); link != nullptr && link->plan() != nullptr) {
+      program_.collect(*link->plan(), number, link->age(), outcome_.notes);
+      region_limitation_ = link->limitation();
+    }
     elapsed_.push_back(result.elapsed);
     stopped_ = result.interrupted;
     if (runs_++ > 0 && result.exit_code != outcome_.exit_code) {
@@ -231,6 +255,8 @@ class Measurement {
   Sink& sink_;
   Header header_;
   Sheet totals_;
+  ProgramReport program_;
+  std::string region_limitation_;
   std::vector<Value> elapsed_;
   Outcome outcome_;
   int runs_ = 0;

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t packing_budget = 20'000;
 
-EventSet united(const EventSet& a, const EventSet& b) {
-  EventSet both;
+EventIndices united(const EventIndices& a, const EventIndices& b) {
+  EventIndices both;
   std::ranges::set_union(a, b, std::back_inserter(both));
   return both;
 }
@@ -19,7 +19,7 @@ EventSet united(const EventSet& a, const EventSet& b) {
 // Branch and bound. Its first descent is best-fit decreasing, so any budget gives an answer.
 class Packer {
  public:
-  Packer(const std::vector<EventSet>& sets, const Fits& fits)
+  Packer(const std::vector<EventIndices>& sets, const Fits& fits)
       : sets_{sets}, fits_{fits}, order_(sets.size()), bin_of_(sets.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, std::greater{},
@@ -56,7 +56,7 @@ class Packer {
     std::ranges::sort(growth_and_bin);
     for (const auto& [growth, bin] : growth_and_bin) {
       if (!worth_going_on()) return;
-      EventSet grown = united(bins_[bin], sets_[index]);
+      EventIndices grown = united(bins_[bin], sets_[index]);
       ++tries_;
       if (growth > 0 && !fits_(grown)) continue;
       bin_of_[index] = bin;
@@ -72,10 +72,10 @@ class Packer {
     bins_.pop_back();
   }
 
-  const std::vector<EventSet>& sets_;
+  const std::vector<EventIndices>& sets_;
   const Fits& fits_;
   std::vector<std::size_t> order_;
-  std::vector<EventSet> bins_;
+  std::vector<EventIndices> bins_;
   std::vector<std::size_t> bin_of_;
   std::vector<std::size_t> best_;
   std::size_t best_count_ = 0;
@@ -84,8 +84,8 @@ class Packer {
 
 }  // namespace
 
-std::vector<std::size_t> pack(const std::vector<EventSet>& sets, const Fits& fits) {
-  const EventSet all = std::accumulate(sets.begin(), sets.end(), EventSet{}, united);
+std::vector<std::size_t> pack(const std::vector<EventIndices>& sets, const Fits& fits) {
+  const EventIndices all = std::accumulate(sets.begin(), sets.end(), EventIndices{}, united);
   if (all.empty() || fits(all)) return std::vector<std::size_t>(sets.size());
   return Packer{sets, fits}.solve();
 }

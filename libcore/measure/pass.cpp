@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "measure/pinning.h"
+#include "os/environment.h"
 
 namespace pm {
 namespace {
@@ -56,13 +57,15 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     : stage_{stage}, events_{events}, number_{number}, notes_{notes} {
   Target target = stage.target;
   if (!stage.request.command.empty()) {
-    target.child =
-        &child_.emplace(Launch{.argv = stage.request.command,
-                               .environment = stage.pin.empty() ? std::vector<std::string>{}
-                                                                : openmp_environment(stage.pin),
-                               .signal_mask = stage.signals.original_mask(),
-                               .ignores_sigchld = stage.signals.sigchld_was_ignored(),
-                               .open_files = stage.file_limit.original()});
+    std::vector<std::string> environment = environment_entries();
+    if (!stage.pin.empty()) pin_openmp_threads(environment, stage.pin);
+    link_.emplace().announce(environment);
+    target.board = link_->board();
+    target.child = &child_.emplace(Launch{.argv = stage.request.command,
+                                          .environment = std::move(environment),
+                                          .signal_mask = stage.signals.original_mask(),
+                                          .ignores_sigchld = stage.signals.sigchld_was_ignored(),
+                                          .open_files = stage.file_limit.original()});
     if (target.kind == TargetKind::command) target.pid = child_->pid();
     if (!stage.pin.empty()) set_affinity(child_->pid(), stage.pin);
   }
@@ -71,17 +74,20 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     if (events[i].pass == number) selected.push_back(i);
   }
   const auto spare = reserve_descriptors(spare_descriptors);
-  meters_ = stage.catalog.open(events, std::move(selected), target, notes);
+  meters_ = stage.catalog.open(events, selected, target, notes);
+  if (link_) link_->plan_regions(events, selected, target, stage.catalog.machine());
 }
 
 void Pass::start_meters() {
   start_ = last_read_ = Clock::now();
   for (const auto& meter : meters_) meter->start();
+  if (lent() != nullptr && stage_.target.delayed) lent()->restart();
 }
 
 void Pass::read_meters(Instant now, Sheet& totals, const Listener& listener) {
   Samples samples;
   for (const auto& meter : meters_) meter->read(samples);
+  if (lent() != nullptr) lent()->complete_increases(samples, now);
   Sheet sheet{events_.size()};
   sheet.add(samples, events_, stage_.partition);
   const Interval interval{now - start_, now - last_read_};
@@ -93,6 +99,7 @@ void Pass::read_meters(Instant now, Sheet& totals, const Listener& listener) {
 void Pass::finish_meters(Sheet& totals) {
   Samples samples;
   for (const auto& meter : meters_) meter->finish(samples, notes_);
+  if (lent() != nullptr) lent()->complete_whole(samples);
   Sheet whole{events_.size()};
   whole.add(samples, events_, stage_.partition);
   totals.replace(whole);
@@ -152,6 +159,7 @@ PassResult Pass::run(Sheet& totals, const Listener& listener) {
 
   Supervisor supervisor{stage_.signals, child_ ? &*child_ : nullptr,
                         stage_.process ? &*stage_.process : nullptr};
+  if (lent() != nullptr) supervisor.also_watch(lent()->fd(), [this] { lent()->receive(); });
   Value elapsed;
   try {
     listener.started();

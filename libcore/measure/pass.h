@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "measure/program_link.h"
 #include "measure/request.h"
 #include "measure/sheet.h"
 #include "measure/supervisor.h"
@@ -46,8 +47,13 @@ class Pass {
   // Adds to `totals`. If a listener throws, a command still runs to its end first.
   PassResult run(Sheet& totals, const Listener& listener);
 
+  // Null without a command.
+  [[nodiscard]] const ProgramLink* link() const { return link_ ? &*link_ : nullptr; }
+
  private:
   class Poller;
+
+  [[nodiscard]] LentCounters* lent() { return link_ ? link_->lent() : nullptr; }
 
   void start_meters();
   void count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
@@ -60,6 +66,7 @@ class Pass {
   Events& events_;
   std::size_t number_;
   Notes& notes_;
+  std::optional<ProgramLink> link_;
   std::optional<Child> child_;
   Meters meters_;
   Instant start_;

@@ -1,7 +1,5 @@
 #include "measure/pinning.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -10,22 +8,19 @@
 
 namespace pm {
 
-std::vector<std::string> openmp_environment(const CpuList& cpus) {
+void pin_openmp_threads(std::vector<std::string>& environment, const CpuList& cpus) {
   // The runtimes' own variables would win over the standard ones.
   constexpr std::array<std::string_view, 5> replaced{
       "OMP_PLACES", "OMP_PROC_BIND", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET"};
-  std::vector<std::string> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::ranges::count(replaced, split(*entry, '=').front()) == 0)
-      environment.emplace_back(*entry);
-  }
+  std::erase_if(environment, [&](const std::string& entry) {
+    return std::ranges::count(replaced, split(entry, '=').front()) > 0;
+  });
   std::vector<std::string> places;
   for (const int cpu : cpus) places.push_back(fmt::format("{{{}}}", cpu));
   environment.push_back("OMP_PLACES=" + join(places, ","));
   environment.emplace_back("OMP_PROC_BIND=close");
   if (std::getenv("OMP_NUM_THREADS") == nullptr)
     environment.push_back(fmt::format("OMP_NUM_THREADS={}", cpus.size()));
-  return environment;
 }
 
 }  // namespace pm

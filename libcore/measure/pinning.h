@@ -5,8 +5,7 @@
 
 namespace pm {
 
-// This process's environment with the OpenMP variables that do so. They reach a program through any
-// script that starts it.
-std::vector<std::string> openmp_environment(const CpuList& cpus);
+// Sets the OpenMP variables that do so. They reach a program through any script that starts it.
+void pin_openmp_threads(std::vector<std::string>& environment, const CpuList& cpus);
 
 }  // namespace pm

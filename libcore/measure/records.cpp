@@ -39,7 +39,7 @@ std::optional<Value> evaluate_metric(const Metric& metric, const Selection& sele
 
 PartValues part_values(const Selection& selection, const Sheet::Row& row,
                        std::span<const Value> elapsed, bool is_interval = false) {
-  const bool is_total = row.part.split == Split::none;
+  const bool is_total = row.part.is_all();
   PartValues values;
   for (std::size_t i = 0; i < selection.events.size(); ++i) {
     const Event& event = selection.events[i];
@@ -151,28 +151,38 @@ void define(const Selection& selection, Header& header) {
   std::ranges::transform(selection.shown, std::back_inserter(header.shown), position);
 }
 
+void refresh_kinds(const Selection& selection, Header& header) {
+  for (std::size_t i = 0; i < selection.events.size(); ++i) {
+    if (selection.events[i].source == "app")
+      header.definitions[selection.passes + i] = define_event(selection.events[i]);
+  }
+}
+
+void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
+              std::span<const Value> elapsed) {
+  PartValues values = part_values(selection, row, elapsed, slice.interval.has_value());
+  const std::size_t part = slice.parts.size();
+  slice.parts.push_back(row.part);
+  std::size_t definition = selection.passes;
+  for (auto& value : values.events) {
+    if (value) slice.records.push_back({definition, part, std::move(*value)});
+    ++definition;
+  }
+  for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
+    const Metric& metric = selection.metrics[i];
+    if (metric.role == Metric::Role::verdict) continue;
+    if (const auto& value = values.metrics[i])
+      slice.records.push_back({definition, part, *value, implausibility(metric, *value)});
+    ++definition;
+  }
+}
+
 Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
                  const std::optional<Interval>& interval) {
   Slice slice{interval};
   for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
     slice.records.push_back({pass, 0, elapsed[pass]});
-  for (const auto& [key, row] : sheet.rows()) {
-    PartValues values = part_values(selection, row, elapsed, interval.has_value());
-    const std::size_t part = slice.parts.size();
-    slice.parts.push_back(row.part);
-    std::size_t definition = selection.passes;
-    for (auto& value : values.events) {
-      if (value) slice.records.push_back({definition, part, std::move(*value)});
-      ++definition;
-    }
-    for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
-      const Metric& metric = selection.metrics[i];
-      if (metric.role == Metric::Role::verdict) continue;
-      if (const auto& value = values.metrics[i])
-        slice.records.push_back({definition, part, *value, implausibility(metric, *value)});
-      ++definition;
-    }
-  }
+  for (const auto& entry : sheet.rows()) add_part(slice, selection, entry.second, elapsed);
   return slice;
 }
 

@@ -11,9 +11,16 @@ namespace pm {
 // Definitions are elapsed for each pass, then the events, then the metrics that are no verdicts.
 void define(const Selection& selection, Header& header);
 
+// An application counter shows only in use whether it is a total or a level.
+void refresh_kinds(const Selection& selection, Header& header);
+
 // `elapsed` has the length of each pass, or of the one interval.
 Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
                  const std::optional<Interval>& interval);
+
+// Appends the row as a part, with the records of its events and metrics.
+void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
+              std::span<const Value> elapsed);
 
 // The first verdict of each group that holds for the totals.
 std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,

@@ -46,16 +46,17 @@ class Scheduler {
     for (std::size_t i = 0; i < asked_.metrics.size(); ++i) {
       if (asked_.metrics[i].role == Metric::Role::verdict) instantiate({Item::Kind::metric, i}, {});
     }
+    for (std::size_t pass = 0; pass < result_.passes; ++pass) unite_core_events(pass);
     return std::move(result_);
   }
 
  private:
   struct Need {
     std::vector<Item> items;
-    EventSet events;
+    EventIndices events;
   };
 
-  bool fits(const EventSet& set) {
+  bool fits(const EventIndices& set) {
     std::vector<const Event*> events;
     for (const std::size_t index : set) {
       if (!banks_[index].empty()) events.push_back(&asked_.events[index]);
@@ -66,7 +67,7 @@ class Scheduler {
   // A metric with more events than there are counters at least keeps each operand's together.
   void add_need(Item item) {
     if (!needed_.insert(item).second) return;
-    const EventSet events = events_behind(asked_, item);
+    const EventIndices events = events_behind(asked_, item);
     if (item.kind == Item::Kind::event || fits(events)) return needs_.push_back({{item}, events});
     for (const Operand& operand : asked_.metrics[item.index].operands) {
       if (operand.kind == Operand::Kind::item) add_need(operand.item);
@@ -100,19 +101,41 @@ class Scheduler {
   }
 
   void pack_bank(const std::string& bank) {
-    std::vector<EventSet> sets;
+    std::vector<EventIndices> sets;
     std::vector<const Need*> owners;
     for (const Need& need : needs_) {
-      EventSet set = need.events;
+      EventIndices set = need.events;
       std::erase_if(set, [&](std::size_t index) { return banks_[index] != bank; });
       if (set.empty()) continue;
       sets.push_back(std::move(set));
       owners.push_back(&need);
     }
-    const auto bins = pack(sets, [this](const EventSet& set) { return fits(set); });
+    const auto bins = pack(sets, [this](const EventIndices& set) { return fits(set); });
     for (std::size_t i = 0; i < bins.size(); ++i) {
       for (const Item item : owners[i]->items) placements_[item][bank] = bins[i];
       if (exact_) result_.passes = std::max(result_.passes, bins[i] + 1);
+    }
+  }
+
+  // Events that all fit are one kernel group. They are read at once, and a thread's counters for
+  // its
+  // regions then displace all of them or none.
+  void unite_core_events(std::size_t pass) {
+    std::vector<const Event*> core;
+    std::set<int> groups;
+    std::size_t loose = 0;
+    for (const Event& event : result_.events) {
+      if (event.pass != pass || counter_bank(event) != "core") continue;
+      if (is_pinned(event)) return;
+      core.push_back(&event);
+      if (event.grouping) groups.insert(event.grouping->id);
+      if (!event.grouping) ++loose;
+    }
+    if (groups.size() + loose < 2 || !capacity_.fits(core)) return;
+    const Grouping united{next_group_ + static_cast<int>(group_ids_.size() + pass), true};
+    for (Event& event : result_.events) {
+      const bool braced = event.grouping && groups.contains(event.grouping->id);
+      if (event.pass == pass && (braced || counter_bank(event) == "core")) event.grouping = united;
     }
   }
 

@@ -44,6 +44,13 @@ Sheet::Row& Sheet::row(const Part& part) {
 void Sheet::add(const Samples& samples, const Events& events, const Partition& partition) {
   Row& total = rows_.begin()->second;
   for (const Sample& sample : samples) {
+    if (const Place& place = sample.place; place.app_split != Split::none) {
+      const Part part{.split = place.app_split,
+                      .id = place.app_index,
+                      .name = place.app_name == nullptr ? "" : *place.app_name};
+      present(row(part).tallies[sample.event]).add(sample, true);
+      continue;
+    }
     present(total.tallies[sample.event]).add(sample, false);
     if (const auto part = partition.part_of(sample.place, events[sample.event].scope)) {
       present(row(*part).tallies[sample.event]).add(sample, true);

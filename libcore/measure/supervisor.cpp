@@ -25,10 +25,11 @@ void Supervisor::wait_until(Instant deadline) {
     if (process_ != nullptr && process_->fd() < 0) wake = std::min(wake, Clock::now() + 20ms);
     const Duration left = std::clamp<Duration>(wake - Clock::now(), 0ns, 1h);
     const timespec timeout{.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
-    std::array<pollfd, 2> watched{
-        {{signals_.fd(), POLLIN}, {process_ ? process_->fd() : -1, POLLIN}}};
+    std::array<pollfd, 3> watched{
+        {{signals_.fd(), POLLIN}, {process_ ? process_->fd() : -1, POLLIN}, {extra_fd_, POLLIN}}};
     ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
 
+    if (watched[2].revents != 0) extra_handler_();
     if (const auto signal = watched[0].revents == 0 ? std::nullopt : signals_.next())
       handle(*signal);
     if (process_ != nullptr && (watched[1].fd < 0 || watched[1].revents != 0))

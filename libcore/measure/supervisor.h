@@ -1,6 +1,7 @@
 // Waits for a measurement's end, passing signals on to its command.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "os/child.h"
@@ -15,6 +16,11 @@ class Supervisor {
   // Either pointer may be null. The child has just been released.
   Supervisor(SignalQueue& signals, Child* child, const ProcessWatch* process);
 
+  // While waiting, calls `handler` whenever the descriptor is readable.
+  void also_watch(int fd, std::function<void()> handler) {
+    extra_fd_ = fd;
+    extra_handler_ = std::move(handler);
+  }
   // Returns at the deadline, or before it once the measurement is over.
   void wait_until(Instant deadline);
   // With a command, it is over when that ends. Else it is when the process ends, or at a signal.
@@ -33,6 +39,8 @@ class Supervisor {
   const ProcessWatch* process_;
   std::optional<SignalWitness> witness_;
   Instant witness_due_ = Instant::max();
+  int extra_fd_ = -1;
+  std::function<void()> extra_handler_;
   bool over_ = false;
   bool interrupted_ = false;
 };

@@ -27,16 +27,20 @@ void Tally::add(const Sample& sample, bool as_part) {
   sum_ += {count, reading.enabled_ns, std::min(reading.running_ns, reading.enabled_ns)};
   if (missed) missed_ns_ += reading.enabled_ns;
   level_ += sample.level;
+  amount_ += sample.amount;
 }
 
 void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {
   sum_ += later.sum_;
   missed_ns_ += later.missed_ns_;
+  amount_ += later.amount_;
   if (!problem_) problem_ = later.problem_;
   if (!why_missed_) why_missed_ = later.why_missed_;
   length_ += length;
-  if (aggregate == Aggregate::max || length_ == length) {
-    level_ = length_ == length ? later.level_ : std::max(level_, later.level_);
+  if (aggregate == Aggregate::last || length_ == length) {
+    level_ = later.level_;
+  } else if (aggregate == Aggregate::max) {
+    level_ = std::max(level_, later.level_);
   } else {
     level_ += (later.level_ - level_) * to_seconds(length) / to_seconds(length_);
   }
@@ -54,8 +58,8 @@ Value Tally::value(const Event& event) const {
   const std::uint64_t count =
       missed_ns_ == 0 ? sum_.count
                       : rescale(sum_.count, sum_.enabled_ns, sum_.enabled_ns - missed_ns_);
-  Value value = counted(
-      scaled(event.aggregate == Aggregate::sum ? static_cast<Number>(count) : level_, event.scale));
+  Value value =
+      counted(scaled(event.aggregate == Aggregate::sum ? count + amount_ : level_, event.scale));
   if (sum_.running_ns < sum_.enabled_ns) {
     value.status = Status::estimated;
     value.coverage = static_cast<double>(sum_.running_ns) / static_cast<double>(sum_.enabled_ns);

@@ -21,7 +21,8 @@ class Tally {
   Reading sum_;
   // The enabled time of samples that did not run at all.
   std::uint64_t missed_ns_ = 0;
-  double level_ = 0;
+  Number level_ = 0;
+  Number amount_ = 0;
   Duration length_{};
   std::shared_ptr<const Problem> problem_;
   std::shared_ptr<const Problem> why_missed_;

@@ -20,6 +20,17 @@ RaisedFileLimit::RaisedFileLimit() {
 
 RaisedFileLimit::~RaisedFileLimit() { ::setrlimit(RLIMIT_NOFILE, &original_); }
 
+UniqueFd DescriptorAttic::stow(UniqueFd fd) const {
+  const rlim_t soft = limit_.original().rlim_cur;
+  const auto number = static_cast<rlim_t>(fd.get());
+  if (!fd || number < soft / 4 || number >= soft) return fd;
+  if (UniqueFd moved{::fcntl(fd.get(), F_DUPFD_CLOEXEC, static_cast<int>(soft))}) return moved;
+  if (number < soft - soft / 8) return fd;
+  fd.reset();
+  errno = EMFILE;
+  return fd;
+}
+
 std::uint64_t hard_file_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "os/library_lock.h"
 #include "os/unique_fd.h"
 
 namespace pm {
@@ -22,6 +23,18 @@ class RaisedFileLimit {
 
  private:
   rlimit original_{};
+};
+
+// While it lives, descriptors can be opened past the soft limit and kept there, so that a program's
+// counters leave it the descriptors that it counts on having.
+class DescriptorAttic {
+ public:
+  // Gives the descriptor or a copy of it. Empty, with errno set, if it was or if there is no room.
+  [[nodiscard]] UniqueFd stow(UniqueFd fd) const;
+
+ private:
+  LibraryLock lock_;
+  RaisedFileLimit limit_;
 };
 
 std::uint64_t hard_file_limit();

@@ -1,8 +1,11 @@
 // The process's environment.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 namespace pm {
 
@@ -10,6 +13,14 @@ namespace pm {
 inline std::string environment_text(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+// As NAME=VALUE.
+inline std::vector<std::string> environment_entries() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+    entries.emplace_back(*entry);
+  return entries;
 }
 
 }  // namespace pm

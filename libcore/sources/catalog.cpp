@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "os/text.h"
+#include "sources/app/source.h"
 #include "sources/perf/source.h"
 #include "sources/proc/source.h"
 #include "sources/sys/source.h"
@@ -15,6 +16,7 @@ Catalog::Catalog(Machine& machine) : machine_{machine} {
   // perf comes last: it tries the most on a name, and takes all the descriptors that are left.
   sources_.push_back(make_proc_source());
   sources_.push_back(make_sys_source(machine.root()));
+  sources_.push_back(make_app_source());
   sources_.push_back(make_perf_source(machine));
 }
 
@@ -56,6 +58,7 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
     stand_in.name = events[index].name;
     stand_in.canonical = events[index].canonical;
     stand_in.pass = events[index].pass;
+    stand_in.by_default = events[index].by_default;
     originals.push_back(std::exchange(events[index], std::move(stand_in)));
   }
   open_selected(events, selected, target, meters);

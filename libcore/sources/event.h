@@ -18,7 +18,7 @@ struct Problem {
 };
 
 // How values combine over time. Only totals are summed.
-enum class Aggregate { sum, max, mean };
+enum class Aggregate { sum, max, mean, last };
 
 // What a value covers: the measured target, or something else.
 enum class Scope { target, command, socket, machine };
@@ -45,6 +45,8 @@ struct Event {
   std::optional<Grouping> grouping;
   // In which run of the command it is counted.
   std::size_t pass = 0;
+  // Nobody asked for it by name.
+  bool by_default = false;
   // It is left out of intervals.
   bool total_only = false;
   // It is one kind of core's part of a sum, and so zero on the other cores.

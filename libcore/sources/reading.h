@@ -29,6 +29,12 @@ inline Reading& operator+=(Reading& sum, const Reading& more) {
   return sum;
 }
 
+// Saturates, and gives zero for NaN. It needs no libm.
+inline std::int64_t nearest_integer(long double value) {
+  if (value >= 0) return value < INT64_MAX ? static_cast<std::int64_t>(value + 0.5L) : INT64_MAX;
+  return value > INT64_MIN ? static_cast<std::int64_t>(value - 0.5L) : value < 0 ? INT64_MIN : 0;
+}
+
 // value * numerator / denominator, rounded, and exact where the product overflows 64 bits.
 inline std::uint64_t rescale(std::uint64_t value, std::uint64_t numerator,
                              std::uint64_t denominator) {

@@ -24,6 +24,10 @@ struct Place {
   std::optional<int> cpu;
   std::optional<int> socket;
   std::optional<Thread> thread;
+  // A worker or a codelet. Its sample is no part of the total, which has a sample of its own.
+  Split app_split = Split::none;
+  int app_index = 0;
+  const std::string* app_name = nullptr;
 };
 
 // A total's increase, or a level's present value, in raw counts.
@@ -33,7 +37,9 @@ struct Sample {
   Place place;
   // For a level, the times weigh it in a mean.
   Reading reading;
-  double level = 0;
+  long double level = 0;
+  // An increase that need not be whole or positive, in addition to the reading's.
+  long double amount = 0;
   // Lives as long as the meter. With enabled but no running time, it explains a gap, which the
   // rest may be scaled over; otherwise every sum that the sample belongs to is unavailable.
   const Problem* problem = nullptr;

@@ -10,6 +10,7 @@
 
 namespace pm {
 
+class Board;
 class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
@@ -32,6 +33,8 @@ struct Target {
   Cgroup cgroup;
   // The launched command, whether or not it is what is measured.
   Child* child = nullptr;
+  // Where the command's programs, or this very process, keep their counters.
+  const Board* board = nullptr;
   Split split = Split::none;
   // Whether counting starts some time after the exec.
   bool delayed = false;

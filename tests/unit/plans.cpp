@@ -29,7 +29,8 @@ bool counted_together(const Selection& selection, Item metric) {
   return groups.size() <= 1;
 }
 
-std::size_t fewest_bins_by_brute_force(const std::vector<EventSet>& sets, std::size_t capacity) {
+std::size_t fewest_bins_by_brute_force(const std::vector<EventIndices>& sets,
+                                       std::size_t capacity) {
   for (std::size_t bins = 1;; ++bins) {
     std::size_t choices = 1;
     for (std::size_t i = 0; i < sets.size(); ++i) choices *= bins;
@@ -48,12 +49,12 @@ std::size_t fewest_bins_by_brute_force(const std::vector<EventSet>& sets, std::s
 TEST_CASE("packing finds the fewest bins") {
   std::mt19937 random{6};
   for (int round = 0; round < 60; ++round) {
-    std::vector<EventSet> sets(random() % 5 + 1);
-    for (EventSet& set : sets) {
+    std::vector<EventIndices> sets(random() % 5 + 1);
+    for (EventIndices& set : sets) {
       const std::set<std::size_t> members{random() % 9, random() % 9, random() % 9};
       set.assign(members.begin(), members.end());
     }
-    const auto bins = pack(sets, [](const EventSet& set) { return set.size() <= 4; });
+    const auto bins = pack(sets, [](const EventIndices& set) { return set.size() <= 4; });
     std::map<std::size_t, std::set<std::size_t>> contents;
     for (std::size_t i = 0; i < sets.size(); ++i)
       contents[bins[i]].insert(sets[i].begin(), sets[i].end());

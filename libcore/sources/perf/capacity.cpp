@@ -165,6 +165,17 @@ bool CounterCapacity::fits_on(const Pmu& pmu, const std::vector<const Encoding*>
   return offcore_filters.size() <= 2 && CounterMatcher{masks}.all_placed();
 }
 
+int CounterCapacity::core_counters() {
+  const auto cores = machine_.pmus().cores();
+  int fewest = 0;
+  for (const Pmu* pmu : cores) {
+    const int general = probe_general_counters(*pmu, cores.size() > 1);
+    const int all = general == 0 ? 0 : general + static_cast<int>(counters_of(*pmu).fixed.size());
+    fewest = pmu == cores.front() ? all : std::min(fewest, all);
+  }
+  return fewest;
+}
+
 bool CounterCapacity::fits(const std::vector<const Event*>& events) {
   // Every PMU has room for a pair, so a plain run need not load the CPU's file.
   if (events.size() <= 2 && std::ranges::all_of(events, [](const Event* event) {

@@ -22,6 +22,8 @@ class CounterCapacity {
 
   // Whether every PMU has a counter for each of its events, and one for the NMI watchdog.
   bool fits(const std::vector<const Event*>& events);
+  // The general and fixed counters of the core that has fewest; zero if none can be opened.
+  int core_counters();
 
  private:
   struct Counters {

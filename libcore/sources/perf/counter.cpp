@@ -9,11 +9,15 @@
 
 namespace pm {
 
-UniqueFd open_counter(perf_event_attr attr, const Site& site, int leader) {
+UniqueFd open_counter(const perf_event_attr& attr, const Site& site, int leader) {
   if (perf_syscall_state() != SyscallState::answers) {
     errno = ENOSYS;
     return {};
   }
+  return open_tried_counter(attr, site, leader);
+}
+
+UniqueFd open_tried_counter(perf_event_attr attr, const Site& site, int leader) {
   attr.size = sizeof attr;
   attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
@@ -27,21 +31,16 @@ std::optional<Reading> read_counter(int fd) {
   return reading;
 }
 
-std::vector<Reading> read_group(int leader, std::size_t members) {
-  constexpr std::size_t head = 3;
+bool read_group(int leader, std::span<std::uint64_t> words) {
   constexpr int attempts = 10'000;
-  std::vector<std::uint64_t> words(head + members);
-  const std::size_t size = words.size() * sizeof words[0];
+  const std::size_t size = words.size_bytes();
   ssize_t got = ::read(leader, words.data(), size);
   // The kernel refuses for as long as an ending thread has only a part of the group left.
   for (int attempt = 0; got < 0 && errno == ECHILD && attempt < attempts; ++attempt) {
     ::sched_yield();
     got = ::read(leader, words.data(), size);
   }
-  std::vector<Reading> readings;
-  for (std::size_t i = 0; got == static_cast<ssize_t>(size) && i < members; ++i)
-    readings.push_back({words[head + i], words[1], words[2]});
-  return readings;
+  return got == static_cast<ssize_t>(size);
 }
 
 perf_event_attr unprivileged_software_event(std::uint64_t config) {

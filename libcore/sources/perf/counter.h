@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "os/unique_fd.h"
 #include "sources/reading.h"
@@ -21,12 +21,16 @@ struct Site {
 };
 
 // Empty on failure, with the cause in errno. The read format may ask for PERF_FORMAT_GROUP.
-UniqueFd open_counter(perf_event_attr attr, const Site& site, int leader = -1);
+UniqueFd open_counter(const perf_event_attr& attr, const Site& site, int leader = -1);
+// For a counter like one that has been opened. It spares the test for a deadly seccomp filter,
+// whose fork would make a program's pages fault again.
+UniqueFd open_tried_counter(perf_event_attr attr, const Site& site, int leader);
 
 // Nothing for a pinned counter that lost its place, or a failed read.
 std::optional<Reading> read_counter(int fd);
-// All members as of one instant, from a leader with PERF_FORMAT_GROUP; likewise empty on failure.
-std::vector<Reading> read_group(int leader, std::size_t members);
+// From a leader with PERF_FORMAT_GROUP: its size, its two times, and each member's count.
+inline constexpr std::size_t group_head_words = 3;
+bool read_group(int leader, std::span<std::uint64_t> words);
 
 // A software event of user space, which needs the least permission.
 perf_event_attr unprivileged_software_event(std::uint64_t config);

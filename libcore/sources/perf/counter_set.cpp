@@ -10,36 +10,37 @@
 namespace pm {
 namespace {
 
-using GroupReadings = std::vector<std::vector<Reading>>;
-
-std::vector<Reading> family_totals(const Family& family, const GroupReadings& groups) {
-  std::vector<Reading> totals;
+void read_totals(Family& family, const std::vector<KernelGroup>& groups) {
+  family.totals.clear();
   for (const Counter& counter : family.counters) {
-    if (counter.group && groups[*counter.group].empty()) return {};
-    const auto reading =
-        counter.group ? groups[*counter.group][counter.member] : read_counter(counter.fd.get());
-    if (!reading) return {};
-    totals.push_back(*reading);
+    std::optional<Reading> reading;
+    if (!counter.group) {
+      reading = read_counter(counter.fd.get());
+    } else if (const KernelGroup& group = groups[*counter.group]; group.readable) {
+      reading = {group.words[group_head_words + counter.member], group.words[1], group.words[2]};
+    }
+    if (!reading) return family.totals.clear();
+    family.totals.push_back(*reading);
   }
-  return totals;
 }
 
 }  // namespace
 
 void CounterSet::read() {
   // The wanted time is read first: read later, it would outrun the counters.
-  std::map<int, std::optional<Reading>> presence;
-  for (const auto& clock : clocks) presence[clock.second.get()] = read_counter(clock.second.get());
-  GroupReadings readings;
-  for (const KernelGroup& group : groups)
-    readings.push_back(read_group(group.leader, group.members));
+  for (auto& [site, clock] : clocks) clock.reading = read_counter(clock.fd.get());
+  for (KernelGroup& group : groups) {
+    group.words.resize(group_head_words + group.members);
+    group.readable = read_group(group.leader, group.words);
+  }
 
   for (Family& family : families) {
-    family.totals = family_totals(family, readings);
-    std::vector<std::uint64_t> present_ns;
-    for (const int clock : family.presence_clocks) {
-      if (!presence[clock]) family.totals.clear();
-      present_ns.push_back(presence[clock].value_or(Reading{}).running_ns);
+    read_totals(family, groups);
+    auto& present_ns = family.present_ns;
+    present_ns.clear();
+    for (const PresenceClock* clock : family.presence_clocks) {
+      if (!clock->reading) family.totals.clear();
+      present_ns.push_back(clock->reading.value_or(Reading{}).running_ns);
     }
     family.increases.clear();
     if (family.totals.empty()) continue;
@@ -58,7 +59,7 @@ void CounterSet::control(unsigned long request) const {
     if (family.task < 0) continue;
     for (const Counter& counter : family.counters) ::ioctl(counter.fd.get(), request, 0);
   }
-  for (const auto& clock : clocks) ::ioctl(clock.second.get(), request, 0);
+  for (const auto& clock : clocks) ::ioctl(clock.second.fd.get(), request, 0);
   for (const UniqueFd& leader : idle) ::ioctl(leader.get(), request, 0);
 }
 

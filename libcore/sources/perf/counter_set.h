@@ -21,6 +21,13 @@ struct Counter {
   std::size_t member = 0;
 };
 
+// A task's time on a CPU.
+struct PresenceClock {
+  UniqueFd fd;
+  // As of the last read.
+  std::optional<Reading> reading;
+};
+
 // The counters that together cover one event for one task, or for one CPU.
 struct Family {
   std::size_t event = 0;
@@ -30,7 +37,8 @@ struct Family {
   bool can_lose_time = false;
   std::vector<Counter> counters;
   // These of the set's clocks run whenever the counters should.
-  std::vector<int> presence_clocks;
+  std::vector<const PresenceClock*> presence_clocks;
+  std::vector<std::uint64_t> present_ns;
   // Whether the counters' own enabled time misleads, so that only those clocks tell what was lost.
   bool wanted_by_clocks = false;
   TimeShare share;
@@ -43,20 +51,23 @@ struct Family {
 struct KernelGroup {
   int leader = -1;
   std::size_t members = 0;
+  // As of the last read.
+  std::vector<std::uint64_t> words;
+  bool readable = false;
 };
 
 struct CounterSet {
   std::vector<Family> families;
   std::vector<KernelGroup> groups;
-  // A task's time on a CPU, by task and CPU.
-  std::map<std::pair<pid_t, int>, UniqueFd> clocks;
+  // By task and CPU.
+  std::map<std::pair<pid_t, int>, PresenceClock> clocks;
   // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
   std::vector<UniqueFd> idle;
   // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
   // counters with a child's, which would lose the counts that the child leaves when it ends.
   std::vector<UniqueFd> guards;
 
-  // Updates each family's totals and increases.
+  // Updates each family's totals and increases. Only the first call allocates.
   void read();
   // An ioctl on all that follows a task.
   void control(unsigned long request) const;

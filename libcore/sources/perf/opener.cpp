@@ -221,10 +221,10 @@ class PlanOpener {
     perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_DUMMY);
     follow_tasks(attr, following_);
     for (const int cpu : cpus) {
-      UniqueFd& clock = opened_.clocks[{family.task, cpu}];
-      if (!clock) clock = open_counter(attr, {family.task, cpu});
-      if (!clock) return fail({family.event, encodings[0]}, errno, false);
-      family.presence_clocks.push_back(clock.get());
+      PresenceClock& clock = opened_.clocks[{family.task, cpu}];
+      if (!clock.fd) clock.fd = open_counter(attr, {family.task, cpu});
+      if (!clock.fd) return fail({family.event, encodings[0]}, errno, false);
+      family.presence_clocks.push_back(&clock);
     }
   }
 

@@ -20,8 +20,8 @@ class TimeShare {
   // counted. Gives their increases, each enabled for its running time plus its part of the loss.
   // That part goes by `present_ns`, the task's time on each counter's CPU, if it is given, and else
   // by running time. If neither says anything, the first is enabled for all of the loss.
-  std::vector<Reading> advance(std::span<const Reading> totals, std::uint64_t wanted_ns,
-                               std::span<const std::uint64_t> present_ns = {});
+  const std::vector<Reading>& advance(std::span<const Reading> totals, std::uint64_t wanted_ns,
+                                      std::span<const std::uint64_t> present_ns = {});
 
   [[nodiscard]] std::uint64_t lost_ns() const { return lost_ns_; }
 
@@ -30,6 +30,9 @@ class TimeShare {
   std::vector<Reading> last_;
   std::vector<std::uint64_t> last_present_ns_;
   std::uint64_t lost_ns_ = 0;
+  // Kept, so that only the first call allocates.
+  std::vector<Reading> increases_;
+  std::vector<std::uint64_t> weights_;
 };
 
 }  // namespace pm

@@ -1,0 +1,145 @@
+// Event sets and rates for C.
+#include "bindings/c/guard.h"
+#include "measure/live_set.h"
+#include "os/text.h"
+#include "pm/rates.h"
+
+namespace pm {
+namespace {
+
+int open_set(pm_event_set** set, const char* names, const SetSubject& subject) {
+  *given(set, "the place for the event set") = nullptr;
+  *set = new pm_event_set{given(names, "the list of names"), subject};
+  return PM_OK;
+}
+
+template <typename Set>
+Set& given_set(Set* set) {
+  return *given(set, "the event set");
+}
+
+template <typename Call>
+[[gnu::noinline]] int with_values(pm_event_set* set, pm_value* values, int capacity,
+                                  Call call) noexcept {
+  return guarded([&] {
+    const auto size = static_cast<int>(given_set(set).size());
+    if (capacity < size) {
+      throw UsageError{
+          fmt::format("the set has {} values, and there is room for {}", size, capacity),
+          "pm_event_set_size() gives their number"};
+    }
+    (set->*call)(given(values, "the array of values"));
+    return size;
+  });
+}
+
+struct ThreadRate {
+  std::uint64_t owner = 0;
+  std::optional<RateMeter> meter;
+};
+
+std::optional<RateMeter>& own_rate_meter() {
+  thread_local ThreadRate rate;
+  // A forked child starts its own.
+  if (std::exchange(rate.owner, this_thread_token()) != this_thread_token()) rate.meter.reset();
+  return rate.meter;
+}
+
+int next_rate(RateMeter::Kind kind, pm_rate* rate) noexcept {
+  return guarded([&] {
+    *given(rate, "the rate") = {.coverage = 1};
+    auto& meter = own_rate_meter();
+    if (meter && meter->kind() != kind)
+      throw UsageError{"this thread is counting another rate", "call pm_rate_stop() first"};
+    if (meter) {
+      *rate = meter->next();
+    } else {
+      meter.emplace(kind);
+    }
+    return PM_OK;
+  });
+}
+
+}  // namespace
+}  // namespace pm
+
+using pm::given_set;
+using pm::guarded;
+
+int pm_event_set_open(pm_event_set** set, const char* names) noexcept {
+  return guarded([&] { return pm::open_set(set, names, {}); });
+}
+
+int pm_event_set_open_process(pm_event_set** set, const char* names, int pid) noexcept {
+  return guarded([&] { return pm::open_set(set, names, {.process = pid}); });
+}
+
+int pm_event_set_open_cpus(pm_event_set** set, const char* names, const char* cpus) noexcept {
+  return guarded(
+      [&] { return pm::open_set(set, names, {.cpus = pm::given(cpus, "the list of CPUs")}); });
+}
+
+void pm_event_set_close(pm_event_set* set) noexcept { delete set; }
+
+int pm_event_set_size(const pm_event_set* set) noexcept {
+  return guarded([&] { return static_cast<int>(given_set(set).size()); });
+}
+
+const char* pm_event_set_name(const pm_event_set* set, int index) noexcept {
+  return pm::guarded_text(
+      [&] { return given_set(set).name(static_cast<std::size_t>(index)).c_str(); });
+}
+
+const char* pm_event_set_unit(const pm_event_set* set, int index) noexcept {
+  return pm::guarded_text(
+      [&] { return given_set(set).unit(static_cast<std::size_t>(index)).c_str(); });
+}
+
+int pm_event_set_start(pm_event_set* set) noexcept {
+  return guarded([&] {
+    given_set(set).start();
+    return PM_OK;
+  });
+}
+
+int pm_event_set_reset(pm_event_set* set) noexcept {
+  return guarded([&] {
+    given_set(set).reset();
+    return PM_OK;
+  });
+}
+
+int pm_event_set_read(pm_event_set* set, pm_value* values, int capacity) noexcept {
+  if (set != nullptr && values != nullptr && capacity >= static_cast<int>(set->size()) &&
+      set->read_quickly(values)) [[likely]] {
+    return static_cast<int>(set->size());
+  }
+  return pm::with_values(set, values, capacity, &pm::LiveSet::read);
+}
+
+int pm_event_set_stop(pm_event_set* set, pm_value* values, int capacity) noexcept {
+  if (values != nullptr) return pm::with_values(set, values, capacity, &pm::LiveSet::stop);
+  return guarded([&] {
+    given_set(set).stop(nullptr);
+    return static_cast<int>(set->size());
+  });
+}
+
+int pm_event_set_accumulate(pm_event_set* set, pm_value* sums, int capacity) noexcept {
+  return pm::with_values(set, sums, capacity, &pm::LiveSet::accumulate);
+}
+
+int pm_hardware_counters() noexcept { return guarded(pm::hardware_counters); }
+
+int pm_rate_ipc(pm_rate* rate) noexcept { return pm::next_rate(pm::RateMeter::Kind::ipc, rate); }
+int pm_rate_flips(pm_rate* rate) noexcept {
+  return pm::next_rate(pm::RateMeter::Kind::flips, rate);
+}
+int pm_rate_flops(pm_rate* rate) noexcept {
+  return pm::next_rate(pm::RateMeter::Kind::flops, rate);
+}
+
+int pm_rate_stop() noexcept {
+  pm::own_rate_meter().reset();
+  return PM_OK;
+}

@@ -1,0 +1,66 @@
+// Regions, for C and for C++.
+#include "bindings/c/guard.h"
+#include "bindings/program_start.h"
+#include "pm/region.h"
+
+namespace pm {
+namespace {
+
+std::string_view name_or_empty(const char* name) { return name == nullptr ? "" : name; }
+
+// These are apart from their callers, which then save no register while nothing measures.
+[[gnu::noinline]] int begin_region(const char* name) noexcept {
+  RegionRecorder* recorder = own_recorder();
+  if (recorder == nullptr) return PM_OK;
+  try {
+    const auto outcome = recorder->begin(name_or_empty(name));
+    return outcome ? region_status(outcome) : PM_OK;
+  } catch (...) {
+    return fail_call_by_exception();
+  }
+}
+
+[[gnu::noinline]] int end_region(const char* name) noexcept {
+  RegionRecorder* recorder = own_recorder();
+  if (recorder == nullptr) return PM_OK;
+  try {
+    const auto outcome = recorder->end(name_or_empty(name));
+    return outcome ? region_status(outcome) : PM_OK;
+  } catch (...) {
+    return fail_call_by_exception();
+  }
+}
+
+[[gnu::noinline]] const void* begin_scoped_region(std::string_view name) noexcept {
+  RegionRecorder* recorder = own_recorder();
+  try {
+    return recorder == nullptr || recorder->begin(name) == Mistake::bad_name
+               ? nullptr
+               : recorder->innermost();
+  } catch (...) {
+    return nullptr;
+  }
+}
+
+bool idle() { return regions_are_idle.load(std::memory_order_relaxed); }
+
+}  // namespace
+
+const void* Region::begin(std::string_view name) noexcept {
+  return idle() ? nullptr : begin_scoped_region(name);
+}
+
+void Region::end(const void* begun) noexcept {
+  try {
+    if (RegionRecorder* recorder = own_recorder()) recorder->end_begun(begun);
+  } catch (...) {
+    fail_call_by_exception();
+  }
+}
+
+}  // namespace pm
+
+int pm_region_begin(const char* name) noexcept {
+  return pm::idle() ? PM_OK : pm::begin_region(name);
+}
+int pm_region_end(const char* name) noexcept { return pm::idle() ? PM_OK : pm::end_region(name); }

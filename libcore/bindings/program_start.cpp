@@ -1,0 +1,111 @@
+#include "bindings/program_start.h"
+
+#include <cerrno>
+#include <cstdio>
+
+#include "bindings/c/guard.h"
+#include "measure/own_measurement.h"
+#include "os/environment.h"
+#include "os/files.h"
+#include "os/library_lock.h"
+#include "os/text.h"
+#include "pm/error.h"
+#include "report/escape.h"
+#include "report/stat_writers.h"
+#include "sources/app/program_board.h"
+
+namespace pm {
+namespace {
+
+struct OwnReport {
+  OwnReport(Request request, Format chosen, const std::string& path)
+      : format{chosen},
+        output{path.empty() ? std::nullopt : std::optional{path}, STDERR_FILENO},
+        measurement{std::move(request)} {}
+
+  pid_t process = ::getpid();
+  Format format;
+  Output output;
+  OwnMeasurement measurement;
+};
+
+OwnReport* own_report = nullptr;
+
+// The user asked for a report, so its failure is theirs to hear of.
+void tell_failure() {
+  fail_call_by_exception();
+  std::fputs(fmt::format("pm: no report: {}\n", printable(pm_last_error())).c_str(), stderr);
+}
+
+Format format_from_environment() {
+  const std::string name = lowercase(trim(environment_text("PM_FORMAT")));
+  if (name.empty() || name == "table") return Format::table;
+  if (name == "csv") return Format::csv;
+  if (name == "json") return Format::json;
+  throw UsageError{fmt::format("PM_FORMAT cannot be '{}'", name), "choose from table, csv, json"};
+}
+
+Request request_from_environment() {
+  Request request;
+  const std::string line = read_file("/proc/self/cmdline").value_or("");
+  for (const auto word : split(line, '\0')) request.command.emplace_back(word);
+  request.command.pop_back();
+  if (const auto events = environment_text("PM_EVENTS"); !trim(events).empty())
+    request.event_lists = {events};
+  if (const auto groups = environment_text("PM_GROUP"); !trim(groups).empty())
+    request.groups = {groups};
+  return request;
+}
+
+// It runs after the program's atexit handlers and static destructors, which may end regions.
+[[gnu::destructor]] void write_own_report() {
+  if (own_report == nullptr || own_report->process != ::getpid()) return;
+  try {
+    finish_thread_recorder();
+    std::fflush(stdout);
+    own_report->measurement.report(*make_stat_writer(own_report->format, own_report->output));
+  } catch (...) {
+    tell_failure();
+  }
+}
+
+}  // namespace
+
+void start_program() {
+  static bool started = false;
+  const LibraryLock lock;
+  if (std::exchange(started, true)) return;
+  if (program_watcher() == Watcher::pm_stat) {
+    if (auto plan = read_region_plan(*program_board())) watch_regions(std::move(*plan));
+  } else if (program_watcher() == Watcher::own_report) {
+    try {
+      own_report = new OwnReport{request_from_environment(), format_from_environment(),
+                                 environment_text("PM_OUTPUT")};
+    } catch (...) {
+      tell_failure();
+    }
+  }
+  regions_are_idle = watched_plan() == nullptr;
+}
+
+RegionRecorder* start_thread_recorder() noexcept {
+  const int programs_errno = errno;
+  RegionRecorder* recorder = nullptr;
+  guarded([&] {
+    start_program();
+    recorder = make_thread_recorder();
+    return PM_OK;
+  });
+  errno = programs_errno;
+  return recorder;
+}
+
+int region_status(RegionRecorder::Outcome outcome) noexcept {
+  constexpr std::array<std::string_view, mistake_kinds> messages{
+      "no region of that name has begun in this thread", "that marker is already running",
+      "regions are nested too deep", "a region's name must have 1 to 4096 bytes"};
+  return outcome ? fail_call(PM_ERROR_USAGE, messages.at(static_cast<std::size_t>(*outcome)))
+                 : PM_OK;
+}
+
+}  // namespace pm

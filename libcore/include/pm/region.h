@@ -1,0 +1,26 @@
+// A named stretch of a thread's work, which pm-stat reports on.
+#pragma once
+
+#include <string_view>
+
+namespace pm {
+
+// From its construction to the end of its scope, in one thread. While nothing measures, it does
+// nothing. It never throws: pm-stat's report names any misuse.
+class Region {
+ public:
+  [[nodiscard]] explicit Region(std::string_view name) noexcept : begun_{begin(name)} {}
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region() {
+    if (begun_ != nullptr) end(begun_);
+  }
+
+ private:
+  static const void* begin(std::string_view name) noexcept;
+  static void end(const void* begun) noexcept;
+
+  const void* begun_;
+};
+
+}  // namespace pm

@@ -1,0 +1,138 @@
+// An event set, behind both pm::EventSet and the C functions.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "measure/tally.h"
+#include "metrics/selection.h"
+#include "os/thread_identity.h"
+#include "pm/pm.h"
+#include "sources/app/blocks.h"
+#include "sources/catalog.h"
+#include "sources/thread/counters.h"
+
+namespace pm {
+
+// What an event set counts. With neither, the calling thread.
+struct SetSubject {
+  // Zero is this process.
+  std::optional<pid_t> process;
+  std::optional<std::string> cpus;
+};
+
+// Each call throws UsageError if it is out of order. `values` have room for size().
+class LiveSet {
+ public:
+  LiveSet(std::string_view names, const SetSubject& subject);
+  LiveSet(const LiveSet&) = delete;
+  LiveSet& operator=(const LiveSet&) = delete;
+  ~LiveSet();
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::string& name(std::size_t index) const;
+  [[nodiscard]] const std::string& unit(std::size_t index) const;
+
+  void start();
+  // False if it did nothing, and read() must.
+  [[gnu::always_inline]] bool read_quickly(pm_value* values) {
+    if (thread_token != quick_thread_) return false;
+    std::uint64_t* now = now_.data();
+    for (ThreadCounters::Group& group : counters_->groups()) {
+      counters_->read_quickly(group, now);
+      // Time off the PMU calls for an estimate.
+      if (group.error != 0 || now[group.word + 1] - now[group.word + 2] != group.known_lost_ns)
+        return false;
+    }
+    for (const Plain& plain : plain_) {
+      if (plain.reason == nullptr) [[likely]] {
+        const auto count = static_cast<std::int64_t>(now[plain.word] - plain.base);
+        *values++ = {static_cast<double>(count) / plain.divisor, count, 1, nullptr, PM_COUNTED};
+      } else {
+        *values++ = absent(plain.reason);
+      }
+    }
+    add_to(*reads_, 1);
+    return true;
+  }
+  void read(pm_value* values);
+  // `values` may be null.
+  void stop(pm_value* values);
+  void accumulate(pm_value* sums);
+  void reset();
+
+  // How a running set is read, such as "rdpmc" or "read()".
+  [[nodiscard]] std::string read_path();
+  // The thread's own counters; null for another subject.
+  [[nodiscard]] const ThreadCounters* counters() const { return counters_ ? &*counters_ : nullptr; }
+
+ private:
+  // A value that is one word of the thread's snapshot, or never available.
+  struct Plain {
+    std::uint32_t word = 0;
+    std::uint64_t base = 0;
+    double divisor = 1;
+    const char* reason = nullptr;
+  };
+  // A problem's text is looked up only when it changes.
+  struct Explained {
+    std::shared_ptr<const Problem> problem;
+    const char* text = nullptr;
+  };
+  enum class State { idle, running, stopped };
+
+  static pm_value absent(const char* reason) {
+    return {std::numeric_limits<double>::quiet_NaN(), 0, 0, reason, PM_UNAVAILABLE};
+  }
+
+  void open_thread_counters();
+  void find_plain_values();
+  void require_own_process() const;
+  void take_snapshot(bool exact_times);
+  void read_meters();
+  void rebase();
+  void evaluate(pm_value* values);
+  [[nodiscard]] Value event_value(std::size_t event);
+  [[nodiscard]] Item item(std::size_t index) const;
+
+  // The thread that may read quickly; none while it is stopped, or has more than plain values.
+  std::uint64_t quick_thread_ = UINT64_MAX;
+  std::size_t size_ = 0;
+  std::vector<std::uint64_t> now_;
+  std::vector<Plain> plain_;
+  Word* reads_ = nullptr;
+  std::optional<ThreadCounters> counters_;
+
+  std::uint64_t owner_ = this_thread_token();
+  pid_t process_;
+  State state_ = State::idle;
+  Machine machine_;
+  Catalog catalog_;
+  Target target_;
+  Selection selection_;
+
+  ThreadPlan plan_;
+  std::vector<std::vector<std::size_t>> entries_by_event_;
+  std::vector<std::uint64_t> base_;
+  std::vector<std::uint64_t> increases_;
+
+  // The events that are not the thread's own. Their meters are open only while it runs.
+  std::vector<std::size_t> metered_;
+  Meters meters_;
+  Samples samples_;
+  std::vector<Tally> latest_;
+  std::vector<Tally> sums_;
+
+  // Of the events, and of the metrics.
+  std::vector<Value> event_values_;
+  std::vector<Value> metric_values_;
+  std::vector<Explained> explained_;
+  std::vector<pm_value> last_values_;
+};
+
+}  // namespace pm
+
+struct pm_event_set final : pm::LiveSet {  // NOLINT(readability-identifier-naming)
+  using LiveSet::LiveSet;
+};

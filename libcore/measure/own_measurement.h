@@ -1,0 +1,29 @@
+// A program's measurement of itself, where no pm-stat has started it.
+#pragma once
+
+#include "measure/program_report.h"
+#include "measure/request.h"
+#include "sources/catalog.h"
+
+namespace pm {
+
+class OwnMeasurement {
+ public:
+  // Takes the request's events and groups, and starts to watch regions. Throws UsageError.
+  explicit OwnMeasurement(Request request);
+
+  // It has no totals of hardware events, whose counters the regions need.
+  void report(Sink& sink);
+
+ private:
+  Request request_;
+  Instant started_at_ = Clock::now();
+  Machine machine_{Sysroot::from_environment()};
+  Catalog catalog_{machine_};
+  Target target_;
+  Selection selection_;
+  Meters meters_;
+  Notes notes_;
+};
+
+}  // namespace pm

@@ -1,0 +1,107 @@
+#include "measure/program_report.h"
+
+#include <algorithm>
+
+#include "measure/records.h"
+#include "os/immortal.h"
+#include "os/text.h"
+#include "sources/app/counter_reader.h"
+#include "sources/app/source.h"
+
+namespace pm {
+
+void ProgramReport::collect(const RegionPlan& plan, std::size_t pass, Duration longest,
+                            Notes& notes) {
+  regions_.add(plan, pass, longest, notes);
+  if (pass == 0 && std::ranges::count(selection_.events, "app", &Event::source) == 0)
+    collect_counters(*plan.board);
+}
+
+void ProgramReport::collect_counters(const Board& board) {
+  CounterReader reader{board};
+  reader.update();
+  if (reader.problem() != nullptr) return;
+  std::vector<std::size_t> all;
+  for (const BoardCounter* counter : reader.counters()) {
+    if (counter->description.name.starts_with(own_counter_prefix)) continue;
+    all.push_back(counters_.events.size());
+    counters_.shown.push_back({Item::Kind::event, all.back()});
+    counters_.events.push_back(app_event(counter->description.name));
+    counters_.events.back().total_only = true;
+  }
+  if (all.empty()) return;
+  const auto meter = make_app_source()->open(counters_.events, all, {.board = &board});
+  Samples samples;
+  meter->read(samples);
+  counter_sheet_ = Sheet{all.size()};
+  counter_sheet_.add(samples, counters_.events, {Split::none, nullptr});
+}
+
+void ProgramReport::add_counters(Header& header, Slice& totals) const {
+  if (counters_.events.empty()) return;
+  Header own;
+  define(counters_, own);
+  // Their own first definition and first record are those of the elapsed time.
+  const std::size_t shift = header.definitions.size() - 1;
+  header.definitions.insert(header.definitions.end(), own.definitions.begin() + 1,
+                            own.definitions.end());
+  for (const std::size_t index : own.shown) header.shown.push_back(index + shift);
+  const Slice slice = make_slice(counters_, counter_sheet_, std::vector{Value{}}, std::nullopt);
+  for (Record record : std::span{slice.records}.subspan(1)) {
+    record.definition += shift;
+    if (record.part > 0) record.part += totals.parts.size() - 1;
+    totals.records.push_back(std::move(record));
+  }
+  totals.parts.insert(totals.parts.end(), slice.parts.begin() + 1, slice.parts.end());
+  std::ranges::stable_sort(totals.records, {}, &Record::part);
+}
+
+void ProgramReport::add_region(const RegionSheet::Row& row, std::size_t calls,
+                               Slice& totals) const {
+  static const Value& never_ended = immortal(unavailable(
+      {"its thread was killed, or was still running, before any call of the region had ended"}));
+  static const Value& not_entered =
+      immortal(unavailable({"no call of the region ended in this run of the command"}));
+  const std::size_t part = totals.parts.size();
+  totals.records.push_back({calls, part, counted(row.calls)});
+  const std::size_t first = totals.records.size();
+  std::vector<Value> elapsed;
+  for (const auto& ns : row.elapsed_ns) {
+    elapsed.push_back(ns ? counted(static_cast<Number>(*ns) / 1e9L) : not_entered);
+    totals.records.push_back({elapsed.size() - 1, part, elapsed.back()});
+  }
+  add_part(totals, selection_, row.counts, elapsed);
+  if (!row.cut_short) return;
+  const bool any_ended = std::ranges::any_of(elapsed, &Value::available);
+  for (Record& record : std::span{totals.records}.subspan(first)) {
+    if (any_ended) record.warning = "without a call that never ended";
+    if (!any_ended) record = {record.definition, part, never_ended};
+  }
+}
+
+void ProgramReport::extend(Header& header, Slice& totals, Notes& notes) const {
+  add_counters(header, totals);
+  const auto rows = regions_.rows();
+  if (rows.empty()) return;
+  const std::size_t calls = header.definitions.size();
+  header.definitions.push_back(
+      {.name = "calls", .source = "regions", .is_count = true, .total_only = true});
+  for (const RegionSheet::Row* row : rows) add_region(*row, calls, totals);
+
+  std::vector<std::string> lacking;
+  for (std::size_t i = 0; i < selection_.events.size(); ++i) {
+    const Event& event = selection_.events[i];
+    const bool in_regions = std::ranges::any_of(
+        rows, [i](const RegionSheet::Row* row) { return row->counts.tallies[i].has_value(); });
+    if (!event.problem && !in_regions && !event.by_default) lacking.push_back(event.name);
+  }
+  if (!lacking.empty())
+    notes.push_back(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")));
+  if (std::ranges::any_of(rows, &RegionSheet::Row::cut_short)) {
+    notes.emplace_back(
+        "A thread was killed inside a region, or was still running there at the end. That call is "
+        "among the region's calls, but not in its other values, which are marked with !.");
+  }
+}
+
+}  // namespace pm

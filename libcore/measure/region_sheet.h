@@ -1,0 +1,54 @@
+// The regions of all threads, processes and passes, as one tree.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+
+#include "measure/region_plan.h"
+#include "measure/sheet.h"
+
+namespace pm {
+
+class RegionSheet {
+ public:
+  struct Row {
+    Sheet::Row counts;
+    // Of the first pass that has the region.
+    std::uint64_t calls = 0;
+    std::optional<std::size_t> first_pass;
+    // The longest thread's, by pass. Empty if no call ended in that pass.
+    std::vector<std::optional<std::uint64_t>> elapsed_ns;
+    // Whether a call had not ended when the board was read, so that the sums lack it.
+    bool cut_short = false;
+  };
+
+  RegionSheet(std::size_t events, std::size_t passes, bool by_thread)
+      : events_{events}, passes_{passes}, by_thread_{by_thread} {}
+
+  // Takes the regions of one pass. If the board is damaged or full it takes none, and notes why.
+  void add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes);
+
+  // Outer before inner, in order of first entry, and each followed by its threads.
+  [[nodiscard]] std::vector<const Row*> rows() const;
+
+ private:
+  class Loader;
+  struct Node {
+    Row all;
+    std::map<std::pair<int, int>, Row> threads;
+    std::vector<Node*> inner;
+    std::map<std::string, Node*> inner_by_name;
+  };
+
+  [[nodiscard]] Row new_row(Part part) const;
+
+  std::size_t events_;
+  std::size_t passes_;
+  bool by_thread_;
+  Node root_;
+  std::deque<Node> nodes_;
+};
+
+}  // namespace pm

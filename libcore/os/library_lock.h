@@ -1,0 +1,15 @@
+// The one lock on what the library shares among a program's threads. No quick path takes it.
+#pragma once
+
+namespace pm {
+
+// It may be taken again by its holder. A fork waits for it, so that the child finds all consistent.
+class LibraryLock {
+ public:
+  LibraryLock();
+  LibraryLock(const LibraryLock&) = delete;
+  LibraryLock& operator=(const LibraryLock&) = delete;
+  ~LibraryLock();
+};
+
+}  // namespace pm

@@ -1,0 +1,149 @@
+// The layout of a board: the memory in which programs keep their regions and counters. Any change
+// needs a new board_version.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace pm {
+
+inline constexpr std::uint32_t board_version = 1;
+// A cache line, so that no two threads write to one.
+inline constexpr std::uint32_t block_alignment = 64;
+inline constexpr std::size_t app_name_limit_bytes = 4096;
+inline constexpr int app_index_limit = 1 << 20;
+
+// From the start of the board; zero for none.
+using BlockId = std::uint32_t;
+using Word = std::atomic<std::uint64_t>;
+
+// For a word that only one thread writes.
+inline void add_to(Word& word, std::uint64_t amount) {
+  word.store(word.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+}
+
+// Its first three members keep their places in every version.
+struct BoardHead {
+  std::uint64_t token;
+  std::uint32_t version;
+  // Set by a program whose library has another version.
+  std::atomic<std::uint32_t> misunderstood;
+  // At or before the end of the blocks.
+  std::atomic<BlockId> next;
+  std::atomic<std::uint32_t> overflowed;
+};
+
+enum class BlockKind : std::uint32_t {
+  unfinished,
+  plan,
+  thread,
+  region,
+  mistake,
+  counter,
+  cell,
+  codelet
+};
+
+// Blocks follow each other without gaps, and refer only to earlier ones.
+struct BlockHead {
+  std::atomic<std::uint32_t> size_bytes;
+  std::atomic<BlockKind> kind;
+};
+
+// The first block, by pm-stat. Its ThreadEntries follow.
+struct PlanBlock {
+  static constexpr BlockKind kind = BlockKind::plan;
+  BlockHead head;
+  std::uint32_t entries;
+  std::uint32_t events;
+  // Where threads must send their hardware counters; zero if they need not.
+  std::uint64_t post_address;
+};
+
+// For each of the plan's groups, a Word with its error follows.
+struct ThreadBlock {
+  static constexpr BlockKind kind = BlockKind::thread;
+  BlockHead head;
+  std::int32_t pid;
+  std::int32_t id;
+  std::array<Word, 2> name;
+};
+
+// One thread's share of a region. A Word with the sum of each of the plan's words follows, and then
+// the name.
+struct RegionBlock {
+  static constexpr BlockKind kind = BlockKind::region;
+  BlockHead head;
+  BlockId thread;
+  BlockId outer;
+  std::uint32_t name_bytes;
+  std::atomic<std::uint32_t> left_open;
+  Word begun;
+  Word ended;
+};
+
+enum class Mistake : std::uint32_t { unmatched_end, begun_twice, too_deep, bad_name };
+inline constexpr std::size_t mistake_kinds = 4;
+
+// The region's name follows.
+struct MistakeBlock {
+  static constexpr BlockKind kind = BlockKind::mistake;
+  BlockHead head;
+  Mistake mistake;
+  std::uint32_t name_bytes;
+};
+
+// In the order of pm.h's constants.
+enum class CounterScope : std::uint32_t { global, per_worker, per_codelet };
+inline constexpr std::array counter_scope_names{"global", "per_worker", "per_codelet"};
+enum class CounterType : std::uint32_t { int32, int64, single, real };
+inline constexpr std::array counter_type_names{"int32", "int64", "float", "double"};
+// Setting a total makes it a level, and raising one to a maximum makes it a peak.
+enum class CounterUse : std::uint32_t { total, level, peak };
+
+// One process's counter. Its name and its help follow.
+struct CounterBlock {
+  static constexpr BlockKind kind = BlockKind::counter;
+  BlockHead head;
+  std::int32_t pid;
+  std::int32_t id;
+  CounterScope scope;
+  CounterType type;
+  std::atomic<CounterUse> use;
+  std::uint32_t name_bytes;
+  std::uint32_t help_bytes;
+};
+
+// A counter's value for a worker or codelet is the sum of its cells, which hold an int64 or a
+// double.
+struct CellBlock {
+  static constexpr BlockKind kind = BlockKind::cell;
+  BlockHead head;
+  BlockId counter;
+  std::int32_t index;
+  Word value;
+};
+
+// Its name follows.
+struct CodeletBlock {
+  static constexpr BlockKind kind = BlockKind::codelet;
+  BlockHead head;
+  std::int32_t index;
+  std::uint32_t name_bytes;
+};
+
+template <typename Item, typename Block>
+Item* after(Block& block, std::size_t skipped_bytes = 0) {
+  return reinterpret_cast<Item*>(reinterpret_cast<char*>(&block + 1) + skipped_bytes);
+}
+
+inline const char* name_of(CounterScope scope) {
+  return counter_scope_names.at(static_cast<std::size_t>(scope));
+}
+inline const char* name_of(CounterType type) {
+  return counter_type_names.at(static_cast<std::size_t>(type));
+}
+inline bool is_floating(CounterType type) { return type >= CounterType::single; }
+
+}  // namespace pm

@@ -1,0 +1,56 @@
+#include "sources/app/program_board.h"
+
+#include <sys/auxv.h>
+
+#include "os/environment.h"
+#include "os/immortal.h"
+#include "os/library_lock.h"
+#include "os/text.h"
+
+namespace pm {
+namespace {
+
+struct Attachment {
+  Watcher watcher = Watcher::nobody;
+  std::optional<Board> board;
+};
+
+Attachment attach_program() {
+  if (::getauxval(AT_SECURE) != 0) return {};
+  if (auto board = Board::attach(environment_text(board_variable)))
+    return {Watcher::pm_stat, std::move(board)};
+  const bool asked = !trim(environment_text("PM_EVENTS") + environment_text("PM_GROUP")).empty();
+  return {asked ? Watcher::own_report : Watcher::nobody};
+}
+
+Attachment& attachment() {
+  static Attachment& own = immortal(attach_program());
+  return own;
+}
+
+}  // namespace
+
+Watcher program_watcher() {
+  const LibraryLock lock;
+  return attachment().watcher;
+}
+
+const Board* program_board() {
+  constexpr std::size_t unwatched_bytes = std::size_t{16} << 20U;
+  const LibraryLock lock;
+  Attachment& own = attachment();
+  if (own.watcher != Watcher::nobody) {
+    if (!own.board) own.board = Board::create_private();
+    return own.board ? &*own.board : nullptr;
+  }
+  // A server's children would fill a board that they shared. The parent's stays mapped, as event
+  // sets may point into it.
+  static std::vector<std::optional<Board>*>& boards =
+      immortal(std::vector<std::optional<Board>*>{});
+  static pid_t owner = 0;
+  if (std::exchange(owner, ::getpid()) != ::getpid())
+    boards.push_back(&immortal(Board::create_private(unwatched_bytes)));
+  return *boards.back() ? &**boards.back() : nullptr;
+}
+
+}  // namespace pm

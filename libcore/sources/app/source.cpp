@@ -1,0 +1,163 @@
+#include "sources/app/source.h"
+
+#include <cmath>
+
+#include "os/suggest.h"
+#include "os/text.h"
+#include "pm/error.h"
+#include "sources/app/counter_reader.h"
+#include "sources/event_list.h"
+
+namespace pm {
+namespace {
+
+constexpr std::string_view app_prefix = "app::";
+
+class AppMeter final : public Meter {
+ public:
+  AppMeter(Events& events, const std::vector<std::size_t>& own, const Target& target)
+      : events_{events}, reader_{*target.board, target.child == nullptr ? target.pid : 0} {
+    for (const std::size_t index : own)
+      watched_.push_back({index, std::any_cast<std::string>(events[index].detail)});
+  }
+
+  void start() override {
+    reader_.update();
+    for (Watched& each : watched_) {
+      if (const BoardCounter* counter = reader_.find(each.name))
+        each.first = each.last = counter->values();
+    }
+  }
+
+  void read(Samples& samples) override {
+    reader_.update();
+    for (Watched& each : watched_) {
+      const BoardCounter* counter = reader_.find(each.name);
+      const Values before = std::move(each.last);
+      each.last = counter == nullptr ? Values{} : counter->values();
+      add_samples(each, counter, before, samples);
+    }
+  }
+
+  // Intervals before a counter was registered, or before it was first set, must not spoil its
+  // total.
+  void finish(Samples& whole, Notes& /*notes*/) override {
+    std::vector<std::string> names;
+    for (const BoardCounter* counter : reader_.counters())
+      names.push_back(counter->description.name);
+    for (Watched& each : watched_) {
+      const BoardCounter* counter = reader_.find(each.name);
+      if (counter == nullptr) {
+        each.missing = {
+            fmt::format("the program registered no counter '{}'", each.name),
+            did_you_mean(each.name, names, "pm-list counters -- PROGRAM lists its counters")};
+      }
+      add_samples(each, counter, each.first, whole);
+    }
+  }
+
+ private:
+  using Values = std::map<int, long double>;
+  struct Watched {
+    std::size_t event;
+    std::string name;
+    Values first;
+    Values last;
+    Problem missing{"the program has not registered this counter yet"};
+  };
+
+  [[nodiscard]] const Problem* problem_of(const Watched& each, const BoardCounter* counter) const {
+    static const Problem ambiguous{"two processes gave this counter different scopes",
+                                   "give each its own name"};
+    static const Problem not_finite{"the program gave this counter a value that is not finite"};
+    if (reader_.problem() != nullptr) return reader_.problem();
+    if (counter == nullptr) return &each.missing;
+    if (counter->ambiguous) return &ambiguous;
+    for (const auto& entry : each.last) {
+      if (!std::isfinite(entry.second)) return &not_finite;
+    }
+    return nullptr;
+  }
+
+  void add_samples(const Watched& each, const BoardCounter* counter, const Values& before,
+                   Samples& samples) {
+    Sample total{.event = each.event, .problem = problem_of(each, counter)};
+    if (total.problem != nullptr) return samples.push_back(total);
+    const CounterUse use = counter->use();
+    const CounterScope scope = counter->description.scope;
+    events_[each.event].aggregate = use == CounterUse::total   ? Aggregate::sum
+                                    : use == CounterUse::level ? Aggregate::last
+                                                               : Aggregate::max;
+    for (const auto& [index, value] : each.last) {
+      const auto earlier = before.find(index);
+      Sample part{.event = each.event,
+                  .level = value,
+                  .amount = value - (earlier == before.end() ? 0 : earlier->second)};
+      const bool highest = index == each.last.begin()->first || value > total.level;
+      total.level = use != CounterUse::peak ? total.level + value : highest ? value : total.level;
+      total.amount += part.amount;
+      if (scope == CounterScope::global) continue;
+      part.place.app_split = scope == CounterScope::per_worker ? Split::worker : Split::codelet;
+      part.place.app_index = index;
+      if (scope == CounterScope::per_codelet) part.place.app_name = reader_.codelet_name(index);
+      samples.push_back(part);
+    }
+    samples.push_back(total);
+  }
+
+  Events& events_;
+  CounterReader reader_;
+  std::vector<Watched> watched_;
+};
+
+class AppSource final : public Source {
+ public:
+  [[nodiscard]] std::string name() const override { return "app"; }
+  [[nodiscard]] std::string description() const override {
+    return "A program's own counters; pm-list counters -- PROGRAM lists them";
+  }
+
+  Offers offers(bool /*everything*/) override { return {}; }
+
+  Events resolve(const std::string& name) override {
+    if (!equal_ignoring_case(name.substr(0, app_prefix.size()), app_prefix)) return {};
+    const std::string_view typed = trim(std::string_view{name}.substr(app_prefix.size()));
+    if (typed.empty() || (has_wildcard(typed) && without_quotes(typed) == typed)) {
+      throw UsageError{
+          fmt::format("'{}' names no one counter, and a program's are known only once it runs",
+                      name),
+          "leave it out: with no app:: event, pm-stat shows all of them"};
+    }
+    Event event = app_event(without_quotes(typed));
+    event.name = name;
+    return {event};
+  }
+
+  std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,
+                              const Target& target) override {
+    const bool probed = target.kind == TargetKind::command && target.pid == 0;
+    for (const std::size_t index : own) {
+      Event& event = events[index];
+      if (target.child != nullptr && target.kind != TargetKind::command)
+        event.scope = Scope::command;
+      if (target.board != nullptr || probed) continue;
+      event.problem = target.child == nullptr
+                          ? Problem{"only a program that pm-stat starts shares its counters",
+                                    "run it as pm-stat's command"}
+                          : Problem{"pm-stat could not make System V shared memory for the command",
+                                    "see ipcs -l for the limits"};
+    }
+    return target.board == nullptr ? nullptr : std::make_unique<AppMeter>(events, own, target);
+  }
+};
+
+}  // namespace
+
+Event app_event(const std::string& counter) {
+  const std::string name = std::string{app_prefix} + counter;
+  return {.name = name, .canonical = name, .source = "app", .detail = counter};
+}
+
+std::unique_ptr<Source> make_app_source() { return std::make_unique<AppSource>(); }
+
+}  // namespace pm
