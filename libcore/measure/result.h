@@ -65,6 +65,17 @@ struct Part {
   [[nodiscard]] bool is_all() const { return split == Split::none && region.empty(); }
 };
 
+// How a value varied over the runs of -r.
+struct Spread {
+  // The runs that had the value. If some did not, its mean is an estimate.
+  std::size_t runs = 0;
+  Number min = 0;
+  Number max = 0;
+  // One run has neither. `ci95` is the half-width of the mean's 95 % interval, by Student's t.
+  std::optional<double> stddev;
+  std::optional<double> ci95;
+};
+
 struct Record {
   std::size_t definition = 0;
   // Into Slice::parts.
@@ -72,6 +83,18 @@ struct Record {
   Value value;
   // Why a value that was computed cannot be right.
   const char* warning = nullptr;
+  // Only in the totals of -r, where `value` is the mean.
+  std::optional<Spread> spread;
+  // Only in totals: the same record's value in --baseline, if it is available there.
+  std::optional<Value> baseline;
+
+  // Since the baseline, as a fraction of it: 0.02 is 2 % more. Nothing for a rise from zero.
+  [[nodiscard]] std::optional<double> change() const {
+    if (!baseline || !value.available()) return std::nullopt;
+    const Number base = baseline->number;
+    if (base == 0) return value.number == 0 ? std::optional{0.0} : std::nullopt;
+    return static_cast<double>((value.number - base) / (base < 0 ? -base : base));
+  }
 };
 
 struct Interval {
@@ -79,12 +102,15 @@ struct Interval {
   Duration length{};
 };
 
-// The records of one interval, or of the whole measurement. They come part by part, and the first
-// part is all of the target. Regions come last: outer before inner, each followed by its threads.
+// The records of one interval, one run, or the whole measurement. The first part is all of the
+// target. Regions come last: outer before inner, each followed by its threads. In a saved result,
+// records can be in any order and any can be missing, even elapsed.
 struct Slice {
   std::optional<Interval> interval;
   std::vector<Part> parts;
   std::vector<Record> records;
+  // Set in Outcome::runs; the first is 1.
+  std::optional<std::size_t> run;
 };
 
 struct MachineInfo {
@@ -110,6 +136,8 @@ struct Header {
   // The definitions that were asked for, in order.
   std::vector<std::size_t> shown;
   std::map<std::string, std::string> group_summaries;
+  // Whether it is read from a file, so that all intervals come at once.
+  bool replayed = false;
 };
 
 struct Verdict {
@@ -117,10 +145,35 @@ struct Verdict {
   std::string text;
 };
 
+// A --fail-if, and what became of it.
+struct Check {
+  std::string condition;
+  // Non-zero if the condition held, which is a failure. Unavailable is an error.
+  Value held;
+  // The values that it was decided on, as in "ipc = 1.21".
+  std::string detail;
+};
+
 struct Outcome {
   int exit_code = 0;
   Notes notes;
   std::vector<Verdict> verdicts;
+
+  // False if a saved result does not say; `exit_code` must then not be shown.
+  bool exit_code_known = true;
+  // A saved timeline ended early, so some or all totals are missing. A note says so.
+  bool cut_off = false;
+  // A signal asked pm-stat to end. It is not saved.
+  bool interrupted = false;
+
+  // With -r: each run, whose records use the header's definitions. The totals are their means.
+  // There are then no intervals.
+  std::vector<Slice> runs;
+  std::size_t warmup_runs = 0;
+
+  // The file of --baseline, or empty.
+  std::string baseline;
+  std::vector<Check> checks;
 };
 
 // Takes a measurement as it unfolds: begin, each interval if there are any, end.

@@ -16,8 +16,11 @@ inline constexpr int formula_depth_limit = 100;
 
 class Formula {
  public:
+  // A condition may also have baseline(NAME), which is one operand; see baseline_argument().
+  enum class Use { metric, condition };
+
   // Throws UsageError, naming the column.
-  explicit Formula(std::string_view text);
+  explicit Formula(std::string_view text, Use use = Use::metric);
 
   [[nodiscard]] const std::string& text() const { return text_; }
   // Distinct, in order of first use, without their braces.
@@ -91,5 +94,7 @@ class Formula {
 // The name as a formula must write it: in braces unless it is a dotted identifier.
 std::string as_operand(const std::string& name);
 bool is_identifier(std::string_view name);
+// NAME, if the operand is baseline(NAME).
+std::optional<std::string> baseline_argument(std::string_view operand);
 
 }  // namespace pm

@@ -22,7 +22,8 @@ bool continues_identifier(char c) {
 // NOLINTBEGIN(misc-no-recursion): bounded by formula_depth_limit.
 class FormulaParser {
  public:
-  explicit FormulaParser(Formula& formula) : formula_{formula}, text_{formula.text_} {}
+  FormulaParser(Formula& formula, Formula::Use use)
+      : formula_{formula}, text_{formula.text_}, use_{use} {}
 
   void parse() {
     if (text_.size() > formula_limit_bytes)
@@ -150,7 +151,8 @@ class FormulaParser {
     } else if (starts_identifier(text_[at_])) {
       while (at_ < text_.size() && continues_identifier(text_[at_])) ++at_;
       const auto name = text_.substr(begin, at_ - begin);
-      if (take("(")) return call(lowercase(name));
+      if (take("("))
+        return equal_ignoring_case(name, "baseline") ? baseline(begin) : call(lowercase(name));
       at_ = begin + name.size();
       operand(name, begin);
     } else {
@@ -174,6 +176,17 @@ class FormulaParser {
     const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
     if (index == names.size()) names.emplace_back(name);
     formula_.steps_.push_back({.op = Op::operand, .index = index, .begin = begin, .end = at_});
+  }
+
+  // The parentheses delimit any name, so the braces are optional.
+  void baseline(std::size_t begin) {
+    if (use_ != Formula::Use::condition) refuse("only --fail-if can use baseline()");
+    const bool braced = take("{");
+    const auto name = trim(until(braced ? '}' : ')'));
+    if (braced) expect(")");
+    if (name.empty() || (!braced && name.find_first_of("({ ") != std::string_view::npos))
+      refuse("baseline() takes one name");
+    operand(fmt::format("baseline({})", name), begin);
   }
 
   void number() {
@@ -216,12 +229,21 @@ class FormulaParser {
 
   Formula& formula_;
   std::string_view text_;
+  Formula::Use use_;
   std::size_t at_ = 0;
   int depth_ = 0;
 };
 // NOLINTEND(misc-no-recursion)
 
-Formula::Formula(std::string_view text) : text_{trim(text)} { FormulaParser{*this}.parse(); }
+Formula::Formula(std::string_view text, Use use) : text_{trim(text)} {
+  FormulaParser{*this, use}.parse();
+}
+
+std::optional<std::string> baseline_argument(std::string_view operand) {
+  constexpr std::string_view opening = "baseline(";
+  if (!operand.starts_with(opening) || !operand.ends_with(')')) return std::nullopt;
+  return std::string{operand.substr(opening.size(), operand.size() - opening.size() - 1)};
+}
 
 bool is_identifier(std::string_view name) {
   return !name.empty() && starts_identifier(name[0]) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -26,6 +27,10 @@ inline FieldValue unless_empty(const std::string& text) {
 inline FieldValue text_or_null(const std::string& text) {
   return text.empty() ? FieldValue{nullptr} : FieldValue{text};
 }
+inline FieldValue number_or_null(std::optional<double> number) {
+  return number ? FieldValue{*number} : FieldValue{nullptr};
+}
+inline FieldValue only_if(bool holds) { return holds ? FieldValue{true} : FieldValue{}; }
 
 std::string csv_header(const Fields& fields);
 // The items of a list stand between semicolons.

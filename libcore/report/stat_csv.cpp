@@ -20,7 +20,10 @@ class CsvWriter final : public Sink {
     output_.flush();
   }
 
-  void end(const Slice& totals, const Outcome& /*outcome*/) override { interval(totals); }
+  void end(const Slice& totals, const Outcome& outcome) override {
+    for (const Slice& run : outcome.runs) interval(run);
+    interval(totals);
+  }
 
  private:
   Output& output_;

@@ -1,21 +1,43 @@
 #include "report/stat_fields.h"
 
-#include <array>
-#include <cmath>
-
 #include "topology/topology.h"
 
 namespace pm {
 namespace {
 
-FieldValue number_field(const Value& value, const Definition& definition) {
-  if (!value.available()) return nullptr;
-  const Number number = value.number;
-  if (definition.is_count && number >= 0 && number <= UINT64_MAX) {
-    const auto whole = static_cast<std::uint64_t>(number);
-    if (whole == number) return whole;
-  }
-  return static_cast<double>(number);
+std::optional<FieldValue> whole_field(Number number) {
+  if (number >= 0 && number <= UINT64_MAX && static_cast<std::uint64_t>(number) == number)
+    return static_cast<std::uint64_t>(number);
+  if (number < 0 && number >= INT64_MIN && static_cast<std::int64_t>(number) == number)
+    return static_cast<std::int64_t>(number);
+  return std::nullopt;
+}
+
+FieldValue number_field(Number number, const Definition& definition) {
+  const auto rounded = static_cast<double>(number);
+  if (!definition.is_count) return rounded;
+  if (auto whole = whole_field(number)) return std::move(*whole);
+  // It would be read back as whole.
+  return whole_field(rounded).value_or(rounded);
+}
+
+FieldValue coverage_field(const Value& value) {
+  return value.status == Status::estimated ? FieldValue{value.coverage} : FieldValue{};
+}
+
+void add_spread_and_change(Fields& fields, const Record& record, const Definition& definition) {
+  const auto& spread = record.spread;
+  const auto& baseline = record.baseline;
+  const FieldValue absent;
+  fields.insert(fields.end(),
+                {{"runs", spread ? FieldValue{std::uint64_t{spread->runs}} : absent},
+                 {"stddev", spread ? number_or_null(spread->stddev) : absent},
+                 {"min", spread ? number_field(spread->min, definition) : absent},
+                 {"max", spread ? number_field(spread->max, definition) : absent},
+                 {"ci95", spread ? number_or_null(spread->ci95) : absent},
+                 {"baseline", baseline ? number_field(baseline->number, definition) : absent},
+                 {"baseline_coverage", baseline ? coverage_field(*baseline) : absent},
+                 {"change", baseline ? number_or_null(record.change()) : absent}});
 }
 
 FieldValue id_field(std::optional<int> id) {
@@ -24,18 +46,15 @@ FieldValue id_field(std::optional<int> id) {
 
 }  // namespace
 
-const char* name_of(Scope scope) {
-  constexpr std::array names{"target", "command", "socket", "machine"};
-  return names.at(static_cast<std::size_t>(scope));
-}
+const char* name_of(Scope scope) { return scope_names.at(static_cast<std::size_t>(scope)); }
 
 Fields record_fields(const Header& header, const Slice& slice, const Record& record) {
-  constexpr std::array statuses{"counted", "estimated", "unavailable"};
   const Definition& definition = header.definitions[record.definition];
   const Part& part = slice.parts[record.part];
   const Value& value = record.value;
 
   std::vector<std::string> by;
+  if (slice.run) by.emplace_back("run");
   if (slice.interval) by.emplace_back("time_s");
   if (!part.region.empty()) by.emplace_back("region");
   if (part.split != Split::none) by.emplace_back(name_of(part.split));
@@ -47,10 +66,11 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
   std::optional<int> pid = part.pid;
   if (!pid && of_target && header.target == TargetKind::process) pid = header.pid;
 
-  return {
+  Fields fields{
       {"name", definition.name},
       {"group", unless_empty(definition.group)},
       {"by", std::move(by)},
+      {"run", slice.run ? FieldValue{std::uint64_t{*slice.run}} : FieldValue{}},
       {"time_s", slice.interval ? FieldValue{to_seconds(slice.interval->end)} : FieldValue{}},
       {"interval_s",
        slice.interval ? FieldValue{to_seconds(slice.interval->length)} : FieldValue{}},
@@ -66,17 +86,20 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
       {"worker", coordinate(Split::worker)},
       {"codelet", coordinate(Split::codelet)},
       {"codelet_name", part.split == Split::codelet ? unless_empty(part.name) : FieldValue{}},
-      {"value", number_field(value, definition)},
+      {"value", value.available() ? number_field(value.number, definition) : nullptr},
       {"unit", unless_empty(definition.unit)},
-      {"status", std::string{statuses.at(static_cast<std::size_t>(value.status))}},
-      {"coverage", value.status == Status::estimated ? FieldValue{value.coverage} : FieldValue{}},
+      {"status", std::string{status_names.at(static_cast<std::size_t>(value.status))}},
+      {"coverage", coverage_field(value)},
       {"user_only", definition.user_only ? FieldValue{true} : FieldValue{}},
       {"scope", of_target ? FieldValue{} : FieldValue{std::string{name_of(definition.scope)}}},
       {"left_open", part.left_open ? FieldValue{true} : FieldValue{}},
       {"warning",
        record.warning == nullptr ? FieldValue{} : FieldValue{std::string{record.warning}}},
       {"reason", value.available() ? FieldValue{} : FieldValue{value.problem->text()}},
+      {"remedy", value.available() ? FieldValue{} : unless_empty(value.problem->remedy)},
   };
+  add_spread_and_change(fields, record, definition);
+  return fields;
 }
 
 }  // namespace pm

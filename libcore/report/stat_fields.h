@@ -1,6 +1,8 @@
 // The fields of a measurement's records: the one table behind its CSV and its JSON.
 #pragma once
 
+#include <array>
+
 #include "measure/result.h"
 #include "report/fields.h"
 
@@ -8,6 +10,13 @@ namespace pm {
 
 // Every record has the same fields, in the same order.
 Fields record_fields(const Header& header, const Slice& slice, const Record& record);
+
+// The words that files have for each enumerator.
+inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
+inline constexpr std::array scope_names{"target", "command", "socket", "machine"};
+inline constexpr std::array kind_names{"total", "level", "metric"};
+inline constexpr std::array aggregate_names{"sum", "max", "mean"};
+inline constexpr std::array target_names{"command", "process", "cpus", "cgroup"};
 
 const char* name_of(Scope scope);
 

@@ -1,5 +1,4 @@
 // A measurement as one JSON document, or as JSON Lines.
-#include <array>
 #include <set>
 
 #include "os/text.h"
@@ -10,73 +9,112 @@
 namespace pm {
 namespace {
 
-Json definition_json(const Definition& definition) {
-  constexpr std::array kinds{"total", "level", "metric"};
-  constexpr std::array aggregates{"sum", "max", "mean"};
+template <typename Names, typename Enum>
+std::string word_for(const Names& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
+Json definition_json(const Header& header, const Definition& definition) {
   const bool metric = definition.kind == Definition::Kind::metric;
   Json json = json_object({
       {"name", definition.name},
       {"group", unless_empty(definition.group)},
-      {"kind", std::string{kinds.at(static_cast<std::size_t>(definition.kind))}},
-      {"aggregate",
-       std::string{metric ? "recompute"
-                          : aggregates.at(static_cast<std::size_t>(definition.aggregate))}},
+      {"kind", word_for(kind_names, definition.kind)},
+      {"aggregate", metric ? "recompute" : word_for(aggregate_names, definition.aggregate)},
       {"unit", unless_empty(definition.unit)},
       {"source", unless_empty(definition.source)},
       {"formula", unless_empty(definition.formula)},
-      {"scope", std::string{name_of(definition.scope)}},
+      {"scope", word_for(scope_names, definition.scope)},
       {"user_only", definition.user_only},
       {"pass",
        definition.pass == 0 ? FieldValue{} : FieldValue{std::uint64_t{definition.pass + 1}}},
       {"help", unless_empty(definition.help)},
       {"caveat", unless_empty(definition.caveat)},
+      {"is_count", definition.is_count},
+      {"never_available", only_if(definition.never_available)},
+      {"total_only", only_if(definition.total_only)},
+      {"beside",
+       definition.beside ? FieldValue{header.definitions[*definition.beside].name} : FieldValue{}},
   });
   for (const auto& [name, value] : definition.constants) json["constants"][name] = value;
   return json;
 }
 
-Json target_json(const Header& header) {
-  constexpr std::array kinds{"command", "process", "cpus", "cgroup"};
-  return json_object(
-      {{"kind", std::string{kinds.at(static_cast<std::size_t>(header.target))}},
-       {"pid", header.pid == 0 ? FieldValue{} : FieldValue{std::int64_t{header.pid}}},
-       {"cpus", unless_empty(format_cpu_list(header.cpus))},
-       {"cgroup", unless_empty(header.cgroup)}});
+// The members `definitions` and `shown`, with a prefix to their keys.
+Json names_json(const Header& header, const std::string& prefix = {}) {
+  Json definitions = Json::array();
+  std::set<std::pair<std::string, std::string>> defined;
+  for (const Definition& definition : header.definitions) {
+    if (defined.emplace(definition.group, definition.name).second)
+      definitions.push_back(definition_json(header, definition));
+  }
+  Json shown = Json::array();
+  for (const std::size_t index : header.shown) {
+    const Definition& definition = header.definitions[index];
+    shown.push_back(
+        json_object({{"name", definition.name}, {"group", unless_empty(definition.group)}}));
+  }
+  return {{prefix + "definitions", std::move(definitions)}, {prefix + "shown", std::move(shown)}};
 }
 
-Json header_json(const Header& header) {
+Json header_json(const Header& header, const std::string& names_prefix = {}) {
   Json json = json_object({{"schema", std::string{"pm.stat/1"}}, {"command", header.command}});
   json["machine"] =
       json_object({{"host", header.machine.host},
                    {"cpu", text_or_null(header.machine.cpu)},
                    {"microarchitecture", text_or_null(header.machine.microarchitecture)},
                    {"kernel", header.machine.kernel}});
-  json["target"] = target_json(header);
-  std::set<std::pair<std::string, std::string>> defined;
-  for (const Definition& definition : header.definitions) {
-    if (defined.emplace(definition.group, definition.name).second)
-      json["definitions"].push_back(definition_json(definition));
-  }
+  json["target"] =
+      json_object({{"kind", word_for(target_names, header.target)},
+                   {"pid", header.pid == 0 ? FieldValue{} : FieldValue{std::int64_t{header.pid}}},
+                   {"cpus", unless_empty(format_cpu_list(header.cpus))},
+                   {"cgroup", unless_empty(header.cgroup)}});
+  if (header.split != Split::none) json["split"] = name_of(header.split);
+  if (header.interval) json["interval_s"] = to_seconds(*header.interval);
+  for (const auto& [name, summary] : header.group_summaries)
+    json["groups"].push_back(json_object({{"name", name}, {"summary", summary}}));
+  json.update(names_json(header, names_prefix));
   return json;
+}
+
+Json check_json(const Check& check) {
+  const Value& held = check.held;
+  return json_object(
+      {{"condition", check.condition},
+       {"held", held.available() ? FieldValue{held.number != 0} : nullptr},
+       {"status", word_for(status_names, held.status)},
+       {"coverage", held.status == Status::estimated ? FieldValue{held.coverage} : FieldValue{}},
+       {"reason", held.available() ? FieldValue{} : held.problem->text()},
+       {"remedy", held.available() ? FieldValue{} : unless_empty(held.problem->remedy)},
+       {"detail", unless_empty(check.detail)}});
 }
 
 Json outcome_json(const Outcome& outcome) {
-  Json json =
-      json_object({{"exit_code", std::int64_t{outcome.exit_code}}, {"notes", outcome.notes}});
+  const auto unless_zero = [](std::uint64_t count) { return count == 0 ? FieldValue{} : count; };
+  Json json = json_object(
+      {{"exit_code",
+        outcome.exit_code_known ? FieldValue{std::int64_t{outcome.exit_code}} : nullptr},
+       {"cut_off", only_if(outcome.cut_off)},
+       {"runs", unless_zero(outcome.runs.size())},
+       {"warmup", unless_zero(outcome.warmup_runs)},
+       {"baseline", unless_empty(outcome.baseline)},
+       {"notes", outcome.notes}});
   for (const Verdict& verdict : outcome.verdicts) {
     json["verdicts"].push_back(json_object({{"group", verdict.group}, {"text", verdict.text}}));
   }
+  for (const Check& check : outcome.checks) json["conditions"].push_back(check_json(check));
   return json;
 }
 
-// The values are streamed into the document, so what only the end knows comes after them.
+// The values are streamed into the document, so what only the end knows comes after them. For a
+// timeline that includes the definitions; their initial state keeps a cut-off file readable.
 class JsonWriter final : public Sink {
  public:
   explicit JsonWriter(Output& output) : output_{output} {}
 
   void begin(const Header& header) override {
     header_ = &header;
-    output_.write("{\n" + join(member_lines(header_json(header)), ",\n") + ",\n  \"values\": [");
+    if (header.interval) open_document("initial_");
   }
 
   void interval(const Slice& slice) override {
@@ -85,24 +123,33 @@ class JsonWriter final : public Sink {
   }
 
   void end(const Slice& totals, const Outcome& outcome) override {
+    if (!header_->interval) open_document("");
+    for (const Slice& run : outcome.runs) write_records(run);
     write_records(totals);
-    output_.write("\n  ],\n" + join(member_lines(outcome_json(outcome)), ",\n") + "\n}\n");
+    Json ending = header_->interval ? names_json(*header_) : Json::object();
+    ending.update(outcome_json(outcome));
+    output_.write("\n  ],\n" + member_lines(ending) + "\n}\n");
     output_.flush();
   }
 
  private:
   // An object in a list gets a line of its own.
-  static std::vector<std::string> member_lines(const Json& object) {
+  static std::string member_lines(const Json& object) {
     std::vector<std::string> lines;
     for (const auto& [key, value] : object.items()) {
       std::vector<std::string> items;
-      for (std::size_t i = 0; value.is_array() && i < value.size() && value[i].is_object(); ++i)
+      const bool spread_out = value.is_array() && !key.ends_with("shown");
+      for (std::size_t i = 0; spread_out && i < value.size() && value[i].is_object(); ++i)
         items.push_back(json_text(value[i]));
       lines.push_back(fmt::format(
           "  \"{}\": {}", key,
           items.empty() ? json_text(value) : "[\n    " + join(items, ",\n    ") + "\n  ]"));
     }
-    return lines;
+    return join(lines, ",\n");
+  }
+
+  void open_document(const std::string& names_prefix) {
+    output_.write("{\n" + member_lines(header_json(*header_, names_prefix)) + ",\n  \"values\": [");
   }
 
   void write_records(const Slice& slice) {
@@ -123,8 +170,7 @@ class JsonLinesWriter final : public Sink {
 
   void begin(const Header& header) override {
     header_ = &header;
-    write_line(header_json(header));
-    output_.flush();
+    if (header.interval) write_header();
   }
 
   void interval(const Slice& slice) override {
@@ -134,7 +180,10 @@ class JsonLinesWriter final : public Sink {
   }
 
   void end(const Slice& totals, const Outcome& outcome) override {
+    if (!header_->interval) write_header();
+    for (const Slice& run : outcome.runs) interval(run);
     Json ending = outcome_json(outcome);
+    add_late_names(ending);
     // So that a reader can tell a complete file from one that was cut off.
     ending["totals"] = totals.records.size();
     write_line(ending);
@@ -142,10 +191,27 @@ class JsonLinesWriter final : public Sink {
   }
 
  private:
+  void write_header() {
+    first_line_ = header_json(*header_);
+    write_line(first_line_);
+    output_.flush();
+  }
+
+  void add_late_names(Json& ending) {
+    Json names = names_json(*header_);
+    const Json& early = first_line_["definitions"];
+    const Json& all = names["definitions"];
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (i >= early.size() || all[i] != early[i]) ending["definitions"].push_back(all[i]);
+    }
+    if (names["shown"] != first_line_["shown"]) ending["shown"] = names["shown"];
+  }
+
   void write_line(const Json& json) { output_.write(json_text(json) + "\n"); }
 
   Output& output_;
   const Header* header_ = nullptr;
+  Json first_line_ = Json::object();
 };
 
 }  // namespace
