@@ -32,6 +32,8 @@ struct Request {
   std::optional<Duration> duration;
   bool strict = false;
   bool exact = false;
+
+  bool operator==(const Request&) const = default;
 };
 
 // Throws UsageError for a request that contradicts itself.

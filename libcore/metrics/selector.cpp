@@ -1,6 +1,7 @@
 #include "metrics/selector.h"
 
 #include <algorithm>
+#include <array>
 
 #include "metrics/group_library.h"
 #include "metrics/likwid_group.h"
@@ -10,6 +11,24 @@
 #include "sources/event_list.h"
 
 namespace pm {
+namespace {
+
+constexpr std::array default_metric_names{"cpus_busy", "clock", "ipc", "branch_miss_ratio"};
+
+}  // namespace
+
+std::string default_event_list(TargetKind kind) {
+  const std::string times = kind == TargetKind::cpus
+                                ? "cpu-clock,sys::busy-time"
+                                : "task-clock,proc::user-time,proc::system-time";
+  const bool has_peak = kind == TargetKind::command || kind == TargetKind::process;
+  return times + (has_peak ? ",proc::max-rss" : "") +
+         ",page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses";
+}
+
+bool is_default_metric(std::string_view name) {
+  return std::ranges::count(default_metric_names, lowercase(name)) > 0;
+}
 
 void Selector::claim_name(const std::string& name, const std::string& typed) {
   if (is_reserved_name(name)) {
@@ -52,20 +71,21 @@ void Selector::add_events(const std::string& list) {
 }
 
 void Selector::add_default_events(bool short_intervals) {
-  switch (target_kind_) {
-    case TargetKind::cpus:
-      add_events("cpu-clock,sys::busy-time");
-      break;
-    case TargetKind::cgroup:
-      add_events("task-clock,proc::user-time,proc::system-time");
-      break;
-    default:
-      add_events("task-clock,proc::user-time,proc::system-time,proc::max-rss");
-  }
+  add_events(default_event_list(target_kind_));
   for (Event& event : binder_.selection().events)
     event.total_only = short_intervals && event.source == "proc";
-  add_events(
-      "page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses");
+}
+
+void Selector::add_operand(const std::string& name) {
+  if (!binder_.resolve_quantity(name)) {
+    const std::size_t events = binder_.resolve_events(name).size();
+    if (events == 0)
+      binder_.refuse_unknown("operand", name,
+                             {default_metric_names.begin(), default_metric_names.end()});
+    if (events > 1)
+      throw UsageError{fmt::format("'{}' names several events", name), "leave the wildcard out"};
+  }
+  add_events(name);
 }
 
 void Selector::add_groups(const std::string& list) {
@@ -125,6 +145,8 @@ void Selector::add_group(const Group& group) {
 void Selector::add_metric(const std::string& assignment) {
   const auto equals = assignment.find('=');
   const std::string name{trim(std::string_view{assignment}.substr(0, equals))};
+  if (equals == std::string::npos && is_default_metric(name))
+    return require_default_metric(lowercase(name));
   if (equals == std::string::npos || name.empty() ||
       name.find_first_of("{}") != std::string::npos) {
     throw UsageError{fmt::format("--metric '{}' has no name", assignment),
@@ -132,7 +154,15 @@ void Selector::add_metric(const std::string& assignment) {
   }
   claim_name(lowercase(name), assignment);
   try {
-    const Item item = binder_.add_metric({name, Formula{assignment.substr(equals + 1)}}, metrics_);
+    const Formula formula{assignment.substr(equals + 1)};
+    for (const auto& operand : formula.operands()) {
+      if (is_default_metric(operand)) require_default_metric(lowercase(operand));
+    }
+    if (const auto earlier = metrics_.find(lowercase(name));
+        earlier != metrics_.end() && binder_.selection().metrics[earlier->second.index].beside)
+      throw UsageError{"an earlier formula uses the default metric of that name",
+                       "define it first"};
+    const Item item = binder_.add_metric({name, formula}, metrics_);
     if (binder_.find_known(name)) throw UsageError{"an event has that name", "choose another name"};
     metrics_[lowercase(name)] = item;
     binder_.selection().shown.push_back(item);
@@ -154,21 +184,45 @@ void Selector::add_default_metric(const std::string& name, const std::string& un
   shown.push_back(metrics_[name] = binder_.add_metric(std::move(metric), {}));
 }
 
-void Selector::add_default_metrics() {
-  add_default_metric("cpus_busy", "", "cpu_time / time");
-  if (target_kind_ != TargetKind::cpus) add_default_metric("cpus_busy", "", "{cpu-clock} / time");
-  if (binder_.find_known("cycles")) add_default_metric("clock", "Hz", "cycles / busy_time");
-  if (target_kind_ != TargetKind::cpus && binder_.find_known("cycles:u"))
-    add_default_metric("clock", "Hz", "{cycles:u} / " + user_time_for_cycles());
-  const auto add_ratio = [this](const char* name, const char* unit, const std::string& part,
-                                const char* whole) {
+void Selector::offer_default_metric(const std::string& name) {
+  const auto add_ratio = [&](const char* unit, const std::string& part, const char* whole) {
     for (const char* level : {"", ":u", ":k"}) {
       if (binder_.find_known(part + level))
         add_default_metric(name, unit, fmt::format("{{{0}{2}}} / {{{1}{2}}}", part, whole, level));
     }
   };
-  add_ratio("ipc", "", "instructions", "cycles");
-  add_ratio("branch_miss_ratio", "share", "branch-misses", "branches");
+  if (name == "cpus_busy") {
+    add_default_metric(name, "", "cpu_time / time");
+    if (target_kind_ != TargetKind::cpus) add_default_metric(name, "", "{cpu-clock} / time");
+  } else if (name == "clock") {
+    if (binder_.find_known("cycles")) add_default_metric(name, "Hz", "cycles / busy_time");
+    if (target_kind_ != TargetKind::cpus && binder_.find_known("cycles:u"))
+      add_default_metric(name, "Hz", "{cycles:u} / " + user_time_for_cycles());
+  } else if (name == "ipc") {
+    add_ratio("", "instructions", "cycles");
+  } else {
+    add_ratio("share", "branch-misses", "branches");
+  }
+}
+
+void Selector::require_default_metric(const std::string& name) {
+  offer_default_metric(name);
+  if (metrics_.contains(name) || spellings_.contains(name)) return;
+  const Formula needs =
+      binder_.with_target_times(Formula{name == "cpus_busy" ? "cpu_time"
+                                        : name == "clock"   ? "cycles / busy_time"
+                                        : name == "ipc"     ? "instructions / cycles"
+                                                            : "{branch-misses} / branches"});
+  for (const auto& operand : needs.operands()) {
+    const auto item = binder_.find_known(operand);
+    if (operand != "time" && (!item || std::ranges::count(binder_.selection().shown, *item) == 0))
+      add_events(operand);
+  }
+  offer_default_metric(name);
+}
+
+void Selector::add_default_metrics() {
+  for (const char* name : default_metric_names) offer_default_metric(name);
 }
 
 }  // namespace pm

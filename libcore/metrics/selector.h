@@ -6,6 +6,11 @@
 
 namespace pm {
 
+// The -e list that is counted when nothing is asked for.
+std::string default_event_list(TargetKind kind);
+// Whether it is cpus_busy, clock, ipc or branch_miss_ratio, in any letter case.
+bool is_default_metric(std::string_view name);
+
 // Each call throws UsageError for a name that is unknown or malformed.
 class Selector {
  public:
@@ -19,17 +24,23 @@ class Selector {
   // Names or paths, between commas.
   void add_groups(const std::string& list);
   void add_group(const Group& group);
-  // NAME=FORMULA
+  // NAME=FORMULA, or the name of a default metric. Naming one of those adds its events.
   void add_metric(const std::string& assignment);
+  // One event or quantity, refused as a formula's operand would be.
+  void add_operand(const std::string& name);
   // Those of cpus_busy, clock, ipc and branch_miss_ratio whose events were asked for by name.
   void add_default_metrics();
 
+  [[nodiscard]] const Selection& selection() { return binder_.selection(); }
   Selection take() { return std::move(binder_.selection()); }
 
  private:
   void claim_name(const std::string& name, const std::string& typed);
   void add_default_metric(const std::string& name, const std::string& unit,
                           const std::string& formula);
+  // With the events that were asked for by name, if they suffice.
+  void offer_default_metric(const std::string& name);
+  void require_default_metric(const std::string& name);
 
   Binder binder_;
   TargetKind target_kind_;

@@ -13,18 +13,6 @@ std::optional<FieldValue> whole_field(Number number) {
   return std::nullopt;
 }
 
-FieldValue number_field(Number number, const Definition& definition) {
-  const auto rounded = static_cast<double>(number);
-  if (!definition.is_count) return rounded;
-  if (auto whole = whole_field(number)) return std::move(*whole);
-  // It would be read back as whole.
-  return whole_field(rounded).value_or(rounded);
-}
-
-FieldValue coverage_field(const Value& value) {
-  return value.status == Status::estimated ? FieldValue{value.coverage} : FieldValue{};
-}
-
 void add_spread_and_change(Fields& fields, const Record& record, const Definition& definition) {
   const auto& spread = record.spread;
   const auto& baseline = record.baseline;
@@ -45,6 +33,25 @@ FieldValue id_field(std::optional<int> id) {
 }
 
 }  // namespace
+
+FieldValue number_field(Number number, const Definition& definition) {
+  const auto rounded = static_cast<double>(number);
+  if (!definition.is_count) return rounded;
+  if (auto whole = whole_field(number)) return std::move(*whole);
+  // It would be read back as whole.
+  return whole_field(rounded).value_or(rounded);
+}
+
+FieldValue coverage_field(const Value& value) {
+  return value.status == Status::estimated ? FieldValue{value.coverage} : FieldValue{};
+}
+
+Fields machine_fields(const MachineInfo& machine) {
+  return {{"host", machine.host},
+          {"cpu", text_or_null(machine.cpu)},
+          {"microarchitecture", text_or_null(machine.microarchitecture)},
+          {"kernel", machine.kernel}};
+}
 
 const char* name_of(Scope scope) { return scope_names.at(static_cast<std::size_t>(scope)); }
 

@@ -11,6 +11,12 @@ namespace pm {
 // Every record has the same fields, in the same order.
 Fields record_fields(const Header& header, const Slice& slice, const Record& record);
 
+// A count is an integer, where it is whole.
+FieldValue number_field(Number number, const Definition& definition);
+// Absent unless the value is an estimate.
+FieldValue coverage_field(const Value& value);
+Fields machine_fields(const MachineInfo& machine);
+
 // The words that files have for each enumerator.
 inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
 inline constexpr std::array scope_names{"target", "command", "socket", "machine"};

@@ -59,11 +59,7 @@ Json names_json(const Header& header, const std::string& prefix = {}) {
 
 Json header_json(const Header& header, const std::string& names_prefix = {}) {
   Json json = json_object({{"schema", std::string{"pm.stat/1"}}, {"command", header.command}});
-  json["machine"] =
-      json_object({{"host", header.machine.host},
-                   {"cpu", text_or_null(header.machine.cpu)},
-                   {"microarchitecture", text_or_null(header.machine.microarchitecture)},
-                   {"kernel", header.machine.kernel}});
+  json["machine"] = json_object(machine_fields(header.machine));
   json["target"] =
       json_object({{"kind", word_for(target_names, header.target)},
                    {"pid", header.pid == 0 ? FieldValue{} : FieldValue{std::int64_t{header.pid}}},
@@ -83,7 +79,7 @@ Json check_json(const Check& check) {
       {{"condition", check.condition},
        {"held", held.available() ? FieldValue{held.number != 0} : nullptr},
        {"status", word_for(status_names, held.status)},
-       {"coverage", held.status == Status::estimated ? FieldValue{held.coverage} : FieldValue{}},
+       {"coverage", coverage_field(held)},
        {"reason", held.available() ? FieldValue{} : held.problem->text()},
        {"remedy", held.available() ? FieldValue{} : unless_empty(held.problem->remedy)},
        {"detail", unless_empty(check.detail)}});

@@ -8,6 +8,7 @@
 #include "report/escape.h"
 #include "report/footnotes.h"
 #include "report/stat_parts.h"
+#include "report/stat_spread.h"
 
 namespace pm {
 namespace {
@@ -32,14 +33,16 @@ class Summary {
         totals_{totals},
         outcome_{outcome},
         canvas_{canvas},
-        grid_{record_grid(header, totals)} {}
+        grid_{record_grid(header, totals)},
+        spread_{totals, outcome} {}
 
   std::string text() {
-    std::string text = "\n" + title() + "\n";
+    std::string text = "\n" + title() + series_text(outcome_, canvas_) + "\n";
     const PartTables parts = part_tables(header_, totals_, grid_, canvas_, footnotes_);
     text += parts.above_totals;
     text += totals_table();
     text += parts.below_totals;
+    text += checks_text(outcome_, canvas_, footnotes_);
     text += footnotes_.text(canvas_.width, canvas_.colour);
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
       for (const auto& note : *notes) text += "\n" + paragraph(" ", note, canvas_.width);
@@ -53,7 +56,8 @@ class Summary {
     const MachineInfo& machine = header_.machine;
     std::string right = machine.cpu.empty() ? machine.host : machine.cpu;
     if (!machine.microarchitecture.empty()) right += " (" + machine.microarchitecture + ")";
-    if (!header_.command.empty()) right += fmt::format(", exit {}", outcome_.exit_code);
+    if (!header_.command.empty() && outcome_.exit_code_known)
+      right += fmt::format("{}exit {}", right.empty() ? "" : ", ", outcome_.exit_code);
     std::string left = subject_of(header_);
     if (left.size() > longest_subject)
       left = fmt::format("{:.{}}...", valid_utf8(left), longest_subject);
@@ -65,7 +69,26 @@ class Summary {
            styled(right, Style::dim, canvas_.colour) + "\n";
   }
 
-  Row value_row(std::size_t index, const std::string& indent = {}) {
+  // A saved result need not have every total.
+  void add_row(std::vector<Row>& rows, std::size_t index, const std::string& indent = {}) {
+    if (grid_[0][index] == nullptr) return;
+    Row row = value_row(index, indent);
+    const Row cells = spread_.cells(*grid_[0][index], header_.definitions[index]);
+    row.insert(row.begin() + 3, cells.begin(), cells.end());
+    rows.push_back(std::move(row));
+  }
+
+  [[nodiscard]] bool has_value(std::size_t index) const {
+    return grid_[0][index] != nullptr && grid_[0][index]->value.available();
+  }
+
+  // A default metric needs its own row to have a spread or a change.
+  [[nodiscard]] bool has_own_row(std::size_t index) const {
+    const auto beside = header_.definitions[index].beside;
+    return !beside || (has_value(index) && (!spread_.empty() || !has_value(*beside)));
+  }
+
+  Row value_row(std::size_t index, const std::string& indent) {
     const Definition& definition = header_.definitions[index];
     const Record& record = *grid_[0][index];
     Row row(6);
@@ -81,7 +104,7 @@ class Summary {
     row[2] = {unit, style};
     for (const std::size_t other : header_.shown) {
       const Definition& beside = header_.definitions[other];
-      if (beside.beside != index || !grid_[0][other]->value.available()) continue;
+      if (beside.beside != index || !has_value(other) || has_own_row(other)) continue;
       const Scaled text = value_text(grid_[0][other]->value, beside);
       row[3] = {text.number};
       row[4] = {annotation_words(beside, text.unit) +
@@ -95,8 +118,11 @@ class Summary {
     std::vector<std::string> found;
     if (record.warning != nullptr)
       found.push_back(fmt::format("{}, so not to be trusted", record.warning));
-    if (record.value.status == Status::estimated)
+    if (record.spread && record.spread->runs > 0 && record.spread->runs < outcome_.runs.size()) {
+      found.push_back(fmt::format("in {} of {} runs", record.spread->runs, outcome_.runs.size()));
+    } else if (record.value.status == Status::estimated) {
       found.push_back(coverage_text(record.value.coverage));
+    }
     if (definition.user_only) found.emplace_back("user space");
     if (definition.scope == Scope::socket) found.emplace_back("whole sockets");
     if (definition.scope == Scope::machine) found.emplace_back("whole machine");
@@ -133,29 +159,38 @@ class Summary {
   }
 
   std::string totals_table() {
-    std::vector<Row> rows{value_row(0)};
+    std::vector<Row> rows;
+    if (!spread_.empty()) {
+      rows.push_back(spread_.headings());
+      rows[0].insert(rows[0].begin(), {{}, {spread_.value_heading(), Style::bold}, {}});
+    }
+    add_row(rows, 0);
     std::vector<std::string> groups;
     for (const std::size_t index : header_.shown) {
       const Definition& definition = header_.definitions[index];
-      if (definition.group.empty() && !definition.beside) rows.push_back(value_row(index));
-      if (!definition.group.empty() && std::ranges::count(groups, definition.group) == 0)
+      if (definition.group.empty() && has_own_row(index)) add_row(rows, index);
+      if (!definition.group.empty() && grid_[0][index] != nullptr &&
+          std::ranges::count(groups, definition.group) == 0)
         groups.push_back(definition.group);
     }
-    for (const std::size_t index : operands_to_show()) rows.push_back(value_row(index));
+    for (const std::size_t index : operands_to_show()) add_row(rows, index);
 
     std::vector<std::vector<Row>> sections{rows};
     for (const auto& group : groups) {
       auto& section = sections.emplace_back();
       for (const std::size_t index : header_.shown) {
-        if (header_.definitions[index].group == group) section.push_back(value_row(index, "  "));
+        if (header_.definitions[index].group == group) add_row(section, index, "  ");
       }
     }
     std::vector<Column> columns{{Align::left, 1, 16}, {Align::right, 2, 13}, {Align::left, 1},
                                 {Align::right, 3},    {Align::left, 1},      {Align::left, 3}};
+    const auto more_columns = spread_.columns();
+    columns.insert(columns.begin() + 3, more_columns.begin(), more_columns.end());
     for (const auto& section : sections) lay_out(columns, section, false);
     std::string text = lay_out(columns, sections[0], canvas_.colour);
     for (std::size_t i = 0; i < groups.size(); ++i) {
-      const std::string& summary = header_.group_summaries.at(groups[i]);
+      const auto known = header_.group_summaries.find(groups[i]);
+      const std::string summary = known == header_.group_summaries.end() ? "" : known->second;
       text += "\n " + styled(groups[i], Style::bold, canvas_.colour) +
               styled(summary.empty() ? "" : ": " + summary, Style::dim, canvas_.colour) + "\n";
       text += lay_out(columns, sections[i + 1], canvas_.colour);
@@ -171,6 +206,7 @@ class Summary {
   const Outcome& outcome_;
   const Canvas& canvas_;
   RecordGrid grid_;
+  SpreadColumns spread_;
   Footnotes footnotes_;
 };
 

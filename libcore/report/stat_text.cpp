@@ -15,6 +15,11 @@ Scaled value_text(const Value& value, const Definition& definition) {
   const bool is_tally = definition.is_count || (number == std::floor(number) && !definition.beside);
   if (definition.unit == "share") {
     text = {fmt::format("{:.2f}", number * 100), "%"};
+  } else if (definition.unit.empty() && definition.is_count && std::abs(number) < 100 &&
+             number != std::floor(number)) {
+    // A mean of 0.4 is not "nothing happened".
+    text = {std::abs(number) < 0.01 ? fmt::format("{:.1g}", number)
+                                    : fmt::format("{:.2f}", number)};
   } else if (definition.unit.empty() && value.number >= 0 && value.number < UINT64_MAX &&
              (is_tally || number >= 10000)) {
     text = {with_thousands(static_cast<std::uint64_t>(value.number + 0.5L))};

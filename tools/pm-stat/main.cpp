@@ -4,9 +4,14 @@
 #include "common/command_line.h"
 #include "common/name_completion.h"
 #include "common/run_tool.h"
+#include "measure/gate.h"
 #include "measure/measurement.h"
+#include "measure/repeats.h"
 #include "os/child.h"
+#include "os/files.h"
 #include "os/text.h"
+#include "report/run_progress.h"
+#include "report/saved_result.h"
 #include "report/stat_writers.h"
 
 namespace pm {
@@ -20,6 +25,9 @@ constexpr const char* stat_examples =
   pm-stat --pin 0-3 --per thread ./app       each OpenMP thread, on its own CPU
   pm-stat -p 4211 -I 500ms                   watch a running process until Ctrl-C
   pm-stat -a --per socket --duration 10s     the whole machine
+  pm-stat -r 10 --warmup 2 ./app             means, spreads and 95 % intervals
+  pm-stat --from run.json --csv              show or convert a saved result
+  pm-stat --baseline run.json --fail-if 'instructions > 1.02 * baseline(instructions)' ./app
 )";
 
 pid_t parse_pid(const std::string& text) {
@@ -33,7 +41,8 @@ pid_t parse_pid(const std::string& text) {
 
 // Flags whose text is read once all have been parsed.
 struct StatTexts {
-  std::optional<std::string> pid, interval, delay, duration;
+  std::optional<std::string> pid, interval, delay, duration, runs, warmup, baseline;
+  std::vector<std::string> conditions, saved_files;
 };
 
 void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
@@ -68,13 +77,78 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
                texts.duration);
   flags.option("--pin", "CPUS", "Run the command on these CPUs, with OpenMP threads in their order",
                request.pin);
+  flags.option("-r,--repeat", "RUNS", "Measure this often, and report means and spreads",
+               texts.runs);
+  flags.option("--warmup", "N", "First run this often without reporting", texts.warmup);
+  flags.option("--baseline", "FILE", "Show the change of each value since this saved result",
+               texts.baseline);
+  flags.option("--fail-if", "CONDITION", "Exit with 123 if this holds, such as 'ipc < 1.5'",
+               add_to(texts.conditions));
+  flags.option("--from", "FILE", "Show a saved JSON or JSON Lines result; - is standard input",
+               add_to(texts.saved_files));
+}
+
+void check_saved_request(const Request& request, const StatTexts& texts) {
+  const bool more_files = !request.command.empty() && path_exists(request.command[0]) &&
+                          ::access(request.command[0].c_str(), X_OK) != 0;
+  if (texts.saved_files.size() > 1 || more_files)
+    throw UsageError{"--from is given several files, and cannot merge them", "give one file"};
+  if (request != Request{} || texts.runs || texts.warmup) {
+    throw UsageError{"--from shows a saved result, and measures nothing",
+                     "give it no command, and only --format, -o, --baseline and --fail-if"};
+  }
+  if (texts.saved_files[0] == "-" && texts.baseline == "-")
+    throw UsageError{"--from and --baseline both read standard input", "give a file for one"};
+}
+
+// Gives the command's exit code.
+int measure_as_asked(Request& request, const StatTexts& texts, Conditions& conditions, Sink& sink) {
+  // Never freed: after a fork, that would copy each of its pages.
+  static Machine& machine = *new Machine{Sysroot::from_environment()};
+  conditions.extend(request, machine);
+  const Repeats repeats{texts.runs ? parse_run_count("-r", *texts.runs, 1) : 1,
+                        texts.warmup ? parse_run_count("--warmup", *texts.warmup, 0) : 0};
+  if (!texts.runs && repeats.warmup == 0) return measure(request, machine, sink);
+  return measure_repeatedly(request, repeats, machine, sink, run_progress_bar());
+}
+
+int report(Request& request, const StatTexts& texts, const CommandLine& line) {
+  Conditions conditions{texts.conditions};
+  std::optional<SavedResult> saved;
+  std::optional<SavedResult> saved_baseline;
+  if (!texts.saved_files.empty()) {
+    check_saved_request(request, texts);
+    refuse_to_overwrite(line.output_path(), texts.saved_files[0], "--from");
+    saved = SavedResult::read(texts.saved_files[0]);
+    conditions.require_names_in(saved->whole().header);
+  }
+  if (texts.baseline) {
+    refuse_to_overwrite(line.output_path(), *texts.baseline, "--baseline");
+    saved_baseline = SavedResult::read(*texts.baseline, SavedResult::Keep::totals);
+  }
+  const WholeResult* baseline = saved_baseline ? &saved_baseline->whole() : nullptr;
+  if (baseline != nullptr || !saved || saved->whole().outcome.baseline.empty())
+    conditions.require_baseline(baseline);
+
+  Output output{line.output_path(), STDERR_FILENO};
+  const auto writer = make_stat_writer(line.format(), output);
+  Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
+  if (saved) saved->replay(gate);
+  const int exit_code =
+      gate.exit_code(saved ? 0 : measure_as_asked(request, texts, conditions, gate));
+  // A CI log should say why the job failed, also when the report went elsewhere.
+  for (const Check& check : gate.checks()) {
+    if (line.output_path() && check.held.available() && check.held.number != 0)
+      print_error("pm-stat", fmt::format("--fail-if '{}' holds", check.condition), check.detail);
+  }
+  return exit_code;
 }
 
 int stat_main(std::vector<std::string> arguments) {
   using namespace std::chrono_literals;
   CommandLine line{{.name = "pm-stat",
                     .summary = "Counts what a command, a process, a cgroup or CPUs did.",
-                    .usage = "[OPTIONS] [--] COMMAND...",
+                    .usage = "[OPTIONS] [--] COMMAND...\n       pm-stat [OPTIONS] --from FILE",
                     .examples = stat_examples,
                     .extra_formats = {Format::jsonl},
                     .wraps_command = true}};
@@ -90,11 +164,8 @@ int stat_main(std::vector<std::string> arguments) {
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
   if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);
 
-  // Never freed: after a fork, that would copy each of its pages.
-  static Machine& machine = *new Machine{Sysroot::from_environment()};
-  Output output{line.output_path(), STDERR_FILENO};
   try {
-    return measure(request, machine, *make_stat_writer(line.format(), output));
+    return report(request, texts, line);
   } catch (const LaunchError& error) {
     print_error("pm-stat", error.what(), error.remedy());
     return error.exit_code();

@@ -1,0 +1,31 @@
+// The runs of a repeated measurement, and their means.
+#pragma once
+
+#include "measure/slice_store.h"
+#include "measure/whole_result.h"
+
+namespace pm {
+
+// The runs are held packed, because the launcher's memory counts towards a command's peak.
+class RunSet {
+ public:
+  void add(const WholeResult& run);
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  // With the runs, their notes each once, and the verdicts of most of them. It needs a run, and
+  // its records' warnings live as long as this object.
+  [[nodiscard]] WholeResult summary() const;
+
+ private:
+  // Gives the position of each of the run's definitions.
+  std::vector<std::size_t> merge_header(const Header& header);
+
+  std::size_t size_ = 0;
+  Header header_;
+  std::map<DefinitionKey, std::size_t> positions_;
+  SliceStore store_;
+  Notes notes_;
+  std::vector<std::pair<Verdict, std::size_t>> verdicts_;
+};
+
+}  // namespace pm

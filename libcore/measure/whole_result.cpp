@@ -1,0 +1,45 @@
+#include "measure/whole_result.h"
+
+#include <algorithm>
+
+#include "os/text.h"
+
+namespace pm {
+
+const Record* WholeResult::total_of(std::size_t definition) const {
+  for (const Record& record : totals.records) {
+    if (record.part == 0 && record.definition == definition) return &record;
+  }
+  return nullptr;
+}
+
+std::vector<DefinitionKey> keys_of(const std::vector<Definition>& definitions) {
+  std::map<std::pair<std::string, std::string>, std::size_t> seen;
+  std::vector<DefinitionKey> keys;
+  keys.reserve(definitions.size());
+  for (const Definition& each : definitions)
+    keys.emplace_back(each.group, each.name, seen[{each.group, each.name}]++);
+  return keys;
+}
+
+std::optional<std::size_t> find_definition(const std::vector<Definition>& definitions,
+                                           const std::string& name) {
+  // Letter case tells the modifiers :h and :H apart.
+  const auto ends_in = [](std::string_view text) {
+    return text.ends_with(":h") || text.ends_with(":H") ? text.back() : ' ';
+  };
+  const auto distance = [&](const Definition& each) {
+    const int grouped = each.group.empty() ? 0 : 1;
+    if (each.name == name) return grouped;
+    if (equal_ignoring_case(each.name, name) && ends_in(each.name) == ends_in(name))
+      return 2 + grouped;
+    if (grouped != 0 && equal_ignoring_case(each.group + "." + each.name, name)) return 4;
+    return equal_ignoring_case(each.name, "proc::" + name) ? 5 : 6;
+  };
+  if (equal_ignoring_case(name, "time") && !definitions.empty()) return 0;
+  const auto best = std::ranges::min_element(definitions, {}, distance);
+  if (best == definitions.end() || distance(*best) == 6) return std::nullopt;
+  return best - definitions.begin();
+}
+
+}  // namespace pm
