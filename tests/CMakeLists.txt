@@ -30,6 +30,18 @@ endforeach()
 target_compile_options(openmp PRIVATE -fopenmp)
 target_link_options(openmp PRIVATE -fopenmp)
 
+# These use the library as a program would.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+foreach(source IN LISTS programs)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE pm::core Threads::Threads)
+  target_link_options(${name} PRIVATE LINKER:--gc-sections)
+  if(NOT CMAKE_CROSSCOMPILING)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  endif()
+endforeach()
+
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()

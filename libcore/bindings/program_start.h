@@ -5,9 +5,6 @@
 
 namespace pm {
 
-// Set once it is known that nothing does.
-inline constinit std::atomic<bool> regions_are_idle = false;
-
 // Only the first call does anything. It joins pm-stat, or arranges the report that PM_EVENTS or
 // PM_GROUP asks for.
 void start_program();

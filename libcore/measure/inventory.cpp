@@ -102,7 +102,8 @@ EventInventory Inventory::events(const std::string& pattern, bool all) {
   add(Quantities::offers(), "quantity");
   for (const auto& source : catalog_.sources()) {
     // A pattern that names another source spares perf's long lists.
-    if (source->name() == "perf" && (pattern.starts_with("proc::") || pattern.starts_with("sys::")))
+    if (source->name() == "perf" && (pattern.starts_with("proc::") ||
+                                     pattern.starts_with("sys::") || pattern.starts_with("app::")))
       continue;
     Offers offers = source->offers(all);
     add(std::move(offers.events), source->name());

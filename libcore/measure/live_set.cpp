@@ -14,6 +14,7 @@
 #include "sources/app/program_board.h"
 #include "sources/app/thread_cells.h"
 #include "sources/event_list.h"
+#include "topology/cpu_domains.h"
 #include "topology/cpu_expression.h"
 
 namespace pm {
@@ -348,6 +349,14 @@ void LiveSet::accumulate(pm_value* sums) {
                          std::min(sum.status == PM_COUNTED ? 1 : sum.coverage, more.coverage),
                          nullptr, std::max(sum.status, more.status)};
   }
+}
+
+ThreadPlan LiveSet::region_plan() {
+  std::vector<std::size_t> own;
+  for (std::size_t event = 0; event < entries_by_event_.size(); ++event) {
+    if (!entries_by_event_[event].empty()) own.push_back(event);
+  }
+  return plan_thread(selection_.events, own, Pinning::where_possible, machine_.pmus());
 }
 
 std::string LiveSet::read_path() {

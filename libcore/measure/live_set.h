@@ -64,8 +64,9 @@ class LiveSet {
 
   // How a running set is read, such as "rdpmc" or "read()".
   [[nodiscard]] std::string read_path();
-  // The thread's own counters; null for another subject.
-  [[nodiscard]] const ThreadCounters* counters() const { return counters_ ? &*counters_ : nullptr; }
+  // Of the thread's own counters, and of those that a region would have for the same events.
+  [[nodiscard]] const ThreadPlan& plan() const { return plan_; }
+  ThreadPlan region_plan();
 
  private:
   // A value that is one word of the thread's snapshot, or never available.

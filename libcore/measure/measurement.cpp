@@ -1,7 +1,6 @@
 #include "measure/measurement.h"
 
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <set>
@@ -9,9 +8,9 @@
 #include "measure/pass.h"
 #include "measure/program_report.h"
 #include "measure/records.h"
-#include "measure/schedule.h"
-#include "metrics/selector.h"
+#include "measure/request_selection.h"
 #include "os/text.h"
+#include "topology/cpu_domains.h"
 #include "topology/cpu_expression.h"
 
 namespace pm {
@@ -37,51 +36,6 @@ Target find_target(const Request& request, Machine& machine) {
     target.cpus = online_cpus(machine.root());
   }
   return target;
-}
-
-CpuList cpus_on_same_sockets(const CpuList& cpus, const Topology& topology) {
-  std::set<int> sockets;
-  for (const HardwareThread& thread : topology.threads) {
-    if (std::ranges::binary_search(cpus, thread.cpu)) sockets.insert(thread.socket);
-  }
-  CpuList all;
-  for (const HardwareThread& thread : topology.threads) {
-    if (sockets.contains(thread.socket)) all.push_back(thread.cpu);
-  }
-  return all;
-}
-
-Selection select(const Request& request, Catalog& catalog, const Target& target) {
-  Selector selector{catalog, target};
-  for (const auto& list : request.event_lists) selector.add_events(list);
-  const bool by_default =
-      request.event_lists.empty() && request.groups.empty() && request.metrics.empty();
-  if (by_default)
-    selector.add_default_events(request.interval &&
-                                *request.interval < std::chrono::milliseconds{50});
-  for (const auto& group : request.groups) selector.add_groups(group);
-  for (const auto& metric : request.metrics) selector.add_metric(metric);
-  selector.add_default_metrics();
-  Selection selection = selector.take();
-  for (Event& event : selection.events) event.by_default = by_default;
-  return schedule(selection, catalog.machine(), request.exact);
-}
-
-Header make_header(const Request& request, const Target& target, const Selection& selection,
-                   Machine& machine) {
-  utsname system{};
-  ::uname(&system);
-  Header header{.command = request.command,
-                .machine = {system.nodename, machine.cpu().name, machine.cpu().microarchitecture,
-                            system.release},
-                .target = target.kind,
-                .pid = request.pid.value_or(0),
-                .cpus = target.kind == TargetKind::cpus ? target.cpus : CpuList{},
-                .cgroup = target.cgroup.name,
-                .split = request.split,
-                .interval = request.interval};
-  define(selection, header);
-  return header;
 }
 
 [[noreturn]] void fail_strictly(const std::string& name, const Problem& problem) {
@@ -182,6 +136,7 @@ class Measurement {
     add_program_records(totals);
     if (!stage_.request.interval) sink_.begin(header_);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
+    outcome_.interrupted = stopped_;
     sink_.end(totals, outcome_);
     if (stage_.request.strict) require_counted(header_, totals);
     return outcome_.exit_code;
@@ -269,7 +224,7 @@ int measure(const Request& request, Machine& machine, Sink& sink) {
   check_request(request);
   Catalog catalog{machine};
   Target target = find_target(request, machine);
-  Selection selection = select(request, catalog, target);
+  Selection selection = select_request(request, catalog, target);
 
   const bool socket_wide = std::ranges::count(selection.events, Scope::socket, &Event::scope) > 0;
   if (socket_wide && request.cpus)

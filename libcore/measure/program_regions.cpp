@@ -27,6 +27,7 @@ void watch_regions(RegionPlan plan) {
   if (plan_in_force != nullptr) return;
   ::pthread_atfork(nullptr, nullptr, set_recorder_aside);
   plan_in_force = &immortal(std::move(plan));
+  regions_are_idle = false;
 }
 
 const RegionPlan* watched_plan() { return plan_in_force; }

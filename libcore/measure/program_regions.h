@@ -10,6 +10,9 @@ namespace pm {
 // Null until the thread's first region, and again in a forked child.
 inline constinit thread_local RegionRecorder* thread_recorder = nullptr;
 
+// Set once it is known that nothing measures.
+inline constinit std::atomic<bool> regions_are_idle = false;
+
 // From now on regions count by this plan. It takes effect once.
 void watch_regions(RegionPlan plan);
 // Null until then.

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "os/immortal.h"
+
 namespace pm {
 namespace {
 
@@ -47,10 +49,10 @@ void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {
 }
 
 Value Tally::value(const Event& event) const {
-  static const Value never_ran =
+  static const Value& never_ran = immortal(
       unavailable({"its counter never got a turn on the PMU",
                    "count fewer events or use --exact; if the NMI watchdog holds a counter, "
-                   "sudo sysctl kernel.nmi_watchdog=0"});
+                   "sudo sysctl kernel.nmi_watchdog=0"}));
   if (problem_) return {.status = Status::unavailable, .problem = problem_};
   if (sum_.running_ns == 0 && sum_.enabled_ns > 0) {
     return why_missed_ ? Value{.status = Status::unavailable, .problem = why_missed_} : never_ran;

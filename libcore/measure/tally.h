@@ -17,6 +17,8 @@ class Tally {
 
   [[nodiscard]] Value value(const Event& event) const;
 
+  [[nodiscard]] bool has_problem() const { return problem_ != nullptr; }
+
  private:
   Reading sum_;
   // The enabled time of samples that did not run at all.

@@ -1,5 +1,6 @@
 #include "metrics/group_library.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <map>
 
@@ -91,6 +92,14 @@ Group find_group(const std::string& name_or_path) {
   }
   if (path_exists(name)) return load_group_file(name);
   throw UsageError{fmt::format("unknown group '{}'", name), did_you_mean(name, names, hint)};
+}
+
+bool names_group(std::string_view text) {
+  if (is_group_file(text) || shipped_file(fmt::format("{}.json", text))["metrics"]) return true;
+  return !user_group_files().empty() &&
+         std::ranges::any_of(all_groups(), [&](const GroupEntry& entry) {
+           return equal_ignoring_case(entry.name, text);
+         });
 }
 
 std::vector<GroupEntry> all_groups() {

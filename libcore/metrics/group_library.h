@@ -13,6 +13,9 @@ namespace pm {
 // groups, in any letter case. A file is in our format or in LIKWID's. Throws UsageError.
 Group find_group(const std::string& name_or_path);
 
+// Whether it is the path of a group file, or a name that find_group() knows.
+bool names_group(std::string_view text);
+
 struct GroupEntry {
   std::string name;
   // Empty if its file is bad, which `problem` then explains.

@@ -144,6 +144,7 @@ void Child::become_command(int gate, ExecPlan& plan) const {
     if (command > 0) shared.command = static_cast<pid_t>(command);
     if (command != 0) ::_exit(126);
   }
+  if (launch_.output_aside) ::syscall(SYS_dup3, STDERR_FILENO, STDOUT_FILENO, 0);
   if (launch_.ignores_sigchld) std::signal(SIGCHLD, SIG_IGN);
   ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &launch_.open_files, nullptr);
   ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch_.signal_mask, nullptr, _NSIG / 8);

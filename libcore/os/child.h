@@ -38,6 +38,8 @@ struct Launch {
   sigset_t signal_mask{};
   bool ignores_sigchld = false;
   rlimit open_files{};
+  // Whether its standard output goes to standard error, clear of a report.
+  bool output_aside = false;
 };
 
 class Child {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "measure/inventory.h"
+#include "measure/program_counters.h"
 #include "os/output.h"
 #include "report/fields.h"
 #include "report/format.h"
@@ -33,6 +34,7 @@ struct Listing {
 Listing event_listing(const EventInventory& inventory, bool folded);
 Listing source_listing(const std::vector<SourceEntry>& sources);
 Listing encoding_listing(const std::vector<KernelEvent>& events);
+Listing counter_listing(const ProgramCounters& program);
 Listing doctor_listing(const std::vector<Finding>& findings);
 // With `detailed`, the table has each group's formulas, events and description.
 Listing group_listing(const std::vector<GroupReport>& groups, bool detailed);

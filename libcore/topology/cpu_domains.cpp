@@ -86,4 +86,16 @@ CpuList cpus_of(const Threads& threads) {
   return cpus;
 }
 
+CpuList cpus_on_same_sockets(const CpuList& cpus, const Topology& topology) {
+  std::set<int> sockets;
+  for (const HardwareThread& thread : topology.threads) {
+    if (std::ranges::binary_search(cpus, thread.cpu)) sockets.insert(thread.socket);
+  }
+  CpuList all;
+  for (const HardwareThread& thread : topology.threads) {
+    if (sockets.contains(thread.socket)) all.push_back(thread.cpu);
+  }
+  return all;
+}
+
 }  // namespace pm

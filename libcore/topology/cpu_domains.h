@@ -28,4 +28,7 @@ Threads only_allowed(Threads threads);
 // Keeps the order.
 CpuList cpus_of(const Threads& threads);
 
+// `cpus` are ascending.
+CpuList cpus_on_same_sockets(const CpuList& cpus, const Topology& topology);
+
 }  // namespace pm

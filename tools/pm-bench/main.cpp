@@ -1,8 +1,10 @@
 // pm-bench: measures the cost and the truth of counters, the machine's limits, and commands.
+#include <algorithm>
 #include <array>
 
 #include "common/name_completion.h"
 #include "common/run_tool.h"
+#include "os/text.h"
 #include "pm-bench/subcommand.h"
 
 namespace pm {
@@ -16,6 +18,18 @@ constexpr const char* bench_examples =
   pm-bench compare './old in' './new in'     whether two commands really differ
 )";
 
+// They stand where a subcommand would, so that a misspelt one is still refused as such.
+std::vector<std::string> take_reads_and_event(std::vector<std::string>& arguments) {
+  auto first = arguments.begin();
+  while (first != arguments.end() && (*first == "--csv" || *first == "--json")) ++first;
+  if (first == arguments.end() || leading_number(trim(*first)).length == 0) return {};
+  const auto last = std::find_if(first + 1, arguments.end(),
+                                 [](const std::string& word) { return word.starts_with('-'); });
+  std::vector<std::string> words{first, last};
+  arguments.erase(first, last);
+  return words;
+}
+
 int bench_main(std::vector<std::string> arguments) {
   CommandLine line{{.name = "pm-bench",
                     .summary = "Measures the cost and the truth of counters, the limits of the "
@@ -26,11 +40,12 @@ int bench_main(std::vector<std::string> arguments) {
   const std::array subcommands{define_read(flags), define_validate(flags), define_roofline(flags),
                                define_compare(flags)};
   NameCompletion completion{flags};
+  const std::vector<std::string> mean_read = take_reads_and_event(arguments);
   if (!line.parse(std::move(arguments)) || completion.answer()) return 0;
   for (const Subcommand& subcommand : subcommands) {
-    if (subcommand.flags.chosen()) return subcommand.run(line);
+    if (subcommand.flags.chosen() && mean_read.empty()) return subcommand.run(line);
   }
-  return 0;
+  return run_mean_read(line, mean_read);
 }
 
 }  // namespace

@@ -18,4 +18,7 @@ Subcommand define_validate(Flags tool);
 Subcommand define_roofline(Flags tool);
 Subcommand define_compare(Flags tool);
 
+// Without a subcommand: `words` are READS and EVENT, or none.
+int run_mean_read(const CommandLine& line, const std::vector<std::string>& words);
+
 }  // namespace pm

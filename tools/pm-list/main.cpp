@@ -16,6 +16,7 @@ constexpr const char* list_examples =
   pm-list events --all cache           with those that cannot, and why
   pm-list groups TMA                   a group's formulas, and how to read it
   pm-list encode flops.dp --cpu zen5   the raw events behind a name, on another CPU
+  pm-list counters -- ./app            the counters that a program registers
   pm-list doctor                       what limits counting, and the fixes
 )";
 
@@ -29,6 +30,7 @@ int list_main(std::vector<std::string> arguments) {
   std::optional<std::string> group;
   std::optional<std::string> cpu;
   std::vector<std::string> names;
+  std::vector<std::string> command;
   bool all = false;
 
   Flags flags = line.flags();
@@ -37,6 +39,9 @@ int list_main(std::vector<std::string> arguments) {
   Flags groups = flags.subcommand("groups", "The groups of metrics, and which of them work here");
   groups.positional("GROUP", "Show this group, by name or file, in full", group);
   const Flags sources = flags.subcommand("sources", "The event sources, and their state");
+  Flags counters =
+      flags.subcommand("counters", "The application counters of a program, which it runs");
+  counters.positionals("COMMAND", "The program and its arguments, after --", command);
   Flags encode = flags.subcommand("encode", "The kernel events behind names");
   encode.positionals("EVENTS", "Events, quantities or PAPI presets", names);
   const Flags doctor =
@@ -45,7 +50,17 @@ int list_main(std::vector<std::string> arguments) {
   flags.option("--cpu", "CPU",
                "Answer for this microarchitecture, such as zen4, and not for this machine", cpu);
   NameCompletion completion{flags};
+  // The program's own flags must not be taken for ours.
+  const auto dashes = std::ranges::find(arguments, "--");
+  std::vector<std::string> after_dashes;
+  if (dashes != arguments.end() &&
+      std::any_of(arguments.begin(), dashes,
+                  [](const std::string& word) { return equal_ignoring_case(word, "counters"); })) {
+    after_dashes.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
   if (!line.parse(std::move(arguments)) || completion.answer()) return 0;
+  command.insert(command.end(), after_dashes.begin(), after_dashes.end());
   if (cpu && doctor.chosen())
     throw UsageError{"doctor examines only this machine", "leave --cpu out"};
   if (encode.chosen() && names.empty())
@@ -62,6 +77,8 @@ int list_main(std::vector<std::string> arguments) {
                       group.has_value()));
   } else if (sources.chosen()) {
     write(source_listing(inventory.sources()));
+  } else if (counters.chosen()) {
+    write(counter_listing(list_counters(command)));
   } else if (encode.chosen()) {
     write(encoding_listing(inventory.encode(names)));
   } else if (doctor.chosen()) {

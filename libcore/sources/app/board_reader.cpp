@@ -1,5 +1,7 @@
 #include "sources/app/board_reader.h"
 
+#include "os/immortal.h"
+
 namespace pm {
 
 std::optional<std::string> BlockView::text(std::size_t offset, std::size_t size_bytes) const {
@@ -30,11 +32,12 @@ void BoardReader::advance(const std::function<bool(const BlockView&)>& visit) {
 }
 
 const Problem* BoardReader::problem() const {
-  static const Problem overwritten{"the program overwrote the memory that it shares with pm",
-                                   "look for a stray write, as with valgrind or ASan"};
-  static const Problem full{
-      "the program's regions and counters filled the memory that it shares with pm",
-      "use fewer distinct names or threads; the room is 256 MiB, or 1/32 of ulimit -v"};
+  static const Problem& overwritten =
+      immortal(Problem{"the program overwrote the memory that it shares with pm",
+                       "look for a stray write, as with valgrind or ASan"});
+  static const Problem& full = immortal(
+      Problem{"the program's regions and counters filled the memory that it shares with pm",
+              "use fewer distinct names or threads; the room is 256 MiB, or 1/32 of ulimit -v"});
   const BoardHead& head = board_.head();
   if (damaged_ || head.token != board_.token() || head.version != board_version)
     return &overwritten;

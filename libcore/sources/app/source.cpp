@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "os/immortal.h"
 #include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -67,9 +68,10 @@ class AppMeter final : public Meter {
   };
 
   [[nodiscard]] const Problem* problem_of(const Watched& each, const BoardCounter* counter) const {
-    static const Problem ambiguous{"two processes gave this counter different scopes",
-                                   "give each its own name"};
-    static const Problem not_finite{"the program gave this counter a value that is not finite"};
+    static const Problem& ambiguous = immortal(
+        Problem{"two processes gave this counter different scopes", "give each its own name"});
+    static const Problem& not_finite =
+        immortal(Problem{"the program gave this counter a value that is not finite"});
     if (reader_.problem() != nullptr) return reader_.problem();
     if (counter == nullptr) return &each.missing;
     if (counter->ambiguous) return &ambiguous;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "os/immortal.h"
 #include "sources/perf/counter.h"
 
 namespace pm {
@@ -64,9 +65,9 @@ void CounterSet::control(unsigned long request) const {
 }
 
 Sample merged_sample(const Family& family) {
-  static const Problem unreadable{
-      "the kernel took the counter away, as it does when a pinned event finds no room",
-      "pin fewer events with :D"};
+  static const Problem& unreadable = immortal(
+      Problem{"the kernel took the counter away, as it does when a pinned event finds no room",
+              "pin fewer events with :D"});
   Sample sample{.event = family.event, .problem = family.increases.empty() ? &unreadable : nullptr};
   for (const Reading& increase : family.increases) sample.reading += increase;
   if (family.task >= 0) return sample;

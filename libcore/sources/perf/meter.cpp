@@ -4,6 +4,7 @@
 #include <set>
 
 #include "os/child.h"
+#include "os/immortal.h"
 #include "os/process.h"
 #include "os/text.h"
 #include "sources/perf/sentinel.h"
@@ -109,9 +110,9 @@ class CounterMeter final : public Meter {
   }
 
   void finish(Samples& whole, Notes& notes) override {
-    static const Problem dead{
-        "the counter stayed at zero while the command ran, so the PMU does not work",
-        "in a virtual machine, check that the host passes the PMU through"};
+    static const Problem& dead = immortal(
+        Problem{"the counter stayed at zero while the command ran, so the PMU does not work",
+                "in a virtual machine, check that the host passes the PMU through"});
     std::ranges::move(notes_, std::back_inserter(notes));
     if (splitter_ && detached_ == nullptr) splitter_->split_totals(whole, notes);
     std::erase_if(unmoved_, [](const auto& entry) { return !entry.second; });

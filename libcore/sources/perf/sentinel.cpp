@@ -1,6 +1,7 @@
 #include "sources/perf/sentinel.h"
 
 #include "os/child.h"
+#include "os/immortal.h"
 #include "sources/perf/counter.h"
 #include "sources/perf/opener.h"
 
@@ -15,10 +16,10 @@ Sentinel::Sentinel(const Target& target) : child_{target.child} {
 }
 
 const Problem* Sentinel::check() const {
-  static const Problem detached{
+  static const Problem& detached = immortal(Problem{
       "the command runs a setuid, setgid or unreadable program, which the kernel lets only root "
       "count",
-      "run pm-stat itself with sudo, or use the proc:: events"};
+      "run pm-stat itself with sudo, or use the proc:: events"});
   const auto reading = faults_ ? read_counter(faults_.get()) : std::nullopt;
   if (!reading) return nullptr;
   // Every program faults on its first instruction.

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "os/immortal.h"
 #include "os/process.h"
 #include "os/text.h"
 #include "sources/perf/counter.h"
@@ -241,18 +242,18 @@ LineageCounts ThreadSplitter::counts_of(std::size_t index) const {
 }
 
 void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
-  static const Problem unsettled{
+  static const Problem& unsettled = immortal(Problem{
       "the kernel gives a thread's own counts only when it ends, so this one's are under (several "
       "threads)",
-      "measure until the threads end, or attach with -p once they have all started"};
-  static const Problem unrecorded{
+      "measure until the threads end, or attach with -p once they have all started"});
+  static const Problem& unrecorded = immortal(Problem{
       "this kernel does not give an ended thread's own counts, so this one's are under (several "
       "threads)",
       "run it as pm-stat's command where ptrace is allowed, or attach with -p once its threads "
-      "have all started"};
-  static const Problem dropped{
-      "the kernel lost records of ending threads, whose counts are under (several threads)",
-      "raise the limit on locked memory (ulimit -l), or count fewer events"};
+      "have all started"});
+  static const Problem& dropped = immortal(
+      Problem{"the kernel lost records of ending threads, whose counts are under (several threads)",
+              "raise the limit on locked memory (ulimit -l), or count fewer events"});
   const bool lost =
       !knows_all_threads() || std::ranges::any_of(count_channels_, [](const Channel& channel) {
         return !channel.ring || channel.ring.overflowed();

@@ -4,6 +4,7 @@
 
 #include "os/child.h"
 #include "os/files.h"
+#include "os/immortal.h"
 #include "os/process.h"
 #include "os/text.h"
 
@@ -48,9 +49,9 @@ class AccountingMeter : public Meter {
 
   void read(Samples& samples) override {
     const auto is_due = [this](const Entry& entry) { return stopped_ || !entry.total_only; };
-    // No snapshot before the end has context switches.
+
     const bool needed = std::ranges::any_of(entries_, [&](const Entry& entry) {
-      return stopped_ || (is_due(entry) && !counts_switches(entry.account));
+      return stopped_ || (is_due(entry) && (knows_switches() || !counts_switches(entry.account)));
     });
     const Usage usage = needed ? snapshot() : Usage{};
     for (Entry& entry : entries_) {
@@ -60,6 +61,8 @@ class AccountingMeter : public Meter {
 
  protected:
   virtual Usage snapshot() = 0;
+  // Whether a snapshot before the end has context switches.
+  [[nodiscard]] virtual bool knows_switches() const { return false; }
   [[nodiscard]] virtual const Problem& why_unknown() const = 0;
 
   [[nodiscard]] UsageDetail detail() const { return detail_; }
@@ -114,16 +117,16 @@ class CommandAccounting final : public AccountingMeter {
   }
 
   Sample advance(Entry& entry, std::optional<std::uint64_t> now) override {
-    static const Problem below_floor{
-        "the command's peak memory is too small to tell from that of its process before exec"};
+    static const Problem& below_floor = immortal(Problem{
+        "the command's peak memory is too small to tell from that of its process before exec"});
     Sample sample = AccountingMeter::advance(entry, now);
     if (entry.account == Account::max_rss_bytes && entry.last == 0) sample.problem = &below_floor;
     return sample;
   }
 
   [[nodiscard]] const Problem& why_unknown() const override {
-    static const Problem only_at_exit{
-        "process accounting has this only for the whole command, when it ends"};
+    static const Problem& only_at_exit =
+        immortal(Problem{"process accounting has this only for the whole command, when it ends"});
     return only_at_exit;
   }
 
@@ -189,9 +192,9 @@ class ProcessAccounting final : public AccountingMeter {
   }
 
   [[nodiscard]] const Problem& why_unknown() const override {
-    static const Problem ended{
+    static const Problem& ended = immortal(Problem{
         "the process had ended, or its first thread had no memory, when its accounting was read",
-        "run it as pm-stat's command"};
+        "run it as pm-stat's command"});
     return ended;
   }
 
@@ -203,6 +206,32 @@ class ProcessAccounting final : public AccountingMeter {
   bool gone_ = false;
 };
 
+// The library's own process, whose ended threads the kernel still accounts for.
+class OwnAccounting final : public AccountingMeter {
+ public:
+  using AccountingMeter::AccountingMeter;
+
+ private:
+  [[nodiscard]] bool knows_switches() const override { return true; }
+
+  Usage snapshot() override {
+    rusage raw{};
+    ::getrusage(RUSAGE_SELF, &raw);
+    Usage usage{raw};
+    // That peak includes the process's size before its exec.
+    if (detail().peak) {
+      usage[Account::max_rss_bytes] = process_usage(::getpid(), Reaped::left_out, detail())
+                                          .value_or(Usage{})[Account::max_rss_bytes];
+    }
+    return usage;
+  }
+
+  [[nodiscard]] const Problem& why_unknown() const override {
+    static const Problem& unreadable = immortal(Problem{"/proc/self/status is not readable"});
+    return unreadable;
+  }
+};
+
 class CgroupAccounting final : public AccountingMeter {
  public:
   CgroupAccounting(std::vector<Entry> entries, std::string folder)
@@ -212,17 +241,23 @@ class CgroupAccounting final : public AccountingMeter {
   Usage snapshot() override { return cgroup_usage(folder_); }
 
   [[nodiscard]] const Problem& why_unknown() const override {
-    static const Problem removed{"the cgroup was removed while it was measured"};
+    static const Problem& removed =
+        immortal(Problem{"the cgroup was removed while it was measured"});
     return removed;
   }
 
   std::string folder_;
 };
 
+bool is_own_process(const Target& target) {
+  return target.kind == TargetKind::process && target.pid == ::getpid();
+}
+
 std::optional<Problem> accounting_problem(Account account, const Target& target) {
   if (counts_storage(account) && !path_exists("/proc/self/io")) {
     return Problem{"this kernel keeps no I/O accounts (CONFIG_TASK_IO_ACCOUNTING)"};
   }
+  if (is_own_process(target)) return std::nullopt;
   if (target.kind == TargetKind::cgroup) {
     const std::string& folder = target.cgroup.unified_folder;
     if (!folder.empty() && cgroup_usage(folder)[account]) return std::nullopt;
@@ -257,6 +292,7 @@ std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::si
     if (!event.problem) entries.push_back({index, account, event.total_only});
   }
   if (entries.empty()) return nullptr;
+  if (is_own_process(target)) return std::make_unique<OwnAccounting>(std::move(entries));
   if (target.kind == TargetKind::process) {
     return std::make_unique<ProcessAccounting>(std::move(entries), target.pid);
   }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "os/files.h"
+#include "os/immortal.h"
 #include "os/text.h"
 
 namespace pm {
@@ -46,8 +47,8 @@ class GaugeFiles {
 };
 
 const Problem& unreadable_sensor() {
-  static const Problem problem{"the sensor could not be read at that moment",
-                               "check that its device is still there"};
+  static const Problem& problem = immortal(Problem{"the sensor could not be read at that moment",
+                                                   "check that its device is still there"});
   return problem;
 }
 
@@ -110,10 +111,11 @@ class GaugeTrack {
 
  private:
   void add_increase(std::int64_t value, Duration unwatched) {
-    static const Problem reset{"the counter was reset during the measurement", "measure again"};
-    static const Problem unseen{
-        "pm-stat was stopped for so long that the energy counter may have wrapped unseen",
-        "measure again"};
+    static const Problem& reset =
+        immortal(Problem{"the counter was reset during the measurement", "measure again"});
+    static const Problem& unseen = immortal(
+        Problem{"the energy counter went unread for so long that it may have wrapped unseen",
+                "keep pm-stat running, or read the event set every minute"});
     // Wrapping counters hold microjoules, and no package draws a kilowatt.
     if (gauge_.wraps_after > 0 && unwatched > 10s &&
         to_seconds(unwatched) * 1e9 > static_cast<double>(gauge_.wraps_after)) {

@@ -112,7 +112,8 @@ void ThreadCounters::open(Group& group, std::size_t first_entry) {
     if (!fd) return close(group, errno);
     if (i == 0) group.fd = fd.get();
   }
-  if (has_counter_registers && group.entries[0].user_readable) map_pages(group, first_entry);
+  if (*counter_register_way != '\0' && group.entries[0].user_readable)
+    map_pages(group, first_entry);
 }
 
 // Past perf_event_mlock_kb there are no more pages, and the kernel is asked instead.

@@ -29,6 +29,8 @@ class ThreadCounters {
     std::uint32_t bytes = 0;
     // An errno value, or one of the above.
     int error = 0;
+    // For the reader: the difference of the two times when it last had them exactly.
+    std::uint64_t known_lost_ns = 0;
     std::span<const ThreadEntry> entries;
   };
 

@@ -30,7 +30,7 @@ namespace pm {
 }
 
 #if defined(__x86_64__)
-inline constexpr bool has_counter_registers = true;
+inline constexpr const char* counter_register_way = "rdpmc";
 [[gnu::always_inline]] inline std::uint64_t counter_register(std::uint32_t number) {
   std::uint32_t low = 0;
   std::uint32_t high = 0;
@@ -38,7 +38,7 @@ inline constexpr bool has_counter_registers = true;
   return std::uint64_t{high} << 32U | low;
 }
 #elif defined(__aarch64__)
-inline constexpr bool has_counter_registers = true;
+inline constexpr const char* counter_register_way = "counter registers";
 // An instruction names its register, so this jumps into a table of them: 31 counters, the cycle
 // counter and the instruction counter. `hint 36` marks a target for branch protection.
 [[gnu::always_inline]] inline std::uint64_t counter_register(std::uint32_t number) {
@@ -54,7 +54,7 @@ inline constexpr bool has_counter_registers = true;
   return value;
 }
 #else
-inline constexpr bool has_counter_registers = false;
+inline constexpr const char* counter_register_way = "";
 inline std::uint64_t counter_register(std::uint32_t /*number*/) { return 0; }
 #endif
 
