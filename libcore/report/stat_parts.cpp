@@ -1,6 +1,7 @@
 #include "report/stat_parts.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "measure/region_path.h"
@@ -11,6 +12,7 @@ namespace pm {
 namespace {
 
 using Indices = std::vector<std::size_t>;
+constexpr std::size_t widest_label = 48;
 
 // A region's threads stand under it, one step further in.
 std::string tree_label(const Part& part) {
@@ -71,7 +73,23 @@ class PartTabulator {
   std::string table(const char* heading, const Indices& parts, const Indices& definitions,
                     const char* before, const char* after) {
     std::vector<Row> labels{{{heading, Style::bold}}};
-    for (const std::size_t part : parts) labels.push_back({{tree_label(totals_.parts[part])}});
+    // A long name gets a line of its own, so that it does not push every row's values away.
+    std::map<std::size_t, std::string> long_labels;
+    for (const std::size_t part : parts) {
+      std::string label = printable(tree_label(totals_.parts[part]));
+      if (display_width(label) > widest_label)
+        long_labels[labels.size()] = std::exchange(label, "");
+      labels.push_back({{std::move(label)}});
+    }
+    const auto laid_out = [&](std::vector<Column>& columns, const std::vector<Row>& rows) {
+      lay_out(columns, rows, false);
+      std::string text = before;
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        if (long_labels.contains(row)) text += " " + long_labels[row] + "\n";
+        text += lay_out(columns, {rows[row]}, canvas_.colour);
+      }
+      return text + after;
+    };
     std::string text;
     std::vector<Row> rows = labels;
     std::vector<Column> columns{{Align::left, 1}};
@@ -87,7 +105,7 @@ class PartTabulator {
       for (const Cell& cell : cells)
         needed = std::max(needed, display_width(printable(cell.text)) + 2);
       if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
-        text += before + lay_out(columns, std::exchange(rows, labels), canvas_.colour) + after;
+        text += laid_out(columns, std::exchange(rows, labels));
         columns = {label_column};
         width = label_column.width + 1;
       }
@@ -96,7 +114,7 @@ class PartTabulator {
       for (std::size_t row = 0; row < rows.size(); ++row)
         rows[row].push_back(std::move(cells[row]));
     }
-    if (columns.size() > 1) text += before + lay_out(columns, rows, canvas_.colour) + after;
+    if (columns.size() > 1) text += laid_out(columns, rows);
     return text;
   }
 

@@ -7,6 +7,8 @@
 
 namespace {
 
+std::atomic<long> allocations = 0;
+
 const char* events_to_test() { return std::getenv("TEST_EVENTS"); }
 
 void print_values(const pm::EventValues& values) {
@@ -87,6 +89,21 @@ void rates(const Numbers& numbers) {
               first.total, second.total, third.total, third.rate, mixed, pm_hardware_counters());
 }
 
+// For the thread, and then for the process.
+void count_allocations(const Numbers& /*numbers*/) {
+  for (const bool thread : {true, false}) {
+    pm::EventSet events =
+        thread ? pm::EventSet{events_to_test()} : pm::EventSet::for_process(events_to_test());
+    events.start();
+    const long before = allocations;
+    for (int i = 0; i < 100; ++i) {
+      touch_pages(1);
+      static_cast<void>(events.read());
+    }
+    std::printf("%ld\n", allocations - before);
+  }
+}
+
 void sleeps(const Numbers& numbers) {
   pm::EventSet events = numbers.at(1) == 0 ? pm::EventSet{events_to_test()}
                                            : pm::EventSet::for_process(events_to_test());
@@ -97,12 +114,24 @@ void sleeps(const Numbers& numbers) {
 
 }  // namespace
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  std::free(memory);
+}
+#endif
+
 int main(int argc, char** argv) {
   return run_scenario({{"loop", loop},
                        {"read-cost", read_cost},
                        {"threads", threads},
                        {"take-turns", take_turns},
                        {"rates", rates},
-                       {"sleeps", sleeps}},
+                       {"sleeps", sleeps},
+                       {"allocations", count_allocations}},
                       argc, argv);
 }

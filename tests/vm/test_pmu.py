@@ -3,22 +3,13 @@
 One instruction there takes one cycle and one nanosecond. A counter also sees the other
 CPU's instructions, so the exact cases come after that CPU is taken offline. The machine boots once.
 """
-import json
-import shutil
-
 import pytest
 
-from support.stat import Result
-from support.tools import ROOT, run
+from support.vm import boot, copies
 
-PROGRAMS = ROOT / "build-arm64" / "bin"
 TURNS = 100_000_000
 STAT = "pm-stat --json -o -"
 NOBODY = f"restricted nobody {STAT}"
-
-
-def copies(count, first=0):
-    return ",".join(f"cpu/inst_retired,name=i{k}/u" for k in range(first, first + count))
 
 
 def ratios(count):
@@ -66,17 +57,7 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def vm():
-    if not (PROGRAMS / "pm-stat").exists() or not shutil.which("qemu-system-aarch64"):
-        pytest.skip("needs QEMU and the arm64 build, which tests/run provides")
-    script = "".join(f"echo '@@{name}'; {command}\n" for name, command in CASES.items())
-    process = run(ROOT / "tests/vm/pmu-vm", "run", PROGRAMS, script, "2", timeout=700)
-    outputs = dict(part.split("\n", 1) for part in process.stdout.split("@@")[1:])
-
-    def output(name):
-        assert outputs[name].lstrip()[0] in "{0123456789", outputs[name]
-        document = json.loads(outputs[name])
-        return Result(document) if isinstance(document, dict) and "values" in document else document
-    return output
+    return boot(CASES, cpus=2)
 
 
 def test_loops_that_differ_by_2n_instructions_count_exactly_2n_apart(vm):
