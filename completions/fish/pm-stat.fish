@@ -6,7 +6,7 @@ function __pm-stat_names
     printf '%s\n' "$kept"($tool --names $argv 2>/dev/null)
 end
 
-complete -c pm-stat -x -a '(__fish_complete_subcommand -- -e --event -g --group --metric -C --cpus -p --pid -G --cgroup --per -I --interval -D --delay --duration --pin --names --format -o --output --completions)'
+complete -c pm-stat -x -a '(__fish_complete_subcommand -- -e --event -g --group --metric -C --cpus -p --pid -G --cgroup --per -I --interval -D --delay --duration --pin -r --repeat --warmup --baseline --fail-if --from --names --format -o --output --completions)'
 complete -c pm-stat -s e -l event -x -a '(__pm-stat_names events)' -d 'Events to count, between commas'
 complete -c pm-stat -s g -l group -r -a '(__pm-stat_names groups)' -d 'A group of metrics, by name or file'
 complete -c pm-stat -l metric -x -d 'A metric of your own'
@@ -21,6 +21,11 @@ complete -c pm-stat -s I -l interval -x -d 'Report a timeline; a bare number is 
 complete -c pm-stat -s D -l delay -x -d 'Start counting this late; a bare number is milliseconds'
 complete -c pm-stat -l duration -x -d 'Stop after this long, ending any command; a bare number is seconds'
 complete -c pm-stat -l pin -x -d 'Run the command on these CPUs, with OpenMP threads in their order'
+complete -c pm-stat -s r -l repeat -x -d 'Measure this often, and report means and spreads'
+complete -c pm-stat -l warmup -x -d 'First run this often without reporting'
+complete -c pm-stat -l baseline -r -F -d 'Show the change of each value since this saved result'
+complete -c pm-stat -l fail-if -x -d 'Exit with 123 if this holds, such as \'ipc < 1.5\''
+complete -c pm-stat -l from -r -F -d 'Show a saved JSON or JSON Lines result; - is standard input'
 complete -c pm-stat -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
 complete -c pm-stat -l format -x -a 'table csv json jsonl' -d 'Output format; the default is table'
 complete -c pm-stat -l csv -d 'Short for --format csv'

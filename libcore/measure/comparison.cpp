@@ -42,7 +42,7 @@ class Comparer {
     const std::size_t rounds = warm_up();
     while (comparison_.runs < rounds && !comparison_.interrupted) {
       progress_("round", comparison_.runs, rounds);
-      const auto trials = run_round();
+      const auto trials = run_round(rounds - comparison_.runs);
       if (!trials.empty()) ++comparison_.runs;
       for (std::size_t command = 0; command < trials.size(); ++command)
         keep(command, trials[command].result);
@@ -64,11 +64,28 @@ class Comparer {
   }
 
  private:
+  // Each order comes with its reverse, in some other round. Otherwise a few rounds can all have the
+  // same order by chance, and a steady drift then looks like a steady difference.
+  std::vector<std::size_t> next_order(std::size_t rounds_left) {
+    constexpr std::size_t most_planned = 64;
+    if (orders_.empty()) {
+      std::vector<std::size_t> order(plan_.commands.size());
+      std::iota(order.begin(), order.end(), 0);
+      for (std::size_t i = 0; i < std::min(rounds_left, most_planned); ++i) {
+        if (i % 2 == 0) std::shuffle(order.begin(), order.end(), random_);
+        std::ranges::reverse(order);
+        orders_.push_back(order);
+      }
+      std::shuffle(orders_.begin(), orders_.end(), random_);
+    }
+    auto order = std::move(orders_.back());
+    orders_.pop_back();
+    return order;
+  }
+
   // By command. Empty if it was interrupted.
-  std::vector<Trial> run_round() {
-    std::vector<std::size_t> order(plan_.commands.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::shuffle(order.begin(), order.end(), random_);
+  std::vector<Trial> run_round(std::size_t rounds_left) {
+    const auto order = next_order(rounds_left);
     std::vector<Trial> trials(order.size());
     for (const std::size_t command : order) {
       auto trial = run_(command);
@@ -89,7 +106,7 @@ class Comparer {
     double cost_s = 0;
     while (done < most && (plan_.warmup || cost_s < pilot_budget_s)) {
       progress_("warm-up", done, most);
-      const auto trials = run_round();
+      const auto trials = run_round(1);
       if (trials.empty()) break;
       ++done;
       for (std::size_t command = 0; command < trials.size(); ++command) {
@@ -198,6 +215,7 @@ class Comparer {
   const TrialRunner& run_;
   const RunProgress& progress_;
   std::mt19937_64 random_;
+  std::vector<std::vector<std::size_t>> orders_;
   Comparison comparison_;
   std::vector<Definition> definitions_;
   std::map<DefinitionKey, std::size_t> positions_;

@@ -8,7 +8,7 @@ namespace pm {
 
 // The chance that equal commands differ anywhere in a report. It is under the 5 % that is promised,
 // to allow for noise that is far from normal.
-inline constexpr double comparison_alpha = 0.04;
+inline constexpr double comparison_alpha = 0.03;
 
 struct ComparisonPlan {
   // As typed.

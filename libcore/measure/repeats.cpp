@@ -51,8 +51,7 @@ class RunSeries {
     if (runs_.size() > 0) report(sink);
     if (failure_) std::rethrow_exception(failure_);
     if (runs_.size() == 0) {
-      throw LaunchError{"a signal ended the measurement before its first run", "",
-                        exit_code_ == 0 ? 128 + SIGINT : exit_code_};
+      throw LaunchError{"a signal ended the measurement before its first run", "", exit_code_};
     }
     return exit_code_;
   }
@@ -88,6 +87,7 @@ class RunSeries {
     keep_exit_code(exit_code);
 
     if (result->outcome.interrupted) {
+      keep_exit_code(128 + SIGINT);
       // Half a run would drag the means down, but is better than nothing.
       if (number == 1 && !warming) runs_.add(*result);
       return stop(fmt::format("A signal ended run {}{}.", number,

@@ -26,6 +26,12 @@ bool runs_have_like_threads(const std::vector<Slice>& runs) {
   });
 }
 
+// A double or a 64-bit integer, so that a table from the file has the same digits.
+Number as_it_is_saved(Number mean) {
+  if (mean > 1e15 && mean <= UINT64_MAX) return static_cast<std::uint64_t>(mean);
+  return static_cast<double>(mean);
+}
+
 class RunAverager {
  public:
   RunAverager(const Header& header, const std::vector<Slice>& runs)
@@ -96,9 +102,7 @@ class RunAverager {
       numbers.resize(numbers.size() + absences);
       coverage += static_cast<double>(absences);
     }
-    mean.value = counted(moments_of(numbers).mean);
-    // As it is saved, so that a table from the file has the same digits.
-    if (mean.value.number < 1e15) mean.value.number = static_cast<double>(mean.value.number);
+    mean.value = counted(as_it_is_saved(moments_of(numbers).mean));
     if (estimated || numbers.size() < runs_.size()) {
       mean.value.status = Status::estimated;
       mean.value.coverage = coverage / static_cast<double>(runs_.size());

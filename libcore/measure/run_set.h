@@ -6,7 +6,6 @@
 
 namespace pm {
 
-// The runs are held packed, because the launcher's memory counts towards a command's peak.
 class RunSet {
  public:
   void add(const WholeResult& run);

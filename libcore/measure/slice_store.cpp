@@ -77,7 +77,7 @@ void SliceStore::add(const Slice& where, const Record& record) {
   auto last = slices_.empty() ? slices_.end() : std::prev(slices_.end());
   if (last == slices_.end() || last->first != key) {
     if (last != slices_.end() && last->first < key) last->second.records.shrink_to_fit();
-    last = slices_.try_emplace(key, Stored{where.interval}).first;
+    last = slices_.try_emplace(key, Stored{where.interval, std::pmr::vector<Packed>{&pool_}}).first;
   }
   const auto number = static_cast<double>(record.value.number);
   last->second.records.push_back({number, static_cast<float>(record.value.number - number),

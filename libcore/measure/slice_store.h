@@ -1,4 +1,4 @@
-// Keeps many intervals or runs, at 32 bytes a record.
+// Keeps many intervals or runs, at 32 bytes a record, where later runs do not inherit them.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "measure/result.h"
+#include "os/unforked_memory.h"
 
 namespace pm {
 
@@ -53,13 +54,14 @@ class SliceStore {
   };
   struct Stored {
     std::optional<Interval> interval;
-    std::vector<Packed> records;
+    std::pmr::vector<Packed> records;
   };
   using Labels = std::tuple<PartKey, std::optional<int>, std::optional<int>, std::string, bool>;
 
   std::uint32_t state_of(const Record& record);
 
-  std::map<std::pair<std::size_t, Duration>, Stored> slices_;
+  std::pmr::unsynchronized_pool_resource pool_{unforked_memory()};
+  std::pmr::map<std::pair<std::size_t, Duration>, Stored> slices_{&pool_};
   std::map<Labels, std::size_t> part_numbers_;
   std::vector<Part> parts_{1};
   std::map<std::tuple<Status, std::string, std::string, const char*>, std::uint32_t, std::less<>>

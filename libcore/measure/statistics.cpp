@@ -38,8 +38,17 @@ Number median_of(std::vector<Number> values) {
 
 }  // namespace
 
-// With an argument that cannot be negative, the compiler needs no call to set errno.
-double square_root(double value) { return std::sqrt(std::abs(value)); }
+// std::sqrt is this instruction too, with a call to libm beside it that sets errno.
+double square_root(double value) {
+#if defined(__x86_64__)
+  asm("sqrtsd %0, %0" : "+x"(value));
+#elif defined(__aarch64__)
+  asm("fsqrt %d0, %d0" : "+w"(value));
+#else
+  value = std::sqrt(value);
+#endif
+  return value;
+}
 
 double student_t(std::size_t degrees_of_freedom, double alpha) {
   // Every record of a result asks for the same one.

@@ -83,7 +83,7 @@ Cell verdict_cell(const Compared& item) {
 }
 
 Row compared_row(const Compared& item, Footnotes& footnotes) {
-  const Definition& definition = item.definition;
+  const Definition definition = with_all_digits(item.definition);
   const Cell label{(definition.group.empty() ? "" : definition.group + ".") +
                    definition_label(definition)};
   if (!item.mean.available())

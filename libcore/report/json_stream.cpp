@@ -17,7 +17,7 @@ class ByteCursor {
  public:
   explicit ByteCursor(const ByteSource& source) : source_{source} {}
 
-  bool at_end() { return block_.empty() && !refill(); }
+  [[gnu::always_inline]] bool at_end() { return block_.empty() && !refill(); }
   [[nodiscard]] char peek() const { return block_.front(); }
   void advance() {
     last_ = block_.front();
@@ -36,7 +36,7 @@ class ByteCursor {
   void start_item() { item_start_ = total_; }
 
  private:
-  bool refill() {
+  [[gnu::noinline]] bool refill() {
     if (total_ - item_start_ > json_item_limit_bytes) {
       throw JsonFault{line_, fmt::format("a record or a header is over {} MiB long",
                                          json_item_limit_bytes >> 20)};

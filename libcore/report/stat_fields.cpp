@@ -103,7 +103,9 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
       {"warning",
        record.warning == nullptr ? FieldValue{} : FieldValue{std::string{record.warning}}},
       {"reason", value.available() ? FieldValue{} : FieldValue{value.problem->text()}},
-      {"remedy", value.available() ? FieldValue{} : unless_empty(value.problem->remedy)},
+      // For a table's footnotes, which intervals do not have.
+      {"remedy",
+       value.available() || slice.interval ? FieldValue{} : unless_empty(value.problem->remedy)},
   };
   add_spread_and_change(fields, record, definition);
   return fields;

@@ -73,7 +73,7 @@ class Summary {
   void add_row(std::vector<Row>& rows, std::size_t index, const std::string& indent = {}) {
     if (grid_[0][index] == nullptr) return;
     Row row = value_row(index, indent);
-    const Row cells = spread_.cells(*grid_[0][index], header_.definitions[index]);
+    const Row cells = spread_.cells(*grid_[0][index], with_all_digits(header_.definitions[index]));
     row.insert(row.begin() + 3, cells.begin(), cells.end());
     rows.push_back(std::move(row));
   }
@@ -89,7 +89,7 @@ class Summary {
   }
 
   Row value_row(std::size_t index, const std::string& indent) {
-    const Definition& definition = header_.definitions[index];
+    const Definition definition = with_all_digits(header_.definitions[index]);
     const Record& record = *grid_[0][index];
     Row row(6);
     row[0] = {indent + definition_label(definition)};

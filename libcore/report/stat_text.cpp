@@ -40,6 +40,11 @@ Cell value_cell(const Record& record, const Definition& definition) {
   return {text, record.value.status == Status::estimated ? Style::warning : Style::plain};
 }
 
+Definition with_all_digits(Definition definition) {
+  definition.beside.reset();
+  return definition;
+}
+
 std::string definition_label(const Definition& definition) {
   // The others would be taken for perf's events of the same name.
   for (const std::string_view name : {"proc::user-time", "proc::system-time", "proc::max-rss"}) {

@@ -18,6 +18,9 @@ struct Canvas {
 Scaled value_text(const Value& value, const Definition& definition);
 // With its unit; "-" if it is unavailable, and ending in ! if it cannot be right.
 Cell value_cell(const Record& record, const Definition& definition);
+// A default metric that is to be compared needs more than the two decimals that it has beside its
+// event.
+Definition with_all_digits(Definition definition);
 
 std::string definition_label(const Definition& definition);
 // With its group, if another has the same name.

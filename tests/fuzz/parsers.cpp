@@ -1,4 +1,4 @@
-// libFuzzer's way into the parsers. PM_FUZZ chooses one: events, formula, group or likwid.
+// libFuzzer's way into the parsers. PM_FUZZ chooses one: events, formula, group, likwid or result.
 #include "support/parser_feeds.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

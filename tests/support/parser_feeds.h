@@ -6,6 +6,7 @@
 #include "pm/error.h"
 #include "sources/event_list.h"
 #include "support/fixture_machine.h"
+#include "support/saved_text.h"
 
 namespace pm {
 
@@ -27,8 +28,24 @@ inline bool has_known_operands(const Group& group, FixtureMachine& fixture) {
   return true;
 }
 
+// What was read must be written, and be readable again.
+inline bool feed_saved_result(std::string_view text) {
+  std::optional<SavedResult> saved;
+  try {
+    saved = read_saved_text(text);
+  } catch (const Error&) {
+    return false;
+  }
+  for (const Format format : {Format::table, Format::csv, Format::json, Format::jsonl}) {
+    const std::string written = written_text(format, [&](Sink& sink) { saved->replay(sink); });
+    if (format == Format::json || format == Format::jsonl) read_saved_text(written);
+  }
+  return true;
+}
+
 // Bad text may be refused, and nothing else: false if it was. Any other exception is a fault.
 inline bool feed_parser(std::string_view parser, std::string_view text) {
+  if (parser == "result") return feed_saved_result(text);
   static FixtureMachine server{"sapphirerapids"};
   static FixtureMachine laptop{"alderlake"};
   FixtureMachine& fixture = text.size() % 2 == 0 ? server : laptop;
