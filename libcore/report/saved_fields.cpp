@@ -10,8 +10,8 @@
 namespace pm {
 namespace {
 
-constexpr std::size_t region_limit_bytes = 65536;
-constexpr std::ptrdiff_t region_depth_limit = 256;
+constexpr std::size_t saved_region_limit_bytes = 65536;
+constexpr std::ptrdiff_t saved_region_depth_limit = 512;
 
 template <typename Enum>
 Enum saved_word(const JsonValue& json, std::span<const char* const> words, Enum otherwise) {
@@ -106,10 +106,10 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
     const JsonValue& region = saved_coordinate(json, "region", false);
     part.region = region.as_text();
     const std::string plain = replaced(part.region, "\\/", "");
-    if (part.region.empty() || part.region.size() > region_limit_bytes ||
-        std::ranges::count(plain, '/') >= region_depth_limit) {
-      region.must_be(fmt::format("a path of 1 to {} bytes, at most {} deep", region_limit_bytes,
-                                 region_depth_limit));
+    if (part.region.empty() || part.region.size() > saved_region_limit_bytes ||
+        std::ranges::count(plain, '/') >= saved_region_depth_limit) {
+      region.must_be(fmt::format("a path of 1 to {} bytes, at most {} deep",
+                                 saved_region_limit_bytes, saved_region_depth_limit));
     }
   }
   if (part.is_all()) return part;

@@ -21,7 +21,7 @@ Fields machine_fields(const MachineInfo& machine);
 inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
 inline constexpr std::array scope_names{"target", "command", "socket", "machine"};
 inline constexpr std::array kind_names{"total", "level", "metric"};
-inline constexpr std::array aggregate_names{"sum", "max", "mean"};
+inline constexpr std::array aggregate_names{"sum", "max", "mean", "last"};
 inline constexpr std::array target_names{"command", "process", "cpus", "cgroup"};
 
 const char* name_of(Scope scope);

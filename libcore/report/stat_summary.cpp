@@ -128,6 +128,7 @@ class Summary {
     if (definition.scope == Scope::machine) found.emplace_back("whole machine");
     if (definition.scope == Scope::command) found.emplace_back("the command");
     if (definition.aggregate == Aggregate::mean) found.emplace_back("mean");
+    if (definition.aggregate == Aggregate::last) found.emplace_back("at the end");
     std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
     if (!definition.caveat.empty())
       text += (text.empty() ? "" : " ") + footnotes_.mark({definition.caveat});

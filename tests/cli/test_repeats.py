@@ -9,7 +9,7 @@ import statistics
 import pytest
 
 from support.stat import KNOWN, STAT, refusal, started, stat
-from support.tools import FIXTURES, run
+from support.tools import BUILD, FIXTURES, run
 
 MINIMAL = FIXTURES / "results" / "minimal.json"
 
@@ -34,6 +34,15 @@ def test_the_mean_and_spread_are_those_of_the_runs(tmp_path):
     assert len(set(result.document["notes"])) == len(result.document["notes"])
 
 
+def test_regions_and_their_threads_have_means():
+    result = stat("-r", 3, "--per", "thread", BUILD / "tests" / "with_regions", "threads", 2)
+    assert result.split("calls", "region") == {"work": 8}
+    assert [(each["thread_name"], each["value"], each["stddev"])
+            for each in result.records("calls", "region", "thread")] == [
+        ("#2 worker0", 4, 0), ("#3 worker1", 4, 0)]
+    assert len(result.records("calls", "run", "region", "thread")) == 6
+
+
 def test_one_run_has_no_spread():
     record = stat("-r", " 1", "true").record("elapsed")
     assert (record["stddev"], record["ci95"], record["min"]) == (None, None, record["value"])
@@ -53,8 +62,10 @@ def test_a_run_that_ends_otherwise_ends_the_series(tmp_path):
     assert run(STAT, "-r", "3", "no-such-program").returncode == 127
 
 
-def test_ctrl_c_leaves_the_complete_runs(tmp_path):
-    command = numbered(tmp_path, "[ $n = 3 ] || exit 0; echo waiting; exec sleep 50")
+@pytest.mark.parametrize("wait", [
+    "echo waiting; exec sleep 50", "trap 'exit 0' INT; echo waiting; while :; do sleep 0.01; done"])
+def test_ctrl_c_leaves_the_complete_runs(tmp_path, wait):
+    command = numbered(tmp_path, "[ $n = 3 ] || exit 0; " + wait)
     with started(STAT, "--json", "-r", 9, *command) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)

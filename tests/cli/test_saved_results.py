@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.stat import KNOWN, STAT, refusal, stat
-from support.tools import FIXTURES, run
+from support.tools import BUILD, FIXTURES, run
 
 SAVED = FIXTURES / "results"
 MINIMAL = (SAVED / "minimal.json").read_text()
@@ -34,6 +34,8 @@ MEASUREMENTS = [
     ["-g", "OS,CPI", "--metric", "twice=2*fault_rate", "-e", "cs,cs,flops.dp", "true"],
     ["-I", "5", "--per", "cpu", "sleep", "0.02"],
     ["--per", "thread", KNOWN, "pages", "100"],
+    ["-r", "2", "--per", "thread", BUILD / "tests" / "with_regions", "threads", "2"],
+    ["-I", "5", BUILD / "tests" / "with_counters", "kinds"],
     ["-r", "3", "--warmup", "1", "--per", "core", "--baseline", SAVED / "minimal.json",
      "--fail-if", "ipc < 1", "--fail-if", "time > 0", "true"]]
 
