@@ -20,9 +20,10 @@ Scaled value_text(const Value& value, const Definition& definition) {
     // A mean of 0.4 is not "nothing happened".
     text = {std::abs(number) < 0.01 ? fmt::format("{:.1g}", number)
                                     : fmt::format("{:.2f}", number)};
-  } else if (definition.unit.empty() && value.number >= 0 && value.number < UINT64_MAX &&
-             (is_tally || number >= 10000)) {
-    text = {with_thousands(static_cast<std::uint64_t>(value.number + 0.5L))};
+  } else if (const Number size = std::abs(value.number);
+             definition.unit.empty() && size <= UINT64_MAX && (is_tally || size >= 10000)) {
+    const auto whole = static_cast<std::uint64_t>(size);
+    text = {(number < 0 ? "-" : "") + with_thousands(whole + (size - whole >= 0.5L ? 1 : 0))};
   } else if (definition.unit.empty() && definition.beside) {
     text = {fmt::format("{:.2f}", number)};
   } else {
