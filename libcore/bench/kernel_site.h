@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sources/event.h"
 #include "sources/machine.h"
 
 namespace pm {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "os/clock.h"
 #include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -89,8 +90,9 @@ CheckResult run_check(const KnownAnswer& check, const WorkloadCounter& count) {
   }
   if (result.problem) return result;
 
-  // A disturbance passes, and a wrong definition stays.
+  // A disturbance passes, and a wrong definition stays. A long attempt outlasts disturbances.
   constexpr int attempts = 3;
+  const Instant last_start = Clock::now() + std::chrono::seconds{2};
   std::optional<CountDifference> nearest;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const CountDifference difference = count_difference(check, result.event, count);
@@ -100,7 +102,7 @@ CheckResult run_check(const KnownAnswer& check, const WorkloadCounter& count) {
     }
     const double distance = distance_outside(check, difference.value);
     if (!nearest || distance < distance_outside(check, nearest->value)) nearest = difference;
-    if (distance == 0) break;
+    if (distance == 0 || Clock::now() > last_start) break;
   }
   if (distance_outside(check, nearest->value) == 0) {
     result.verdict = CheckResult::Verdict::pass;

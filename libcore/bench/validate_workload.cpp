@@ -185,13 +185,13 @@ std::string Workload::text() const {
 Workload parse_workload(const std::string& text) {
   constexpr std::uint64_t most_turns = 1'000'000'000'000;
   const auto parts = split(text, ',');
-  const auto turns = parts.size() > 1 ? parse_unsigned(parts[1]) : std::nullopt;
+  const std::uint64_t turns = parse_unsigned(parts.size() > 1 ? parts[1] : "").value_or(0);
   const auto size = parse_unsigned(parts.size() > 2 ? parts[2] : "0");
-  if (parts.size() > 3 || !turns || !size || *turns == 0 || *turns > most_turns) {
+  if (parts.size() > 3 || !size || turns == 0 || turns > most_turns) {
     throw UsageError{fmt::format("'{}' is not a kernel with 1 to 10^12 turns", text),
                      "write NAME,TURNS or NAME,TURNS,BYTES, as in loads,1000000"};
   }
-  return {std::string{parts[0]}, *turns, *size};
+  return {std::string{parts[0]}, turns, *size};
 }
 
 void run_workload(const Workload& workload) {

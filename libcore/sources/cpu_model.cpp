@@ -8,6 +8,7 @@
 #include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
+#include "sources/cpu_amendment.h"
 
 namespace pm {
 namespace {
@@ -28,7 +29,7 @@ TableEvent table_event(const JsonNode& entry) {
 }  // namespace
 
 CpuModel::CpuModel(const std::string& name)
-    : file_{shipped_file(fmt::format("cpus/{}.json", trim(name)))} {
+    : file_{amended_cpu_file(shipped_file(fmt::format("cpus/{}.json", trim(name))))} {
   if (!file_) {
     throw UsageError{fmt::format("unknown CPU '{}'", name),
                      did_you_mean(name, names(), "choose from " + join(names(), ", "))};

@@ -5,6 +5,7 @@
 #include "pm/error.h"
 #include "report/kernel_progress.h"
 #include "report/listing_kernels.h"
+#include "sources/cpu_amendment.h"
 
 namespace pm {
 namespace {
@@ -18,7 +19,10 @@ struct ValidateFlags {
 Validation validate_with_progress(const ValidateFlags& given) {
   Machine machine{Sysroot::from_environment()};
   KernelProgressLine progress;
-  return validate(find_site(machine, given.pin), given.patterns,
+  Site site = find_site(machine, given.pin);
+  if (const auto path = find_cpu_amendment(machine.model().name()); !path.empty())
+    site.notes.push_back("The definitions of this CPU's quantities are amended by " + path + ".");
+  return validate(site, given.patterns,
                   command_counter(machine, {"/proc/self/exe", "validate", "--kernel"}),
                   [&](double share, const std::string& next) { progress.show(share, next); });
 }

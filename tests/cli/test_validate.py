@@ -1,0 +1,227 @@
+"""pm-bench validate: its verdicts, its formats, and the truth of its expected values."""
+import csv
+import io
+import json
+import os
+import platform
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.kernel_listing import check_flop_kernels, kernel_loops, turns
+from support.stat import RESTRICTED, stat
+from support.tools import SANITIZED, run, run_json, tool
+
+BENCH = tool("pm-bench")
+ACCOUNTED = ("page-faults", "context-switches", "task-clock", "cpu-time")
+
+
+def validate(*arguments, before=(BENCH,), exit_code=0, **options):
+    process = run(*before, "validate", "--json", *arguments, **options)
+    assert process.returncode == exit_code, process.stdout + process.stderr
+    return {check["name"]: check for check in json.loads(process.stdout)["checks"]}
+
+
+@pytest.fixture(scope="module")
+def checks():
+    return validate(env={"XDG_CONFIG_HOME": os.devnull, "PM_GROUPS_PATH": ""})
+
+
+@pytest.fixture
+def amend(tmp_path):
+    """Writes a user's file for this CPU, and gives the environment that finds it."""
+    name = run_json("pm-topology")["cpu"]["microarchitecture"] or "generic"
+
+    def write(contents):
+        (tmp_path / "cpus").mkdir(exist_ok=True)
+        (tmp_path / f"cpus/{name}.json").write_text(contents if isinstance(contents, str) else json.dumps(contents))
+        return {"PM_GROUPS_PATH": str(tmp_path)}
+    return write
+
+
+def test_every_check_has_a_count_within_its_tolerance_or_a_reason(checks):
+    assert {"instructions", "branches", "branch-misses", "loads", "stores", "flops.sp.scalar", "flops.dp.128.fma",
+            "l1d.misses", "l2.misses", "l3.misses", "memory.bytes", "dtlb.misses", "syscalls"} < set(checks)
+    for check in checks.values():
+        if check["verdict"] == "pass":
+            assert check["low"] <= check["measured"] <= check["high"]
+        else:
+            assert (check["verdict"], check["measured"], bool(check["reason"])) == ("unavailable", None, True)
+    assert [checks[name]["verdict"] for name in ("page-faults", "context-switches", "cpu-time")] == ["pass"] * 3
+
+
+@pytest.mark.parametrize("restriction", ["nobody", "eperm"])
+def test_without_privileges_or_perf_event_the_rest_is_checked(restriction, nobody):
+    program = shutil.copy(BENCH, nobody.folder)
+    found = validate("page-faults", "context-switches", "memory.bytes", before=(RESTRICTED, restriction, program))
+    assert found["page-faults"]["verdict"] == found["context-switches"]["verdict"] == "pass"
+    assert found["memory.bytes"]["verdict"] != "fail"
+
+
+def test_the_checks_hold_on_one_cpu_that_is_shared_with_busy_programs():
+    cpu = str(min(os.sched_getaffinity(0)))
+    with subprocess.Popen(["taskset", "-c", cpu, BENCH, "validate", "--kernel", "loads,100000000000"]) as hog, \
+            subprocess.Popen(["taskset", "-c", cpu, BENCH, "validate", "--kernel", "switches,1000000000"]) as rival:
+        try:
+            found = validate(*ACCOUNTED, before=("taskset", "-c", cpu, BENCH))
+        finally:
+            hog.kill()
+            rival.kill()
+    assert {check["cpu"] for check in found.values()} == {int(cpu)}
+    assert found["page-faults"]["verdict"] == found["cpu-time"]["verdict"] == "pass"
+
+
+def test_a_wrong_definition_fails_and_the_other_checks_go_on(amend):
+    env = amend({"quantities": {"loads": {"formula": "{proc::minor-faults}", "note": "A guess."}}})
+    found = validate("loads", "page-faults", env=env, exit_code=1)
+    assert (found["loads"]["verdict"], found["loads"]["reason"]) == ("fail", "A guess.")
+    assert abs(found["loads"]["measured"]) < 1000 and found["page-faults"]["verdict"] == "pass"
+    table = run(BENCH, "validate", "loads", env=env).stdout
+    assert re.search(r"loads +64,000,000 +\S+ +-100.00 % +±2 % +fail", table)
+    assert "0 passed, 1 failed" in table and env["PM_GROUPS_PATH"] in table
+
+
+def test_an_amendment_reaches_pm_stat_and_keeps_the_other_definitions(amend):
+    env = amend({"constants": {"factor": 3},
+                 "quantities": {"loads": "factor * {proc::minor-faults}", "stores": "loads + 1"}})
+    result = stat("-e", "loads,stores,proc::minor-faults", "true", env=env)
+    assert result["loads"] == 3 * result["proc::minor-faults"] == result["stores"] - 1
+    assert (run(tool("pm-list"), "encode", "branch.misses", env=env).stdout ==
+            run(tool("pm-list"), "encode", "branch.misses").stdout)
+
+
+@pytest.mark.parametrize("contents, message", [
+    ("{\n,", ".json:2: this is not JSON"),
+    ([], "not a JSON object"),
+    ({"quantities": []}, "'quantities' is not an object"),
+    ({"quantities": {"lods": "cycles"}}, "unknown quantity 'lods'"),
+    ({"quantities": {"loads": 3}}, "'loads' has no formula"),
+    ({"quantities": {"loads": "2 * loads"}}, "in terms of itself"),
+    ({"quantities": {"loads": "{stores:u}", "stores": "1 + PAPI_LD_INS"}}, "in terms of itself"),
+    ({"quantities": {"loads": "no_such_event"}}, "no_such_event"),
+    ({"events": {"mine": {}}}, "has no terms"),
+    ({"constants": {"width": "4"}}, "not a number"),
+])
+def test_a_broken_amendment_is_refused(amend, contents, message):
+    process = run(BENCH, "validate", "loads", env=amend(contents))
+    assert (process.returncode, process.stdout) == (2, "") and message in process.stderr
+
+
+def test_a_cache_that_the_topology_lacks_is_not_checked():
+    check = validate("l3.misses", env={"HWLOC_SYNTHETIC": f"l2:{os.cpu_count()} l1d:1 core:1 pu:1"})["l3.misses"]
+    assert (check["verdict"], check["expected"]) == ("unavailable", None) and "no L3" in check["reason"]
+
+
+def test_csv_is_one_rectangle():
+    rows = list(csv.DictReader(io.StringIO(run(BENCH, "validate", "--csv", "page-faults", "*.128").stdout)))
+    assert [row["name"] for row in rows][:3] == ["flops.dp.128", "flops.sp.128", "page-faults"]
+    assert (rows[2]["expected"], rows[2]["tolerance"], rows[2]["verdict"]) == ("20000", "0.01", "pass")
+    assert all(None not in row and None not in row.values() for row in rows)
+
+
+def test_a_signal_ends_the_checks_without_a_report():
+    with subprocess.Popen([BENCH, "validate", "task-clock", "cpu-time"], stdout=subprocess.PIPE) as process:
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        process.send_signal(signal.SIGTERM)
+        assert process.communicate(timeout=20)[0] == b"" and process.returncode != 0
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["instructoins"], "instructions"), (["--pin", "99999"], "99999"), (["--kernel", "loads"], "NAME,TURNS"),
+    (["--kernel", "loads,0"], "NAME,TURNS"), (["--kernel", "lods,1"], "loads"), (["--kernel", "read,1,100"], "size"),
+    (["--kernel", "loads,1", "stores"], "neither"),
+])
+def test_misuse(arguments, message):
+    process = run(BENCH, "validate", *arguments)
+    assert (process.returncode, process.stdout) == (2, "") and message in process.stderr
+
+
+@pytest.fixture(scope="module")
+def loops():
+    if SANITIZED or not shutil.which("objdump"):
+        pytest.skip("needs objdump, and is the same with sanitizers")
+    return kernel_loops("objdump", BENCH)
+
+
+def test_the_disassembly_has_the_expected_flops(loops, checks):
+    if platform.machine() != "x86_64":
+        pytest.skip("the VM's tests disassemble the arm64 kernels")
+    assert check_flop_kernels(loops, checks.values()) == 16
+
+
+@pytest.mark.parametrize("bits", [128, 256, 512])
+def test_a_reading_loop_loads_each_byte_that_it_passes(loops, bits):
+    if platform.machine() != "x86_64":
+        pytest.skip("the VM's tests disassemble the arm64 kernels")
+    *loads, (_, step), _, _ = loops[f"read_{bits}"]
+    register = {128: "x", 256: "y", 512: "z"}[bits]
+    offsets = [int(re.fullmatch(rf"(\w*)\(%rax\),%{register}mm\d+", operands)[1] or "0", 16) for _, operands in loads]
+    assert offsets == list(range(0, int(step[1:].split(",")[0], 16), bits // 8))
+
+
+def simulate(kernel, folder, *options):
+    """Valgrind's counts for each of the kernels that ran."""
+    if SANITIZED or not shutil.which("valgrind"):
+        pytest.skip("needs valgrind, and a build without sanitizers")
+    # Its optimiser would drop loads whose values go unused, and join branches.
+    process = run("valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes", *options,
+                  "--vex-iropt-level=0", "--vex-guest-chase=no",
+                  f"--cachegrind-out-file={folder}/counts", BENCH, "validate", "--kernel", kernel)
+    assert process.returncode == 0, process.stderr
+    text = (folder / "counts").read_text()
+    names = re.search(r"^events: (.*)", text, re.MULTILINE)[1].split()
+    return {name: dict(zip(names, map(int, counts.split())))
+            for name, counts in re.findall(r"^fn=pm_kernel_(\w+)\n\d+ (.*)", text, re.MULTILINE)}
+
+
+@pytest.mark.parametrize("name, counter, tolerance", [
+    ("instructions", "Ir", 1e-6), ("loads", "Dr", 1e-6), ("stores", "Dw", 1e-6), ("branch-misses", "Bcm", 0.01)])
+def test_valgrind_counts_what_is_expected(checks, tmp_path, name, counter, tolerance):
+    (counts,) = simulate(checks[name]["kernel"], tmp_path).values()
+    assert counts[counter] == pytest.approx(checks[name]["expected"], rel=tolerance)
+
+
+def test_valgrind_finds_the_expected_branches(checks, tmp_path):
+    """It counts no unconditional jump. The kernel's other instructions are a test and a decrement."""
+    counts = simulate("branches,100000", tmp_path)["branches"]
+    if platform.machine() == "x86_64":
+        assert counts["Bc"] == 7 * 100000
+    others = 2 if platform.machine() == "x86_64" else 1
+    assert counts["Ir"] // 100000 - others == checks["branches"]["expected"] / turns(checks["branches"])
+
+
+def test_simulated_caches_miss_as_often_as_expected(tmp_path):
+    machine = f"l2:{os.cpu_count()}(size=1048576) l1d:1(size=32768) core:1 pu:1"
+    found = run(BENCH, "validate", "--json", "l[12]*", env={"HWLOC_SYNTHETIC": machine}).stdout
+    for check, counter in zip(json.loads(found)["checks"], ("D1mr", "DLmr"), strict=True):
+        counts = simulate(check["kernel"], tmp_path, "--D1=32768,8,64", "--LL=1048576,16,64")
+        assert counts["scatter"][counter] == pytest.approx(check["expected"], rel=0.01)
+
+
+def test_a_simulated_tlb_misses_as_often_as_expected(checks, tmp_path):
+    """A cache whose lines are pages, with 4,096 entries."""
+    page = os.sysconf("SC_PAGESIZE")
+    counts = simulate(checks["dtlb.misses"]["kernel"], tmp_path, f"--D1={4096 * page},8,{page}")["scatter"]
+    assert counts["D1mr"] - 65536 == pytest.approx(checks["dtlb.misses"]["expected"] * 15 / 16, rel=0.01)
+
+
+@pytest.mark.parametrize("kernel, counter", [("read", "D1mr"), ("write", "D1mw")])
+def test_the_memory_kernels_move_each_line_once_in_a_turn(tmp_path, kernel, counter):
+    counts = simulate(f"{kernel},3,4194304", tmp_path, "--D1=32768,8,64")
+    assert sum(each[counter] for each in counts.values()) == pytest.approx(3 * 4194304 / 64, rel=1e-3)
+
+
+def test_the_mix_runs_the_expected_flops(checks, tmp_path):
+    counts = simulate("flops.mixed,1", tmp_path)
+    mixed = checks["flops"]
+    # Valgrind's CPU can lack vectors that this one has.
+    runnable = [name for name, check in checks.items()
+                if re.match(r"flops\..p\.", name) and "this CPU has no" not in (check["reason"] or "")]
+    assert len(counts) >= 8
+    for name, each in counts.items():
+        alone = checks["flops." + name.replace("_", ".")]
+        assert each["Bc"] * alone["expected"] / turns(alone) == mixed["expected"] / turns(mixed) / len(runnable)

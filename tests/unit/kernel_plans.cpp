@@ -1,0 +1,114 @@
+#include <doctest/doctest.h>
+
+#include "bench/kernel_memory.h"
+#include "bench/roofline_plan.h"
+#include "bench/validate.h"
+#include "os/text.h"
+
+namespace pm {
+namespace {
+
+struct CacheShape {
+  std::uint64_t kibibytes;
+  int sharers;
+};
+
+void add_site_cpus(Site& site, int count, CoreKind kind, const std::vector<CacheShape>& levels) {
+  const auto first = static_cast<int>(site.cpus.size());
+  for (int cpu = first; cpu < first + count; ++cpu) {
+    site.cpus.push_back(cpu);
+    site.topology.threads.push_back({.cpu = cpu, .kind = kind});
+  }
+  int level = 0;
+  for (const CacheShape& shape : levels) {
+    ++level;
+    for (int cpu = first; cpu < first + count; ++cpu) {
+      if ((cpu - first) % shape.sharers == 0)
+        site.topology.caches.push_back({.level = level, .size_bytes = shape.kibibytes * kibibyte});
+      site.topology.caches.back().cpus.push_back(cpu);
+    }
+  }
+}
+
+Site site_with_caches(int cpus, const std::vector<CacheShape>& levels) {
+  Site site{.spare_bytes = 65536 * mebibyte};
+  add_site_cpus(site, cpus, CoreKind::uniform, levels);
+  return site;
+}
+
+TEST_CASE("threads that share a cache share out its size") {
+  const Site site = site_with_caches(16, {{32, 2}, {1024, 2}, {32768, 16}});
+  CHECK(cache_working_sets(site, {0}, 1).bytes == std::vector{16 * kibibyte});
+  CHECK(cache_working_sets(site, site.cpus, 1).bytes == std::vector(16, 8 * kibibyte));
+  CHECK(cache_working_sets(site, {0, 1, 2}, 2).bytes ==
+        std::vector{128 * kibibyte, 128 * kibibyte, 256 * kibibyte});
+  CHECK(cache_working_sets(site, site.cpus, 3).bytes == std::vector(16, mebibyte));
+}
+
+TEST_CASE("the working set of L3 outgrows L2, or there is none") {
+  const Site narrow = site_with_caches(56, {{48, 1}, {2048, 1}, {56 * 1920, 56}});
+  CHECK(cache_working_sets(narrow, narrow.cpus, 3).bytes.at(0) == (2048 + 960) * kibibyte);
+  const Site narrower = site_with_caches(64, {{64, 1}, {1024, 1}, {32768, 64}});
+  CHECK(
+      contains(cache_working_sets(narrower, narrower.cpus, 3).problem.value().cause, "too small"));
+  CHECK(cache_working_sets(narrower, {0}, 3).bytes == std::vector{8 * mebibyte});
+}
+
+TEST_CASE("the working set of memory outgrows all caches, or there is none") {
+  Site site = site_with_caches(96, {{32, 1}, {1024, 1}, {98304, 8}});
+  const std::uint64_t share = (32 + 1024 + 12288) * kibibyte;
+  CHECK(memory_working_sets(site, site.cpus).bytes == std::vector(96, 8 * share));
+  site.spare_bytes = 3 * share * 96;
+  CHECK(memory_working_sets(site, site.cpus).problem);
+}
+
+TEST_CASE("each kind of core has its counters checked, and the system is checked once") {
+  Site site{.spare_bytes = 4096 * mebibyte};
+  add_site_cpus(site, 4, CoreKind::performance, {{48, 2}, {1280, 2}});
+  add_site_cpus(site, 4, CoreKind::efficiency, {{32, 1}, {2048, 4}});
+  std::map<std::string, CpuList> cpus;
+  for (const KnownAnswer& check : plan_validation(site, native_kernels(), 4096))
+    cpus[check.name].push_back(check.cpu);
+  CHECK(cpus["instructions"] == CpuList{3, 7});
+  CHECK(cpus["l2.misses"] == CpuList{3, 7});
+  CHECK(cpus["page-faults"] == CpuList{3});
+}
+
+// Judges a counter that gives `per_turn` for each turn, after a start-up that outweighs the work.
+CheckResult judge_counter(const std::function<double()>& per_turn, const WorkloadCount& like = {},
+                          double idle = 0) {
+  const KnownAnswer check{"loads", {"loads"}, {"loads", 1000}, 16000, {0.02, 0.02}};
+  return run_check(check, [&](const KnownAnswer&, const std::string&, const Workload& workload) {
+    WorkloadCount count = like;
+    count.value.number =
+        workload.kernel == "sleep" ? idle : 1e6 + per_turn() * static_cast<double>(workload.turns);
+    return count;
+  });
+}
+
+TEST_CASE("a count is judged without the start-up, on both sides") {
+  CHECK(judge_counter([] { return 16; }).measured == 16000);
+  CHECK(judge_counter([] { return 16.3; }).verdict == CheckResult::Verdict::pass);
+  CHECK(judge_counter([] { return 16.4; }).verdict == CheckResult::Verdict::fail);
+  CHECK(judge_counter([] { return 15.6; }).verdict == CheckResult::Verdict::fail);
+}
+
+TEST_CASE("one disturbed run is no failure") {
+  int runs = 0;
+  CHECK(judge_counter([&] { return ++runs == 2 ? 30 : 16; }).verdict == CheckResult::Verdict::pass);
+}
+
+TEST_CASE("a deviation is no failure if something else can explain it") {
+  using Judged = CheckResult::Verdict;
+  const auto high = [] { return 20; };
+  CHECK(judge_counter(high, {.value = {Status::estimated}}).verdict == Judged::unavailable);
+  CHECK(judge_counter(high, {.excuse = 2000}).verdict == Judged::unavailable);
+  CHECK(judge_counter(high, {.excuse = 100}).verdict == Judged::fail);
+  const WorkloadCount socket{.elapsed_s = 0.2, .shared = true};
+  CHECK(judge_counter(high, socket, 3000).verdict == Judged::unavailable);
+  CHECK_FALSE(judge_counter(high, socket, 3000).measured);
+  CHECK(judge_counter(high, socket, 100).verdict == Judged::fail);
+}
+
+}  // namespace
+}  // namespace pm
