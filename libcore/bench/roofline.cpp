@@ -1,6 +1,7 @@
 #include "bench/roofline.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -19,6 +20,7 @@ struct CeilingTrial {
   TeamJob job;
   TeamSample best;
   Duration spent{};
+  std::size_t samples = 0;
 };
 
 std::vector<CeilingTrial> plan_trials(const Site& site, const CpuList& cpus, const VectorSet& set) {
@@ -55,6 +57,10 @@ bool ran_undisturbed(const TeamSample& sample) { return sample.running > 0.95; }
 void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
   constexpr int enough_repeats = 4;
   for (int repeats = 0; repeats < enough_repeats && trial.spent <= allowance;) {
+    // How many streams keep the most lines on their way from memory depends on the prefetchers.
+    constexpr std::array<std::uint64_t, 3> streams{2, 1, 4};
+    if (trial.ceiling.name == "memory")
+      trial.job.streams = streams.at(trial.samples++ % streams.size());
     const Instant start = Clock::now();
     const TeamSample sample = team.run(trial.job, sample_window);
     trial.spent += Clock::now() - start;

@@ -31,11 +31,17 @@ class JobStepper {
       job_.code(flop_turns, nullptr, 0, 0);
       return flop_turns * job_.flops_per_turn;
     }
-    const std::uint64_t length = std::min(step_bytes, bytes_ - offset_);
-    const std::uint64_t turns = std::max<std::uint64_t>(1, step_bytes / bytes_);
-    job_.code(turns, data_ + offset_, length, 0);
-    offset_ = (offset_ + length) % bytes_;
-    return turns * length;
+    const std::uint64_t streams = job_.streams;
+    const std::uint64_t part = bytes_ / streams / read_block_bytes * read_block_bytes;
+    const std::uint64_t length = std::min(step_bytes / streams, part - offset_);
+    const std::uint64_t turns = streams > 1 ? 1 : std::max<std::uint64_t>(1, step_bytes / part);
+    const std::uint64_t block = streams > 1 ? read_block_bytes : length;
+    for (std::uint64_t at = offset_; at < offset_ + length; at += block) {
+      for (std::uint64_t stream = 0; stream < streams; ++stream)
+        job_.code(turns, data_ + stream * part + at, block, 0);
+    }
+    offset_ = (offset_ + length) % part;
+    return turns * length * streams;
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }

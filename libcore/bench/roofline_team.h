@@ -21,6 +21,8 @@ struct TeamJob {
   std::uint64_t flops_per_turn = 0;
   // Of a reading kernel: how much of its buffer each thread reads.
   std::vector<std::uint64_t> bytes;
+  // It reads this many parts of them side by side.
+  std::uint64_t streams = 1;
 };
 
 struct TeamSample {

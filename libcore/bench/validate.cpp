@@ -44,10 +44,8 @@ std::optional<Problem> why_inconclusive(const KnownAnswer& check, const std::str
     return Problem{"the counter ran only part of the time, and the estimate is too rough to judge",
                    "stop other profilers, or free a counter: sudo sysctl kernel.nmi_watchdog=0"};
   }
-  if (difference.excuse >= distance) {
-    return Problem{"the hypervisor took the CPU away for too long to judge this",
-                   "try again when the host is less busy"};
-  }
+  if (difference.excuse >= distance)
+    return Problem{check.excuse_cause, "try again when the machine is less busy"};
   if (!difference.longer.shared) return std::nullopt;
   constexpr double idle_s = 0.2;
   const Value idle = count(check, event, {"sleep", static_cast<std::uint64_t>(idle_s * 1e6)}).value;

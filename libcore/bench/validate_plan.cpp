@@ -130,16 +130,18 @@ void plan_memory_checks(KnownAnswers& plan, const Site& site, int cpu) {
 void plan_system_checks(KnownAnswers& plan) {
   constexpr Tolerance clock_tolerance{0.05, 0.05};
   const Workload spin{"spin", 200'000};
-  KnownAnswer task_clock =
-      known_answer("task-clock", "task-clock", spin, 1e-6, clock_tolerance, "s");
-  // It runs on while the hypervisor has the CPU, and the clock that the kernel spins on does not.
-  task_clock.excuse = "sys::steal-time";
-  plan.insert(
-      plan.end(),
-      {known_answer("page-faults", "page-faults", {"faults", 20'000}, 1, {0.01, 0.01}),
-       known_answer("context-switches", "context-switches", {"switches", 5'000}, 2, {0.05, 0.05}),
-       known_answer("syscalls", "raw_syscalls:sys_enter", {"syscalls", 100'000}, 1, {0.001, 0.001}),
-       task_clock, known_answer("cpu-time", "proc::cpu-time", spin, 1e-6, clock_tolerance, "s")});
+  plan.push_back(known_answer("page-faults", "page-faults", {"faults", 20'000}, 1, {0.01, 0.01}));
+  plan.push_back(
+      known_answer("context-switches", "context-switches", {"switches", 5'000}, 2, {0.05, 0.05}));
+  plan.back().excuse = "proc::involuntary-switches";
+  plan.back().excuse_cause = "other programs preempted the kernel too often to judge this";
+  plan.push_back(
+      known_answer("syscalls", "raw_syscalls:sys_enter", {"syscalls", 100'000}, 1, {0.001, 0.001}));
+  plan.push_back(known_answer("task-clock", "task-clock", spin, 1e-6, clock_tolerance, "s"));
+  // It runs on while the hypervisor has the CPU, and the process's own clock does not.
+  plan.back().excuse = "sys::steal-time";
+  plan.back().excuse_cause = "the hypervisor took the CPU away for too long to judge this";
+  plan.push_back(known_answer("cpu-time", "proc::cpu-time", spin, 1e-6, clock_tolerance, "s"));
 }
 
 }  // namespace

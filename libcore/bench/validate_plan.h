@@ -29,6 +29,8 @@ struct KnownAnswer {
   std::string unit;
   // An event that tells how much of a deviation may be the machine's doing.
   std::string excuse;
+  // What to say if it is enough.
+  std::string excuse_cause;
   int cpu = 0;
   // Why the workload cannot run.
   std::optional<Problem> problem;

@@ -1,6 +1,7 @@
 #include "bench/validate_workload.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -95,8 +96,11 @@ struct TokenPipe {
   UniqueFd out;
 };
 
-// On one CPU, each of two threads must leave it once in a turn, whether it waits or is preempted.
+// On one CPU, each of two threads must leave it once in a turn.
 void pass_token(const Workload& workload) {
+  // Batch threads do not preempt on waking, so any preemption is other programs' doing.
+  const sched_param priority{};
+  ::sched_setscheduler(0, SCHED_BATCH, &priority);
   const TokenPipe there;
   const TokenPipe back;
   const std::jthread partner{[&] {
