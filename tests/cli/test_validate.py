@@ -93,6 +93,14 @@ def test_an_amendment_reaches_pm_stat_and_keeps_the_other_definitions(amend):
             run(tool("pm-list"), "encode", "branch.misses").stdout)
 
 
+def test_an_amendment_can_define_a_quantity_by_an_event_of_its_own(tmp_path):
+    (tmp_path / "cpus").mkdir()
+    (tmp_path / "cpus/zen4.json").write_text(json.dumps(
+        {"events": {"my_loads": {"terms": "event=0x29,umask=0x01"}}, "quantities": {"loads": "my_loads"}}))
+    listing = run_json("pm-list", "encode", "loads", "--cpu", "zen4", env={"PM_GROUPS_PATH": str(tmp_path)})
+    assert [int(event["config"], 16) for event in listing["events"]] == [0x129]
+
+
 @pytest.mark.parametrize("contents, message", [
     ("{\n,", ".json:2: this is not JSON"),
     ([], "not a JSON object"),

@@ -1,5 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
 #include "bench/kernel_memory.h"
 #include "bench/roofline_plan.h"
 #include "bench/validate.h"
@@ -46,7 +50,7 @@ TEST_CASE("threads that share a cache share out its size") {
 }
 
 TEST_CASE("the working set of L3 outgrows L2, or there is none") {
-  const Site narrow = site_with_caches(56, {{48, 1}, {2048, 1}, {56 * 1920, 56}});
+  const Site narrow = site_with_caches(56, {{48, 1}, {2048, 1}, {107520, 56}});
   CHECK(cache_working_sets(narrow, narrow.cpus, 3).bytes.at(0) == (2048 + 960) * kibibyte);
   const Site narrower = site_with_caches(64, {{64, 1}, {1024, 1}, {32768, 64}});
   CHECK(
@@ -60,6 +64,23 @@ TEST_CASE("the working set of memory outgrows all caches, or there is none") {
   CHECK(memory_working_sets(site, site.cpus).bytes == std::vector(96, 8 * share));
   site.spare_bytes = 3 * share * 96;
   CHECK(memory_working_sets(site, site.cpus).problem);
+}
+
+TEST_CASE("kernels take half of what the tightest cgroup leaves") {
+  std::string folder = std::filesystem::temp_directory_path() / "pm-spare-XXXXXX";
+  REQUIRE(::mkdtemp(folder.data()) != nullptr);
+  const auto spare_with = [&](const std::string& path, const char* text) {
+    std::filesystem::create_directories(std::filesystem::path{folder + path}.parent_path());
+    std::ofstream{folder + path} << text;
+    return spare_memory_bytes(Sysroot{folder});
+  };
+  CHECK(spare_with("/proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:   8000 kB\n") == 4096000);
+  CHECK(spare_with("/proc/self/cgroup", "4:memory:/old\n0::/job/step\n") == 4096000);
+  CHECK(spare_with("/sys/fs/cgroup/job/step/memory.max", "max\n") == 4096000);
+  CHECK(spare_with("/sys/fs/cgroup/job/memory.max", "5000\n") == 2500);
+  CHECK(spare_with("/sys/fs/cgroup/job/memory.stat", "anon 1000\nfile 3000\n") == 2000);
+  CHECK(spare_with("/sys/fs/cgroup/memory/old/memory.limit_in_bytes", "600\n") == 300);
+  std::filesystem::remove_all(folder);
 }
 
 TEST_CASE("each kind of core has its counters checked, and the system is checked once") {
