@@ -55,7 +55,7 @@ bool ran_undisturbed(const TeamSample& sample) { return sample.running > 0.95; }
 // Samples until the trial has used `allowance` in all, or repeats its best so closely that more
 // would tell nothing.
 void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
-  constexpr int enough_repeats = 4;
+  constexpr int enough_repeats = 2;
   for (int repeats = 0; repeats < enough_repeats && trial.spent <= allowance;) {
     // How many streams keep the most lines on their way from memory depends on the prefetchers.
     constexpr std::array<std::uint64_t, 3> streams{2, 1, 4};
@@ -64,8 +64,8 @@ void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
     const Instant start = Clock::now();
     const TeamSample sample = team.run(trial.job, sample_window);
     trial.spent += Clock::now() - start;
-    const bool same = std::abs(sample.rate - trial.best.rate) < 0.001 * sample.rate;
-    repeats = same && ran_undisturbed(sample) ? repeats + 1 : 0;
+    const bool same = std::abs(sample.rate - trial.best.rate) < 0.002 * sample.rate;
+    if (same && ran_undisturbed(sample)) ++repeats;
     if (sample.rate > trial.best.rate) trial.best = sample;
   }
 }

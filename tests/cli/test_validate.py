@@ -61,6 +61,7 @@ def test_without_privileges_or_perf_event_the_rest_is_checked(restriction, nobod
     assert found["context-switches"]["verdict"] == "pass" or "preempted" in found["context-switches"]["reason"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="slow there, and runs no other code")
 def test_the_checks_hold_on_one_cpu_that_is_shared_with_busy_programs():
     cpu = str(min(os.sched_getaffinity(0)))
     with subprocess.Popen(["taskset", "-c", cpu, BENCH, "validate", "--kernel", "loads,100000000000"]) as hog, \
