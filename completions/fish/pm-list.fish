@@ -22,6 +22,8 @@ complete -c pm-list -n '__fish_seen_subcommand_from events' -x -a '(__pm-list_na
 complete -c pm-list -n __fish_use_subcommand -a groups -d 'The groups of metrics, and which of them work here'
 complete -c pm-list -n '__fish_seen_subcommand_from groups' -r -a '(__pm-list_names groups)' -d 'Show this group, by name or file, in full'
 complete -c pm-list -n __fish_use_subcommand -a sources -d 'The event sources, and their state'
+complete -c pm-list -n __fish_use_subcommand -a counters -d 'The application counters of a program, which it runs'
+complete -c pm-list -n '__fish_seen_subcommand_from counters' -x -d 'The program and its arguments, after --'
 complete -c pm-list -n __fish_use_subcommand -a encode -d 'The kernel events behind names'
 complete -c pm-list -n '__fish_seen_subcommand_from encode' -x -a '(__pm-list_names events)' -d 'Events, quantities or PAPI presets'
 complete -c pm-list -n __fish_use_subcommand -a doctor -d 'What limits counting here, and the commands that fix it'

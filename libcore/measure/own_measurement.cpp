@@ -46,7 +46,7 @@ void OwnMeasurement::report(Sink& sink) {
   Sheet sheet{selection_.events.size()};
   sheet.add(samples, selection_.events, {Split::none, nullptr});
 
-  Outcome outcome{.notes = notes_};
+  Outcome outcome{.notes = notes_, .exit_code_known = false};
   ProgramReport program{selection_, request_.split == Split::thread};
   program.collect(*watched_plan(), 0, elapsed, outcome.notes);
   Header header = make_header(request_, Target{}, selection_, machine_);

@@ -5,12 +5,12 @@
 #include <map>
 
 #include "metrics/likwid_file.h"
-#include "os/environment.h"
 #include "os/files.h"
 #include "os/shipped_files.h"
 #include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
+#include "sources/cpu_amendment.h"
 
 namespace pm {
 namespace {
@@ -33,13 +33,9 @@ std::string file_stem(std::string_view path) {
 }
 
 std::vector<std::string> user_group_files() {
-  const std::string config = environment_text("XDG_CONFIG_HOME");
-  const std::string search_path =
-      fmt::format("{}:{}/pm/groups", environment_text("PM_GROUPS_PATH"),
-                  config.empty() ? environment_text("HOME") + "/.config" : config);
   std::vector<std::string> files;
-  for (const auto folder : split(search_path, ':')) {
-    for (const auto& name : list_folder(std::string{folder})) {
+  for (const std::string& folder : user_group_folders()) {
+    for (const auto& name : list_folder(folder)) {
       if (is_group_file(name) && !name.starts_with('.'))
         files.push_back(fmt::format("{}/{}", folder, name));
     }

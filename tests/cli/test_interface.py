@@ -114,7 +114,7 @@ def test_the_examples_in_the_docs_run(line, tmp_path):
 
 
 def test_libcore_folders_include_only_earlier_ones():
-    order = ["pm", "os", "topology", "sources", "metrics", "measure", "report"]
+    order = ["pm", "os", "topology", "sources", "metrics", "measure", "bench", "report", "bindings"]
     for index, folder in enumerate(order[1:], 2):
         for path in (ROOT / "libcore" / folder).rglob("*.*"):
             used = set(re.findall(r'#include "(\w+)/', path.read_text()))

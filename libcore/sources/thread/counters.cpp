@@ -11,6 +11,7 @@
 #include "os/text.h"
 #include "os/usage.h"
 #include "sources/perf/counter.h"
+#include "sources/perf/ring.h"
 
 namespace pm {
 namespace {
@@ -26,8 +27,6 @@ std::uint64_t thread_cpu_ns() {
   ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
 }
-
-std::size_t counter_page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
 UniqueFd open_entry(const ThreadEntry& entry, int leader, bool grouped) {
   perf_event_attr attr{};
@@ -100,7 +99,7 @@ ThreadCounters::~ThreadCounters() {
   // A forked child does not get these mappings, and may have others in their place.
   if (::getpid() != process_) return;
   for (CounterPage* page : pages_) {
-    if (page != nullptr) ::munmap(const_cast<perf_event_mmap_page*>(page), counter_page_bytes());
+    if (page != nullptr) ::munmap(const_cast<perf_event_mmap_page*>(page), page_bytes());
   }
 }
 
@@ -119,7 +118,7 @@ void ThreadCounters::open(Group& group, std::size_t first_entry) {
 // Past perf_event_mlock_kb there are no more pages, and the kernel is asked instead.
 void ThreadCounters::map_pages(Group& group, std::size_t first_entry) {
   for (std::size_t i = first_entry; i < first_entry + group.members; ++i) {
-    void* page = ::mmap(nullptr, counter_page_bytes(), PROT_READ, MAP_SHARED, fds_[i].get(), 0);
+    void* page = ::mmap(nullptr, page_bytes(), PROT_READ, MAP_SHARED, fds_[i].get(), 0);
     if (page == MAP_FAILED) return;
     pages_[i] = static_cast<CounterPage*>(page);
   }
