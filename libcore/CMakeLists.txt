@@ -12,6 +12,12 @@ target_compile_definitions(core PRIVATE PM_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(core PRIVATE <algorithm> <chrono> <functional> <map> <memory> <optional>
                           <set> <span> <string> <variant> <vector> <fmt/core.h>)
 
+# These hold the paths whose cost a program measures along with its own work.
+if(NOT PM_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(bindings/c/event_sets.cpp bindings/c/regions.cpp measure/event_set.cpp
+                              PROPERTIES COMPILE_OPTIONS -O2)
+endif()
+
 if(PM_STATIC_RUNTIME)
   target_sources(core PRIVATE os/fmt_runtime.cpp)
   set_source_files_properties(os/fmt_runtime.cpp PROPERTIES

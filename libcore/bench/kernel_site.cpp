@@ -11,7 +11,7 @@
 
 namespace pm {
 
-const Cache* Site::data_cache(int cpu, int level) const {
+const Cache* KernelSite::data_cache(int cpu, int level) const {
   for (const Cache& cache : topology.caches) {
     if (cache.level == level && cache.type != CacheType::instruction &&
         cache.size_bytes.value_or(0) > 0 && std::ranges::count(cache.cpus, cpu) > 0)
@@ -20,7 +20,7 @@ const Cache* Site::data_cache(int cpu, int level) const {
   return nullptr;
 }
 
-CpuList Site::one_of_each_kind() const {
+CpuList KernelSite::one_of_each_kind() const {
   // The last of each, since the first CPU tends to take the interrupts.
   std::map<CoreKind, int> last;
   for (const int cpu : cpus) last[topology.thread(cpu).kind] = cpu;
@@ -29,8 +29,9 @@ CpuList Site::one_of_each_kind() const {
   return chosen;
 }
 
-Site find_site(Machine& machine, const std::optional<std::string>& pin) {
-  Site site{.cpu_name = machine.cpu().name, .spare_bytes = spare_memory_bytes(machine.root())};
+KernelSite find_site(Machine& machine, const std::optional<std::string>& pin) {
+  KernelSite site{.cpu_name = machine.cpu().name,
+                  .spare_bytes = spare_memory_bytes(machine.root())};
   if (const auto& known = machine.cpu().microarchitecture; !known.empty())
     site.cpu_name += " (" + known + ")";
   // Whatever describes the machine, the kernels run on the real one.

@@ -11,7 +11,7 @@
 
 namespace pm {
 
-struct Site {
+struct KernelSite {
   // "AMD EPYC 9454 (zen4)"
   std::string cpu_name;
   Topology topology;
@@ -27,7 +27,7 @@ struct Site {
 };
 
 // The allowed CPUs, or those of a CPU expression. Throws UsageError.
-Site find_site(Machine& machine, const std::optional<std::string>& pin);
+KernelSite find_site(Machine& machine, const std::optional<std::string>& pin);
 
 Problem unknown_cache(int level);
 Problem too_little_memory(std::uint64_t needed_bytes, std::uint64_t spare_bytes);

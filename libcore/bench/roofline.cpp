@@ -23,7 +23,8 @@ struct CeilingTrial {
   std::size_t samples = 0;
 };
 
-std::vector<CeilingTrial> plan_trials(const Site& site, const CpuList& cpus, const VectorSet& set) {
+std::vector<CeilingTrial> plan_trials(const KernelSite& site, const CpuList& cpus,
+                                      const VectorSet& set) {
   std::vector<CeilingTrial> trials;
   for (const Precision precision : {Precision::dp, Precision::sp}) {
     const FlopKernel& kernel = peak_kernel(native_kernels(), set, precision);
@@ -72,7 +73,7 @@ void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
 
 }  // namespace
 
-Roofline measure_roofline(const Site& site, const RooflineOptions& options,
+Roofline measure_roofline(const KernelSite& site, const RooflineOptions& options,
                           const KernelProgress& progress) {
   const VectorSet& set = choose_vectors(native_kernels(), options.vectors);
   Roofline roofline{

@@ -41,7 +41,7 @@ struct RooflineOptions {
   Duration duration = std::chrono::seconds{10};
 };
 
-Roofline measure_roofline(const Site& site, const RooflineOptions& options,
+Roofline measure_roofline(const KernelSite& site, const RooflineOptions& options,
                           const KernelProgress& progress);
 
 }  // namespace pm

@@ -10,7 +10,7 @@ namespace pm {
 namespace {
 
 // Zero if the cache is unknown. `cpus` ascend.
-std::uint64_t share_of_cache(const Site& site, const CpuList& cpus, int cpu, int level) {
+std::uint64_t share_of_cache(const KernelSite& site, const CpuList& cpus, int cpu, int level) {
   const Cache* cache = site.data_cache(cpu, level);
   if (cache == nullptr) return 0;
   const auto sharers = std::ranges::count_if(
@@ -24,7 +24,7 @@ std::uint64_t in_read_blocks(std::uint64_t bytes) {
 
 }  // namespace
 
-WorkingSets cache_working_sets(const Site& site, const CpuList& cpus, int level) {
+WorkingSets cache_working_sets(const KernelSite& site, const CpuList& cpus, int level) {
   WorkingSets sets;
   std::uint64_t total = 0;
   for (const int cpu : cpus) {
@@ -51,7 +51,7 @@ WorkingSets cache_working_sets(const Site& site, const CpuList& cpus, int level)
   return sets;
 }
 
-WorkingSets memory_working_sets(const Site& site, const CpuList& cpus) {
+WorkingSets memory_working_sets(const KernelSite& site, const CpuList& cpus) {
   // Equal parts, each sized for the thread with the most cache.
   std::uint64_t most = 0;
   for (const int cpu : cpus) {

@@ -15,7 +15,7 @@ struct WorkingSets {
 };
 
 // With a thread on each of `cpus`, which share out the caches that they have in common.
-WorkingSets cache_working_sets(const Site& site, const CpuList& cpus, int level);
-WorkingSets memory_working_sets(const Site& site, const CpuList& cpus);
+WorkingSets cache_working_sets(const KernelSite& site, const CpuList& cpus, int level);
+WorkingSets memory_working_sets(const KernelSite& site, const CpuList& cpus);
 
 }  // namespace pm

@@ -118,7 +118,7 @@ std::size_t Validation::count(CheckResult::Verdict verdict) const {
   return static_cast<std::size_t>(std::ranges::count(results, verdict, &CheckResult::verdict));
 }
 
-Validation validate(const Site& site, const std::vector<std::string>& patterns,
+Validation validate(const KernelSite& site, const std::vector<std::string>& patterns,
                     const WorkloadCounter& count, const KernelProgress& progress) {
   const auto page_bytes = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
   const auto plan = matching_checks(plan_validation(site, native_kernels(), page_bytes), patterns);

@@ -51,7 +51,7 @@ struct Validation {
 };
 
 // Runs the checks that match one of the patterns, or all without any. Throws UsageError.
-Validation validate(const Site& site, const std::vector<std::string>& patterns,
+Validation validate(const KernelSite& site, const std::vector<std::string>& patterns,
                     const WorkloadCounter& count, const KernelProgress& progress);
 
 }  // namespace pm

@@ -69,7 +69,7 @@ void plan_flop_checks(KnownAnswers& plan, const Kernels& kernels) {
 }
 
 // What the caches up to `level` can hold between them.
-std::uint64_t bytes_cached_up_to(const Site& site, int cpu, int level) {
+std::uint64_t bytes_cached_up_to(const KernelSite& site, int cpu, int level) {
   std::uint64_t bytes = 0;
   for (; level > 0; --level) {
     if (const Cache* cache = site.data_cache(cpu, level)) bytes += *cache->size_bytes;
@@ -78,7 +78,7 @@ std::uint64_t bytes_cached_up_to(const Site& site, int cpu, int level) {
 }
 
 // At least four times the caches, or the check gets a problem.
-void outgrow_caches(KnownAnswer& check, const Site& site, std::uint64_t cached_bytes,
+void outgrow_caches(KnownAnswer& check, const KernelSite& site, std::uint64_t cached_bytes,
                     std::uint64_t wanted_bytes) {
   constexpr std::uint64_t step = 64 * kibibyte;
   const std::uint64_t least = std::max(4 * cached_bytes, step);
@@ -89,7 +89,7 @@ void outgrow_caches(KnownAnswer& check, const Site& site, std::uint64_t cached_b
 
 // Whatever a cache keeps or prefetches, a load at random finds its line there only as often as the
 // cache's share of the buffer.
-KnownAnswer cache_miss_check(const Site& site, int cpu, int level) {
+KnownAnswer cache_miss_check(const KernelSite& site, int cpu, int level) {
   // AMD's L3 counters belong to no task, and so take no :u.
   constexpr std::array events{"l1d.misses:u", "l2.misses:u", "l3.misses"};
   // A hypervisor may show smaller caches than the CPU has.
@@ -111,7 +111,7 @@ KnownAnswer cache_miss_check(const Site& site, int cpu, int level) {
   return check;
 }
 
-void plan_memory_checks(KnownAnswers& plan, const Site& site, int cpu) {
+void plan_memory_checks(KnownAnswers& plan, const KernelSite& site, int cpu) {
   // The interconnect of an Arm server can have a cache that the topology does not show.
   const std::uint64_t cached = std::max(bytes_cached_up_to(site, cpu, 4), 32 * mebibyte);
   for (const std::string name : {"memory.bytes", "memory.read_bytes", "memory.write_bytes"}) {
@@ -146,7 +146,7 @@ void plan_system_checks(KnownAnswers& plan) {
 
 }  // namespace
 
-std::vector<KnownAnswer> plan_validation(const Site& site, const Kernels& kernels,
+std::vector<KnownAnswer> plan_validation(const KernelSite& site, const Kernels& kernels,
                                          std::uint64_t page_bytes) {
   // Sixteen times what the largest TLBs hold.
   constexpr std::uint64_t tlb_pages = 65536;

@@ -40,7 +40,7 @@ struct KnownAnswer {
 };
 
 // Each kind of core has its own counters, and gets its own checks of them.
-std::vector<KnownAnswer> plan_validation(const Site& site, const Kernels& kernels,
+std::vector<KnownAnswer> plan_validation(const KernelSite& site, const Kernels& kernels,
                                          std::uint64_t page_bytes);
 
 }  // namespace pm

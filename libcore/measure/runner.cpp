@@ -33,13 +33,6 @@ class RunCollector final : public Sink {
   void interval(const Slice& /*slice*/) override {}
   void end(const Slice& totals, const Outcome& outcome) override {
     result_ = {*header_, totals, outcome};
-    // The measurement discards what came after its command's end.
-    sigset_t pending{};
-    ::sigpending(&pending);
-    for (const int number : stopping_signals) {
-      if (::sigismember(&pending, number) == 1 && !signal_is_ignored(number))
-        received_stop_signal = number;
-    }
   }
 
  private:

@@ -2,8 +2,11 @@
 
 #include <gnu/lib-names.h>
 
+#include <array>
 #include <cmath>
+#include <memory_resource>
 
+#include "os/immortal.h"
 #include "os/shared_library.h"
 
 namespace pm {
@@ -30,8 +33,8 @@ Known chosen_branch(const Known& condition, const Known& then, const Known& othe
 }  // namespace
 
 Value Formula::apply(Op op, const Value& a, const Value& b) {
-  static const Value by_zero = unavailable({"its formula divides by zero"});
-  static const Value not_finite = unavailable({"its formula has no finite result"});
+  static const Value& by_zero = immortal(unavailable({"its formula divides by zero"}));
+  static const Value& not_finite = immortal(unavailable({"its formula has no finite result"}));
   // One side can settle these, whatever the other is.
   if (op == Op::logical_and || op == Op::logical_or) {
     const bool decisive = op == Op::logical_or;
@@ -100,7 +103,12 @@ std::optional<Value> Formula::run(
     Known value;
     std::size_t first_step;
   };
-  std::vector<Entry> stack;
+  // An event set's read must not allocate, and few formulas nest deeper than this.
+  constexpr std::size_t usual_depth = 32;
+  alignas(Entry) std::array<std::byte, usual_depth * sizeof(Entry)> room;
+  std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};
+  std::pmr::vector<Entry> stack{&memory};
+  stack.reserve(usual_depth);
   const auto pop = [&stack] {
     Entry top = std::move(stack.back());
     stack.pop_back();
@@ -148,7 +156,9 @@ Formula Formula::without_dead_branches(const KnownValues& operand) const {
   return std::ranges::count(kept, "0") == 0 ? *this : Formula{with_operands(kept)};
 }
 
-Value Formula::evaluate(const OperandValues& operand) const { return foresee(operand).value(); }
+Value Formula::evaluate(const OperandValues& operand) const {
+  return foresee(std::cref(operand)).value();
+}
 
 std::string Formula::with_operands(const std::vector<std::string>& replacements) const {
   std::vector<const Step*> uses;

@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include <cerrno>
+#include <vector>
 
 #include "os/text.h"
 #include "pm/error.h"
@@ -29,8 +30,15 @@ SignalQueue::SignalQueue() {
 }
 
 SignalQueue::~SignalQueue() {
-  // What came too late to matter must not strike when the mask is lifted.
-  while (next()) continue;
+  // What came too late to matter must not end the process when the mask is lifted. A handler, as
+  // between the runs of a series, still gets its signal.
+  std::vector<int> handled;
+  while (const auto signal = next()) {
+    struct sigaction action {};
+    ::sigaction(signal->number, nullptr, &action);
+    if (action.sa_handler != SIG_DFL) handled.push_back(signal->number);
+  }
+  for (const int number : handled) ::raise(number);
   take_signal(SIGPIPE);
   take_signal(SIGXFSZ);
   ::sigaction(SIGCHLD, &original_sigchld_, nullptr);

@@ -121,6 +121,13 @@ def test_libcore_folders_include_only_earlier_ones():
             assert used <= set(order[:index]), path
 
 
+def test_no_two_headers_define_one_type():
+    """The linker would silently mix their members."""
+    names = [name for folder in ("libcore", "tools") for path in (ROOT / folder).rglob("*.h")
+             for name in re.findall(r"^(?:struct|class|enum class) (\w+) (?:\{|final|:)", path.read_text(), re.M)]
+    assert [name for name in names if names.count(name) > 1] == []
+
+
 @needs("strace")
 def test_a_plain_run_touches_no_library_or_file_that_it_does_not_need():
     trace = run("strace", "-e", "trace=%file", STAT, "-o", "/dev/null", "true",

@@ -17,7 +17,8 @@ struct CacheShape {
   int sharers;
 };
 
-void add_site_cpus(Site& site, int count, CoreKind kind, const std::vector<CacheShape>& levels) {
+void add_site_cpus(KernelSite& site, int count, CoreKind kind,
+                   const std::vector<CacheShape>& levels) {
   const auto first = static_cast<int>(site.cpus.size());
   for (int cpu = first; cpu < first + count; ++cpu) {
     site.cpus.push_back(cpu);
@@ -34,14 +35,14 @@ void add_site_cpus(Site& site, int count, CoreKind kind, const std::vector<Cache
   }
 }
 
-Site site_with_caches(int cpus, const std::vector<CacheShape>& levels) {
-  Site site{.spare_bytes = 65536 * mebibyte};
+KernelSite site_with_caches(int cpus, const std::vector<CacheShape>& levels) {
+  KernelSite site{.spare_bytes = 65536 * mebibyte};
   add_site_cpus(site, cpus, CoreKind::uniform, levels);
   return site;
 }
 
 TEST_CASE("threads that share a cache share out its size") {
-  const Site site = site_with_caches(16, {{32, 2}, {1024, 2}, {32768, 16}});
+  const KernelSite site = site_with_caches(16, {{32, 2}, {1024, 2}, {32768, 16}});
   CHECK(cache_working_sets(site, {0}, 1).bytes == std::vector{16 * kibibyte});
   CHECK(cache_working_sets(site, site.cpus, 1).bytes == std::vector(16, 8 * kibibyte));
   CHECK(cache_working_sets(site, {0, 1, 2}, 2).bytes ==
@@ -50,16 +51,16 @@ TEST_CASE("threads that share a cache share out its size") {
 }
 
 TEST_CASE("the working set of L3 outgrows L2, or there is none") {
-  const Site narrow = site_with_caches(56, {{48, 1}, {2048, 1}, {107520, 56}});
+  const KernelSite narrow = site_with_caches(56, {{48, 1}, {2048, 1}, {107520, 56}});
   CHECK(cache_working_sets(narrow, narrow.cpus, 3).bytes.at(0) == (2048 + 960) * kibibyte);
-  const Site narrower = site_with_caches(64, {{64, 1}, {1024, 1}, {32768, 64}});
+  const KernelSite narrower = site_with_caches(64, {{64, 1}, {1024, 1}, {32768, 64}});
   CHECK(
       contains(cache_working_sets(narrower, narrower.cpus, 3).problem.value().cause, "too small"));
   CHECK(cache_working_sets(narrower, {0}, 3).bytes == std::vector{8 * mebibyte});
 }
 
 TEST_CASE("the working set of memory outgrows all caches, or there is none") {
-  Site site = site_with_caches(96, {{32, 1}, {1024, 1}, {98304, 8}});
+  KernelSite site = site_with_caches(96, {{32, 1}, {1024, 1}, {98304, 8}});
   const std::uint64_t share = (32 + 1024 + 12288) * kibibyte;
   CHECK(memory_working_sets(site, site.cpus).bytes == std::vector(96, 8 * share));
   site.spare_bytes = 3 * share * 96;
@@ -84,7 +85,7 @@ TEST_CASE("kernels take half of what the tightest cgroup leaves") {
 }
 
 TEST_CASE("each kind of core has its counters checked, and the system is checked once") {
-  Site site{.spare_bytes = 4096 * mebibyte};
+  KernelSite site{.spare_bytes = 4096 * mebibyte};
   add_site_cpus(site, 4, CoreKind::performance, {{48, 2}, {1280, 2}});
   add_site_cpus(site, 4, CoreKind::efficiency, {{32, 1}, {2048, 4}});
   std::map<std::string, CpuList> cpus;

@@ -63,11 +63,14 @@ TEST_CASE("packing finds the fewest bins") {
   }
 }
 
-TEST_CASE("the events of a default ratio share a group, and others stay alone") {
+TEST_CASE("events that all fit share a group; otherwise only those of a default ratio do") {
   FixtureMachine zen5{"zen5"};
-  const Plan plan = zen5.plan(zen5.select("cycles,r01,instructions,task-clock"));
-  REQUIRE(plan.groups.size() == 3);
-  CHECK(plan.groups[0].counters.size() == 2);
+  const Plan fitting = zen5.plan(zen5.select("cycles,r01,instructions,task-clock"));
+  REQUIRE(fitting.groups.size() == 2);
+  CHECK(fitting.groups[0].counters.size() == 3);
+  const Plan crowded = zen5.plan(zen5.select("cycles,r01,instructions,r02,r04,r05,r06,r07"));
+  REQUIRE(crowded.groups.size() == 7);
+  CHECK(crowded.groups[0].counters.size() == 2);
   CHECK(zen5.plan(zen5.select("{cycles,page-faults}")).groups.size() == 1);
 }
 
@@ -81,7 +84,7 @@ TEST_CASE("Sapphire Rapids: top-down events follow slots, and memory is counted 
 
   const Plan typed = server.plan(server.select("topdown-retiring,cycles,slots"));
   CHECK(typed.groups[0].counters[0].event == 2);
-  CHECK(typed.groups[0].counters.size() == 2);
+  CHECK(typed.groups[0].counters.size() == 3);
 
   const Selection memory = server.select("", "MEM_DP");
   const Plan plan = server.plan(memory);

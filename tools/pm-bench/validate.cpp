@@ -19,7 +19,7 @@ struct ValidateFlags {
 Validation validate_with_progress(const ValidateFlags& given) {
   Machine machine{Sysroot::from_environment()};
   KernelProgressLine progress;
-  Site site = find_site(machine, given.pin);
+  KernelSite site = find_site(machine, given.pin);
   if (const auto path = find_cpu_amendment(machine.model().name()); !path.empty())
     site.notes.push_back("The definitions of this CPU's quantities are amended by " + path + ".");
   return validate(site, given.patterns,

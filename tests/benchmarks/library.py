@@ -1,0 +1,73 @@
+"""The library's costs, beside a bare read() and PAPI."""
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from compare import BUILD, STAT, Row, medians, peak_mib
+
+COST = str(BUILD / "tests" / "library_cost")
+REGIONS = str(BUILD / "tests" / "with_regions")
+PAPI = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pm", "papi")
+VM = BUILD.parent / "tests" / "vm" / "pmu-vm"
+UNDER_STAT = [STAT, "-o", os.devnull, "-e", "page-faults"]
+
+
+def papi_version(major: int, minor: int) -> str:
+    return str(major << 24 | minor << 16)
+
+
+def costs(*command: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"PAPI_LIBRARY": str(PAPI / "lib" / "libpapi.so"), "PAPI_EVENTS": "perf::PAGE-FAULTS"}
+        result: dict[str, float] = json.loads(
+            subprocess.check_output(command, env={**os.environ, **settings}, cwd=folder))
+    return result
+
+
+def in_bare_reads(what: str, found: dict[str, float], target: float) -> Row:
+    own = found["pm"] / found["bare"]
+    return Row(what, f"{found['pm']:.0f} ns", f"PAPI {found['papi']:.0f} ns, {found['papi'] / found['bare']:.2f} reads",
+               f"{own:.2f} bare reads", f"{target:g}", own <= target)
+
+
+def library_calls() -> Iterator[Row]:
+    yield in_bare_reads("Read a software event", costs(COST, "reads", "201", "1000", "0", papi_version(7, 2)), 1.1)
+    yield in_bare_reads("Enter and leave a region", costs(*UNDER_STAT, COST, "regions", "201", "200", "0"), 2.3)
+    idle = costs(COST, "regions", "21", "2000", "0")
+    share = 100 * idle["pm"] / idle["bare"]
+    yield Row("A region when nothing measures", f"{idle['pm']:.1f} ns", f"`read()` {idle['bare']:.0f} ns",
+              f"{share:.1f} %", "5 %, and the aim 1 %", share <= 5)
+    added = costs(COST, "additions", "11", "5000000")
+    yield Row("Add to a counter from two threads, against a shared atomic", f"{added['pm']:.1f} ns",
+              f"{added['bare']:.1f} ns", f"{added['bare'] / added['pm']:.1f} times less", "5 times",
+              added["bare"] / added["pm"] >= 5)
+
+
+def library_in_vm() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([VM, "unpack", f"{folder}/debian", "libpapi7.0", "libpfm4"], check=True)
+        for name in "library_cost", "pm-stat":
+            shutil.copy(BUILD.parent / "build-arm64" / "bin" / name, folder)
+        script = ("export LD_LIBRARY_PATH=/job/debian/usr/lib/aarch64-linux-gnu PAPI_LIBRARY=libpapi.so.7.0 "
+                  f"PAPI_EVENTS=PAPI_TOT_INS; library_cost reads 5 1000 1 {papi_version(7, 0)};"
+                  "pm-stat -o /dev/null -e instructions library_cost regions 5 200 1")
+        lines = subprocess.check_output([VM, "run", folder, script], text=True).splitlines()
+    reads, regions = (json.loads(line) for line in lines if line.startswith("{"))
+    yield Row("Read `instructions` in the VM, in instructions", f"{reads['pm']:.0f}",
+              f"PAPI {reads['papi']:,.0f}, `read()` {reads['bare']:,.0f}", "", "100", reads["pm"] <= 100)
+    yield Row("Enter and leave a region there", f"{regions['pm']:.0f}", f"PAPI {regions['papi']:,.0f}", "", "450",
+              regions["pm"] <= 450)
+
+
+def region_scale() -> Iterator[Row]:
+    for what, scenario, size in ("region names", "many-names", 10_000), ("threads in a region", "crowd", 1_000):
+        commands = [[*UNDER_STAT, REGIONS, scenario, str(count)] for count in (1, size // 4, size)]
+        (base, quarter, whole), sizes = medians(3, *commands), [peak_mib(command) for command in commands]
+        times, memory = (whole - base) / (quarter - base), (sizes[2] - sizes[0]) / (sizes[1] - sizes[0])
+        yield Row(f"{size:,} {what}, against a quarter of them", f"{whole:.0f} ms, {sizes[2]:.0f} MiB",
+                  f"{quarter:.0f} ms, {sizes[1]:.0f} MiB", f"{times:.1f} and {memory:.1f} times the increase",
+                  "linear, 4 times", max(times, memory) < 6)
