@@ -50,9 +50,10 @@ void EventSet::reset() { set().reset(); }
 
 EventValues EventSet::read() {
   EventValues values;
-  if (!set_ || !set_->read_quickly(values.values_)) [[unlikely]]
-    set().read(values.values_);
-  values.size_ = set_->size();
+  pm_event_set& own = set();
+  values.size_ = own.size();
+  if (!own.read_registers(values.values_) && !own.read_quickly(values.values_)) [[unlikely]]
+    own.read(values.values_);
   return values;
 }
 

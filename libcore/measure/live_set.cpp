@@ -144,7 +144,14 @@ void LiveSet::find_plain_values() {
     const ThreadEntry& entry = plan_.entries[entries_by_event_[each.index][0]];
     const bool is_time = selection_.events[each.index].unit == "s";
     if (entry.scale != (is_time ? 1e-9 : 1)) return;
-    plain.push_back({.word = entry.word, .divisor = is_time ? 1e9 : 1});
+    CounterPage* const* pages = counters_->groups()[entry.group].pages;
+    plain.push_back(
+        {.word = entry.word,
+         .divisor = is_time ? 1e9 : 1,
+         .page = pages == nullptr
+                     ? nullptr
+                     : pages[entry.word - counters_->groups()[entry.group].first_count_word],
+         .group = entry.group});
   }
   plain_ = std::move(plain);
 }
@@ -204,11 +211,15 @@ void LiveSet::read_meters() {
 
 void LiveSet::rebase() {
   base_ = now_;
-  for (Plain& plain : plain_) plain.base = base_[plain.word];
+
   for (const std::size_t event : metered_) sums_[event] = {};
   if (!counters_) return;
   for (ThreadCounters::Group& group : counters_->groups()) {
     if (group.fd >= 0) group.known_lost_ns = base_[group.word + 1] - base_[group.word + 2];
+  }
+  for (Plain& plain : plain_) {
+    plain.base = base_[plain.word];
+    if (plain.page != nullptr) plain.lost_ns = counters_->groups()[plain.group].known_lost_ns;
   }
 }
 
@@ -276,7 +287,12 @@ void LiveSet::start() {
   take_snapshot(true);
   rebase();
   state_ = State::running;
-  if (!plain_.empty()) quick_thread_ = owner_;
+  if (plain_.empty()) return;
+  quick_thread_ = owner_;
+  const auto in_register = [](const Plain& plain) {
+    return plain.page != nullptr || plain.reason != nullptr;
+  };
+  if (std::ranges::all_of(plain_, in_register)) register_thread_ = owner_;
 }
 
 void LiveSet::read(pm_value* values) {
@@ -303,7 +319,7 @@ void LiveSet::stop(pm_value* values) {
   evaluate(last_values_.data());
   meters_.clear();
   state_ = State::stopped;
-  quick_thread_ = UINT64_MAX;
+  quick_thread_ = register_thread_ = UINT64_MAX;
   if (values != nullptr) read(values);
 }
 

@@ -35,7 +35,20 @@ class LiveSet {
   [[nodiscard]] const std::string& unit(std::size_t index) const;
 
   void start();
-  // False if it did nothing, and read() must.
+  // Each of these two is false where it cannot serve, and the next must. The first makes no call.
+  [[gnu::always_inline]] bool read_registers(pm_value* values) {
+    if (thread_token != register_thread_) return false;
+    for (const Plain& plain : plain_) {
+      std::uint64_t count = 0;
+      std::uint64_t lost_ns = 0;
+      if (plain.reason == nullptr &&
+          (!read_from_page(*plain.page, count, lost_ns) || lost_ns != plain.lost_ns)) [[unlikely]]
+        return false;
+      *values++ = plain.value(count);
+    }
+    add_to(*reads_, 1);
+    return true;
+  }
   [[gnu::always_inline]] bool read_quickly(pm_value* values) {
     if (thread_token != quick_thread_) return false;
     std::uint64_t* now = now_.data();
@@ -45,14 +58,7 @@ class LiveSet {
       if (group.error != 0 || now[group.word + 1] - now[group.word + 2] != group.known_lost_ns)
         return false;
     }
-    for (const Plain& plain : plain_) {
-      if (plain.reason == nullptr) [[likely]] {
-        const auto count = static_cast<std::int64_t>(now[plain.word] - plain.base);
-        *values++ = {static_cast<double>(count) / plain.divisor, count, 1, nullptr, PM_COUNTED};
-      } else {
-        *values++ = absent(plain.reason);
-      }
-    }
+    for (const Plain& plain : plain_) *values++ = plain.value(now[plain.word]);
     add_to(*reads_, 1);
     return true;
   }
@@ -75,6 +81,17 @@ class LiveSet {
     std::uint64_t base = 0;
     double divisor = 1;
     const char* reason = nullptr;
+    // If it can be read from user space: its page, and its group's known_lost_ns.
+    CounterPage* page = nullptr;
+    std::uint64_t lost_ns = 0;
+    std::uint32_t group = 0;
+
+    [[nodiscard, gnu::always_inline]] pm_value value(std::uint64_t now) const {
+      if (reason != nullptr) [[unlikely]]
+        return absent(reason);
+      const auto count = static_cast<std::int64_t>(now - base);
+      return {static_cast<double>(count) / divisor, count, 1, nullptr, PM_COUNTED};
+    }
   };
   // A problem's text is looked up only when it changes.
   struct Explained {
@@ -99,6 +116,8 @@ class LiveSet {
 
   // The thread that may read quickly; none while it is stopped, or has more than plain values.
   std::uint64_t quick_thread_ = UINT64_MAX;
+  // The same, if all its counters can be read from user space.
+  std::uint64_t register_thread_ = UINT64_MAX;
   std::size_t size_ = 0;
   std::vector<std::uint64_t> now_;
   std::vector<Plain> plain_;

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "measure/region_plan.h"
-#include "os/clock.h"
+#include "os/quick_clock.h"
 #include "sources/thread/counters.h"
 
 namespace pm {
@@ -84,16 +84,12 @@ class RegionRecorder {
     }
   };
 
-  static std::uint64_t now_ns() {
-    return static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
-  }
-
   [[gnu::always_inline]] void enter(Node& node) {
     node.running = true;
     add_to(*calls_, 1);
     add_to(node.block->begun, 1);
     std::uint64_t* start = node.start.data();
-    start[0] = now_ns();
+    start[0] = clock_.now_ns();
     for (ThreadCounters::Group& group : counters_->groups()) counters_->read_quickly(group, start);
   }
 
@@ -102,7 +98,7 @@ class RegionRecorder {
     const auto groups = counters_->groups();
     for (auto group = groups.end(); group != groups.begin();)
       counters_->read_quickly(*--group, end);
-    end[0] = now_ns();
+    end[0] = clock_.now_ns();
     if (counters_->take_failure()) [[unlikely]]
       publish_errors();
     Word* sum = after<Word>(*node.block);
@@ -123,6 +119,7 @@ class RegionRecorder {
   Mistake note(Mistake mistake, std::string_view name);
 
   const RegionPlan& plan_;
+  QuickClock clock_;
   std::optional<ThreadCounters> counters_;
   std::vector<std::uint64_t> snapshot_;
   ThreadBlock* thread_ = nullptr;

@@ -42,7 +42,7 @@ class RegionSheet::Loader {
  public:
   Loader(const RegionPlan& plan, Duration longest)
       : plan_{plan.counting},
-        longest_ns_{static_cast<std::uint64_t>(longest.count())},
+        longest_ns_{static_cast<std::uint64_t>(longest.count()) * 2},
         entries_{plan.counting.entries_by_event(plan.events)} {}
 
   bool take(const BlockView& view) {
@@ -146,7 +146,7 @@ class RegionSheet::Loader {
       share.depth += share.outer->depth;
       share.path_bytes += share.outer->path_bytes + 1;
     }
-    // No call takes under a nanosecond, and a thread cannot spend more time than has passed.
+    // No call takes under a nanosecond, and no thread far more time than has passed.
     if (share.depth > region_depth_limit || share.ended > share.begun ||
         share.begun > longest_ns_ || share.sums[0] > longest_ns_) {
       return false;

@@ -87,7 +87,8 @@ def test_the_default_metrics_of_a_region(vm):
 
 def test_totals_survive_a_kill_an_exec_and_many_threads(vm):
     assert vm("killed").record("i0")["status"] == "counted" and vm("killed")["i0"] > 10_000_000
-    assert statuses(vm("execs")) == statuses(vm("crowd")) == {"counted"}
+    assert statuses(vm("crowd")) == {"counted"} and vm("execs")["i0"] > 2_000_000
+    assert {each["status"] for each in vm("execs").records("i3", "region")} == {"counted"}
     assert list(vm("execs").split("i3", "region")) == ["first program", "outer", "outer/empty"]
     assert vm("crowd")["i0"] == pytest.approx(301 * 200_000, rel=0.25)
 

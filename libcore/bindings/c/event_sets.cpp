@@ -33,6 +33,12 @@ template <typename Call>
   });
 }
 
+// Apart from its caller, which then saves no register.
+[[gnu::noinline]] int read_by_calls(pm_event_set* set, pm_value* values, int capacity) noexcept {
+  return set->read_quickly(values) ? static_cast<int>(set->size())
+                                   : with_values(set, values, capacity, &LiveSet::read);
+}
+
 struct ThreadRate {
   std::uint64_t owner = 0;
   std::optional<RateMeter> meter;
@@ -110,11 +116,10 @@ int pm_event_set_reset(pm_event_set* set) noexcept {
 }
 
 int pm_event_set_read(pm_event_set* set, pm_value* values, int capacity) noexcept {
-  if (set != nullptr && values != nullptr && capacity >= static_cast<int>(set->size()) &&
-      set->read_quickly(values)) [[likely]] {
-    return static_cast<int>(set->size());
-  }
-  return pm::with_values(set, values, capacity, &pm::LiveSet::read);
+  if (set == nullptr || values == nullptr || capacity < static_cast<int>(set->size())) [[unlikely]]
+    return pm::with_values(set, values, capacity, &pm::LiveSet::read);
+  return set->read_registers(values) ? static_cast<int>(set->size())
+                                     : pm::read_by_calls(set, values, capacity);
 }
 
 int pm_event_set_stop(pm_event_set* set, pm_value* values, int capacity) noexcept {
