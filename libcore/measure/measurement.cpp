@@ -16,6 +16,17 @@
 namespace pm {
 namespace {
 
+const Topology* topology_for(const Target& target, bool socket_wide, Machine& machine) {
+  if (!target.split_by_place()) return nullptr;
+  try {
+    return &machine.topology();
+  } catch (const Error&) {
+    // CPUs can be counted without their labels, as where hwloc is missing.
+    if (target.split == Split::cpu && !socket_wide) return nullptr;
+    throw;
+  }
+}
+
 Target find_target(const Request& request, Machine& machine) {
   Target target{.split = request.split,
                 .delayed = request.delay > Duration{},
@@ -229,15 +240,13 @@ int measure(const Request& request, Machine& machine, Sink& sink) {
   const bool socket_wide = std::ranges::count(selection.events, Scope::socket, &Event::scope) > 0;
   if (socket_wide && request.cpus)
     target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
-  const bool needs_topology =
-      target.split_by_place() && (target.split != Split::cpu || socket_wide);
 
   Stage stage{
       .request = request,
       .catalog = catalog,
       .target = target,
       .pin = request.pin ? select_cpus(*request.pin, machine.root(), CpuUse::run) : CpuList{},
-      .partition = {target.split, needs_topology ? &machine.topology() : nullptr},
+      .partition = {target.split, topology_for(target, socket_wide, machine)},
       .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
   return Measurement{stage, std::move(selection), sink}.run();
 }

@@ -57,6 +57,9 @@ struct Part {
   // These only label it.
   std::optional<int> pid;
   std::optional<int> socket;
+  // Of a CPU.
+  std::optional<int> core;
+  std::optional<int> node;
   // Of a thread or a codelet.
   std::string name;
   // Whether the region was not ended before its thread did.

@@ -7,6 +7,18 @@ namespace {
 
 Tally& present(std::optional<Tally>& tally) { return tally ? *tally : tally.emplace(); }
 
+// Its labels let a report lay out the machine, wherever the result is read.
+Part cpu_part(int cpu, const Topology* topology) {
+  Part part{Split::cpu, cpu};
+  if (topology == nullptr) return part;
+  const auto thread = std::ranges::lower_bound(topology->threads, cpu, {}, &HardwareThread::cpu);
+  if (thread == topology->threads.end() || thread->cpu != cpu) return part;
+  part.socket = thread->socket;
+  part.core = thread->core;
+  if (thread->node != no_node) part.node = thread->node;
+  return part;
+}
+
 }  // namespace
 
 std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
@@ -21,7 +33,7 @@ std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
   // A socket's value cannot be given to one of its CPUs, so it stays with the socket.
   if (place.socket) return Part{Split::socket, place.socket};
   if (!place.cpu) return std::nullopt;
-  if (split_ == Split::cpu && scope != Scope::socket) return Part{Split::cpu, place.cpu};
+  if (split_ == Split::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology_);
 
   const auto& threads = topology_->threads;
   const auto thread = std::ranges::lower_bound(threads, *place.cpu, {}, &HardwareThread::cpu);

@@ -50,7 +50,8 @@ void arrange_parts(Slice& slice) {
 std::size_t SliceStore::intern(const Part& part) {
   if (part.is_all()) return 0;
   const auto [entry, added] = part_numbers_.try_emplace(
-      {key_of(part), part.pid, part.socket, part.name, part.left_open}, parts_.size());
+      {key_of(part), {part.pid, part.socket, part.core, part.node}, part.name, part.left_open},
+      parts_.size());
   if (added) parts_.push_back(part);
   return entry->second;
 }

@@ -1,6 +1,7 @@
 // Keeps many intervals or runs, at 32 bytes a record, where later runs do not inherit them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -56,7 +57,7 @@ class SliceStore {
     std::optional<Interval> interval;
     std::pmr::vector<Packed> records;
   };
-  using Labels = std::tuple<PartKey, std::optional<int>, std::optional<int>, std::string, bool>;
+  using Labels = std::tuple<PartKey, std::array<std::optional<int>, 4>, std::string, bool>;
 
   std::uint32_t state_of(const Record& record);
 

@@ -121,6 +121,10 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
   if (part.split == Split::thread) part.name = json["thread_name"].as_text();
   if (part.split == Split::codelet) part.name = json["codelet_name"].as_text();
   if (part.split != Split::socket) part.socket = json["socket"].as_whole();
+  if (part.split == Split::cpu) {
+    part.core = json["core"].as_whole();
+    part.node = json["node"].as_whole();
+  }
   // Elsewhere it is the target's.
   if (part.split == Split::thread || splits.region) part.pid = json["pid"].as_whole();
   part.left_open = json["left_open"].as_flag();
