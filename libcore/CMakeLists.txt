@@ -26,4 +26,5 @@ endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/cpu_ids.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/shipped_files.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/html_style.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/install_library.cmake)

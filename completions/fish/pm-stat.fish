@@ -6,7 +6,7 @@ function __pm-stat_names
     printf '%s\n' "$kept"($tool --names $argv 2>/dev/null)
 end
 
-complete -c pm-stat -x -a '(__fish_complete_subcommand -- -e --event -g --group --metric -C --cpus -p --pid -G --cgroup --per -I --interval -D --delay --duration --pin -r --repeat --warmup --baseline --fail-if --from --names --format -o --output --completions)'
+complete -c pm-stat -x -a '(__fish_complete_subcommand -- -e --event -g --group --metric -C --cpus -p --pid -G --cgroup --per -I --interval -D --delay --duration --pin -r --repeat --warmup --baseline --fail-if --from --roofline --names --format -o --output --completions)'
 complete -c pm-stat -s e -l event -x -a '(__pm-stat_names events)' -d 'Events to count, between commas'
 complete -c pm-stat -s g -l group -r -a '(__pm-stat_names groups)' -d 'A group of metrics, by name or file'
 complete -c pm-stat -l metric -x -d 'A metric of your own'
@@ -26,8 +26,9 @@ complete -c pm-stat -l warmup -x -d 'First run this often without reporting'
 complete -c pm-stat -l baseline -r -F -d 'Show the change of each value since this saved result'
 complete -c pm-stat -l fail-if -x -d 'Exit with 123 if this holds, such as \'ipc < 1.5\''
 complete -c pm-stat -l from -r -F -d 'Show a saved JSON or JSON Lines result; - is standard input'
+complete -c pm-stat -l roofline -r -F -d 'With --format html, draw on this pm-bench roofline --json'
 complete -c pm-stat -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
-complete -c pm-stat -l format -x -a 'table csv json jsonl' -d 'Output format; the default is table'
+complete -c pm-stat -l format -x -a 'table csv json jsonl html' -d 'Output format; the default is table'
 complete -c pm-stat -l csv -d 'Short for --format csv'
 complete -c pm-stat -l json -d 'Short for --format json'
 complete -c pm-stat -s o -l output -r -F -d 'Write the report to FILE; - is standard output'

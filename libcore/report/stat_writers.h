@@ -1,4 +1,4 @@
-// Writes a measurement in each format. Every interval is flushed as it comes, and none is kept.
+// Writes a measurement in each format. But for HTML, every interval is flushed as it comes.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,7 @@
 #include "measure/result.h"
 #include "os/output.h"
 #include "report/format.h"
+#include "report/html_writer.h"
 
 namespace pm {
 
@@ -14,7 +15,8 @@ std::unique_ptr<Sink> make_csv_writer(Output& output);
 std::unique_ptr<Sink> make_json_writer(Output& output);
 std::unique_ptr<Sink> make_jsonl_writer(Output& output);
 
-inline std::unique_ptr<Sink> make_stat_writer(Format format, Output& output) {
+inline std::unique_ptr<Sink> make_stat_writer(Format format, Output& output,
+                                              std::optional<SavedCeilings> ceilings = {}) {
   switch (format) {
     case Format::csv:
       return make_csv_writer(output);
@@ -22,6 +24,8 @@ inline std::unique_ptr<Sink> make_stat_writer(Format format, Output& output) {
       return make_json_writer(output);
     case Format::jsonl:
       return make_jsonl_writer(output);
+    case Format::html:
+      return make_html_writer(output, std::move(ceilings));
     default:
       return make_table_writer(output);
   }

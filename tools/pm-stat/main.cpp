@@ -27,6 +27,7 @@ constexpr const char* stat_examples =
   pm-stat -a --per socket --duration 10s     the whole machine
   pm-stat -r 10 --warmup 2 ./app             means, spreads and 95 % intervals
   pm-stat --from run.json --csv              show or convert a saved result
+  pm-stat -I 50ms --format html -o run.html ./app   a page with charts
   pm-stat --baseline run.json --fail-if 'instructions > 1.02 * baseline(instructions)' ./app
 )";
 
@@ -41,7 +42,7 @@ pid_t parse_pid(const std::string& text) {
 
 // Flags whose text is read once all have been parsed.
 struct StatTexts {
-  std::optional<std::string> pid, interval, delay, duration, runs, warmup, baseline;
+  std::optional<std::string> pid, interval, delay, duration, runs, warmup, baseline, roofline;
   std::vector<std::string> conditions, saved_files;
 };
 
@@ -86,6 +87,8 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
                add_to(texts.conditions));
   flags.option("--from", "FILE", "Show a saved JSON or JSON Lines result; - is standard input",
                add_to(texts.saved_files));
+  flags.option("--roofline", "FILE", "With --format html, draw on this pm-bench roofline --json",
+               texts.roofline);
 }
 
 void check_saved_request(const Request& request, const StatTexts& texts) {
@@ -94,11 +97,23 @@ void check_saved_request(const Request& request, const StatTexts& texts) {
   if (texts.saved_files.size() > 1 || more_files)
     throw UsageError{"--from is given several files, and cannot merge them", "give one file"};
   if (request != Request{} || texts.runs || texts.warmup) {
-    throw UsageError{"--from shows a saved result, and measures nothing",
-                     "give it no command, and only --format, -o, --baseline and --fail-if"};
+    throw UsageError{
+        "--from shows a saved result, and measures nothing",
+        "give it no command, and only --format, -o, --baseline, --fail-if and --roofline"};
   }
   if (texts.saved_files[0] == "-" && texts.baseline == "-")
     throw UsageError{"--from and --baseline both read standard input", "give a file for one"};
+}
+
+std::optional<SavedCeilings> ceilings_as_asked(const StatTexts& texts, const CommandLine& line) {
+  if (!texts.roofline) return std::nullopt;
+  if (line.format() != Format::html)
+    throw UsageError{"--roofline is drawn only in the HTML report", "add --format html -o FILE"};
+  if (texts.roofline == "-" &&
+      (texts.baseline == "-" || texts.saved_files == std::vector<std::string>{"-"}))
+    throw UsageError{"--roofline and another flag both read standard input", "give a file for one"};
+  refuse_to_overwrite(line.output_path(), *texts.roofline, "--roofline");
+  return read_saved_ceilings(*texts.roofline);
 }
 
 // Gives the command's exit code.
@@ -114,6 +129,7 @@ int measure_as_asked(Request& request, const StatTexts& texts, Conditions& condi
 
 int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   Conditions conditions{texts.conditions};
+  auto ceilings = ceilings_as_asked(texts, line);
   std::optional<SavedResult> saved;
   std::optional<SavedResult> saved_baseline;
   if (!texts.saved_files.empty()) {
@@ -131,7 +147,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
     conditions.require_baseline(baseline);
 
   Output output{line.output_path(), STDERR_FILENO};
-  const auto writer = make_stat_writer(line.format(), output);
+  const auto writer = make_stat_writer(line.format(), output, std::move(ceilings));
   Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
   if (saved) saved->replay(gate);
   const int exit_code =
@@ -150,7 +166,7 @@ int stat_main(std::vector<std::string> arguments) {
                     .summary = "Counts what a command, a process, a cgroup or CPUs did.",
                     .usage = "[OPTIONS] [--] COMMAND...\n       pm-stat [OPTIONS] --from FILE",
                     .examples = stat_examples,
-                    .extra_formats = {Format::jsonl},
+                    .extra_formats = {Format::jsonl, Format::html},
                     .wraps_command = true}};
   Request request;
   StatTexts texts;
