@@ -155,6 +155,7 @@ class TotalsCards {
     }
     add_scope_words(definition, found);
     if (definition.aggregate == Aggregate::mean) found.emplace_back("mean");
+    if (definition.aggregate == Aggregate::last) found.emplace_back("at the end");
     if (!definition.caveat.empty()) found.push_back("see " + page_.mark({definition.caveat}));
     std::erase(found, "");
     return join(found, ", ");
