@@ -8,7 +8,7 @@
 namespace pm {
 namespace {
 
-struct MapRow {
+struct TimeMapRow {
   const Part* part;
   const TimeSeries* series;
 };
@@ -36,9 +36,9 @@ void draw_map_row(const TimeSeries& series, std::size_t row, const ReducedTimeli
 }
 
 std::string time_map(const HtmlPage& page, const ReducedTimeline& timeline, std::size_t index,
-                     const std::vector<MapRow>& rows) {
+                     const std::vector<TimeMapRow>& rows) {
   TimeCell all;
-  for (const MapRow& row : rows) {
+  for (const TimeMapRow& row : rows) {
     for (const TimeCell& cell : row.series->cells) all.absorb(cell);
   }
   if (all.values == 0) return {};
@@ -78,13 +78,13 @@ std::string html_part_timelines(HtmlPage& page, const ReducedTimeline& parts) {
   const bool large = parts.parts().size() > 64;
   std::vector<std::string> cards;
   for (const auto& [index, by_part] : parts.series()) {
-    std::vector<MapRow> rows;
+    std::vector<TimeMapRow> rows;
     std::shared_ptr<const Problem> problem;
     for (const auto& [part, series] : by_part) {
       rows.push_back({&parts.parts()[part], &series});
       if (!problem) problem = series.problem;
     }
-    std::ranges::stable_sort(rows, [](const MapRow& a, const MapRow& b) {
+    std::ranges::stable_sort(rows, [](const TimeMapRow& a, const TimeMapRow& b) {
       return before_in_topology(*a.part, *b.part);
     });
     const std::string map = time_map(page, parts, index, rows);
