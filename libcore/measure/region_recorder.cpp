@@ -85,8 +85,11 @@ void RegionRecorder::publish_name() {
 RegionRecorder::Node& RegionRecorder::inner_node(Node& outer, std::string_view name) {
   auto known = by_name_.find({&outer, name});
   if (known == by_name_.end()) {
-    Node& added = nodes_.emplace_back(Node{
-        .name = std::string{name}, .outer = &outer, .start = snapshot_, .depth = outer.depth + 1});
+    Node& added = nodes_.emplace_back(Node{.name = std::string{name},
+                                           .outer = &outer,
+                                           .start = snapshot_,
+                                           .depth = outer.depth + 1,
+                                           .path_bytes = outer.path_bytes + 1 + name.size()});
     known = by_name_.emplace(Key{&outer, added.name}, &added).first;
   }
   Node& node = *known->second;
@@ -128,7 +131,9 @@ Mistake RegionRecorder::note(Mistake mistake, std::string_view name) {
 
 RegionRecorder::Outcome RegionRecorder::refuse_begin(std::string_view name) {
   if (!is_region_name(name)) return note(Mistake::bad_name, name);
-  if (current_->depth < region_depth_limit) return std::nullopt;
+  if (skipped_ == 0 && current_->depth < region_depth_limit &&
+      current_->path_bytes + name.size() <= region_path_limit_bytes)
+    return std::nullopt;
   ++skipped_;
   return note(Mistake::too_deep, name);
 }

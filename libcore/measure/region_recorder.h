@@ -13,6 +13,8 @@
 namespace pm {
 
 inline constexpr std::size_t region_depth_limit = 512;
+// Before escaping, after which it must still be within the limit of a saved result.
+inline constexpr std::size_t region_path_limit_bytes = 20'000;
 
 // Only a region's first entry allocates. Misuse is put on the board for the report, and returned.
 class RegionRecorder {
@@ -75,6 +77,7 @@ class RegionRecorder {
     // The snapshot at its latest begin.
     std::vector<std::uint64_t> start;
     std::size_t depth = 0;
+    std::size_t path_bytes = 0;
     bool running = false;
   };
   using Key = std::pair<const Node*, std::string_view>;

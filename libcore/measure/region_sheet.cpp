@@ -27,8 +27,9 @@ std::string mistake_note(Mistake mistake, const std::string& name) {
       return fmt::format("The marker '{}' was started again before it was stopped.", name);
     case Mistake::too_deep:
       return fmt::format(
-          "Regions nested over {} deep, such as '{}', count as part of the outer ones.",
-          region_depth_limit, name);
+          "Regions over {} deep, or with a path over {} bytes, count as part of the outer one. The "
+          "first is '{}'.",
+          region_depth_limit, region_path_limit_bytes, name);
     default:
       return fmt::format("A region was left out, as its name is empty or over {} bytes.",
                          app_name_limit_bytes);
@@ -147,8 +148,8 @@ class RegionSheet::Loader {
       share.path_bytes += share.outer->path_bytes + 1;
     }
     // No call takes under a nanosecond, and no thread far more time than has passed.
-    if (share.depth > region_depth_limit || share.ended > share.begun ||
-        share.begun > longest_ns_ || share.sums[0] > longest_ns_) {
+    if (share.depth > region_depth_limit || share.path_bytes > region_path_limit_bytes ||
+        share.ended > share.begun || share.begun > longest_ns_ || share.sums[0] > longest_ns_) {
       return false;
     }
     const auto [path, added] = paths_.try_emplace(

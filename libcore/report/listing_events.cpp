@@ -71,8 +71,11 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
 }
 
+// Which application counters exist is up to each program.
+bool is_usable(const SourceEntry& source) { return source.available > 0 || source.name == "app"; }
+
 std::string state_of(const SourceEntry& source) {
-  return source.available == 0             ? "unavailable"
+  return !is_usable(source)                ? "unavailable"
          : source.available < source.known ? "partial"
                                            : "available";
 }
@@ -81,7 +84,7 @@ Fields source_fields(const SourceEntry& source) {
   return {{"name", source.name},
           {"description", source.description},
           {"state", state_of(source)},
-          {"available", source.available > 0},
+          {"available", is_usable(source)},
           {"events", std::uint64_t{source.available}},
           {"known_events", std::uint64_t{source.known}},
           {"reason", reason_field(source.problem)}};

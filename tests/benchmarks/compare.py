@@ -1,4 +1,4 @@
-"""pm's speed targets, each as a ratio to a peer in the same run."""
+"""The tools' speed targets, each as a ratio to a peer in the same run."""
 import collections
 import json
 import os
@@ -119,17 +119,3 @@ def scale() -> Iterator[Row]:
                     for cpus in ("100", "1024"))
     yield Row("Planning and reporting 20 events on 1,024 CPUs, against 100", f"{large:.0f} ms",
               f"{small:.1f} ms", f"{large / small:.1f} times", "linear, 10.2 times", large / small < 13)
-
-
-def main() -> int:
-    print("| Measure | pm | Compared with | Result | Target |\n|---|---|---|---|---|")
-    missed = 0
-    for section in (start_up, groups, listings, timelines, scale):
-        for row in section():
-            missed += not row.met
-            print("|", " | ".join(row[:5]) + ("" if row.met else ": **missed**"), "|", flush=True)
-    return 1 if missed else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

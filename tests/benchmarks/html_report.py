@@ -38,8 +38,3 @@ def html_reports() -> Iterator[Row]:
             shown = statistics.median(seconds_to_show(tab, page) for _ in range(3))
             yield Row(f"HTML from a saved result of {what}, against a table", own, table,
                       f"{page.stat().st_size / 1e3:,.0f} kB, shown in {shown:.2f} s", "2 s", shown <= 2)
-
-
-if __name__ == "__main__":
-    for row in html_reports():
-        print("|", " | ".join(row[:5]) + ("" if row.met else ": **missed**"), "|", flush=True)

@@ -57,15 +57,3 @@ def roofline() -> Iterator[Row]:
         yield Row(f"Roofline `{name}`, {threads} thread{'s' * (threads > 1)}, against `likwid-bench -t {kernel}`",
                   f"{own / 1e9:.1f} G{unit}", f"{peer / 1e9:.1f} G{unit}", f"{100 * own / peer:.0f} %",
                   "95 %", own >= 0.95 * peer)
-
-
-def main() -> int:
-    print("| Measure | pm | Compared with | Result | Target |\n|---|---|---|---|---|")
-    rows = list(roofline())
-    for row in rows:
-        print("|", " | ".join(row[:5]) + ("" if row.met else ": **missed**"), "|")
-    return 0 if all(row.met for row in rows) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -100,9 +100,10 @@ def test_openmp_threads_and_a_shared_object_that_is_unloaded(build, tmp_path):
 
 
 @pytest.mark.skipif(not LIKWID_EXAMPLE.exists(), reason="needs the likwid package")
-def test_likwids_example_builds_unchanged(build):
-    # Its 20 seconds of sleep become microseconds.
-    program = build(LIKWID_EXAMPLE, "-fopenmp", "-DLIKWID_PERFMON", "-Dsleep=usleep")
+def test_likwids_example_builds_unchanged(build, tmp_path):
+    # It would sleep for 20 seconds.
+    (tmp_path / "sleep.c").write_text("unsigned __wrap_sleep(unsigned seconds) { return 0 * seconds; }")
+    program = build(LIKWID_EXAMPLE, "-fopenmp", "-DLIKWID_PERFMON", "-Wl,--wrap=sleep", tmp_path / "sleep.c")
     result = stat("-e", "page-faults,task-clock", program, env={"OMP_NUM_THREADS": "2"})
     assert result.split("calls", "region") == {"example": 20}
     assert result.stdout.count("measures 2 events") == 20 and "called 10 times" in result.stdout

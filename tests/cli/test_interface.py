@@ -41,6 +41,7 @@ def test_the_manual_has_exactly_the_flags_and_commands_of_the_tool(name):
     documented |= set(re.findall(r"Ic (\S+)", items))
     listing = run(tool(name), "--help").stdout.split("Examples:")[0]
     terms = re.findall(r"^  (?:(-\w), )?(--[\w-]+|[a-z]+)\b", listing, re.MULTILINE)
+    terms += re.findall(r"^    (?:(-\w), )?(--[\w-]+)", listing, re.MULTILINE)
     assert documented == {word for pair in terms for word in pair if word}
 
 

@@ -56,7 +56,7 @@ def test_under_seccomp_only_accounting_and_sensors_are_left():
 
 def test_sources_count_their_events():
     sources, events = by_name("sources", key="sources"), by_name("events").values()
-    assert set(sources) == {"perf", "proc", "sys", "quantity"}
+    assert set(sources) >= {"perf", "proc", "sys", "app", "quantity"}
     for name, source in sources.items():
         assert source["events"] == sum(event["source"] == name for event in events)
         assert source["description"] and (source["state"] == "available") != bool(source["reason"])

@@ -26,7 +26,8 @@ def test_any_sources_event_gives_one_line(event):
 
 @pytest.mark.parametrize("arguments, code, words", [
     (["0", "page-faults"], 2, "READS cannot be '0'"), (["1.5", "page-faults"], 2, "whole number"),
-    (["10"], 2, "one EVENT"), (["10", "page-fualts"], 2, "did you mean page-faults"), (["raed"], 2, "did you mean read"),
+    (["10"], 2, "one EVENT"), (["10", "page-fualts"], 2, "did you mean page-faults"),
+    (["raed"], 2, "did you mean read"),
     (["10", "app::absent"], 1, "unavailable"), (["read", "-e", "app::absent"], 1, "unavailable"),
     (["read", "--samples", "0"], 2, "--samples")])
 def test_errors_go_to_standard_error(arguments, code, words):

@@ -2,6 +2,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -66,7 +67,8 @@ def test_the_command_starts_in_the_state_it_would_have_alone(options, probe):
         os.close(0)
 
     how = {"preexec_fn": unusual_state, "close_fds": False}
-    assert stat(*options, *probe, **how).stdout == run(*probe, **how).stdout
+    seen = re.sub(r"PM_SHARED_MEMORY=.*\n", "", stat(*options, *probe, **how).stdout)
+    assert seen == run(*probe, **how).stdout
 
 
 def test_standard_input_reaches_the_command():

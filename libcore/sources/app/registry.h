@@ -11,7 +11,7 @@
 
 namespace pm {
 
-inline constexpr int counter_limit = 65536;
+inline constexpr int counter_limit = 16384;
 // The index of a global counter, and of all workers or codelets together.
 inline constexpr int no_index = -1;
 

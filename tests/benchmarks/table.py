@@ -1,0 +1,26 @@
+"""Prints the rows of the sections that are named, or of all. Fails if a target is missed."""
+import sys
+
+from compare import groups, listings, scale, start_up, timelines
+from html_report import html_reports
+from library import library_calls, library_in_vm, region_scale
+from roofline import roofline
+
+SECTIONS = {section.__name__: section for section in (
+    start_up, groups, listings, timelines, scale, library_calls, library_in_vm, region_scale, roofline, html_reports)}
+
+
+def main(names: list[str]) -> int:
+    if not set(names) <= set(SECTIONS):
+        sys.exit(f"the sections are {', '.join(SECTIONS)}")
+    print("| Measure | pm | Compared with | Result | Target |\n|---|---|---|---|---|")
+    missed = 0
+    for name in names or SECTIONS:
+        for row in SECTIONS[name]():
+            missed += not row.met
+            print("|", " | ".join(row[:5]) + ("" if row.met else ": **missed**"), "|", flush=True)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
