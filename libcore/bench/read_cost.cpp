@@ -113,8 +113,7 @@ std::vector<HistogramBin> cost_histogram(const OperationCost& cost) {
 }
 
 ReadCosts measure_read_costs(const std::string& names, std::size_t samples) {
-  // The regions that are timed must count these events, whatever measures this process.
-  for (const char* variable : {board_variable, "PM_EVENTS", "PM_GROUP"}) ::unsetenv(variable);
+  const bool watched = program_watcher() != Watcher::nobody;
   pm_event_set set{names, SetSubject{}};
   set.start();
   ReadCosts costs{names, {}, unavailable_values(set)};
@@ -132,9 +131,9 @@ ReadCosts measure_read_costs(const std::string& names, std::size_t samples) {
   const CostSampler sampler;
   SetValues values{};
   const auto read_set = [&] { pm_event_set_read(&set, values.data(), PM_MAX_VALUES); };
-  sampler.repeat(idle, samples / 10 + 1, cross_region, 100);
+  if (!watched) sampler.repeat(idle, samples / 10 + 1, cross_region, 100);
   set.stop(nullptr);
-  sampler.repeat(open, samples / 100 + 1, [&] { const LiveSet another{names, {}}; });
+  sampler.repeat(open, samples / 100 + 5, [&] { const LiveSet another{names, {}}; });
   sampler.repeat(start_stop, samples / 10 + 1, [&] {
     set.start();
     set.stop(nullptr);
@@ -156,7 +155,9 @@ ReadCosts measure_read_costs(const std::string& names, std::size_t samples) {
   if (set.plan().entries.empty()) {
     costs.notes.emplace_back("Regions count none of these events, only calls and time.");
   }
-  if (const Board* board = program_board()) {
+  if (watched) {
+    costs.notes.emplace_back("Regions are not timed under pm-stat, PM_EVENTS or PM_GROUP.");
+  } else if (const Board* board = program_board()) {
     watch_regions({board, set.region_plan()});
     cross_region();
     sampler.repeat(region, samples, cross_region);

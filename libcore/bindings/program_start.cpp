@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 
 #include "bindings/c/guard.h"
 #include "measure/own_measurement.h"
@@ -18,14 +19,9 @@ namespace pm {
 namespace {
 
 struct OwnReport {
-  OwnReport(Request request, Format chosen, const std::string& path)
-      : format{chosen},
-        output{path.empty() ? std::nullopt : std::optional{path}, STDERR_FILENO},
-        measurement{std::move(request)} {}
-
-  pid_t process = ::getpid();
+  pid_t process;
   Format format;
-  Output output;
+  std::optional<std::string> path;
   OwnMeasurement measurement;
 };
 
@@ -45,6 +41,20 @@ Format format_from_environment() {
   throw UsageError{fmt::format("PM_FORMAT cannot be '{}'", name), "choose from table, csv, json"};
 }
 
+// Absolute, since the file is opened only at exit, when no descriptor can have been closed under
+// us.
+std::optional<std::string> path_from_environment() {
+  const std::string path =
+      replaced(environment_text("PM_OUTPUT"), "%p", std::to_string(::getpid()));
+  if (path.empty()) return std::nullopt;
+  try {
+    const Output trial{path, STDERR_FILENO};
+  } catch (const Error& error) {
+    throw Error{error.what(), "name a writable file in PM_OUTPUT"};
+  }
+  return path == "-" ? path : std::filesystem::absolute(path).string();
+}
+
 Request request_from_environment() {
   Request request;
   const std::string line = read_file("/proc/self/cmdline").value_or("");
@@ -57,13 +67,20 @@ Request request_from_environment() {
   return request;
 }
 
+// A program may give up its user or its environment before its first region.
+[[gnu::constructor]] void join_pm_stat() {
+  if (std::getenv(board_variable) != nullptr)
+    guarded([] { return static_cast<int>(program_watcher()); });
+}
+
 // It runs after the program's atexit handlers and static destructors, which may end regions.
 [[gnu::destructor]] void write_own_report() {
   if (own_report == nullptr || own_report->process != ::getpid()) return;
   try {
     finish_thread_recorder();
     std::fflush(stdout);
-    own_report->measurement.report(*make_stat_writer(own_report->format, own_report->output));
+    Output output{own_report->path, STDERR_FILENO};
+    own_report->measurement.report(*make_stat_writer(own_report->format, output));
   } catch (...) {
     tell_failure();
   }
@@ -79,8 +96,8 @@ void start_program() {
     if (auto plan = read_region_plan(*program_board())) watch_regions(std::move(*plan));
   } else if (program_watcher() == Watcher::own_report) {
     try {
-      own_report = new OwnReport{request_from_environment(), format_from_environment(),
-                                 environment_text("PM_OUTPUT")};
+      own_report = new OwnReport{::getpid(), format_from_environment(), path_from_environment(),
+                                 OwnMeasurement{request_from_environment()}};
     } catch (...) {
       tell_failure();
     }

@@ -62,6 +62,7 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
   }
   const auto counterparts = counterparts_in(baseline.header, result.header);
   std::set<std::string> other_levels;
+  std::set<std::string> other_formulas;
   for (Record& record : result.totals.records) {
     record.baseline.reset();
     const auto other = counterparts[record.definition];
@@ -73,6 +74,8 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
     if (record.value.available() &&
         definition.user_only != baseline.header.definitions[*other].user_only)
       other_levels.insert(definition.name);
+    if (definition.formula != baseline.header.definitions[*other].formula)
+      other_formulas.insert(definition.name);
   }
 
   Notes& notes = result.outcome.notes;
@@ -83,6 +86,10 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
     notes.push_back(fmt::format(
         "{}and this result do not both include the kernel in {}: one covers user space only.",
         baseline_note_opening, join({other_levels.begin(), other_levels.end()}, ", ")));
+  }
+  if (!other_formulas.empty()) {
+    notes.push_back(fmt::format("{}has another formula for {}.", baseline_note_opening,
+                                join({other_formulas.begin(), other_formulas.end()}, ", ")));
   }
   result.outcome.baseline = file;
 }

@@ -3,157 +3,25 @@
 #include <algorithm>
 #include <set>
 
-#include "measure/schedule.h"
-#include "metrics/group_library.h"
-#include "metrics/selector.h"
+#include "os/descriptors.h"
 #include "os/immortal.h"
 #include "os/library_lock.h"
-#include "os/process.h"
 #include "os/text.h"
 #include "pm/error.h"
-#include "sources/app/program_board.h"
 #include "sources/app/thread_cells.h"
-#include "sources/event_list.h"
-#include "topology/cpu_domains.h"
-#include "topology/cpu_expression.h"
 
 namespace pm {
 namespace {
 
-// Values are copied about, and may outlive their set.
-const char* lasting_text(const std::string& text) {
-  static auto& texts = immortal(std::set<std::string>{});
-  const LibraryLock lock;
-  return texts.insert(text).first->c_str();
-}
-
-Target target_of(const SetSubject& subject, Machine& machine) {
-  if (subject.cpus) {
-    CpuList cpus = select_cpus(*subject.cpus, machine.root(), CpuUse::observe);
-    std::ranges::sort(cpus);
-    return {.kind = TargetKind::cpus, .cpus = std::move(cpus)};
-  }
-  const pid_t pid = subject.process.value_or(0);
-  if (pid != 0 && pid != ::getpid()) return {TargetKind::process, (ProcessWatch{pid}, pid)};
-  return {.kind = TargetKind::process, .pid = ::getpid(), .board = program_board()};
-}
-
-Selection select_for_set(std::string_view names, Catalog& catalog, const Target& target) {
-  Selector selector{catalog, target};
-  std::vector<std::string> events;
-  const auto add_events = [&] {
-    if (!events.empty()) selector.add_events(join(std::exchange(events, {}), ","));
-  };
-  for (const std::string_view piece : split_unquoted(names, ',')) {
-    if (names_group(piece)) {
-      add_events();
-      selector.add_groups(std::string{piece});
-    } else if (equal_ignoring_case(piece, "elapsed")) {
-      add_events();
-      selector.add_events("duration_time");
-    } else if (!piece.empty()) {
-      events.emplace_back(piece);
-    }
-  }
-  add_events();
-  Selection selection = schedule(selector.take(), catalog.machine(), false);
-  if (selection.shown.empty())
-    throw UsageError{"an event set needs an event or a group", "pm-list events lists them"};
-  if (selection.shown.size() > PM_MAX_VALUES) {
-    throw UsageError{fmt::format("'{:.80}' gives {} values, and a set holds {}", names,
-                                 selection.shown.size(), PM_MAX_VALUES),
-                     "use several sets"};
-  }
-  return selection;
-}
+constexpr const char* no_turn_yet = "its counter has not had a turn on the PMU yet";
 
 }  // namespace
 
-LiveSet::LiveSet(std::string_view names, const SetSubject& subject)
-    : process_{::getpid()}, machine_{Sysroot::from_environment()}, catalog_{machine_} {
-  // libpfm4 and hwloc are not for several threads at once.
+// Values are copied about, and may outlive their set.
+const char* LiveSet::lasting_text(const std::string& text) {
+  static auto& texts = immortal(std::set<std::string>{});
   const LibraryLock lock;
-  target_ = target_of(subject, machine_);
-  selection_ = select_for_set(names, catalog_, target_);
-  const Events& events = selection_.events;
-  if (subject.cpus && std::ranges::count(events, Scope::socket, &Event::scope) > 0)
-    target_.socket_cpus = cpus_on_same_sockets(target_.cpus, machine_.topology());
-  size_ = selection_.shown.size();
-  if (!subject.process && !subject.cpus) open_thread_counters();
-  entries_by_event_ = plan_.entries_by_event(events.size());
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    if (!events[i].problem && entries_by_event_[i].empty()) metered_.push_back(i);
-  }
-  now_ = base_ = increases_ = std::vector<std::uint64_t>(plan_.words());
-  latest_ = sums_ = std::vector<Tally>(events.size());
-  event_values_.resize(events.size());
-  metric_values_.resize(selection_.metrics.size());
-  explained_.resize(size_);
-  last_values_.resize(size_);
-  reads_ = &own_cell(OwnCounter::set_reads);
-  add_to(own_cell(OwnCounter::sets_opened), 1);
-
-  // A first round finds what cannot be counted, and takes a read's page faults and allocations.
-  start();
-  stop(nullptr);
-  state_ = State::idle;
-  find_plain_values();
-}
-
-LiveSet::~LiveSet() = default;
-
-void LiveSet::open_thread_counters() {
-  Events& events = selection_.events;
-  std::vector<std::size_t> own;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    if (counts_per_thread(events[i])) own.push_back(i);
-  }
-  // It stays open meanwhile, since closing the last counter of a tracepoint is slow.
-  Notes unused;
-  const Meters trial = catalog_.open(events, own, Target{}, unused);
-  std::erase_if(own, [&](std::size_t index) { return events[index].problem.has_value(); });
-  plan_ = plan_thread(events, own, Pinning::where_needed, machine_.pmus());
-  counters_.emplace(plan_);
-
-  for (const std::size_t index : own) {
-    if (std::ranges::count(plan_.entries, index, &ThreadEntry::event) > 0) continue;
-    events[index].problem = {"on a hybrid CPU, one kind of core's event cannot be multiplexed",
-                             "put fewer events into the set"};
-  }
-  for (const ThreadEntry& entry : plan_.entries) {
-    const int error = counters_->groups()[entry.group].error;
-    if (error != 0 && entry.event != no_event)
-      events[entry.event].problem = thread_counter_problem(error);
-  }
-}
-
-void LiveSet::find_plain_values() {
-  if (!counters_ ||
-      std::ranges::any_of(counters_->groups(), [](const auto& group) { return group.fd < 0; }))
-    return;
-  const auto problems = foreseeable_problems(selection_);
-  std::vector<Plain> plain;
-  for (const Item each : selection_.shown) {
-    const bool is_event = each.kind == Item::Kind::event;
-    if (const auto& problem =
-            is_event ? selection_.events[each.index].problem : problems[each.index]) {
-      plain.push_back({.reason = lasting_text(problem->text())});
-      continue;
-    }
-    if (!is_event || entries_by_event_[each.index].size() != 1) return;
-    const ThreadEntry& entry = plan_.entries[entries_by_event_[each.index][0]];
-    const bool is_time = selection_.events[each.index].unit == "s";
-    if (entry.scale != (is_time ? 1e-9 : 1)) return;
-    CounterPage* const* pages = counters_->groups()[entry.group].pages;
-    plain.push_back(
-        {.word = entry.word,
-         .divisor = is_time ? 1e9 : 1,
-         .page = pages == nullptr
-                     ? nullptr
-                     : pages[entry.word - counters_->groups()[entry.group].first_count_word],
-         .group = entry.group});
-  }
-  plain_ = std::move(plain);
+  return texts.insert(text).first->c_str();
 }
 
 Item LiveSet::item(std::size_t index) const {
@@ -191,6 +59,10 @@ void LiveSet::take_snapshot(bool exact_times) {
         (group.entries[0].pinned || now[group.word + 1] == group.known_lost_ns);
     if (!from_registers) counters_->read_from_kernel(group, now);
   }
+}
+
+// The clock is read before all counters at a beginning, and after them at an end.
+void LiveSet::take_time() {
   now_[0] = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
 }
 
@@ -275,14 +147,18 @@ void LiveSet::evaluate(pm_value* values) {
 
 void LiveSet::start() {
   require_own_process();
+  if (counters_ && thread_token != owner_)
+    throw UsageError{"this event set counts the thread that opened it",
+                     "open a set in each thread, or one for the process"};
   if (state_ == State::running)
     throw UsageError{"the event set is already running", "stop it first, or reset it"};
   if (!metered_.empty()) {
-    const LibraryLock lock;
+    const DescriptorAttic attic;
     Notes unused;
     meters_ = catalog_.open(selection_.events, metered_, target_, unused);
-    for (const auto& meter : meters_) meter->start();
   }
+  take_time();
+  for (const auto& meter : meters_) meter->start();
   if (counters_) counters_->enable();
   take_snapshot(true);
   rebase();
@@ -305,6 +181,7 @@ void LiveSet::read(pm_value* values) {
   require_own_process();
   take_snapshot(false);
   read_meters();
+  take_time();
   evaluate(values);
   add_to(thread_token == owner_ ? *reads_ : own_cell(OwnCounter::set_reads), 1);
 }
@@ -316,6 +193,7 @@ void LiveSet::stop(pm_value* values) {
   if (counters_) counters_->disable();
   for (const auto& meter : meters_) meter->stop();
   read_meters();
+  take_time();
   evaluate(last_values_.data());
   meters_.clear();
   state_ = State::stopped;
@@ -329,9 +207,27 @@ void LiveSet::reset() {
     state_ = State::idle;
     return;
   }
+  take_time();
   read_meters();
   take_snapshot(true);
   rebase();
+}
+
+// An event that got no turn on the PMU keeps its time, over which its next stretch is scaled.
+void LiveSet::carry_over_missed() {
+  for (std::size_t i = 0; i < size_; ++i) {
+    const Item each = selection_.shown[i];
+    if (each.kind == Item::Kind::event && got_no_turn(event_values_[each.index]))
+      last_values_[i] = {.status = PM_ESTIMATED};
+  }
+  for (const ThreadEntry& entry : plan_.entries) {
+    if (entry.event != no_event && got_no_turn(event_values_[entry.event]))
+      now_[entry.group_word + 1] = base_[entry.group_word + 1];
+  }
+  for (const std::size_t event : metered_)
+    latest_[event] = got_no_turn(event_values_[event]) ? sums_[event] : Tally{};
+  rebase();
+  for (const std::size_t event : metered_) sums_[event] = latest_[event];
 }
 
 void LiveSet::accumulate(pm_value* sums) {
@@ -350,49 +246,30 @@ void LiveSet::accumulate(pm_value* sums) {
     // One snapshot ends this stretch and begins the next, so that nothing falls between them.
     take_snapshot(true);
     read_meters();
+    take_time();
     evaluate(last_values_.data());
-    rebase();
+    carry_over_missed();
   } else if (std::exchange(state_, State::idle) == State::idle) {
     throw UsageError{"the event set has not been started", "start it first"};
   }
   for (std::size_t i = 0; i < size_; ++i) {
     pm_value& sum = sums[i];
     const pm_value& more = last_values_[i];
+    if (sum.reason == no_turn_yet) sum = {};
     if (sum.status == PM_UNAVAILABLE) continue;
+    if (more.status == PM_ESTIMATED && more.coverage == 0) {
+      sum.coverage = sum.status == PM_COUNTED ? 0 : sum.coverage;
+      sum.status = PM_ESTIMATED;
+      if (sum.count == 0) sum = absent(no_turn_yet);
+      continue;
+    }
     sum = more.status == PM_UNAVAILABLE
               ? more
               : pm_value{sum.number + more.number, sum.count + more.count,
-                         std::min(sum.status == PM_COUNTED ? 1 : sum.coverage, more.coverage),
+                         std::min(sum.status == PM_COUNTED || sum.coverage == 0 ? 1 : sum.coverage,
+                                  more.coverage),
                          nullptr, std::max(sum.status, more.status)};
   }
-}
-
-ThreadPlan LiveSet::region_plan() {
-  std::vector<std::size_t> own;
-  for (std::size_t event = 0; event < entries_by_event_.size(); ++event) {
-    if (!entries_by_event_[event].empty()) own.push_back(event);
-  }
-  return plan_thread(selection_.events, own, Pinning::where_possible, machine_.pmus());
-}
-
-std::string LiveSet::read_path() {
-  std::vector<std::string> ways;
-  for (const ThreadCounters::Group& group :
-       counters_ ? counters_->groups() : std::span<ThreadCounters::Group>{}) {
-    if (group.error != 0) continue;
-    const ThreadEntry::Way way = group.entries[0].way;
-    const bool registers =
-        group.pages != nullptr && ThreadCounters::read_registers(group, now_.data());
-    ways.emplace_back(way == ThreadEntry::Way::usage       ? "getrusage()"
-                      : way == ThreadEntry::Way::cpu_clock ? "clock_gettime()"
-                      : registers                          ? counter_register_way
-                                                           : "read()");
-  }
-  for (const std::size_t event : metered_) {
-    const std::string way = fmt::format("the {} source", selection_.events[event].source);
-    if (std::ranges::count(ways, way) == 0) ways.push_back(way);
-  }
-  return ways.empty() ? "the clock" : join(ways, " + ");
 }
 
 }  // namespace pm

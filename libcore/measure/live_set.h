@@ -104,11 +104,15 @@ class LiveSet {
     return {std::numeric_limits<double>::quiet_NaN(), 0, 0, reason, PM_UNAVAILABLE};
   }
 
+  static const char* lasting_text(const std::string& text);
+
   void open_thread_counters();
   void find_plain_values();
   void require_own_process() const;
   void take_snapshot(bool exact_times);
+  void take_time();
   void read_meters();
+  void carry_over_missed();
   void rebase();
   void evaluate(pm_value* values);
   [[nodiscard]] Value event_value(std::size_t event);

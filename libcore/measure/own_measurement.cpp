@@ -6,6 +6,7 @@
 #include "measure/program_regions.h"
 #include "measure/records.h"
 #include "measure/request_selection.h"
+#include "os/descriptors.h"
 #include "os/text.h"
 #include "pm/error.h"
 #include "sources/app/program_board.h"
@@ -18,6 +19,7 @@ OwnMeasurement::OwnMeasurement(Request request)
       target_{.kind = TargetKind::process, .pid = ::getpid(), .board = program_board()},
       selection_{select_request(request_, catalog_, target_)} {
   if (target_.board == nullptr) throw Error{"there is no memory for regions and counters"};
+  const DescriptorAttic attic;
   Events& events = selection_.events;
   std::vector<std::size_t> all(events.size());
   std::iota(all.begin(), all.end(), 0);

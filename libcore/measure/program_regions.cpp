@@ -14,7 +14,9 @@ constinit std::atomic<const RegionPlan*> plan_in_force = nullptr;
 constinit thread_local RegionRecorder* inherited_recorder = nullptr;
 
 void set_recorder_aside() {
-  if (thread_recorder != nullptr) inherited_recorder = std::exchange(thread_recorder, nullptr);
+  if (thread_recorder == nullptr) return;
+  inherited_recorder = std::exchange(thread_recorder, nullptr);
+  inherited_recorder->close_counters();
 }
 
 // It runs after the program's atexit handlers and static destructors, which may end regions.

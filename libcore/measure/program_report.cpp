@@ -9,12 +9,43 @@
 #include "sources/app/source.h"
 
 namespace pm {
+namespace {
+
+constexpr const char* brief_warning =
+    "from calls that take little longer than reading their counters";
+constexpr const char* turns_warning =
+    "divided by one thread's time, though its threads ran at different times";
+
+}  // namespace
 
 void ProgramReport::collect(const RegionPlan& plan, std::size_t pass, Duration longest,
                             Notes& notes) {
   regions_.add(plan, pass, longest, notes);
+  find_windows(plan.counting);
   if (pass == 0 && std::ranges::count(selection_.events, "app", &Event::source) == 0)
     collect_counters(*plan.board);
+}
+
+void ProgramReport::find_windows(const ThreadPlan& plan) {
+  windows_.resize(selection_.metrics.size());
+  for (std::size_t i = 0; i < windows_.size(); ++i) {
+    Windows& own = windows_[i];
+    for (const Operand& operand : selection_.metrics[i].operands) {
+      own.clock = own.clock || operand.kind == Operand::Kind::time;
+      if (operand.kind != Operand::Kind::item) continue;
+      if (operand.item.kind == Item::Kind::metric) {
+        const Windows& inner = windows_[operand.item.index];
+        own.clock = own.clock || inner.clock;
+        own.groups.insert(inner.groups.begin(), inner.groups.end());
+        continue;
+      }
+      // Hardware groups follow each other closely.
+      for (const ThreadEntry& entry : plan.entries) {
+        if (entry.event == operand.item.index)
+          own.groups.insert(entry.way == ThreadEntry::Way::hardware ? no_event : entry.group);
+      }
+    }
+  }
 }
 
 void ProgramReport::collect_counters(const Board& board) {
@@ -71,6 +102,17 @@ void ProgramReport::add_region(const RegionSheet::Row& row, std::size_t calls,
     totals.records.push_back({elapsed.size() - 1, part, elapsed.back()});
   }
   add_part(totals, selection_, row.counts, elapsed);
+  std::vector<const Windows*> by_definition(selection_.passes + selection_.events.size());
+  for (std::size_t i = 0; i < windows_.size(); ++i) {
+    if (selection_.metrics[i].role != Metric::Role::verdict) by_definition.push_back(&windows_[i]);
+  }
+  for (Record& record : std::span{totals.records}.subspan(first)) {
+    const Windows* windows = by_definition[record.definition];
+    if (windows == nullptr || !record.value.available()) continue;
+    if (row.is_brief() && windows->groups.size() + (windows->clock ? 1 : 0) > 1)
+      record.warning = brief_warning;
+    if (row.threads_took_turns() && windows->clock) record.warning = turns_warning;
+  }
   if (!row.cut_short) return;
   const bool any_ended = std::ranges::any_of(elapsed, &Value::available);
   for (Record& record : std::span{totals.records}.subspan(first)) {
@@ -87,6 +129,11 @@ void ProgramReport::extend(Header& header, Slice& totals, Notes& notes) const {
   header.definitions.push_back(
       {.name = "calls", .source = "regions", .is_count = true, .total_only = true});
   for (const RegionSheet::Row* row : rows) add_region(*row, calls, totals);
+
+  for (const char* warning : {brief_warning, turns_warning}) {
+    if (std::ranges::count(totals.records, warning, &Record::warning) > 0)
+      notes.push_back(fmt::format("A region's metric that is marked with ! is {}.", warning));
+  }
 
   std::vector<std::string> lacking;
   for (std::size_t i = 0; i < selection_.events.size(); ++i) {

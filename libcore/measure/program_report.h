@@ -22,9 +22,16 @@ class ProgramReport {
   void collect_counters(const Board& board);
   void add_counters(Header& header, Slice& totals) const;
   void add_region(const RegionSheet::Row& row, std::size_t calls, Slice& totals) const;
+  void find_windows(const ThreadPlan& plan);
 
   const Selection& selection_;
   RegionSheet regions_;
+  // What each metric's operands are read from: a group of the thread's counters, or the clock.
+  struct Windows {
+    bool clock = false;
+    std::set<std::uint32_t> groups;
+  };
+  std::vector<Windows> windows_;
   Selection counters_;
   Sheet counter_sheet_{0};
 };

@@ -38,9 +38,15 @@ void RegionRecorder::open() {
   }
   lend_hardware_counters();
   counters_->enable();
-  // A read shows what found no room, and takes the page faults of a first read out of any region.
-  for (ThreadCounters::Group& group : counters_->groups())
-    counters_->read_quickly(group, snapshot_.data());
+  // Reading shows what found no room, and takes a first read's page faults out of any region.
+  std::uint64_t read_ns = UINT64_MAX;
+  for (int round = 0; round < 3; ++round) {
+    const std::uint64_t begin_ns = clock_.now_ns();
+    for (ThreadCounters::Group& group : counters_->groups())
+      counters_->read_quickly(group, snapshot_.data());
+    read_ns = std::min(read_ns, clock_.now_ns() - begin_ns);
+  }
+  if (thread_ != nullptr) thread_->read_ns = read_ns;
   publish_errors();
 }
 
@@ -109,6 +115,7 @@ void RegionRecorder::publish(Node& node) {
   RegionBlock* block = placed ? board.allocate<RegionBlock>(sum_bytes + node.name.size()) : nullptr;
   node.block = block == nullptr ? nowhere : block;
   if (block == nullptr) return;
+  block->first_ns = clock_.now_ns();
   block->thread = board.id_of(thread_);
   block->outer = node.outer->block == nullptr ? 0 : board.id_of(node.outer->block);
   block->name_bytes = static_cast<std::uint32_t>(node.name.size());
@@ -165,6 +172,7 @@ RegionRecorder::Outcome RegionRecorder::marker(MarkerCall call, std::string_view
   Node& node = inner_node(markers_, name);
   if (call == MarkerCall::start) {
     if (node.running) return note(Mistake::begun_twice, name);
+    if (node.block->begun == 0) node.block->first_ns = clock_.now_ns();
     enter(node);
   } else if (call == MarkerCall::stop) {
     if (!node.running) return note(Mistake::unmatched_end, name);

@@ -62,6 +62,8 @@ class RegionRecorder {
   };
   [[nodiscard]] std::optional<MarkerSums> marker_sums(std::string_view name) const;
 
+  // Right after a fork, before the child can close them and use their numbers again.
+  void close_counters() { counters_.reset(); }
   // The child goes on inside its parent's open regions, whose counts stay the parent's.
   void restart_after_fork();
   // As the thread ends.
@@ -104,6 +106,7 @@ class RegionRecorder {
     end[0] = clock_.now_ns();
     if (counters_->take_failure()) [[unlikely]]
       publish_errors();
+    node.block->last_ns.store(end[0], std::memory_order_relaxed);
     Word* sum = after<Word>(*node.block);
     for (const std::uint64_t start : node.start) add_to(*sum++, *end++ - start);
     add_to(node.block->ended, 1);

@@ -93,6 +93,7 @@ class RegionSheet::Loader {
  private:
   struct Owner {
     Thread thread;
+    std::uint64_t read_ns = 0;
     // By group.
     std::vector<const Problem*> problems;
   };
@@ -104,6 +105,8 @@ class RegionSheet::Loader {
     std::uint64_t ended = 0;
     std::uint64_t begun = 0;
     bool left_open = false;
+    std::uint64_t first_ns = 0;
+    std::uint64_t last_ns = 0;
     std::vector<std::uint64_t> sums;
     // Equal for equal paths.
     std::size_t path = 0;
@@ -117,6 +120,7 @@ class RegionSheet::Loader {
     const auto name = std::bit_cast<std::array<char, 16>>(
         std::array<std::uint64_t, 2>{block->name[0], block->name[1]});
     Owner& owner = owners_[view.id];
+    owner.read_ns = block->read_ns;
     owner.thread = {block->id, block->pid, {name.data(), ::strnlen(name.data(), name.size())}};
     for (const Word& word : std::span{after<Word>(*block), plan_.groups()}) {
       const auto error = static_cast<std::int64_t>(word.load());
@@ -139,6 +143,8 @@ class RegionSheet::Loader {
     share.sums.assign(after<Word>(*block), after<Word>(*block) + plan_.words());
     share.begun = block->begun;
     share.left_open = block->left_open != 0;
+    share.first_ns = block->first_ns;
+    share.last_ns = block->last_ns;
     share.path_bytes = share.name.size();
     if (const BlockId id = block->outer; id != 0) {
       const auto outer = share_at_.find(id);
@@ -163,6 +169,12 @@ class RegionSheet::Loader {
   void add_share(Row& row, const Share& share, std::size_t pass, std::uint64_t thread_ns) const {
     if (!row.first_pass) row.first_pass = pass;
     if (row.first_pass == pass) row.calls += share.begun;
+    if (row.first_pass == pass && share.ended > 0) {
+      row.spent_ns += share.sums[0];
+      row.reading_ns += share.ended * share.owner->read_ns;
+      row.last_arrival_ns = std::max(row.last_arrival_ns, share.first_ns);
+      row.first_departure_ns = std::min(row.first_departure_ns, share.last_ns);
+    }
     row.cut_short = row.cut_short || share.ended < share.begun;
     row.counts.part.left_open = row.counts.part.left_open || row.cut_short || share.left_open;
     if (share.ended > 0)

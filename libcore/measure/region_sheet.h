@@ -22,6 +22,17 @@ class RegionSheet {
     std::vector<std::optional<std::uint64_t>> elapsed_ns;
     // Whether a call had not ended when the board was read, so that the sums lack it.
     bool cut_short = false;
+    // Of the first pass: its threads' time, how much of that went into reading, the latest of their
+    // first begins and the earliest of their last ends.
+    std::uint64_t spent_ns = 0;
+    std::uint64_t reading_ns = 0;
+    std::uint64_t last_arrival_ns = 0;
+    std::uint64_t first_departure_ns = UINT64_MAX;
+
+    // The longest thread's time is then not the time in which the events happened.
+    [[nodiscard]] bool threads_took_turns() const { return last_arrival_ns > first_departure_ns; }
+    // Time and each group of counters are read in turn, so each covers a little more than the next.
+    [[nodiscard]] bool is_brief() const { return spent_ns / 20 < reading_ns; }
   };
 
   RegionSheet(std::size_t events, std::size_t passes, bool by_thread)

@@ -29,6 +29,7 @@ bool runs_have_like_threads(const std::vector<Slice>& runs) {
 // A double or a 64-bit integer, so that a table from the file has the same digits.
 Number as_it_is_saved(Number mean) {
   if (mean > 1e15 && mean <= UINT64_MAX) return static_cast<std::uint64_t>(mean);
+  if (mean < -1e15 && mean >= INT64_MIN) return static_cast<std::int64_t>(mean);
   return static_cast<double>(mean);
 }
 

@@ -9,6 +9,8 @@
 namespace pm {
 
 PartKey key_of(const Part& part) {
+  // A codelet's number depends on the order in which a run registered them.
+  if (part.split == Split::codelet && !part.name.empty()) return {part.split, {}, {}, part.name};
   return {part.split, part.id, part.region, part.id ? std::string{} : part.name};
 }
 

@@ -14,7 +14,17 @@ Number scaled(Number raw, double scale) {
   return std::abs(divisor * scale - 1) < 1e-12 ? raw / divisor : raw * scale;
 }
 
+const Value& never_ran() {
+  static const Value& value = immortal(
+      unavailable({"its counter never got a turn on the PMU",
+                   "count fewer events or use --exact; if the NMI watchdog holds a counter, "
+                   "sudo sysctl kernel.nmi_watchdog=0"}));
+  return value;
+}
+
 }  // namespace
+
+bool got_no_turn(const Value& value) { return value.problem == never_ran().problem; }
 
 void Tally::add(const Sample& sample, bool as_part) {
   const Reading& reading = sample.reading;
@@ -49,13 +59,9 @@ void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {
 }
 
 Value Tally::value(const Event& event) const {
-  static const Value& never_ran = immortal(
-      unavailable({"its counter never got a turn on the PMU",
-                   "count fewer events or use --exact; if the NMI watchdog holds a counter, "
-                   "sudo sysctl kernel.nmi_watchdog=0"}));
   if (problem_) return {.status = Status::unavailable, .problem = problem_};
   if (sum_.running_ns == 0 && sum_.enabled_ns > 0) {
-    return why_missed_ ? Value{.status = Status::unavailable, .problem = why_missed_} : never_ran;
+    return why_missed_ ? Value{.status = Status::unavailable, .problem = why_missed_} : never_ran();
   }
   const std::uint64_t count =
       missed_ns_ == 0 ? sum_.count

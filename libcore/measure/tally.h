@@ -30,4 +30,7 @@ class Tally {
   std::shared_ptr<const Problem> why_missed_;
 };
 
+// Whether it is unavailable only because others had the counters.
+bool got_no_turn(const Value& value);
+
 }  // namespace pm

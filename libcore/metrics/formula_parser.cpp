@@ -222,7 +222,9 @@ class FormulaParser {
       conditional();
       emit(Op::choose);
     } else {
-      refuse(fmt::format("there is no function {}", name));
+      refuse(fmt::format(
+          "there is no function {}{}", name,
+          use_ == Formula::Use::condition ? "; baseline(NAME) is the value in --baseline" : ""));
     }
     expect(")");
   }

@@ -3,12 +3,19 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {
+namespace {
+
+// The soft limit outside this thread's attic; zero without one.
+constinit thread_local rlim_t programs_file_limit = 0;
+
+}  // namespace
 
 RaisedFileLimit::RaisedFileLimit() {
   if (::getrlimit(RLIMIT_NOFILE, &original_) != 0) {
@@ -20,12 +27,25 @@ RaisedFileLimit::RaisedFileLimit() {
 
 RaisedFileLimit::~RaisedFileLimit() { ::setrlimit(RLIMIT_NOFILE, &original_); }
 
-UniqueFd DescriptorAttic::stow(UniqueFd fd) const {
-  const rlim_t soft = limit_.original().rlim_cur;
-  const auto number = static_cast<rlim_t>(fd.get());
-  if (!fd || number < soft / 4 || number >= soft) return fd;
-  if (UniqueFd moved{::fcntl(fd.get(), F_DUPFD_CLOEXEC, static_cast<int>(soft))}) return moved;
-  if (number < soft - soft / 8) return fd;
+DescriptorAttic::DescriptorAttic() : outermost_{programs_file_limit == 0} {
+  if (outermost_) programs_file_limit = limit_.original().rlim_cur;
+}
+
+DescriptorAttic::~DescriptorAttic() {
+  if (outermost_) programs_file_limit = 0;
+}
+
+UniqueFd DescriptorAttic::stow(UniqueFd fd) {
+  const rlim_t soft = programs_file_limit;
+  if (!fd || soft == 0 || static_cast<rlim_t>(fd.get()) >= soft) return fd;
+  const auto copy_from = [&fd](rlim_t lowest) {
+    return UniqueFd{::fcntl(fd.get(), F_DUPFD_CLOEXEC, static_cast<int>(lowest))};
+  };
+  // The kernel's table grows to the highest number, so a large limit is passed only when needed.
+  UniqueFd low = copy_from(std::min<rlim_t>(soft / 2, 1024));
+  if (low && static_cast<rlim_t>(low.get()) < soft / 2) return low;
+  if (UniqueFd high = copy_from(soft)) return high;
+  if (low) return low;
   fd.reset();
   errno = EMFILE;
   return fd;

@@ -25,16 +25,24 @@ class RaisedFileLimit {
   rlimit original_{};
 };
 
-// While it lives, descriptors can be opened past the soft limit and kept there, so that a program's
-// counters leave it the descriptors that it counts on having.
+// While it lives, the calling thread's counters get high descriptors, past the soft limit if need
+// be. A program then has all that it counts on, and one that closes every descriptor does not get
+// our numbers again for files of its own.
 class DescriptorAttic {
  public:
-  // Gives the descriptor or a copy of it. Empty, with errno set, if it was or if there is no room.
-  [[nodiscard]] UniqueFd stow(UniqueFd fd) const;
+  DescriptorAttic();
+  DescriptorAttic(const DescriptorAttic&) = delete;
+  DescriptorAttic& operator=(const DescriptorAttic&) = delete;
+  ~DescriptorAttic();
+
+  // Gives the descriptor, or a copy if an attic lives. Empty, with errno set, if it was or if there
+  // is no room.
+  static UniqueFd stow(UniqueFd fd);
 
  private:
   LibraryLock lock_;
   RaisedFileLimit limit_;
+  bool outermost_;
 };
 
 std::uint64_t hard_file_limit();

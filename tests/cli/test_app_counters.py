@@ -60,6 +60,17 @@ def test_a_killed_child_counts_once():
     assert run(PROGRAM, "forks").stdout == "30 1004\n"
 
 
+def test_codelets_go_by_name_between_programs_and_a_level_does_not_outlive_an_exec():
+    result = stat(PROGRAM, "codelets", 0, 1)
+    assert result.split("app::work", "codelet", "codelet_name") == {"gemm": 100, "trsm": 101}
+    assert result["app::level"] == 8
+
+
+def test_codelets_go_by_name_between_runs(tmp_path):
+    script = f"echo >>{tmp_path}/runs; exec {PROGRAM} codelets $(($(wc -l <{tmp_path}/runs) - 1)) 0"
+    assert stat("-r", 2, "sh", "-c", script).split("app::work", "codelet", "codelet_name") == {"gemm": 100, "trsm": 101}
+
+
 def test_names_in_lists_and_formulas():
     result = stat("-e", "APP::Level,app::'odd, \"name\"',app::wrok", "--metric", "twice=2 * {app::work}",
                   PROGRAM, "kinds")

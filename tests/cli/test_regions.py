@@ -121,6 +121,26 @@ def test_a_forked_child_does_not_report_its_parents_counts_again():
     assert "without having begun" not in result.notes
 
 
+@needs_perf
+def test_a_program_that_closes_every_descriptor_keeps_its_own_files():
+    closer, child = (stat(*FAULTS, PROGRAM, "closes", forks) for forks in (0, 1))
+    assert closer.stdout == child.stdout == run(PROGRAM, "closes", "0", env={"PM_EVENTS": FAULTS[1]}).stdout == "0\n"
+    assert "closed the descriptors" in closer.records("page-faults", "region")[1]["reason"]
+    assert by_region(child, "page-faults")["after"] >= 10
+
+
+def test_rates_that_would_mislead_carry_a_warning():
+    records = stat("-e", "task-clock", PROGRAM, "in-turn").records("cpus_busy", "region")
+    warnings = {each["region"]: each.get("warning") for each in records}
+    assert "different times" in warnings["turns"] and warnings["single"] is None
+    assert SANITIZED or "little longer than reading" in warnings["brief"]
+
+
+def test_each_process_can_have_a_report_of_its_own(tmp_path):
+    run("sh", "-c", f"{PROGRAM} nested; {PROGRAM} nested", env={"PM_GROUP": "OS", "PM_OUTPUT": "%p.txt"}, cwd=tmp_path)
+    assert ["inner" in path.read_text() for path in tmp_path.glob("*.txt")] == [True, True]
+
+
 def test_regions_are_found_through_wrappers_that_close_descriptors():
     script = f"import subprocess\nfor _ in 1, 2: subprocess.run(['sh', '-c', '{PROGRAM} nested'])"
     assert by_region(stat(*FAULTS, "/usr/bin/python3", "-c", script), "calls")["outer/inner"] == 6

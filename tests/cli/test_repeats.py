@@ -144,3 +144,15 @@ def test_a_baseline_gives_changes_and_conditions(tmp_path):
     (["--baseline", "no/such.json"], "no/such.json")])
 def test_misuse_is_refused_before_the_run(arguments, words):
     assert words in refusal(*arguments, "echo", "ran")
+
+
+def test_a_saved_run_that_failed_does_not_pass_a_gate(tmp_path):
+    saved = tmp_path / "failed.json"
+    run(STAT, "--json", "-o", saved, "sh", "-c", "exit 7")
+    assert run(STAT, "--from", saved).returncode == 0
+    assert run(STAT, "--from", saved, "--fail-if", "time > 100").returncode == 7
+
+
+def test_a_baseline_with_another_formula_is_noted(tmp_path):
+    run(STAT, "--json", "-o", tmp_path / "old.json", "--metric", "m=1000 * time", "true")
+    assert "another formula for m" in stat("--baseline", tmp_path / "old.json", "--metric", "m=time", "true").notes

@@ -69,6 +69,14 @@ void slowly(const Numbers& /*numbers*/) {
   }
 }
 
+// Takes which codelet to register first, and how often to start again.
+void codelets(const Numbers& numbers) {
+  const Count work{PM_COUNTER_PER_CODELET, "work"};
+  work.add_at(pm_codelet_register(numbers.at(0) == 0 ? "gemm" : "trsm"), 100 + numbers.at(0));
+  Count{PM_COUNTER_GLOBAL, "level"}.set(8);
+  if (numbers.at(1) > 0) ::execl("/proc/self/exe", "with_counters", "codelets", "1", "0", nullptr);
+}
+
 void forks(const Numbers& /*numbers*/) {
   const Count tasks{PM_COUNTER_GLOBAL, "tasks"};
   tasks.add(1000);
@@ -86,6 +94,10 @@ void forks(const Numbers& /*numbers*/) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_scenario(
-      {{"kinds", kinds}, {"threads", threads}, {"slowly", slowly}, {"forks", forks}}, argc, argv);
+  return run_scenario({{"kinds", kinds},
+                       {"threads", threads},
+                       {"slowly", slowly},
+                       {"forks", forks},
+                       {"codelets", codelets}},
+                      argc, argv);
 }

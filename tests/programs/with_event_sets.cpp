@@ -75,6 +75,18 @@ void take_turns(const Numbers& numbers) {
   print_values(sums);
 }
 
+// Takes stretches and turns.
+void accumulates(const Numbers& numbers) {
+  pm::EventSet events{events_to_test()};
+  pm::EventValues sums;
+  events.start();
+  for (long i = 0; i < numbers.at(0); ++i) {
+    run_loop(numbers.at(1));
+    events.accumulate(sums);
+  }
+  print_values(sums);
+}
+
 void rates(const Numbers& numbers) {
   pm_rate first{};
   pm_rate second{};
@@ -131,6 +143,7 @@ int main(int argc, char** argv) {
                        {"threads", threads},
                        {"take-turns", take_turns},
                        {"rates", rates},
+                       {"accumulates", accumulates},
                        {"sleeps", sleeps},
                        {"allocations", count_allocations}},
                       argc, argv);

@@ -124,8 +124,9 @@ void scribbles(const Numbers& numbers) {
   const int id = pm_counter_register(PM_COUNTER_PER_WORKER, "tasks", PM_COUNTER_DOUBLE, "help");
   pm_counter_add_double_at(id, 3, 1);
   pm_region_end("stray");
-  auto* words =
-      static_cast<std::uint32_t*>(::shmat(std::stoi(std::getenv("PM_SHARED_MEMORY")), nullptr, 0));
+  const char* address = std::getenv("PM_SHARED_MEMORY");
+  if (address == nullptr) std::abort();
+  auto* words = static_cast<std::uint32_t*>(::shmat(std::stoi(address), nullptr, 0));
   std::mt19937 random{static_cast<unsigned>(numbers.at(0))};
   for (long i = 0; i < numbers.at(1); ++i) {
     const auto value = static_cast<std::uint32_t>(random());
@@ -185,6 +186,25 @@ void execs(const Numbers& /*numbers*/) {
   ::execl("/proc/self/exe", "with_regions", "empty", "10", nullptr);
 }
 
+// As a daemon does, it closes all descriptors and opens a file, which must stay its own.
+void closes(const Numbers& numbers) {
+  pages_in("before", 10);
+  if (numbers.at(0) != 0 && ::fork() != 0) {
+    ::wait(nullptr);
+    return;
+  }
+  ::closefrom(3);
+  const int file = ::open("/proc/self/exe", O_RDONLY);
+  pages_in("after", 10);
+  std::printf("%ld\n", ::lseek(file, 0, SEEK_CUR));
+}
+
+void in_turn(const Numbers& /*numbers*/) {
+  for (int i = 0; i < 3; ++i) std::thread{pages_in, "turns", 1000}.join();
+  pages_in("single", 1000);
+  for (int i = 0; i < 50000; ++i) const pm::Region region{"brief"};
+}
+
 void sleeps(const Numbers& numbers) {
   const pm::Region region{"sleep"};
   for (long i = 0; i < numbers.at(0); ++i) ::usleep(1000);
@@ -207,6 +227,8 @@ int main(int argc, char** argv) {
                        {"loops", loops},
                        {"empty", empty},
                        {"execs", execs},
-                       {"sleeps", sleeps}},
+                       {"sleeps", sleeps},
+                       {"closes", closes},
+                       {"in-turn", in_turn}},
                       argc, argv);
 }

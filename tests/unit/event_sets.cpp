@@ -29,6 +29,7 @@ TEST_CASE("a set counts from its start or reset, and keeps its values once stopp
   CHECK(first[1].number() == doctest::Approx(static_cast<double>(first[1].count()) / 1e9));
   CHECK(events.unit(1) == "s");
   CHECK(events.index_of("TASK-clock") == 1);
+  CHECK(events.index_of("elapsed") == 2);
 
   events.reset();
   touch_pages(300);
@@ -51,6 +52,16 @@ TEST_CASE("accumulating adds up and resets") {
     }
     CHECK(about_pages(sums[0], 700));
     CHECK(about_pages(events.read()[0], 0));
+  }
+}
+
+TEST_CASE("a set's time encloses its events, and a default metric is one value") {
+  EventSet events{"cpus_busy,page-faults"};
+  CHECK(events.size() == 2);
+  for (int round = 0; round < 20; ++round) {
+    events.start();
+    if (round % 2 == 0) events.reset();
+    CHECK(events.stop()[0].number() <= 1.01);
   }
 }
 
@@ -97,6 +108,9 @@ TEST_CASE("misuse of a set is refused") {
   EventSet events{"page-faults"};
   CHECK_THROWS_WITH(static_cast<void>(events.read()), doctest::Contains("not been started"));
   CHECK_THROWS_WITH(events.stop(), doctest::Contains("not running"));
+  std::thread{[&] {
+    CHECK_THROWS_WITH(events.start(), doctest::Contains("thread that opened it"));
+  }}.join();
   events.start();
   CHECK_THROWS_WITH(events.start(), doctest::Contains("already running"));
 

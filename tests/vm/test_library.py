@@ -33,6 +33,7 @@ CASES = {
     "longer_loop": f"TEST_EVENTS={FOUR},page-faults restricted nobody {SETS} loop 30000000 1",
     "wrapping": f"TEST_EVENTS=instructions:u,cycles:u {SETS} loop 2500000000 10",
     "multiplexed": f"TEST_EVENTS={copies(11)} {SETS} loop 200000000 1",
+    "stretches": f"TEST_EVENTS={copies(10)} {SETS} accumulates 400 500000",
     "turns": f"TEST_EVENTS={copies(6)} {SETS} take-turns 10000000",
     "rates": f"{SETS} rates 10000000",
     "bench": "pm-bench read --json --samples 500 -e instructions",
@@ -127,6 +128,10 @@ def test_counts_go_past_the_registers_32_bits(vm):
 def test_a_multiplexed_set_is_scaled_and_says_so(vm):
     assert vm("multiplexed")["counts"] == pytest.approx([4e8] * 11, rel=0.02)
     assert 0.3 < vm("multiplexed")["coverage"] < 0.8
+
+
+def test_stretches_shorter_than_a_turn_on_the_pmu_still_add_up(vm):
+    assert vm("stretches")["counts"] == pytest.approx([4e8] * 10, rel=0.08) and vm("stretches")["coverage"] < 1
 
 
 def test_a_stopped_set_leaves_its_counters_to_others(vm):

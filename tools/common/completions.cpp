@@ -108,8 +108,12 @@ std::string bash_script(const Interface& tool) {
   std::vector<std::string> value_flags;
   std::string value_cases;
   for (const auto& flag : all_flags(tool)) {
-    if (flag.names.empty() || flag.value_name.empty()) continue;
-    value_flags.push_back(join(flag.names, " | "));
+    const std::string pattern = join(flag.names, " | ");
+    // Several subcommands can have one flag.
+    if (flag.names.empty() || flag.value_name.empty() ||
+        std::ranges::count(value_flags, pattern) > 0)
+      continue;
+    value_flags.push_back(pattern);
     value_cases +=
         fmt::format("    {}) {} ;;\n", value_flags.back(), completer_for(flag.value_name).bash);
   }

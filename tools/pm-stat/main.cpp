@@ -150,8 +150,10 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   const auto writer = make_stat_writer(line.format(), output, std::move(ceilings));
   Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
   if (saved) saved->replay(gate);
+  // A run that failed must not pass a gate, though merely showing it succeeds.
+  const int saved_code = saved && !gate.checks().empty() ? saved->whole().outcome.exit_code : 0;
   const int exit_code =
-      gate.exit_code(saved ? 0 : measure_as_asked(request, texts, conditions, gate));
+      gate.exit_code(saved ? saved_code : measure_as_asked(request, texts, conditions, gate));
   // A CI log should say why the job failed, also when the report went elsewhere.
   for (const Check& check : gate.checks()) {
     if (line.output_path() && check.held.available() && check.held.number != 0)

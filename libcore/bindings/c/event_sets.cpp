@@ -2,6 +2,7 @@
 #include "bindings/c/guard.h"
 #include "measure/live_set.h"
 #include "os/text.h"
+#include "os/thread_exit.h"
 #include "pm/rates.h"
 
 namespace pm {
@@ -44,11 +45,17 @@ struct ThreadRate {
   std::optional<RateMeter> meter;
 };
 
+// Not a thread_local object, which would be gone before the program's atexit handlers.
+constinit thread_local ThreadRate* thread_rate = nullptr;
+
 std::optional<RateMeter>& own_rate_meter() {
-  thread_local ThreadRate rate;
+  static const ThreadExitHook at_thread_exit{
+      [](void* /*rate*/) { delete std::exchange(thread_rate, nullptr); }};
+  if (thread_rate == nullptr) at_thread_exit.set(thread_rate = new ThreadRate);
   // A forked child starts its own.
-  if (std::exchange(rate.owner, this_thread_token()) != this_thread_token()) rate.meter.reset();
-  return rate.meter;
+  if (std::exchange(thread_rate->owner, this_thread_token()) != this_thread_token())
+    thread_rate->meter.reset();
+  return thread_rate->meter;
 }
 
 int next_rate(RateMeter::Kind kind, pm_rate* rate) noexcept {
@@ -145,6 +152,8 @@ int pm_rate_flops(pm_rate* rate) noexcept {
 }
 
 int pm_rate_stop() noexcept {
-  pm::own_rate_meter().reset();
-  return PM_OK;
+  return guarded([] {
+    pm::own_rate_meter().reset();
+    return PM_OK;
+  });
 }

@@ -60,7 +60,8 @@ typedef struct pm_value {
 typedef struct pm_event_set pm_event_set;
 
 /* `names` are events, quantities and groups between commas. An unknown name fails; one that cannot
- * be counted here gives values that are unavailable. The first counts the calling thread. */
+ * be counted here gives values that are unavailable. The first counts the calling thread, which
+ * alone can start it. */
 int pm_event_set_open(pm_event_set** set, const char* names) PM_NOEXCEPT;
 /* All threads of a process, and those that it goes on to start. Pid 0 is this process. */
 int pm_event_set_open_process(pm_event_set** set, const char* names, int pid) PM_NOEXCEPT;

@@ -68,6 +68,8 @@ struct ThreadBlock {
   std::int32_t pid;
   std::int32_t id;
   std::array<Word, 2> name;
+  // How long it takes to read all of its counters.
+  Word read_ns;
 };
 
 // One thread's share of a region. A Word with the sum of each of the plan's words follows, and then
@@ -81,6 +83,9 @@ struct RegionBlock {
   std::atomic<std::uint32_t> left_open;
   Word begun;
   Word ended;
+  // When the first call began and the last one ended.
+  Word first_ns;
+  Word last_ns;
 };
 
 enum class Mistake : std::uint32_t { unmatched_end, begun_twice, too_deep, bad_name };
@@ -122,6 +127,8 @@ struct CellBlock {
   BlockHead head;
   BlockId counter;
   std::int32_t index;
+  // The name of that index, if it is a codelet's that has one.
+  BlockId codelet;
   Word value;
 };
 

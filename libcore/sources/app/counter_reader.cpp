@@ -24,9 +24,14 @@ CounterUse BoardCounter::use() const {
 }
 
 std::map<int, long double> BoardCounter::values() const {
-  const bool peak = use() == CounterUse::peak;
+  const CounterUse own_use = use();
+  const bool peak = own_use == CounterUse::peak;
+  // After an exec, a process's level is that of its new program.
+  std::map<pid_t, const CounterBlock*> latest;
+  for (const CounterBlock* process : processes_) latest[process->pid] = process;
   std::map<int, long double> values;
   for (const auto& [key, cells] : cells_) {
+    if (own_use == CounterUse::level && latest[key.second->pid] != key.second) continue;
     std::uint64_t bits = 0;
     for (const Word* cell : cells.values)
       bits = cell_sum(bits, cell->load(std::memory_order_relaxed), cells.floating);
@@ -80,7 +85,8 @@ bool CounterReader::take_counter(const BlockView& view) {
 bool CounterReader::take_cell(const BlockView& view) {
   const auto* block = view.as<CellBlock>();
   const auto found = registrations_.find(block->counter);
-  const int index = block->index;
+  const auto named = codelet_blocks_.find(block->codelet);
+  const int index = named == codelet_blocks_.end() ? block->index : named->second;
   if (found == registrations_.end() || index < 0 || index >= app_index_limit) return false;
   const Registration& of = found->second;
   if (of.counter != nullptr) of.counter->add_cell(index, block->value, *of.block, of.floating);
@@ -90,10 +96,12 @@ bool CounterReader::take_cell(const BlockView& view) {
 bool CounterReader::take_codelet(const BlockView& view) {
   const auto* block = view.as<CodeletBlock>();
   const auto name = view.text(sizeof *block, block->name_bytes);
-  if (!name) return false;
-  const auto [entry, added] = codelet_names_.try_emplace(block->index, *name);
-  // Processes that number their codelets differently leave a number with no one name.
-  if (!added && entry->second != *name) entry->second.clear();
+  int index = block->index;
+  if (!name || index < 0 || index >= app_index_limit) return false;
+  if (codelet_names_.contains(index)) index = codelet_names_.rbegin()->first + 1;
+  index = codelet_numbers_.try_emplace(*name, index).first->second;
+  codelet_names_.try_emplace(index, *name);
+  codelet_blocks_[view.id] = index;
   return true;
 }
 

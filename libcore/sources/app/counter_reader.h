@@ -74,7 +74,11 @@ class CounterReader {
   std::map<std::string, BoardCounter> by_name_;
   std::vector<BoardCounter*> ordered_;
   std::map<BlockId, Registration> registrations_;
+  // Processes may number their codelets differently. A name keeps its first number, if that is
+  // free.
   std::map<int, std::string> codelet_names_;
+  std::map<std::string, int> codelet_numbers_;
+  std::map<BlockId, int> codelet_blocks_;
 };
 
 }  // namespace pm

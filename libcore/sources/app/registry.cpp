@@ -94,7 +94,8 @@ class Registry {
   }
 
   static void settle_use(Registered& counter, CounterUse use) {
-    if (counter.use != CounterUse::total) return;
+    const bool unused_level = use == CounterUse::peak && counter.cells.empty();
+    if (counter.use != CounterUse::total && !unused_level) return;
     counter.use = use;
     if (counter.block != nullptr) counter.block->use = use;
   }
@@ -107,6 +108,9 @@ class Registry {
     if (cell == nullptr) return &spare_cells_.emplace_back(value);
     cell->counter = board->id_of(counter.block);
     cell->index = std::max(index, 0);
+    if (const auto named = codelet_blocks.find(index);
+        named != codelet_blocks.end() && counter.description.scope == CounterScope::per_codelet)
+      cell->codelet = named->second;
     cell->value = value;
     Board::publish(*cell);
     return &cell->value;
@@ -114,6 +118,7 @@ class Registry {
 
   std::array<std::vector<int>, counter_scope_names.size()> by_scope;
   std::map<std::string, int, std::less<>> codelets;
+  std::map<int, BlockId> codelet_blocks;
 
  private:
   Registry() {
@@ -126,6 +131,7 @@ class Registry {
 
   // A forked child counts from zero, so that nothing is reported twice.
   void start_afresh() {
+    if (program_watcher() == Watcher::nobody) codelet_blocks.clear();
     for (Registered& counter : counters_) {
       counter.block = nullptr;
       counter.cells.clear();
@@ -192,6 +198,7 @@ int register_codelet(std::string_view name) {
     block->name_bytes = static_cast<std::uint32_t>(name.size());
     std::ranges::copy(name, after<char>(*block));
     Board::publish(*block);
+    Registry::instance().codelet_blocks[entry->second] = board->id_of(block);
   }
   return entry->second;
 }

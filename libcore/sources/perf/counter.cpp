@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "os/descriptors.h"
 #include "sources/perf/permissions.h"
 
 namespace pm {
@@ -21,8 +22,8 @@ UniqueFd open_tried_counter(perf_event_attr attr, const Site& site, int leader) 
   attr.size = sizeof attr;
   attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
-  return UniqueFd{
-      static_cast<int>(::syscall(SYS_perf_event_open, &attr, site.task, site.cpu, leader, flags))};
+  return DescriptorAttic::stow(UniqueFd{
+      static_cast<int>(::syscall(SYS_perf_event_open, &attr, site.task, site.cpu, leader, flags))});
 }
 
 std::optional<Reading> read_counter(int fd) {

@@ -17,7 +17,7 @@ namespace {
 std::string table_field_format(const std::string& key, const std::string& pmu,
                                const Encoding& encoding, Machine& machine) {
   if (key == "config" || key == "config1" || key == "config2") return key + ":0-63";
-  const std::string described = machine.model().file()["pmus"][pmu]["format"][key].string();
+  std::string described = machine.model().file()["pmus"][pmu]["format"][key].string();
   if (encoding.pmu == nullptr || (encoding.role() == PmuRole::core && !described.empty()))
     return described;
   return machine.pmus().read(*encoding.pmu, "format/" + key).value_or(described);

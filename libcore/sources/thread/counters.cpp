@@ -67,6 +67,9 @@ Problem thread_counter_problem(int error) {
     case EMFILE:
       return {"the threads' own counters need more descriptors than the hard limit allows",
               "raise it with ulimit -Hn, or count fewer events"};
+    case EBADF:
+      return {"the program closed the descriptors of its thread's counters",
+              "close descriptors before the first region or event set"};
     case ENOSPC:
       return {"the CPU has too few debug registers to watch this for the thread as well"};
     default:
@@ -107,7 +110,7 @@ void ThreadCounters::open(Group& group, std::size_t first_entry) {
   const DescriptorAttic attic;
   for (std::size_t i = 0; i < group.members; ++i) {
     UniqueFd& fd = fds_[first_entry + i];
-    fd = attic.stow(open_entry(group.entries[i], group.fd, group.members > 1));
+    fd = open_entry(group.entries[i], group.fd, group.members > 1);
     if (!fd) return close(group, errno);
     if (i == 0) group.fd = fd.get();
   }
@@ -144,8 +147,8 @@ void ThreadCounters::enable() {
 }
 
 void ThreadCounters::disable() {
-  for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) {
-    if (group->fd >= 0) ::ioctl(group->fd, PERF_EVENT_IOC_DISABLE, 0);
+  for (const Group& group : groups_) {
+    if (group.fd >= 0) ::ioctl(group.fd, PERF_EVENT_IOC_DISABLE, 0);
   }
 }
 
