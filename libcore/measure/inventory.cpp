@@ -8,6 +8,7 @@
 #include "metrics/selector.h"
 #include "os/text.h"
 #include "pm/error.h"
+#include "sources/pcp/listing.h"
 #include "sources/perf/encoding.h"
 
 namespace pm {
@@ -89,6 +90,13 @@ EventEntry Inventory::examine(const Offer& offer, const std::string& source, boo
 
 EventInventory Inventory::events(const std::string& pattern, bool all) {
   EventInventory inventory;
+  // Only a PCP name may cause a connection.
+  if (const auto pcp = parse_pcp_name(pattern)) {
+    for (auto& [offer, problem] : list_pcp_events(*pcp, inventory.notes)) {
+      if (all || !problem) inventory.events.push_back({std::move(offer), "pcp", problem});
+    }
+    return inventory;
+  }
   const auto add = [&](std::vector<Offer> offers, const std::string& source) {
     std::erase_if(offers, [&](const Offer& offer) { return !matches_pattern(offer, pattern); });
     const auto slow = std::ranges::count_if(

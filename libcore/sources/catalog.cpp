@@ -6,6 +6,7 @@
 
 #include "os/text.h"
 #include "sources/app/source.h"
+#include "sources/pcp/source.h"
 #include "sources/perf/source.h"
 #include "sources/proc/source.h"
 #include "sources/sys/source.h"
@@ -17,6 +18,7 @@ Catalog::Catalog(Machine& machine) : machine_{machine} {
   sources_.push_back(make_proc_source());
   sources_.push_back(make_sys_source(machine.root()));
   sources_.push_back(make_app_source());
+  sources_.push_back(make_pcp_source());
   sources_.push_back(make_perf_source(machine));
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/name_completion.h"
+#include "common/pcp_flag.h"
 #include "common/run_tool.h"
 #include "os/text.h"
 #include "pm-bench/subcommand.h"
@@ -21,7 +22,10 @@ constexpr const char* bench_examples =
 // They stand where a subcommand would, so that a misspelt one is still refused as such.
 std::vector<std::string> take_reads_and_event(std::vector<std::string>& arguments) {
   auto first = arguments.begin();
-  while (first != arguments.end() && (*first == "--csv" || *first == "--json")) ++first;
+  while (first != arguments.end() &&
+         (*first == "--csv" || *first == "--json" || first->starts_with("--pcp-host"))) {
+    if (*first++ == "--pcp-host" && first != arguments.end()) ++first;
+  }
   if (first == arguments.end() || leading_number(trim(*first)).length == 0) return {};
   const auto last = std::find_if(first + 1, arguments.end(),
                                  [](const std::string& word) { return word.starts_with('-'); });
@@ -39,6 +43,7 @@ int bench_main(std::vector<std::string> arguments) {
   const Flags flags = line.flags();
   const std::array subcommands{define_read(flags), define_validate(flags), define_roofline(flags),
                                define_compare(flags)};
+  define_pcp_host(flags);
   NameCompletion completion{flags};
   const std::vector<std::string> mean_read = take_reads_and_event(arguments);
   if (!line.parse(std::move(arguments)) || completion.answer()) return 0;

@@ -1,6 +1,7 @@
 // pm-list: shows what can be counted here, and what stands in the way.
 #include "common/command_line.h"
 #include "common/name_completion.h"
+#include "common/pcp_flag.h"
 #include "common/run_tool.h"
 #include "metrics/group_library.h"
 #include "os/text.h"
@@ -49,6 +50,7 @@ int list_main(std::vector<std::string> arguments) {
   flags.flag("--all", "Also list the events that cannot be counted, with the reasons", all);
   flags.option("--cpu", "CPU",
                "Answer for this microarchitecture, such as zen4, and not for this machine", cpu);
+  define_pcp_host(flags);
   NameCompletion completion{flags};
   // The program's own flags must not be taken for ours.
   const auto dashes = std::ranges::find(arguments, "--");

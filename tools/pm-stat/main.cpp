@@ -3,6 +3,7 @@
 
 #include "common/command_line.h"
 #include "common/name_completion.h"
+#include "common/pcp_flag.h"
 #include "common/run_tool.h"
 #include "measure/gate.h"
 #include "measure/measurement.h"
@@ -155,6 +156,7 @@ int stat_main(std::vector<std::string> arguments) {
   Request request;
   StatTexts texts;
   define_stat_flags(line.flags(), request, texts);
+  define_pcp_host(line.flags());
   NameCompletion completion{line.flags()};
   if (!line.parse(std::move(arguments)) || completion.answer()) return 0;
 

@@ -1,0 +1,192 @@
+#include "sources/pcp/meter.h"
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "os/immortal.h"
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+// Follows one event through the measurement.
+struct PcpTrack {
+  std::size_t event = 0;
+  // An index into the fetch.
+  std::size_t metric = 0;
+  std::optional<int> instance;
+  bool is_counter = false;
+
+  // The latest values that were there.
+  std::vector<PcpValue> last;
+  long double total = 0;
+  // Why the latest fetch has no value, and why the one before it had none.
+  const Problem* missing = nullptr;
+  const Problem* was_missing = nullptr;
+  // Why the total cannot be known.
+  const Problem* broken = nullptr;
+
+  [[nodiscard]] std::span<const PcpValue> own(const std::vector<PcpValue>& values) const {
+    if (!instance) return values;
+    const auto found = std::ranges::lower_bound(values, *instance, {}, &PcpValue::instance);
+    return {found, found != values.end() && found->instance == *instance ? 1U : 0U};
+  }
+
+  Sample advance(std::span<const PcpValue> now) {
+    Sample sample{.event = event, .problem = missing};
+    if (missing != nullptr) return sample;
+    if (!is_counter) {
+      sample.level = now[0].number;
+    } else if (!last.empty()) {
+      const Problem* problem = add_increases(now, sample.amount);
+      if (broken == nullptr) broken = problem;
+      total += sample.amount;
+      // An increase across a gap belongs to the total, but to no one interval.
+      sample.problem = problem != nullptr ? problem : was_missing;
+    } else {
+      sample.problem = broken = was_missing;
+    }
+    last.assign(now.begin(), now.end());
+    return sample;
+  }
+
+  const Problem* add_increases(std::span<const PcpValue> now, long double& sum) const {
+    static const Problem& changed = immortal(Problem{
+        "instances of the PCP metric came or went during the measurement", "name one instance"});
+    static const Problem& fell = immortal(
+        Problem{"the PCP counter wrapped or was reset during the measurement", "measure again"});
+    if (!std::ranges::equal(now, last, {}, &PcpValue::instance, &PcpValue::instance))
+      return &changed;
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      if (now[i].number < last[i].number) return &fell;
+      sum += now[i].number - last[i].number;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] Sample whole() const {
+    return {.event = event,
+            .level = last.empty() ? 0 : last[0].number,
+            .amount = total,
+            .problem = missing != nullptr ? missing : broken};
+  }
+};
+
+class PcpMeter final : public Meter {
+ public:
+  explicit PcpMeter(std::shared_ptr<PcpConnection> pmcd) : pmcd_{std::move(pmcd)} {}
+
+  void add(std::size_t event, const PcpName& name) {
+    const auto metric = pmcd_->metric(name.metric);
+    PcpTrack track{.event = event, .is_counter = metric && metric->is_counter};
+    if (metric && metric->instance_domain && name.instance) {
+      const auto& instances = pmcd_->instances(*metric->instance_domain);
+      const auto found = std::ranges::find(instances, *name.instance, &PcpInstance::name);
+      if (found != instances.end()) track.instance = found->id;
+    }
+    if (!metric || (name.instance && !track.instance)) {
+      throw Error{fmt::format("pmcd at {} no longer has this metric or instance", pmcd_->host()),
+                  "pm-list events 'pcp::*' lists what it has"};
+    }
+    track.metric = std::ranges::find(metrics_, metric->id, &PcpMetric::id) - metrics_.begin();
+    if (track.metric == metrics_.size()) metrics_.push_back(*metric);
+    tracks_.push_back(std::move(track));
+  }
+
+  void add_failure(std::size_t event, Problem problem) {
+    failures_.emplace_back(event, std::move(problem));
+  }
+
+  void start() override {
+    attempt([this] { pmcd_->limit_instances(named_instances()); });
+    Samples baseline;
+    read(baseline);
+  }
+
+  void read(Samples& samples) override {
+    attempt([this] { pmcd_->fetch(metrics_, values_); });
+    for (PcpTrack& track : tracks_) {
+      track.was_missing = std::exchange(track.missing, lost_ ? &*lost_ : nullptr);
+      std::span<const PcpValue> now;
+      if (!lost_) now = track.own(values_[track.metric].values);
+      if (!lost_ && now.empty()) track.missing = &why_missing(track.metric);
+      samples.push_back(track.advance(now));
+    }
+    for (const auto& [event, problem] : failures_)
+      samples.push_back({.event = event, .problem = &problem});
+  }
+
+  void finish(Samples& whole, Notes& /*notes*/) override {
+    for (const PcpTrack& track : tracks_) whole.push_back(track.whole());
+  }
+
+ private:
+  template <typename Request>
+  void attempt(const Request& request) {
+    try {
+      if (!lost_ && !tracks_.empty()) request();
+    } catch (const Error& error) {
+      lost_ = Problem{error.what(), error.remedy()};
+    }
+  }
+
+  // A domain can have thousands of instances, as that of the processes does.
+  [[nodiscard]] std::map<unsigned, std::vector<int>> named_instances() const {
+    std::map<unsigned, std::vector<int>> named;
+    std::set<unsigned> summed;
+    for (const PcpTrack& track : tracks_) {
+      const auto domain = metrics_[track.metric].instance_domain;
+      if (domain && track.instance) named[*domain].push_back(*track.instance);
+      if (domain && !track.instance) summed.insert(*domain);
+    }
+    for (const unsigned domain : summed) named.erase(domain);
+    return named;
+  }
+
+  const Problem& why_missing(std::size_t metric) {
+    const int error = values_[metric].error;
+    const auto [entry, added] = explained_.try_emplace({metric, error});
+    if (added) entry->second = missing_pcp_value(*pmcd_, metrics_[metric].name, error);
+    return entry->second;
+  }
+
+  std::shared_ptr<PcpConnection> pmcd_;
+  std::vector<PcpMetric> metrics_;
+  std::vector<PcpValues> values_;
+  std::vector<PcpTrack> tracks_;
+  std::vector<std::pair<std::size_t, Problem>> failures_;
+  std::optional<Problem> lost_;
+  std::map<std::pair<std::size_t, int>, Problem> explained_;
+};
+
+}  // namespace
+
+Problem missing_pcp_value(const PcpConnection& pmcd, const std::string& name, int error) {
+  return {fmt::format("pmcd at {} has no value of {}{}", pmcd.host(), name,
+                      error < 0 ? ": " + pmcd.explain(error) : ""),
+          "check its agent with pminfo -f"};
+}
+
+std::unique_ptr<Meter> open_pcp_meter(std::shared_ptr<PcpConnection> pmcd, const Events& events,
+                                      const std::vector<std::size_t>& own) {
+  auto meter = std::make_unique<PcpMeter>(std::move(pmcd));
+  for (const std::size_t event : own) {
+    try {
+      meter->add(event, std::any_cast<const PcpName&>(events[event].detail));
+    } catch (const Error& error) {
+      meter->add_failure(event, {error.what(), error.remedy()});
+    }
+  }
+  return meter;
+}
+
+std::unique_ptr<Meter> failed_pcp_meter(const Problem& problem,
+                                        const std::vector<std::size_t>& own) {
+  auto meter = std::make_unique<PcpMeter>(nullptr);
+  for (const std::size_t event : own) meter->add_failure(event, problem);
+  return meter;
+}
+
+}  // namespace pm

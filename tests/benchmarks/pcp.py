@@ -1,0 +1,44 @@
+"""A read of a PCP metric, against a bare pmFetch from the same pmcd. From tests/: python3 benchmarks/pcp.py"""
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from compare import BUILD, Row
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.append(str(TESTS))
+from support.pmcd import private_pmcd  # noqa: E402
+
+# The first is the hardest case: pmcd has nothing to look up for it.
+METRICS = ("hinv.pagesize", "kernel.all.cpu.user")
+
+
+def pcp_reads() -> Iterator[Row]:
+    subprocess.run([TESTS / "fetch-pcp"], check=True, stdout=subprocess.DEVNULL)
+    with tempfile.TemporaryDirectory() as folder, private_pmcd(made_up=False) as pmcd:
+        program = Path(folder, "pcp_read")
+        subprocess.run(["c++", "-O2", "-I", TESTS.parent / "libcore/include", TESTS / "benchmarks/pcp_read.cpp",
+                        BUILD / "libcore/libpm.a", "-lpcp", "-lpfm", "-o", program], check=True)
+        # On one CPU, waking another is not part of either time.
+        cpu = min(os.sched_getaffinity(0))
+        os.sched_setaffinity(pmcd.process.pid, {cpu})
+        for metric in METRICS:
+            own, bare = map(float, subprocess.check_output(["taskset", "-c", str(cpu), str(program), metric],
+                                                           env={**os.environ, "PM_PCP_HOST": pmcd.host}).split())
+            yield Row(f"A read of `pcp::{metric}`, against a bare `pmFetch`", f"{own / 1e3:.2f} µs",
+                      f"{bare / 1e3:.2f} µs", f"{own / bare:.2f} ×", "1.15 ×", own <= 1.15 * bare)
+
+
+def main() -> int:
+    print("| Measure | pm | Compared with | Result | Target |\n|---|---|---|---|---|")
+    rows = list(pcp_reads())
+    for row in rows:
+        print("|", " | ".join(row[:5]) + ("" if row.met else ": **missed**"), "|")
+    return 0 if all(row.met for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
