@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/os/fmt_runtime.cpp$")
+list(FILTER sources EXCLUDE REGEX "/bindings/(lua/[^/]*|octave/gateway.cpp)$")
 
 add_library(core STATIC ${sources})
 add_library(pm::core ALIAS core)
@@ -21,3 +22,4 @@ endif()
 include(${PROJECT_SOURCE_DIR}/cmake/cpu_ids.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/shipped_files.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/install_library.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/bindings.cmake)

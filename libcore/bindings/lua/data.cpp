@@ -1,0 +1,88 @@
+#include "bindings/lua/data.h"
+
+#include "bindings/c/guard.h"
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+// Lua may run out of memory here, so nothing on this stack has a destructor.
+void push_lua_data(lua_State* lua, const LuaData& data) {  // NOLINT(misc-no-recursion)
+  luaL_checkstack(lua, 2, nullptr);
+  if (const auto* truth = std::get_if<bool>(&data.value)) {
+    lua_pushboolean(lua, static_cast<int>(*truth));
+  } else if (const auto* integer = std::get_if<lua_Integer>(&data.value)) {
+    lua_pushinteger(lua, *integer);
+  } else if (const auto* number = std::get_if<double>(&data.value)) {
+    lua_pushnumber(lua, *number);
+  } else if (const auto* text = std::get_if<std::string>(&data.value)) {
+    lua_pushlstring(lua, text->data(), text->size());
+  } else if (const auto* list = std::get_if<LuaList>(&data.value)) {
+    lua_createtable(lua, static_cast<int>(list->size()), 0);
+    lua_Integer index = 0;
+    for (const LuaData& element : *list) {
+      push_lua_data(lua, element);
+      lua_rawseti(lua, -2, ++index);
+    }
+  } else if (const auto* record = std::get_if<LuaRecord>(&data.value)) {
+    lua_createtable(lua, 0, static_cast<int>(record->size()));
+    for (const LuaField& field : *record) {
+      push_lua_data(lua, field.data);
+      lua_setfield(lua, -2, field.key);
+    }
+  } else {
+    lua_pushnil(lua);
+  }
+}
+
+int push_pointed_data(lua_State* lua) {
+  push_lua_data(lua, *static_cast<const LuaData*>(lua_touserdata(lua, 1)));
+  return 1;
+}
+
+// Gives pm_status, or else Lua's status of pushing the result. No jump leaves it.
+int run_and_push(lua_State* lua, LuaBody body) noexcept {
+  return guarded([&] {
+    LuaData result = body(LuaArguments{lua});
+    lua_pushcfunction(lua, push_pointed_data);
+    lua_pushlightuserdata(lua, &result);
+    return lua_pcall(lua, 1, 1, 0);
+  });
+}
+
+}  // namespace
+
+LuaData::LuaData(LuaList list) : value{std::move(list)} {}
+LuaData::LuaData(LuaRecord record) : value{std::move(record)} {}
+
+LuaData unless_empty(const std::string& text) { return text.empty() ? LuaData{} : LuaData{text}; }
+
+std::string LuaArguments::text(int position) const {
+  if (lua_type(lua_, position) != LUA_TSTRING) {
+    throw UsageError{fmt::format("bad argument #{} (string expected, got {})", position,
+                                 luaL_typename(lua_, position))};
+  }
+  std::size_t size = 0;
+  const char* text = lua_tolstring(lua_, position, &size);
+  return {text, size};
+}
+
+lua_Integer LuaArguments::integer(int position) const {
+  int is_integer = 0;
+  const lua_Integer number = lua_tointegerx(lua_, position, &is_integer);
+  if (is_integer != 0) return number;
+  throw UsageError{fmt::format("bad argument #{} (integer expected, got {})", position,
+                               luaL_typename(lua_, position))};
+}
+
+int call_for_lua(lua_State* lua, LuaBody body) {
+  const int status = run_and_push(lua, body);
+  if (status == LUA_OK) return 1;
+  if (status > 0) return lua_error(lua);
+  lua_pushnil(lua);
+  lua_pushstring(lua, pm_last_error());
+  return 2;
+}
+
+}  // namespace pm

@@ -1,0 +1,42 @@
+// The entry of the module pm_native.
+#include "bindings/lua/parts.h"
+#include "pm/pm.h"
+
+namespace pm {
+
+int push_lua_status(lua_State* lua, int status) {
+  if (status >= 0) {
+    lua_pushboolean(lua, 1);
+    return 1;
+  }
+  lua_pushnil(lua);
+  lua_pushstring(lua, pm_last_error());
+  return 2;
+}
+
+void** push_lua_handle(lua_State* lua, const char* type, lua_CFunction close) {
+  auto* place = static_cast<void**>(lua_newuserdatauv(lua, sizeof(void*), 0));
+  *place = nullptr;
+  if (luaL_newmetatable(lua, type) != 0) {
+    lua_pushcfunction(lua, close);
+    lua_setfield(lua, -2, "__gc");
+    lua_pushcfunction(lua, close);
+    lua_setfield(lua, -2, "__close");
+  }
+  lua_setmetatable(lua, -2);
+  return place;
+}
+
+}  // namespace pm
+
+extern "C" int luaopen_pm_native(lua_State* lua) {
+  luaL_checkversion(lua);
+  lua_newtable(lua);
+  lua_pushstring(lua, pm_version());
+  lua_setfield(lua, -2, "version");
+  pm::add_lua_machine(lua);
+  pm::add_lua_event_sets(lua);
+  pm::add_lua_instruments(lua);
+  pm::add_lua_cpu_groups(lua);
+  return 1;
+}
