@@ -41,6 +41,7 @@ def test_the_manual_has_exactly_the_flags_and_commands_of_the_tool(name):
     documented |= set(re.findall(r"Ic (\S+)", items))
     listing = run(tool(name), "--help").stdout.split("Examples:")[0]
     terms = re.findall(r"^  (?:(-\w), )?(--[\w-]+|[a-z]+)\b", listing, re.MULTILINE)
+    terms += re.findall(r"^    (?:(-\w), )?(--[\w-]+)", listing, re.MULTILINE)
     assert documented == {word for pair in terms for word in pair if word}
 
 
@@ -119,6 +120,13 @@ def test_libcore_folders_include_only_earlier_ones():
         for path in (ROOT / "libcore" / folder).rglob("*.*"):
             used = set(re.findall(r'#include "(\w+)/', path.read_text()))
             assert used <= set(order[:index]), path
+
+
+def test_no_two_headers_define_one_type():
+    """The linker would silently mix their members."""
+    names = [name for folder in ("libcore", "tools") for path in (ROOT / folder).rglob("*.h")
+             for name in re.findall(r"^(?:struct|class|enum class) (\w+) (?:\{|final|:)", path.read_text(), re.M)]
+    assert [name for name in names if names.count(name) > 1] == []
 
 
 @needs("strace")
