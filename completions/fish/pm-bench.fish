@@ -7,6 +7,7 @@ function __pm-bench_names
 end
 
 complete -c pm-bench -f
+complete -c pm-bench -l pcp-host -x -d 'The pmcd behind pcp:: events; the default is the local one'
 complete -c pm-bench -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
 complete -c pm-bench -l format -x -a 'table csv json' -d 'Output format; the default is table'
 complete -c pm-bench -l csv -d 'Short for --format csv'

@@ -6,7 +6,7 @@ function __pm-stat_names
     printf '%s\n' "$kept"($tool --names $argv 2>/dev/null)
 end
 
-complete -c pm-stat -x -a '(__fish_complete_subcommand -- -e --event -g --group --metric -C --cpus -p --pid -G --cgroup --per -I --interval -D --delay --duration --pin -r --repeat --warmup --baseline --fail-if --from --roofline --names --format -o --output --completions)'
+complete -c pm-stat -x -a '(__fish_complete_subcommand -- -e --event -g --group --metric -C --cpus -p --pid -G --cgroup --per -I --interval -D --delay --duration --pin -r --repeat --warmup --baseline --fail-if --from --roofline --pcp-host --names --format -o --output --completions)'
 complete -c pm-stat -s e -l event -x -a '(__pm-stat_names events)' -d 'Events to count, between commas'
 complete -c pm-stat -s g -l group -r -a '(__pm-stat_names groups)' -d 'A group of metrics, by name or file'
 complete -c pm-stat -l metric -x -d 'A metric of your own'
@@ -27,6 +27,7 @@ complete -c pm-stat -l baseline -r -F -d 'Show the change of each value since th
 complete -c pm-stat -l fail-if -x -d 'Exit with 123 if this holds, such as \'ipc < 1.5\''
 complete -c pm-stat -l from -r -F -d 'Show a saved JSON or JSON Lines result; - is standard input'
 complete -c pm-stat -l roofline -r -F -d 'With --format html, draw on this pm-bench roofline --json'
+complete -c pm-stat -l pcp-host -x -d 'The pmcd behind pcp:: events; the default is the local one'
 complete -c pm-stat -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
 complete -c pm-stat -l format -x -a 'table csv json jsonl html' -d 'Output format; the default is table'
 complete -c pm-stat -l csv -d 'Short for --format csv'

@@ -1,4 +1,4 @@
-"""A read of a PCP metric, against a bare pmFetch from the same pmcd. From tests/: python3 benchmarks/pcp.py"""
+"""A read of a PCP metric, against a bare pmFetch from the same pmcd."""
 import os
 import subprocess
 import sys
@@ -30,15 +30,3 @@ def pcp_reads() -> Iterator[Row]:
                                                            env={**os.environ, "PM_PCP_HOST": pmcd.host}).split())
             yield Row(f"A read of `pcp::{metric}`, against a bare `pmFetch`", f"{own / 1e3:.2f} µs",
                       f"{bare / 1e3:.2f} µs", f"{own / bare:.2f} ×", "1.15 ×", own <= 1.15 * bare)
-
-
-def main() -> int:
-    print("| Measure | pm | Compared with | Result | Target |\n|---|---|---|---|---|")
-    rows = list(pcp_reads())
-    for row in rows:
-        print("|", " | ".join(row[:5]) + ("" if row.met else ": **missed**"), "|")
-    return 0 if all(row.met for row in rows) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

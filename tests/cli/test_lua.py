@@ -136,7 +136,7 @@ def test_likwids_topology_of_a_larger_machine():
 @pytest.mark.skipif(not LIKWID_EXAMPLE.exists(), reason="needs LIKWID's examples")
 @pytest.mark.parametrize("event", ["cpu-clock", "cpu-clock:PMC0", "cpu-clock:FIXC0:KERNEL"])
 def test_likwids_example_with_only_its_event_changed(event):
-    process = run(LUA, "-", input=LIKWID_EXAMPLE.read_text().split("\n", 1)[1].replace("INSTR_RETIRED_ANY:FIXC0", event))
+    process = run(LUA, "-", input=LIKWID_EXAMPLE.read_text().replace("INSTR_RETIRED_ANY:FIXC0", event))
     assert (process.returncode, process.stderr) == (0, "")
     values = re.findall(r"at CPU \d+: (\S+)", process.stdout)
     assert len(values) == os.cpu_count() and all(float(value) > 0 for value in values)

@@ -103,12 +103,13 @@ def test_misuse_raises_errors_and_leaves_the_counters_running(octave):
 
 
 def test_clear_frees_the_counters(octave):
-    printed = octave("".join(f"""
+    rounds = "".join(f"""
         {name}('start', 'page-faults');
         printf('%d ', numel(readdir('/proc/self/fd')));
         clear {cleared};
         printf('%d ', numel(readdir('/proc/self/fd')));
         """ for name, cleared in [("pm", "pm"), ("PAPI", "PAPI"), ("PAPI", "all"), ("pm", "functions")])
-        + "pm('start', 'page-faults');")
+    # Octave then exits with counters running.
+    printed = octave(rounds + "pm('start', 'page-faults');")
     counts = list(map(int, printed.split()))
     assert len(set(counts[1::2])) == 1 and min(counts[::2]) > counts[1]

@@ -53,6 +53,11 @@ int run_and_push(lua_State* lua, LuaBody body) noexcept {
 
 }  // namespace
 
+LuaData::LuaData() = default;
+LuaData::LuaData(const char* text) : value{std::string{text}} {}
+LuaData::LuaData(std::string text) : value{std::move(text)} {}
+LuaData::LuaData(bool truth) : value{truth} {}
+LuaData::LuaData(double number) : value{number} {}
 LuaData::LuaData(LuaList list) : value{std::move(list)} {}
 LuaData::LuaData(LuaRecord record) : value{std::move(record)} {}
 

@@ -1,7 +1,7 @@
 // Carries values between C++ and Lua, whose errors are jumps that would skip destructors.
 #pragma once
 
-#include <cstdint>
+#include <concepts>
 #include <lua.hpp>
 #include <optional>
 #include <string>
@@ -11,31 +11,33 @@
 
 namespace pm {
 
+// A template, so that it can be named before LuaData is complete.
+template <typename Data>
+struct LuaKeyed {
+  const char* key;
+  Data data;
+};
+
 struct LuaData;
-struct LuaField;
+using LuaField = LuaKeyed<LuaData>;
 using LuaList = std::vector<LuaData>;
 using LuaRecord = std::vector<LuaField>;
 
 // NOLINTBEGIN(misc-no-recursion): a tree, as deep as the code that builds it.
 struct LuaData {
-  LuaData() = default;
-  LuaData(const char* text) : value{std::string{text}} {}
-  LuaData(std::string text) : value{std::move(text)} {}
+  LuaData();
+  LuaData(const char* text);
+  LuaData(std::string text);
   LuaData(LuaList list);
   LuaData(LuaRecord record);
-  LuaData(bool truth) : value{truth} {}
+  LuaData(bool truth);
   template <std::integral T>
   LuaData(T number) : value{static_cast<lua_Integer>(number)} {}
-  LuaData(double number) : value{number} {}
+  LuaData(double number);
   template <typename T>
   LuaData(const std::optional<T>& maybe) : LuaData{maybe ? LuaData{*maybe} : LuaData{}} {}
 
   std::variant<std::monostate, bool, lua_Integer, double, std::string, LuaList, LuaRecord> value;
-};
-
-struct LuaField {
-  const char* key;
-  LuaData data;
 };
 
 template <typename Parts, typename Convert>
