@@ -1,18 +1,15 @@
 """A read of a PCP metric, against a bare pmFetch from the same pmcd."""
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from compare import BUILD, Row
+from pmcd import private_pmcd
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path.append(str(TESTS))
-from support.pmcd import private_pmcd  # noqa: E402
-
-# The first is the hardest case: pmcd has nothing to look up for it.
+# A constant, and a counter from /proc.
 METRICS = ("hinv.pagesize", "kernel.all.cpu.user")
 
 

@@ -154,6 +154,29 @@ def test_a_pmcd_that_fails_in_mid_run(pmcd, monkeypatch, hangs):
     assert result["page-faults"] > 0
 
 
+@pytest.mark.skipif(not shutil.which("lua5.4") or not (BUILD / "lib/lua/5.4/pm_native.so").exists(),
+                    reason="needs the Lua module")
+def test_an_event_set_outlives_its_pmcd_and_connects_again(pmcd):
+    """Lua, unlike pm-stat, would die of the SIGPIPE."""
+    script = f"""
+        local set = require("pm").event_set("{FREE}")
+        for line in io.lines() do
+          if line ~= "read" then set[line](set) end
+          local values, doubts = set:read()
+          print(values[1] or doubts["{FREE}"].reason)
+          io.flush()
+        end"""
+    with started("env", f"LUA_PATH_5_4={BUILD}/share/lua/?.lua", "lua5.4", "-e", script) as process:
+        def after(call):
+            print(call, file=process.stdin, flush=True)
+            return process.stdout.readline()
+        assert int(after("start")) == 4 << 20
+        pmcd.kill()
+        assert "lost pmcd" in after("read") and "lost pmcd" in after("stop")
+        pmcd.start()
+        assert int(after("start")) == 4 << 20
+
+
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_a_read_of_many_metrics_is_one_request(pmcd, tmp_path):
     def requests(reads):

@@ -45,7 +45,7 @@ void make_calls(const Numbers& numbers) {
   show("last", {.function = "stop", .outputs = 1});
   show("start", {.function = "start", .texts = {"PAPI_TOT_INS", "PAPI_TOT_CYC"}});
   run_loop(turns);
-  show("values", {.function = "stop", .outputs = 2});
+  show("counts", {.function = "stop", .outputs = 2});
   std::puts("}");
 }
 

@@ -28,7 +28,8 @@ needs_lua = pytest.mark.skipif(not HAS_LUA, reason="needs the Lua module of the 
 @pytest.fixture(scope="module")
 def vm():
     cases = {"mex": f"restricted nobody with_mex_calls calls {TURNS}",
-             "likwid": f"TEST_EVENTS=page-faults {LUA} -e {shlex.quote(SCRIPT)}"}
+             "likwid": f"ln -s busybox /bin/sh; TEST_EVENTS=page-faults {LUA} -e {shlex.quote(SCRIPT)}"}
+    cases["no_pcp"] = "pm-stat --json -o - --pcp-host unix:/tmp/absent -e pcp::mem.util.free,page-faults true"
     if LIKWID_EXAMPLE.exists():
         # Its output becomes a list of the lines.
         cases["example"] = (f"printf %s {shlex.quote(LIKWID_EXAMPLE.read_text())} >/tmp/example.lua; "
@@ -59,4 +60,8 @@ def test_a_rate_gives_the_total_of_all_threads_since_its_first_call(vm):
     assert calls["third"] == pytest.approx([4 * TURNS, 1], rel=0.01)
     assert "counters of 'ipc' are running" in calls["mixed"] and "'ipc'" in calls["started_too"]
     assert calls["last"][0] < TURNS / 100
-    assert calls["values"] == pytest.approx([2 * TURNS] * 2, rel=0.01)
+    assert calls["counts"] == pytest.approx([2 * TURNS] * 2, rel=0.01)
+
+
+def test_a_build_without_pcp_says_so(vm):
+    assert "built without PCP" in vm("no_pcp").reason("pcp::mem.util.free") and vm("no_pcp")["page-faults"] > 0

@@ -39,9 +39,10 @@ function pm.cpus(cpus) return (checked(native.cpus(cpu_expression(cpus)))) end
 ---@param pattern string? Part of a name, or a pattern with * and ?
 ---@param options {all: boolean?}? With `all`, also those that cannot be counted here
 ---@return {name: string, source: string, description: string, unit: string, available: boolean, reason: string?}[]
+---If something could not be listed, the field `notes` says why.
 function pm.events(pattern, options)
   local found = checked(native.events(pattern or "", options and options.all))
-  for _, note in ipairs(found.notes) do warn("pm: ", note) end
+  found.events.notes = found.notes[1] and found.notes
   return found.events
 end
 
