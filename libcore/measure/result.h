@@ -57,7 +57,7 @@ struct Part {
   // These only label it.
   std::optional<int> pid;
   std::optional<int> socket;
-  // Of a thread or a codelet.
+  // Of a thread, a codelet or a device.
   std::string name;
   // Whether the region was not ended before its thread did.
   bool left_open = false;

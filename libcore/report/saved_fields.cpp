@@ -120,6 +120,7 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
   if (part.split == Split::node) part.id = part.id.value_or(no_node);
   if (part.split == Split::thread) part.name = json["thread_name"].as_text();
   if (part.split == Split::codelet) part.name = json["codelet_name"].as_text();
+  if (part.split == Split::device) part.name = json["device_name"].as_text();
   if (part.split != Split::socket) part.socket = json["socket"].as_whole();
   // Elsewhere it is the target's.
   if (part.split == Split::thread || splits.region) part.pid = json["pid"].as_whole();

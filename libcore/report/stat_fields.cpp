@@ -93,6 +93,8 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
       {"worker", coordinate(Split::worker)},
       {"codelet", coordinate(Split::codelet)},
       {"codelet_name", part.split == Split::codelet ? unless_empty(part.name) : FieldValue{}},
+      {"device", coordinate(Split::device)},
+      {"device_name", part.split == Split::device ? unless_empty(part.name) : FieldValue{}},
       {"value", value.available() ? number_field(value.number, definition) : nullptr},
       {"unit", unless_empty(definition.unit)},
       {"status", std::string{status_names.at(static_cast<std::size_t>(value.status))}},

@@ -19,7 +19,7 @@ Fields machine_fields(const MachineInfo& machine);
 
 // The words that files have for each enumerator.
 inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
-inline constexpr std::array scope_names{"target", "command", "socket", "machine"};
+inline constexpr std::array scope_names{"target", "command", "device", "socket", "machine"};
 inline constexpr std::array kind_names{"total", "level", "metric"};
 inline constexpr std::array aggregate_names{"sum", "max", "mean", "last"};
 inline constexpr std::array target_names{"command", "process", "cpus", "cgroup"};

@@ -35,11 +35,13 @@ class PartTabulator {
     Indices regions;
     Indices workers;
     Indices codelets;
+    Indices devices;
     for (std::size_t index = 1; index < grid_.size(); ++index) {
       const Part& part = totals_.parts[index];
       (!part.region.empty()           ? regions
        : part.split == Split::worker  ? workers
        : part.split == Split::codelet ? codelets
+       : part.split == Split::device  ? devices
                                       : places)
           .push_back(index);
     }
@@ -53,6 +55,7 @@ class PartTabulator {
     result.below_totals = table("region", regions, of_regions, "\n", "");
     result.below_totals += table("", workers, live, "\n", "");
     result.below_totals += table("", codelets, live, "\n", "");
+    result.below_totals += device_table(devices, live);
     note_unsplit(places, live, result.notes);
     return result;
   }
@@ -116,6 +119,27 @@ class PartTabulator {
     }
     if (columns.size() > 1) text += laid_out(columns, rows);
     return text;
+  }
+
+  // Devices are few and their values many, so each has a column. A single one's are the totals.
+  std::string device_table(const Indices& devices, const Indices& definitions) {
+    std::string text;
+    std::vector<Row> rows{{{}}};
+    for (const std::size_t part : devices) {
+      const Part& device = totals_.parts[part];
+      text +=
+          " " + styled(part_label(device) + ": " + device.name, Style::dim, canvas_.colour) + "\n";
+      rows[0].push_back({part_label(device), Style::bold});
+    }
+    if (devices.size() < 2) return text.empty() ? text : "\n" + text;
+    for (const std::size_t index : definitions) {
+      if (!any_has(devices, index)) continue;
+      Row& row = rows.emplace_back(Row{{column_label(header_, index)}});
+      for (const std::size_t part : devices) row.push_back(part_cell(grid_[part][index]));
+    }
+    std::vector<Column> columns(devices.size() + 1, {Align::right});
+    columns[0] = {Align::left, 1};
+    return "\n" + lay_out(columns, rows, canvas_.colour) + "\n" + text;
   }
 
   void note_unsplit(const Indices& places, const Indices& live, Notes& notes) const {

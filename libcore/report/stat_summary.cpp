@@ -124,6 +124,7 @@ class Summary {
       found.push_back(coverage_text(record.value.coverage));
     }
     if (definition.user_only) found.emplace_back("user space");
+    if (definition.scope == Scope::device) found.emplace_back("whole device");
     if (definition.scope == Scope::socket) found.emplace_back("whole sockets");
     if (definition.scope == Scope::machine) found.emplace_back("whole machine");
     if (definition.scope == Scope::command) found.emplace_back("the command");

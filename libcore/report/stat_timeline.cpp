@@ -11,10 +11,11 @@ TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
     : header_{header}, canvas_{canvas}, definitions_{timeline_definitions(header)} {
   // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
   const bool has_workers = std::ranges::count(header.definitions, "app", &Definition::source) > 0;
-  const std::size_t part_width = header.split == Split::thread ? 23
-                                 : has_workers                 ? 16
-                                 : header.split == Split::none ? 0
-                                                               : 9;
+  const bool has_devices = std::ranges::count(header.definitions, "gpu", &Definition::source) > 0;
+  const std::size_t part_width = header.split == Split::thread                 ? 23
+                                 : has_workers                                 ? 16
+                                 : header.split == Split::none && !has_devices ? 0
+                                                                               : 9;
   columns_ = {{Align::right, 1, 8}, {Align::left, 2, part_width}};
   headings_ = {{"time", Style::bold}, {}};
   std::size_t line = 11 + part_width;
@@ -44,9 +45,13 @@ std::string TimelineTable::rows_for(const Slice& slice) {
   // The total follows its parts.
   for (std::size_t step = 1; step <= grid.size(); ++step) {
     const std::size_t part = step % grid.size();
-    Row row{
-        {fmt::format("{:.3f}", to_seconds(slice.interval->end))},
-        {grid.size() == 1 && header_.split == Split::none ? "" : part_label(slice.parts[part])}};
+    // A single device's values are the totals.
+    const bool one_device = grid.size() == 2 && slice.parts[1].split == Split::device;
+    if (one_device && part == 1) continue;
+    Row row{{fmt::format("{:.3f}", to_seconds(slice.interval->end))},
+            {(grid.size() == 1 || one_device) && header_.split == Split::none
+                 ? ""
+                 : part_label(slice.parts[part])}};
     for (const std::size_t index : definitions_) {
       const Record* record = grid[part][index];
       const Definition& definition = header_.definitions[index];

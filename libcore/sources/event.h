@@ -21,7 +21,7 @@ struct Problem {
 enum class Aggregate { sum, max, mean, last };
 
 // What a value covers: the measured target, or something else.
-enum class Scope { target, command, socket, machine };
+enum class Scope { target, command, device, socket, machine };
 
 // Events that are to be counted over the same time.
 struct Grouping {

@@ -24,7 +24,7 @@ struct Place {
   std::optional<int> cpu;
   std::optional<int> socket;
   std::optional<Thread> thread;
-  // A worker or a codelet. Its sample is no part of the total, which has a sample of its own.
+  // A worker, codelet or device. Its sample is no part of the total, which has a sample of its own.
   Split app_split = Split::none;
   int app_index = 0;
   const std::string* app_name = nullptr;

@@ -15,10 +15,10 @@ class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
 
-// Only application counters have workers and codelets, so --per does not offer those.
-enum class Split { none, thread, cpu, core, socket, node, worker, codelet };
-inline constexpr std::array split_names{"",       "thread", "cpu",    "core",
-                                        "socket", "node",   "worker", "codelet"};
+// Workers, codelets and devices come with their events, so --per does not offer those.
+enum class Split { none, thread, cpu, core, socket, node, worker, codelet, device };
+inline constexpr std::array split_names{"",     "thread", "cpu",     "core",  "socket",
+                                        "node", "worker", "codelet", "device"};
 
 inline const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
 
