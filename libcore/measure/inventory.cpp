@@ -102,9 +102,12 @@ EventInventory Inventory::events(const std::string& pattern, bool all) {
   add(Quantities::offers(), "quantity");
   for (const auto& source : catalog_.sources()) {
     // A pattern that names another source spares perf's long lists.
-    if (source->name() == "perf" && (pattern.starts_with("proc::") ||
-                                     pattern.starts_with("sys::") || pattern.starts_with("app::")))
+    if (source->name() == "perf" &&
+        (pattern.starts_with("proc::") || pattern.starts_with("sys::") ||
+         pattern.starts_with("app::") || pattern.starts_with("gpu::")))
       continue;
+    // Trying GPU events loads the vendors' libraries.
+    if (source->name() == "gpu" && !all && !contains(lowercase(pattern), "gpu")) continue;
     Offers offers = source->offers(all);
     add(std::move(offers.events), source->name());
     std::ranges::move(offers.notes, std::back_inserter(inventory.notes));

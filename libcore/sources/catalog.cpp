@@ -6,6 +6,7 @@
 
 #include "os/text.h"
 #include "sources/app/source.h"
+#include "sources/gpu/source.h"
 #include "sources/perf/source.h"
 #include "sources/proc/source.h"
 #include "sources/sys/source.h"
@@ -17,6 +18,7 @@ Catalog::Catalog(Machine& machine) : machine_{machine} {
   sources_.push_back(make_proc_source());
   sources_.push_back(make_sys_source(machine.root()));
   sources_.push_back(make_app_source());
+  sources_.push_back(make_gpu_source(machine.root()));
   sources_.push_back(make_perf_source(machine));
 }
 
@@ -31,6 +33,8 @@ Events Catalog::resolve(const std::string& name) {
 
 void Catalog::open_selected(Events& events, const std::vector<std::size_t>& selected,
                             const Target& target, Meters& meters) {
+  // A GPU's driver can take milliseconds to answer, which must not delay reading the others.
+  std::unique_ptr<Meter> slow;
   for (const auto& source : sources_) {
     std::vector<std::size_t> own;
     const std::string name = source->name();
@@ -38,8 +42,11 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
       return events[index].source == name && !events[index].problem;
     });
     if (own.empty()) continue;
-    if (auto meter = source->open(events, own, target)) meters.push_back(std::move(meter));
+    auto meter = source->open(events, own, target);
+    if (name == "gpu") std::swap(meter, slow);
+    if (meter) meters.push_back(std::move(meter));
   }
+  if (slow) meters.push_back(std::move(slow));
 }
 
 Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Target& target,

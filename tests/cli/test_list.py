@@ -12,7 +12,7 @@ LIST = tool("pm-list")
 CPUS = ("zen2 zen3 zen4 zen5 skylake skylakex icelakex sapphirerapids graniterapids alderlake "
         "neoverse-n1 neoverse-v1 neoverse-v2").split()
 GROUPS = ("CPI CLOCK BRANCH DATA FLOPS_DP FLOPS_SP L1 L2 L3 ICACHE TLB MEM MEM_DP NUMA ENERGY TMA "
-          "OS IO SCHED").split()
+          "OS IO SCHED GPU").split()
 
 
 def by_name(*arguments, before=(LIST,), key="events", **options):
@@ -56,7 +56,7 @@ def test_under_seccomp_only_accounting_and_sensors_are_left():
 
 def test_sources_count_their_events():
     sources, events = by_name("sources", key="sources"), by_name("events").values()
-    assert set(sources) == {"perf", "proc", "sys", "quantity"}
+    assert set(sources) == {"perf", "proc", "sys", "gpu", "quantity"}
     for name, source in sources.items():
         assert source["events"] == sum(event["source"] == name for event in events)
         assert source["description"] and (source["state"] == "available") != bool(source["reason"])

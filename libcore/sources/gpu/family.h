@@ -1,0 +1,23 @@
+// The processes that a GPU metric of the command covers.
+#pragma once
+
+#include <set>
+
+#include "sources/gpu/track.h"
+#include "sources/target.h"
+
+namespace pm {
+
+class ProcessFamily {
+ public:
+  // Throws GpuLacks if the target has no process.
+  explicit ProcessFamily(const Target& target);
+
+  // The process and its descendants, with those whose parent has ended since they were seen.
+  const std::set<pid_t>& members();
+
+ private:
+  std::set<pid_t> members_;
+};
+
+}  // namespace pm

@@ -1,0 +1,179 @@
+#include "sources/gpu/meter.h"
+
+#include <algorithm>
+#include <list>
+#include <map>
+
+#include "os/text.h"
+#include "sources/gpu/sampler.h"
+
+namespace pm {
+namespace {
+
+// A failure on one device spoils the total. A device that lacks the metric is left out.
+GpuValue over_gpu_devices(const std::vector<GpuValue>& values, Aggregate aggregate) {
+  GpuValue total;
+  int count = 0;
+  for (const GpuValue& value : values) {
+    if (value.lacking) continue;
+    if (value.problem) return value;
+    const bool replaces =
+        aggregate == Aggregate::max && (count == 0 || value.number > total.number);
+    if (replaces) total.number = value.number;
+    if (aggregate != Aggregate::max) total.number += value.number;
+    total.covered += value.covered;
+    total.missed += value.missed;
+    ++count;
+  }
+  if (count == 0) return values.front();
+  if (aggregate == Aggregate::mean) total.number /= count;
+  return total;
+}
+
+class GpuMeter final : public Meter {
+ public:
+  explicit GpuMeter(Gpus& gpus) : gpus_{gpus} {}
+
+  void want(std::size_t event, const std::string& name, const GpuEvent& wanted) {
+    Series& series = series_.emplace_back(Series{event, name});
+    for (std::size_t device = 0; device < gpus_.devices().size(); ++device) {
+      if (wanted.device.value_or(device) != device) continue;
+      // Two spellings of a name share a track, since a driver may refuse a duplicate.
+      auto& track = tracks_[{device, wanted.metric.full_name()}];
+      if (!track) {
+        track = std::make_unique<GpuTrack>(wanted.metric);
+        by_device_[device].push_back(track.get());
+      }
+      series.tracks[device] = track.get();
+    }
+  }
+
+  // False if nothing can be measured.
+  bool open(Events& events, const Target& target) {
+    GpuProbes probes;
+    for (const auto& [device, tracks] : by_device_) gpus_.open(device, tracks, target, probes);
+    for (auto& probe : probes) samplers_.emplace_back(std::move(probe));
+    std::erase_if(series_, [&](const Series& series) {
+      const GpuTrack* telling = nullptr;
+      for (const auto& [device, track] : series.tracks) {
+        if (track->served()) return false;
+        if (telling == nullptr || (telling->lacks() && !track->lacks())) telling = track;
+      }
+      events[series.event].problem = telling->refusal();
+      return true;
+    });
+    return !series_.empty();
+  }
+
+  void start() override {
+    for (const auto& entry : tracks_) entry.second->restart();
+    for (GpuSampler& sampler : samplers_) sampler.start();
+    started_ = read_at_ = Clock::now();
+    stopped_at_.reset();
+  }
+
+  void stop() override {
+    stopped_at_ = Clock::now();
+    for (const bool blocking : {false, true}) {
+      for (GpuSampler& sampler : samplers_) {
+        if (sampler.blocks() == blocking) sampler.stop();
+      }
+    }
+  }
+
+  void read(Samples& samples) override {
+    const Instant now = stopped_at_.value_or(Clock::now());
+    if (!stopped_at_) std::ranges::for_each(samplers_, &GpuSampler::end_interval);
+    report(&GpuTrack::take_interval, now - read_at_, samples);
+    read_at_ = now;
+  }
+
+  void finish(Samples& whole, Notes& notes) override {
+    report(&GpuTrack::whole, read_at_ - started_, whole);
+    std::map<std::size_t, std::vector<std::string>> left_out;
+    for (const Series& series : series_) {
+      for (const auto& [device, track] : series.tracks) {
+        if (track->lacks()) left_out[device].push_back(series.name);
+      }
+    }
+    for (const auto& [device, names] : left_out) {
+      notes.push_back(
+          fmt::format("Device {} does not have these, so their totals leave it out: {}.", device,
+                      join(names, ", ")));
+    }
+  }
+
+ private:
+  struct Series {
+    std::size_t event;
+    std::string name;
+    std::map<std::size_t, GpuTrack*> tracks;
+  };
+
+  Sample sample_of(std::size_t event, const GpuValue& value, Place place) {
+    Sample sample{.event = event, .place = std::move(place)};
+    if (value.problem) {
+      sample.problem = &problems_.try_emplace(value.problem->text(), *value.problem).first->second;
+      return sample;
+    }
+    sample.level = sample.amount = value.number;
+    if (value.missed > Duration{}) {
+      sample.reading = {0, static_cast<std::uint64_t>((value.covered + value.missed).count()),
+                        static_cast<std::uint64_t>(value.covered.count())};
+    }
+    return sample;
+  }
+
+  void report(GpuValue (GpuTrack::*take)(Duration), Duration length, Samples& samples) {
+    std::map<const GpuTrack*, GpuValue> taken;
+    for (const auto& entry : tracks_) taken[entry.second.get()] = (*entry.second.*take)(length);
+    for (const Series& series : series_) {
+      std::vector<GpuValue> values;
+      for (const auto& [device, track] : series.tracks) {
+        values.push_back(taken[track]);
+        samples.push_back(sample_of(series.event, values.back(),
+                                    {.app_split = Split::device,
+                                     .app_index = static_cast<int>(device),
+                                     .app_name = &gpus_.devices()[device].name}));
+      }
+      const Aggregate aggregate = series.tracks.begin()->second->metric().over_devices;
+      samples.push_back(sample_of(series.event, over_gpu_devices(values, aggregate), {}));
+    }
+  }
+
+  Gpus& gpus_;
+  std::map<std::pair<std::size_t, std::string>, std::unique_ptr<GpuTrack>> tracks_;
+  std::map<std::size_t, GpuTracks> by_device_;
+  std::vector<Series> series_;
+  // After the tracks, so that the threads end first.
+  std::list<GpuSampler> samplers_;
+  std::map<std::string, Problem> problems_;
+  Instant started_;
+  Instant read_at_;
+  std::optional<Instant> stopped_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Meter> open_gpu_events(Gpus& gpus, Events& events,
+                                       const std::vector<std::size_t>& own, const Target& target) {
+  auto meter = std::make_unique<GpuMeter>(gpus);
+  const std::size_t devices = gpus.devices().size();
+  for (const std::size_t index : own) {
+    Event& event = events[index];
+    const auto& wanted = std::any_cast<const GpuEvent&>(event.detail);
+    if (devices == 0) {
+      event.problem = gpus.why_no_device();
+    } else if (wanted.device >= devices) {
+      event.problem = {
+          fmt::format("there is no GPU {}: the last is {}", *wanted.device, devices - 1),
+          "pm-gpu-metrics lists the devices"};
+    } else {
+      meter->want(index, event.name, wanted);
+    }
+  }
+  if (!meter->open(events, target)) return nullptr;
+  return meter;
+}
+
+}  // namespace pm
