@@ -94,6 +94,8 @@ class HtmlWriter final : public Sink {
     const std::string threads = html_part_table(page, page.parts_by(Split::thread));
     if (!threads.empty()) add("threads", "Threads", html_card("", threads));
     add("counters", "Application counters", html_application_counters(page));
+    const std::string devices = html_part_table(page, page.parts_by(Split::device));
+    if (!devices.empty()) add("devices", "GPUs", html_card("", devices));
     add("runs", "Runs", html_runs(page));
     // Last, since any section may refer to an explanation.
     sections.front().body += html_notes(page);

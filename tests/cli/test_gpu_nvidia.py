@@ -89,6 +89,8 @@ def test_values_per_device_and_in_total(env, tmp_path):
     assert stat("--from", saved).document["values"] == result.document["values"]
     table = run(STAT, "--from", saved).stderr
     assert "device 1: Stand-in H100" in table and "whole device" in table and "250.5 W" in table
+    page = run(GPU, "--format", "html", "-m", "clock", "true", env=env).stdout
+    assert "device 1" in page and "whole device" in page
 
 
 def test_cpu_and_gpu_share_a_timeline(env):

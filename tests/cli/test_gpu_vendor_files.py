@@ -103,9 +103,9 @@ def test_cupti_declarations(tmp_path):
 def test_level_zero_declarations(tmp_path):
     check_declarations(tmp_path, [level_zero_headers()], ["zet_api.h"], "ze", """
         not_available=ZE_RESULT_ERROR_NOT_AVAILABLE uninitialized=ZE_RESULT_ERROR_UNINITIALIZED
-        init_gpu_only=ZE_INIT_FLAG_GPU_ONLY MetricType::timestamp=ZET_METRIC_TYPE_TIMESTAMP
-        MetricType::flag=ZET_METRIC_TYPE_FLAG MetricType::ratio=ZET_METRIC_TYPE_RATIO
-        MetricType::raw=ZET_METRIC_TYPE_RAW ValueType::float64=ZET_VALUE_TYPE_FLOAT64
+        init_gpu_only=ZE_INIT_FLAG_GPU_ONLY MetricKind::timestamp=ZET_METRIC_TYPE_TIMESTAMP
+        MetricKind::flag=ZET_METRIC_TYPE_FLAG MetricKind::ratio=ZET_METRIC_TYPE_RATIO
+        MetricKind::raw=ZET_METRIC_TYPE_RAW ValueType::float64=ZET_VALUE_TYPE_FLOAT64
         ValueType::bool8=ZET_VALUE_TYPE_BOOL8""", [
         "DeviceProperties=ze_device_properties_t type=type name=name",
         "PciProperties=ze_pci_ext_properties_t domain=address function=address.function",

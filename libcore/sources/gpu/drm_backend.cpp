@@ -71,16 +71,17 @@ long double read_drm_number(const Sysroot& root, const std::string& path, const 
       throw GpuLacks{"the device has no PCIe link of a known speed"};
     return found - gigatransfers.begin() + 1;
   }
-  const auto number = parse_signed(text);
+  const std::int64_t number = parse_signed(text).value_or(INT64_MIN);
   if (kind.metric == "pcie.lanes" && (number == 0 || number == 255))
     throw GpuLacks{"the device has no PCIe link of a known width"};
-  // Firmware marks "no value" by setting all bits.
-  const bool marked = number == UINT32_MAX || (number < 0 && kind.metric != "device.temperature") ||
-                      (number > 100 && path.ends_with("percent")) ||
-                      (number >= 65535000 && kind.metric == "device.temperature") ||
-                      (number == 65535000000 && kind.kind == GpuGauge::Kind::level);
-  if (!number || marked) throw Error{fmt::format("{} holds no value", path)};
-  return *number * kind.scale;
+  // Firmware marks "no value" by setting all bits, which the driver then scales.
+  const bool marked = kind.metric == "device.temperature" ? number < -273000 || number >= 65535000
+                      : path.ends_with("percent")         ? number < 0 || number > 100
+                      : kind.kind != GpuGauge::Kind::level
+                          ? number < 0
+                          : number < 0 || number == UINT32_MAX || number == 65535000000;
+  if (marked) throw Error{fmt::format("{} holds no value", path)};
+  return number * kind.scale;
 }
 
 class DrmBackend final : public GpuBackend {

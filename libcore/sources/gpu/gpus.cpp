@@ -8,10 +8,10 @@ namespace pm {
 
 Gpus::Gpus(const Sysroot& root) {
   // This order numbers the devices, so NVIDIA's have the numbers that CUDA gives them.
-  entries_.push_back({make_nvml_backend()});
-  entries_.push_back({make_cupti_backend()});
-  entries_.push_back({make_drm_backend(root)});
-  entries_.push_back({make_level_zero_backend()});
+  entries_.emplace_back().backend = make_nvml_backend();
+  entries_.emplace_back().backend = make_cupti_backend();
+  entries_.emplace_back().backend = make_drm_backend(root);
+  entries_.emplace_back().backend = make_level_zero_backend();
 }
 
 const GpuBackendState& Gpus::load(Entry& entry) {

@@ -19,7 +19,7 @@ inline constexpr std::uint32_t device_type_gpu = 1;
 inline constexpr std::uint32_t time_based = 2;
 inline constexpr std::uint32_t calculate_values = 0;
 
-enum class MetricType : std::uint32_t {
+enum class MetricKind : std::uint32_t {
   duration,
   event,
   event_with_range,
@@ -66,7 +66,7 @@ struct MetricProperties {
   void* next = nullptr;
   Text name{}, description{}, component{};
   std::uint32_t tier = 0;
-  MetricType type{};
+  MetricKind type{};
   ValueType value_type{};
   Text unit{};
 };

@@ -30,7 +30,7 @@ constexpr std::array level_zero_units{
     LevelZeroUnit{"bytes/s", "B/s", 1, true}};
 
 GpuMetric level_zero_metric(const std::string& group, const ze::MetricProperties& about) {
-  using enum ze::MetricType;
+  using enum ze::MetricKind;
   constexpr std::array type_names{
       "duration", "event", "event with range", "throughput", "timestamp", "flag", "ratio", "raw"};
   const auto type = static_cast<std::size_t>(about.type);
