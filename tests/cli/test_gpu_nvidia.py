@@ -21,7 +21,7 @@ def libraries(tmp_path_factory):
 @pytest.fixture
 def env(libraries, tmp_path):
     return {**without_gpus(tmp_path), "CUDA_VISIBLE_DEVICES": "0,1", "LD_LIBRARY_PATH": str(libraries),
-            "STAND_IN": str(tmp_path)}
+            "STAND_IN": str(tmp_path), "ASAN_OPTIONS": "detect_leaks=1"}
 
 
 def test_without_a_gpu_each_vendor_says_what_is_missing(tmp_path):

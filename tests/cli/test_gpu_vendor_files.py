@@ -125,10 +125,11 @@ def test_nvmls_stub_library(tmp_path):
 
 
 def chip(*arguments):
-    env = {"ASAN_OPTIONS": "detect_leaks=0"}
-    if "libcupti" in run(GPU, "--chip", "?", env=env).stderr:
+    if SANITIZED:
+        pytest.skip("CUPTI uses RTLD_DEEPBIND, which the sanitizers refuse")
+    if "libcupti" in run(GPU, "--chip", "?").stderr:
         pytest.skip("CUPTI is not installed")
-    return run_json("pm-gpu-metrics", "--chip", *arguments, env=env)
+    return run_json("pm-gpu-metrics", "--chip", *arguments)
 
 
 def test_a_chips_catalogue():
@@ -146,5 +147,5 @@ def test_a_metrics_suffixes_and_passes():
     assert (read["unit"], read["type"], read["passes"]) == ("B", "counter", 1) and ".sum" in read["suffixes"]
     assert slow["passes"] > 1
     for arguments, words in ("GH101", "GH100"), ("GH100 -m dram__bytes_raed", "did you mean dram__bytes_read"):
-        process = run(GPU, "--chip", *arguments.split(), env={"ASAN_OPTIONS": "detect_leaks=0"})
+        process = run(GPU, "--chip", *arguments.split())
         assert process.returncode == 2 and words in process.stderr

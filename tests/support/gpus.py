@@ -52,16 +52,15 @@ def build_level_zero_driver(folder):
     compile_with("-shared", "-fPIC", f"-I{headers.parent}", "-o", folder / "driver.so",
                  "-xc", source, "-xc", folder / "empty.c")
     (folder / loader.name).symlink_to(loader)
-    # The loader never frees its tables.
-    return {"LD_LIBRARY_PATH": str(folder), "ZE_ENABLE_ALT_DRIVERS": str(folder / "driver.so"),
-            "ASAN_OPTIONS": "detect_leaks=0"}
+    return {"LD_LIBRARY_PATH": str(folder), "ZE_ENABLE_ALT_DRIVERS": str(folder / "driver.so")}
 
 
 def without_gpus(folder):
-    """An environment that hides this machine's own."""
+    """An environment that hides this machine's own. The leak checker crashes once the real CUPTI is loaded."""
     (folder / "sys/devices/system/cpu").mkdir(parents=True)
     (folder / "sys/devices/system/cpu/online").write_text("0\n")
-    return {"PM_SYSROOT": str(folder), "CUDA_VISIBLE_DEVICES": "", "ZE_ENABLE_ALT_DRIVERS": str(folder / "none.so")}
+    return {"PM_SYSROOT": str(folder), "CUDA_VISIBLE_DEVICES": "", "ZE_ENABLE_ALT_DRIVERS": str(folder / "none.so"),
+            "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 def measure(*arguments, **options):
