@@ -60,7 +60,7 @@ struct Part {
   // Of a CPU.
   std::optional<int> core;
   std::optional<int> node;
-  // Of a thread or a codelet.
+  // Of a thread, a codelet or a device.
   std::string name;
   // Whether the region was not ended before its thread did.
   bool left_open = false;

@@ -71,8 +71,10 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
 }
 
-// Which application counters exist is up to each program.
-bool is_usable(const SourceEntry& source) { return source.available > 0 || source.name == "app"; }
+// Only a program, or a connection to a pmcd, can tell what events these two have.
+bool is_usable(const SourceEntry& source) {
+  return source.available > 0 || source.name == "app" || source.name == "pcp";
+}
 
 std::string state_of(const SourceEntry& source) {
   return !is_usable(source)                ? "unavailable"

@@ -31,7 +31,7 @@ CASES = {
     "read_cost": f"TEST_EVENTS=instructions {SETS} read-cost 10000",
     "loop": f"TEST_EVENTS={FOUR},page-faults restricted nobody {SETS} loop 10000000 1",
     "longer_loop": f"TEST_EVENTS={FOUR},page-faults restricted nobody {SETS} loop 30000000 1",
-    "wrapping": f"TEST_EVENTS=instructions:u,cycles:u {SETS} loop 2500000000 10",
+    "wrapping": f"TEST_EVENTS=instructions:u,cycles:u {SETS} loop 2200000000 10",
     "multiplexed": f"TEST_EVENTS={copies(11)} {SETS} loop 200000000 1",
     "stretches": f"TEST_EVENTS={copies(10)} {SETS} accumulates 400 500000",
     "turns": f"TEST_EVENTS={copies(6)} {SETS} take-turns 10000000",
@@ -122,7 +122,7 @@ def test_a_set_reads_exact_counts_with_and_without_the_registers(vm):
 
 
 def test_counts_go_past_the_registers_32_bits(vm):
-    assert vm("wrapping")["counts"] == pytest.approx([5e9, 5e9], rel=1e-4)
+    assert vm("wrapping")["counts"] == pytest.approx([4.4e9, 4.4e9], rel=1e-4)
 
 
 def test_a_multiplexed_set_is_scaled_and_says_so(vm):
