@@ -81,7 +81,20 @@ void LiveSet::read_meters() {
   }
 }
 
+// Some sources know a whole measurement better than the stretches between its reads.
+void LiveSet::take_whole_spans() {
+  Notes unused;
+  samples_.clear();
+  for (const auto& meter : meters_) meter->finish(samples_, unused);
+  std::erase_if(samples_,
+                [](const Sample& sample) { return sample.place.app_split != Split::none; });
+  for (const Sample& sample : samples_) latest_[sample.event] = {};
+  for (const Sample& sample : samples_) latest_[sample.event].add(sample, false);
+  for (const Sample& sample : samples_) sums_[sample.event] = latest_[sample.event];
+}
+
 void LiveSet::rebase() {
+  reset_since_start_ = state_ == State::running;
   base_ = now_;
 
   for (const std::size_t event : metered_) sums_[event] = {};
@@ -194,6 +207,7 @@ void LiveSet::stop(pm_value* values) {
   for (const auto& meter : meters_) meter->stop();
   read_meters();
   take_time();
+  if (!reset_since_start_) take_whole_spans();
   evaluate(last_values_.data());
   meters_.clear();
   state_ = State::stopped;

@@ -113,6 +113,7 @@ class LiveSet {
   void take_time();
   void read_meters();
   void carry_over_missed();
+  void take_whole_spans();
   void rebase();
   void evaluate(pm_value* values);
   [[nodiscard]] Value event_value(std::size_t event);
@@ -131,6 +132,7 @@ class LiveSet {
   std::uint64_t owner_ = this_thread_token();
   pid_t process_;
   State state_ = State::idle;
+  bool reset_since_start_ = false;
   Machine machine_;
   Catalog catalog_;
   Target target_;

@@ -74,20 +74,37 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     if (events[i].pass == number) selected.push_back(i);
   }
   const auto spare = reserve_descriptors(spare_descriptors);
-  meters_ = stage.catalog.open(events, selected, target, notes);
+  std::vector<std::size_t> quick;
+  std::vector<std::size_t> slow;
+  for (const std::size_t index : selected)
+    (is_slow_source(events[index].source) ? slow : quick).push_back(index);
+  // perf comes last, as it takes all the descriptors that are left.
+  Meters slow_meters = stage.catalog.open(events, slow, target, notes);
+  meters_ = stage.catalog.open(events, quick, target, notes);
+  quick_meters_ = meters_.size();
+  std::ranges::move(slow_meters, std::back_inserter(meters_));
   if (link_) link_->plan_regions(events, selected, target, stage.catalog.machine());
 }
 
 void Pass::start_meters() {
+  const std::span all{meters_};
+  for (const auto& meter : all.subspan(quick_meters_)) meter->start();
   start_ = last_read_ = Clock::now();
-  for (const auto& meter : meters_) meter->start();
+  for (const auto& meter : all.first(quick_meters_)) meter->start();
   if (lent() != nullptr && stage_.target.delayed) lent()->restart();
 }
 
-void Pass::read_meters(Instant now, Sheet& totals, const Listener& listener) {
+void Pass::read_meters(Read read, Instant now, Sheet& totals, const Listener& listener) {
   Samples samples;
-  for (const auto& meter : meters_) meter->read(samples);
+  const auto read_all = [&](std::span<const std::unique_ptr<Meter>> meters) {
+    for (const auto& meter : meters) {
+      if (read == Read::last) meter->stop();
+    }
+    for (const auto& meter : meters) meter->read(samples);
+  };
+  read_all(std::span{meters_}.first(quick_meters_));
   if (lent() != nullptr) lent()->complete_increases(samples, now);
+  read_all(std::span{meters_}.subspan(quick_meters_));
   Sheet sheet{events_.size()};
   sheet.add(samples, events_, stage_.partition);
   const Interval interval{now - start_, now - last_read_};
@@ -124,7 +141,7 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
     const Instant now = Clock::now();
     if (supervisor.over()) break;
     if (now < end) {
-      read_meters(now, totals, listener);
+      read_meters(Read::interval, now, totals, listener);
       continue;
     }
     supervisor.end_early();
@@ -136,8 +153,8 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
     poller.wait_until(now + request.interval.value_or(Duration{}) / 2);
   }
   const Instant now = Clock::now();
-  for (const auto& meter : meters_) meter->stop();
-  read_meters(now, totals, listener);
+  read_meters(Read::last, exit_clock_ ? std::clamp(exit_clock_->ended_at(), last_read_, now) : now,
+              totals, listener);
   finish_meters(totals);
 }
 
@@ -155,7 +172,10 @@ PassResult Pass::run(Sheet& totals, const Listener& listener) {
   if (!delayed) start_meters();
   const Instant origin = child_ ? child_->release() : Clock::now();
   // What runs on the CPUs is counted from before the exec; the command only from it.
-  if (stage_.target.kind == TargetKind::command) start_ = last_read_ = origin;
+  if (stage_.target.kind == TargetKind::command) {
+    start_ = last_read_ = origin;
+    if (meters_.size() > quick_meters_) exit_clock_.emplace(child_->pid());
+  }
 
   Supervisor supervisor{stage_.signals, child_ ? &*child_ : nullptr,
                         stage_.process ? &*stage_.process : nullptr};
@@ -170,7 +190,8 @@ PassResult Pass::run(Sheet& totals, const Listener& listener) {
     } else {
       if (delayed) start_meters();
       count_to_end(supervisor, poller, totals, listener);
-      elapsed = counted(to_seconds(last_read_ - start_));
+      elapsed =
+          last_read_ > start_ ? counted(to_seconds(last_read_ - start_)) : give_up_before_start();
     }
   } catch (...) {
     while (child_ && !supervisor.over()) supervisor.wait_until(Instant::max());

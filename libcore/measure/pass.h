@@ -9,6 +9,7 @@
 #include "measure/supervisor.h"
 #include "os/child.h"
 #include "os/descriptors.h"
+#include "os/exit_clock.h"
 #include "os/process.h"
 #include "os/signals.h"
 #include "sources/catalog.h"
@@ -59,7 +60,8 @@ class Pass {
   void count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
                     const Listener& listener);
   Value give_up_before_start();
-  void read_meters(Instant now, Sheet& totals, const Listener& listener);
+  enum class Read { interval, last };
+  void read_meters(Read read, Instant now, Sheet& totals, const Listener& listener);
   void finish_meters(Sheet& totals);
 
   Stage& stage_;
@@ -68,7 +70,11 @@ class Pass {
   Notes& notes_;
   std::optional<ProgramLink> link_;
   std::optional<Child> child_;
+  // Those of slow sources come last.
   Meters meters_;
+  std::size_t quick_meters_ = 0;
+  // Only with a slow source, which can keep us from seeing the command end.
+  std::optional<ExitClock> exit_clock_;
   Instant start_;
   Instant last_read_;
 };

@@ -126,7 +126,7 @@ class Scheduler {
     std::size_t loose = 0;
     for (const Event& event : result_.events) {
       if (event.pass != pass || counter_bank(event) != "core") continue;
-      if (is_pinned(event)) return;
+      if (is_pinned(event) || perf_detail(event).encodings[0].attr.exclusive != 0) return;
       core.push_back(&event);
       if (event.grouping) groups.insert(event.grouping->id);
       if (!event.grouping) ++loose;

@@ -182,7 +182,7 @@ Operand Binder::bind(const std::string& name, const Locals& locals, const std::s
   }
   if (events.size() > 1)
     throw UsageError{fmt::format("the operand '{}' names several events", name),
-                     "leave the wildcard out"};
+                     "name one, such as " + events[0].name};
   return {.item = add_operand_event(std::move(events[0]))};
 }
 // NOLINTEND(misc-no-recursion)

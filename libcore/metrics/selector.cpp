@@ -78,12 +78,13 @@ void Selector::add_default_events(bool short_intervals) {
 
 void Selector::add_operand(const std::string& name) {
   if (!binder_.resolve_quantity(name)) {
-    const std::size_t events = binder_.resolve_events(name).size();
-    if (events == 0)
+    const Events events = binder_.resolve_events(name);
+    if (events.empty())
       binder_.refuse_unknown("operand", name,
                              {default_metric_names.begin(), default_metric_names.end()});
-    if (events > 1)
-      throw UsageError{fmt::format("'{}' names several events", name), "leave the wildcard out"};
+    if (events.size() > 1)
+      throw UsageError{fmt::format("'{}' names several events", name),
+                       "name one, such as " + events[0].name};
   }
   add_events(name);
 }

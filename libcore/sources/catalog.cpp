@@ -35,7 +35,6 @@ Events Catalog::resolve(const std::string& name) {
 
 void Catalog::open_selected(Events& events, const std::vector<std::size_t>& selected,
                             const Target& target, Meters& meters) {
-  // A GPU's driver or a pmcd can be slow to answer, which must not delay reading the others.
   Meters slow;
   for (const auto& source : sources_) {
     std::vector<std::size_t> own;
@@ -45,7 +44,7 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
     });
     if (own.empty()) continue;
     auto meter = source->open(events, own, target);
-    if (meter) (name == "gpu" || name == "pcp" ? slow : meters).push_back(std::move(meter));
+    if (meter) (is_slow_source(name) ? slow : meters).push_back(std::move(meter));
   }
   std::ranges::move(slow, std::back_inserter(meters));
 }

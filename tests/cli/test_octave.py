@@ -93,6 +93,10 @@ def test_misuse_raises_errors_and_leaves_the_counters_running(octave):
           fails('pm:unavailable', 'cannot count PAPI_TOT_INS', 0, 'start', 'page-faults', 'PAPI_TOT_INS');
           for rate = {'ipc', 'flips', 'flops'}, fails('pm:unavailable', 'cannot count', 2, rate{1}); end
         end
+        fails('pm:usage', 'would not match', 0, 'start', 'OS', 'page-faults');
+        pm('start', 'SCHED');
+        pause(0.3);
+        pm('stop');
         pm('start', {'page-faults'});
         fails('pm:usage', 'call ''stop'' first', 0, 'start', 'task-clock');
         fails('pm:usage', 'call ''stop'' first', 0, 'ipc');

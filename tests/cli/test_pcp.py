@@ -156,6 +156,16 @@ def test_a_pmcd_that_fails_in_mid_run(pmcd, monkeypatch, hangs):
 
 @pytest.mark.skipif(not shutil.which("lua5.4") or not (BUILD / "lib/lua/5.4/pm_native.so").exists(),
                     reason="needs the Lua module")
+def test_a_pmcd_that_stalls_changes_neither_elapsed_nor_a_counter(pmcd, monkeypatch):
+    monkeypatch.setenv("PMCD_REQUEST_TIMEOUT", "20")
+    pid = pmcd.process.pid
+    script = f"kill -STOP {pid}; (sleep 2; kill -CONT {pid}) >/dev/null 2>&1 & sleep 0.1"
+    result = stat("-I", "20ms", "-e", "pcp::kernel.all.cpu.user", "sh", "-c", script)
+    assert result["elapsed"] < 1.5
+    assert "answered so late" in stat("-e", "pcp::kernel.all.cpu.user", "sh", "-c", script.replace("sleep 2", "sleep 1")
+                                      ).reason("pcp::kernel.all.cpu.user")
+
+
 def test_an_event_set_outlives_its_pmcd_and_connects_again(pmcd):
     """Lua, unlike pm-stat, would die of the SIGPIPE."""
     script = f"""

@@ -30,6 +30,12 @@ std::optional<std::string> without_likwid_counter(std::string name) {
 void add_likwid_entry(Selector& selector, const std::string& entry) {
   const std::size_t before = selector.selection().shown.size();
   const auto bare = without_likwid_counter(entry);
+  if (const auto counter = entry.find(":PMC");
+      !bare && counter != std::string::npos && entry.find_first_of("-/") < counter) {
+    throw UsageError{
+        fmt::format("'{}' has a LIKWID option, which only LIKWID's own event names take", entry),
+        "leave it out, or write the event as cpu/event=…,edge,cmask=…/"};
+  }
   const bool may_be_likwids = bare && bare->find_first_of("-.:/") == std::string::npos;
   try {
     selector.add_events(bare && !may_be_likwids ? *bare : entry);
@@ -148,8 +154,13 @@ Value CpuGroup::value(Item item, std::size_t cpu, bool last) const {
     if (event.problem) return unavailable(*event.problem);
     if (all_.length == Duration{})
       return unavailable({"nothing has been measured yet", "stop or read the counters first"});
-    if (event.aggregate != Aggregate::sum && event.scope == Scope::machine) cpu = 0;
-    return (last ? last_ : all_).tallies.at(cpu)[item.index].value(event);
+    const auto& tallies = (last ? last_ : all_).tallies;
+    // The first CPU has what covers the machine. The others repeat its level, or its absence.
+    if (event.scope == Scope::machine || event.scope == Scope::device) {
+      Value first = tallies.at(0)[item.index].value(event);
+      if (event.aggregate != Aggregate::sum || !first.available()) return first;
+    }
+    return tallies.at(cpu)[item.index].value(event);
   }
   const Metric& metric = selection_.metrics[item.index];
   return metric.formula.evaluate([&](std::size_t index) {

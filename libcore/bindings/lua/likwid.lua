@@ -161,11 +161,11 @@ function likwid.addEventSet(text)
   return #session.groups
 end
 
----@param gid integer? As in LIKWID, one below 1 is the active group
+---@param gid integer? As in LIKWID, 0 and -1 are the active group
 ---@return likwid.Group?
 local function group_of(gid)
   gid = tonumber(gid) or 0
-  return session and session.groups[gid < 1 and session.active or gid]
+  return session and session.groups[(gid == 0 or gid == -1) and session.active or gid]
 end
 
 ---@param act function

@@ -176,6 +176,11 @@ Counter.__index = Counter
 ---@return pm.Counter
 function pm.counter(name, options)
   if type(options) ~= "table" then options = { help = options } end
+  for key in pairs(options) do
+    if not ({ help = true, type = true, scope = true, level = true })[key] then
+      error(("unknown option '%s'; use help, type, scope or level"):format(key), 2)
+    end
+  end
   local kind = options.type or "int64"
   if kind ~= "int64" and kind ~= "double" then
     error(("a Lua counter cannot be of type '%s'; choose int64 or double"):format(kind), 2)

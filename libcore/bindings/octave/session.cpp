@@ -34,6 +34,12 @@ void limit_mex_outputs(const MexCall& call, std::size_t limit) {
 // A ratio of events that did not move is NaN. It is no failure to count.
 bool is_undefined_ratio(const EventValue& value) { return contains(value.reason(), "its formula"); }
 
+// A turn on the PMU, a clock tick or a sampling window.
+bool needs_only_time(const EventValue& value) {
+  return contains(value.reason(), "never got a turn") || contains(value.reason(), "too short") ||
+         contains(value.reason(), "shorter than");
+}
+
 [[noreturn]] void refuse_uncounted(const std::string& name, const EventValue& value) {
   throw Error{fmt::format("cannot count {}: {}", name, value.reason())};
 }
@@ -100,14 +106,20 @@ void MexSession::start(const MexCall& call) {
   }
   require_idle("start");
   EventSet events = EventSet::for_process(join(call.texts, ","));
+  if (call.texts.size() > 1 && events.size() != call.texts.size()) {
+    throw UsageError{fmt::format("the {} names give {} values, so the outputs would not match them",
+                                 call.texts.size(), events.size()),
+                     "start a group or a wildcard alone, or name each event"};
+  }
   events.start();
   const EventValues values = events.read();
   for (std::size_t i = 0; i < values.size(); ++i) {
-    // A counter that waits for its turn on the PMU may yet get one.
-    if (!values[i].available() && !is_undefined_ratio(values[i]) &&
-        !contains(values[i].reason(), "never got a turn"))
+    if (!values[i].available() && !is_undefined_ratio(values[i]) && !needs_only_time(values[i]))
       refuse_uncounted(events.name(i), values[i]);
   }
+  // Anew, so that the stretch up to that read spoils nothing.
+  events.stop();
+  events.start();
   events_ = std::move(events);
 }
 

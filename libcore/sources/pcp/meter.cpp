@@ -74,6 +74,15 @@ struct PcpTrack {
   }
 };
 
+// A counter goes on until pmcd gets round to it. The delays of a merely busy machine are let pass.
+const Problem* lateness(Duration delay, Duration measured) {
+  static const Problem& late = immortal(
+      Problem{"pmcd answered so late that its counter covers another time than was measured",
+              "measure for longer"});
+  return delay > std::max<Duration>(measured / 10, std::chrono::milliseconds{100}) ? &late
+                                                                                   : nullptr;
+}
+
 class PcpMeter final : public Meter {
  public:
   explicit PcpMeter(std::shared_ptr<PcpConnection> pmcd) : pmcd_{std::move(pmcd)} {}
@@ -103,23 +112,34 @@ class PcpMeter final : public Meter {
     attempt([this] { pmcd_->limit_instances(named_instances()); });
     Samples baseline;
     read(baseline);
+    started_at_ = asked_at_ = Clock::now();
+    delay_ = {};
   }
 
   void read(Samples& samples) override {
+    const Instant asked_at = Clock::now();
     attempt([this] { pmcd_->fetch(metrics_, values_); });
+    const Duration earlier_delay = std::exchange(delay_, Clock::now() - asked_at);
+    const Problem* late =
+        lateness(std::max(delay_, earlier_delay), asked_at - std::exchange(asked_at_, asked_at));
     for (PcpTrack& track : tracks_) {
       track.was_missing = std::exchange(track.missing, lost_ ? &*lost_ : nullptr);
       std::span<const PcpValue> now;
       if (!lost_) now = track.own(values_[track.metric].values);
       if (!lost_ && now.empty()) track.missing = &why_missing(track.metric);
       samples.push_back(track.advance(now));
+      if (track.is_counter && samples.back().problem == nullptr) samples.back().problem = late;
     }
     for (const auto& [event, problem] : failures_)
       samples.push_back({.event = event, .problem = &problem});
   }
 
   void finish(Samples& whole, Notes& /*notes*/) override {
-    for (const PcpTrack& track : tracks_) whole.push_back(track.whole());
+    for (const PcpTrack& track : tracks_) {
+      whole.push_back(track.whole());
+      if (track.is_counter && whole.back().problem == nullptr)
+        whole.back().problem = lateness(delay_, asked_at_ - started_at_);
+    }
   }
 
  private:
@@ -158,6 +178,10 @@ class PcpMeter final : public Meter {
   std::vector<PcpTrack> tracks_;
   std::vector<std::pair<std::size_t, Problem>> failures_;
   std::optional<Problem> lost_;
+  Instant started_at_;
+  // When the latest fetch began, and how long it took.
+  Instant asked_at_;
+  Duration delay_{};
   std::map<std::pair<std::size_t, int>, Problem> explained_;
 };
 
