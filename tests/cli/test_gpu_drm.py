@@ -40,6 +40,15 @@ def test_sensors(env, tmp_path):
     assert "no measured process" in result.reason("gpu::command.engine_time")
 
 
+def test_energy_that_comes_in_one_step_belongs_to_the_whole_run(env, tmp_path):
+    energy = tmp_path / "sys/class/drm/card10/device/hwmon/hwmon2/energy1_input"
+    step = f"sleep 0.5; echo 8000000 > {energy}.new; mv {energy}.new {energy}; sleep 0.5"
+    result = measure("-m", "energy:1,power:1", "-I", "100ms", "sh", "-c", step, env=env)
+    assert result["gpu::energy:1"] == 3
+    assert result["gpu::power:1"] == pytest.approx(3 / result["elapsed"], rel=0.2)
+    assert {each["value"] for each in result.records("gpu::energy:1", "time_s")} == {None}
+
+
 @pytest.mark.parametrize("change, words", [("rm -r card2", "disappeared"),
                                            ("echo 65535 > card2/device/gpu_busy_percent", "no value")])
 def test_a_fault_during_the_run(change, words, env, tmp_path):

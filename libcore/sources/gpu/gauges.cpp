@@ -37,6 +37,8 @@ class GpuGaugeProbe final : public GpuProbe {
     Instant read_at;
     std::optional<long double> count;
     std::optional<Problem> failure;
+    bool moved = false;
+    bool stood_still = false;
   };
 
   void repeat_failures() {
@@ -79,11 +81,22 @@ class GpuGaugeProbe final : public GpuProbe {
       const long double increase = count - state.count.value_or(count);
       if (increase < 0)
         track.fail({"the counter was reset during the measurement", "measure again"});
-      // A counter that stands still has not been updated: no device uses no energy.
-      if (increase == 0 && state.count) return;
       const Duration length = now - state.read_at;
       const bool rate = gauges_[i].kind == GpuGauge::Kind::rate;
+      // A counter that stands still has not been updated: no device uses no energy. Its next
+      // increase then belongs to the whole, and to no one interval.
+      if (increase == 0 && state.count) {
+        if (moment == Moment::end && rate && state.moved)
+          track.add(0, length, GpuTrack::Span::whole);
+        state.stood_still = true;
+        return;
+      }
+      if (std::exchange(state.stood_still, false))
+        track.fail({"the driver did not update its counter during the interval before",
+                    "give a longer interval"},
+                   GpuTrack::Span::interval);
       if (increase > 0) track.add(rate ? increase / to_seconds(length) : increase, length);
+      state.moved = state.moved || increase > 0;
       state.read_at = now;
       state.count = count;
     } catch (const Error& error) {
