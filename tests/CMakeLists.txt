@@ -58,7 +58,8 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_precompile_headers(unit_tests PRIVATE <algorithm> <chrono> <functional> <map> <memory>
                           <optional> <random> <string> <vector> <fmt/core.h> <doctest/doctest.h>)
-add_test(NAME unit COMMAND unit_tests)
+# Under a sanitizer, the long simulation would take minutes and run no code that the others do not.
+add_test(NAME unit COMMAND unit_tests "$<$<BOOL:${PM_SANITIZE}>:--test-case-exclude=equal commands*>")
 
 function(pm_add_pytest folder)
   add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

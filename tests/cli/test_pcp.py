@@ -154,8 +154,6 @@ def test_a_pmcd_that_fails_in_mid_run(pmcd, monkeypatch, hangs):
     assert result["page-faults"] > 0
 
 
-@pytest.mark.skipif(not shutil.which("lua5.4") or not (BUILD / "lib/lua/5.4/pm_native.so").exists(),
-                    reason="needs the Lua module")
 def test_a_pmcd_that_stalls_changes_neither_elapsed_nor_a_counter(pmcd, monkeypatch):
     monkeypatch.setenv("PMCD_REQUEST_TIMEOUT", "20")
     pid = pmcd.process.pid
@@ -166,6 +164,8 @@ def test_a_pmcd_that_stalls_changes_neither_elapsed_nor_a_counter(pmcd, monkeypa
                                       ).reason("pcp::kernel.all.cpu.user")
 
 
+@pytest.mark.skipif(not shutil.which("lua5.4") or not (BUILD / "lib/lua/5.4/pm_native.so").exists(),
+                    reason="needs the Lua module")
 def test_an_event_set_outlives_its_pmcd_and_connects_again(pmcd):
     """Lua, unlike pm-stat, would die of the SIGPIPE."""
     script = f"""
