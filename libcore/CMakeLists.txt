@@ -16,7 +16,7 @@ target_precompile_headers(core PRIVATE <algorithm> <chrono> <functional> <map> <
 # These hold the paths whose cost a program measures along with its own work.
 if(NOT PM_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   set_source_files_properties(bindings/c/event_sets.cpp bindings/c/regions.cpp measure/event_set.cpp
-                              PROPERTIES COMPILE_OPTIONS -O2)
+                              bindings/c/counter_values.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 
 if(PM_STATIC_RUNTIME)

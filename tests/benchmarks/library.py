@@ -65,9 +65,10 @@ def library_in_vm() -> Iterator[Row]:
 
 def region_scale() -> Iterator[Row]:
     for what, scenario, size in ("region names", "many-names", 10_000), ("threads in a region", "crowd", 1_000):
-        commands = [[*UNDER_STAT, REGIONS, scenario, str(count)] for count in (1, size // 4, size)]
-        (base, quarter, whole), sizes = medians(3, *commands), [peak_mib(command) for command in commands]
-        times, memory = (whole - base) / (quarter - base), (sizes[2] - sizes[0]) / (sizes[1] - sizes[0])
-        yield Row(f"{size:,} {what}, against a quarter of them", f"{whole:.0f} ms, {sizes[2]:.0f} MiB",
-                  f"{quarter:.0f} ms, {sizes[1]:.0f} MiB", f"{times:.1f} and {memory:.1f} times the increase",
-                  "linear, 4 times", max(times, memory) < 6)
+        commands = [[*UNDER_STAT, REGIONS, scenario, str(factor * size)] for factor in (1, 2, 4)]
+        times, sizes = medians(3, *commands), [peak_mib(command) for command in commands]
+        slower, larger = ((each[2] - each[1]) / (each[1] - each[0]) for each in (times, sizes))
+        yield Row(f"{size:,} {what}, against four times as many", f"{times[0]:.0f} ms, {sizes[0]:.0f} MiB",
+                  f"{times[2]:.0f} ms, {sizes[2]:.0f} MiB",
+                  f"the second doubling adds {slower:.1f} and {larger:.1f} times what the first does",
+                  "linear, 2 times", max(slower, larger) < 3)

@@ -12,9 +12,11 @@ namespace {
 // No caller's index may pass for the absence of one.
 int explicit_index(int index) { return index == no_index ? no_index - 1 : index; }
 
-[[gnu::noinline]] int change_with_checks(CounterAccess access, std::uint64_t operand) noexcept {
+// Its arguments are in registers, so that its callers need no frame.
+[[gnu::noinline]] int change_with_checks(int id, int index, CounterType type, CounterChange change,
+                                         std::uint64_t operand) noexcept {
   return guarded([&] {
-    change_slowly(access, operand);
+    change_slowly({id, index, type, change}, operand);
     return PM_OK;
   });
 }
@@ -23,7 +25,9 @@ template <typename T>
 [[gnu::always_inline]] inline int change_value(CounterAccess access, T value) {
   using Wide = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
   const auto operand = std::bit_cast<std::uint64_t>(static_cast<Wide>(value));
-  return change_quickly(access, operand) ? PM_OK : change_with_checks(access, operand);
+  return change_quickly(access, operand)
+             ? PM_OK
+             : change_with_checks(access.id, access.index, access.type, access.change, operand);
 }
 
 template <typename T>

@@ -24,8 +24,8 @@ inline long double cell_number(std::uint64_t bits, bool floating) {
   return static_cast<std::int64_t>(bits);
 }
 
-inline void change_shared_cell(Word& cell, CounterChange change, std::uint64_t operand,
-                               bool floating) {
+[[gnu::always_inline]] inline void change_shared_cell(Word& cell, CounterChange change,
+                                                      std::uint64_t operand, bool floating) {
   constexpr auto relaxed = std::memory_order_relaxed;
   if (change == CounterChange::set) return cell.store(operand, relaxed);
   const auto is_below_operand = [&](std::uint64_t bits) {

@@ -37,10 +37,12 @@ struct CounterAccess {
   }
 };
 
-inline void change_cached(const CachedCell& cell, const CounterAccess& access,
-                          std::uint64_t operand) {
+[[gnu::always_inline]] inline void change_cached(const CachedCell& cell,
+                                                 const CounterAccess& access,
+                                                 std::uint64_t operand) {
   const bool floating = is_floating(access.type);
-  if (cell.shared) return change_shared_cell(*cell.word, access.change, operand, floating);
+  if (access.change != CounterChange::add || cell.shared) [[unlikely]]
+    return change_shared_cell(*cell.word, access.change, operand, floating);
   cell.word->store(cell_sum(cell.word->load(std::memory_order_relaxed), operand, floating),
                    std::memory_order_relaxed);
 }
@@ -48,9 +50,11 @@ inline void change_cached(const CachedCell& cell, const CounterAccess& access,
 // False if it did nothing, and change_slowly() must.
 [[gnu::always_inline]] inline bool change_quickly(const CounterAccess& access,
                                                   std::uint64_t operand) {
-  if (cell_cache == nullptr) return false;
+  if (cell_cache == nullptr) [[unlikely]]
+    return false;
   const CachedCell& cell = (*cell_cache)[access.slot()];
-  if (cell.key != access.key() || cell.index != access.index) return false;
+  if (cell.key != access.key() || cell.index != access.index) [[unlikely]]
+    return false;
   change_cached(cell, access, operand);
   return true;
 }
