@@ -58,8 +58,12 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_precompile_headers(unit_tests PRIVATE <algorithm> <chrono> <functional> <map> <memory>
                           <optional> <random> <string> <vector> <fmt/core.h> <doctest/doctest.h>)
-# Under a sanitizer, the long simulation would take minutes and run no code that the others do not.
-add_test(NAME unit COMMAND unit_tests "$<$<BOOL:${PM_SANITIZE}>:--test-case-exclude=equal commands*>")
+set(unit_options "")
+if(PM_SANITIZE)
+  # The long simulation would take minutes, and runs no code that the other cases do not.
+  set(unit_options "--test-case-exclude=equal commands*")
+endif()
+add_test(NAME unit COMMAND unit_tests ${unit_options})
 
 function(pm_add_pytest folder)
   add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
