@@ -137,7 +137,7 @@ void plan_system_checks(KnownAnswers& plan) {
   plan.back().excuse_cause = "other programs preempted the kernel too often to judge this";
   plan.push_back(
       known_answer("syscalls", "raw_syscalls:sys_enter", {"syscalls", 100'000}, 1, {0.001, 0.001}));
-  plan.push_back(known_answer("task-clock", "task-clock", spin, 1e-6, clock_tolerance, "s"));
+  plan.push_back(known_answer("task-clock", "task-clock", spin, 1e-6, {0.05, 0.25}, "s"));
   // It runs on while the hypervisor has the CPU, and the process's own clock does not.
   plan.back().excuse = "sys::steal-time";
   plan.back().excuse_cause = "the hypervisor took the CPU away for too long to judge this";
