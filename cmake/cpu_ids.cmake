@@ -48,4 +48,4 @@ function(pm_compile_cpu_ids target)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-pm_compile_cpu_ids(core)
+pm_compile_cpu_ids(pm_core)

@@ -4,6 +4,12 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
                     -ffunction-sections -fdata-sections)
 if(PM_WERROR)
   add_compile_options(-Werror)
+elseif(NOT PROJECT_IS_TOP_LEVEL)
+  # The parent's warnings, which pm inherits, are meant for the parent's code.
+  add_compile_options(-w)
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-fexceptions -frtti)
 endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -8,4 +8,4 @@ function(pm_ship_style_sheet target)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-pm_ship_style_sheet(core)
+pm_ship_style_sheet(pm_core)

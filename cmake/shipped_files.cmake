@@ -13,4 +13,4 @@ function(pm_ship_files target)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-pm_ship_files(core)
+pm_ship_files(pm_core)

@@ -2,16 +2,23 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/os/fmt_runtime.cpp$")
 list(FILTER sources EXCLUDE REGEX "/bindings/(lua/[^/]*|octave/gateway.cpp)$")
 
-add_library(core STATIC ${sources})
-add_library(pm::core ALIAS core)
-# Programs link it into shared objects too.
-set_target_properties(core PROPERTIES OUTPUT_NAME pm POSITION_INDEPENDENT_CODE ON)
-target_compile_options(core PRIVATE -fno-semantic-interposition)
-target_include_directories(core PUBLIC include .)
-target_link_libraries(core PUBLIC pm::fmt PRIVATE pm::json pm::pfm pm::hwloc ${CMAKE_DL_LIBS})
-target_compile_definitions(core PRIVATE PM_VERSION="${PROJECT_VERSION}")
-target_precompile_headers(core PRIVATE <algorithm> <chrono> <functional> <map> <memory> <optional>
-                          <set> <span> <string> <variant> <vector> <fmt/core.h>)
+# pm's own code links this, and sees the internal headers. Other projects link pm::core.
+add_library(pm_core STATIC ${sources})
+# Programs link it into shared objects too, which then export only what the public headers declare.
+set_target_properties(pm_core PROPERTIES OUTPUT_NAME pm POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+# An absent value is NaN, which -ffast-math would take for a number.
+target_compile_options(pm_core PRIVATE -fno-semantic-interposition -fno-fast-math)
+target_include_directories(pm_core PUBLIC include .)
+target_link_libraries(pm_core PUBLIC pm::fmt PRIVATE pm::json pm::pfm pm::hwloc ${CMAKE_DL_LIBS})
+target_compile_definitions(pm_core PRIVATE PM_VERSION="${PROJECT_VERSION}")
+if(PROJECT_IS_TOP_LEVEL)
+  target_precompile_headers(pm_core PRIVATE <algorithm> <chrono> <functional> <map> <memory> <optional>
+                            <set> <span> <string> <variant> <vector> <fmt/core.h>)
+elseif(NOT DEFINED CMAKE_UNITY_BUILD)
+  # Nobody edits these files here, and compiling many at a time is several times quicker.
+  set_target_properties(pm_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
+endif()
 
 # These hold the paths whose cost a program measures along with its own work.
 if(NOT PM_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
@@ -20,7 +27,7 @@ if(NOT PM_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
 endif()
 
 if(PM_STATIC_RUNTIME)
-  target_sources(core PRIVATE os/fmt_runtime.cpp)
+  target_sources(pm_core PRIVATE os/fmt_runtime.cpp)
   set_source_files_properties(os/fmt_runtime.cpp PROPERTIES
                               SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
@@ -28,5 +35,8 @@ endif()
 include(${PROJECT_SOURCE_DIR}/cmake/cpu_ids.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/shipped_files.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/html_style.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/install_library.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/public_target.cmake)
+if(PM_INSTALL)
+  include(${PROJECT_SOURCE_DIR}/cmake/install_library.cmake)
+endif()
 include(${PROJECT_SOURCE_DIR}/cmake/bindings.cmake)

@@ -2,7 +2,7 @@
 function(pm_add_test_program name)
   add_executable(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${name} PRIVATE pm::core)
+  target_link_libraries(${name} PRIVATE pm_core)
   target_include_directories(${name} PRIVATE .)
   target_compile_definitions(${name} PRIVATE PM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 endfunction()
@@ -15,11 +15,16 @@ endif()
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
 find_package(Threads REQUIRED)
+# Clang's OpenMP is a package of its own.
+find_package(OpenMP QUIET)
+if(NOT OpenMP_CXX_FOUND)
+  list(FILTER workloads EXCLUDE REGEX "/openmp.cpp$")
+endif()
 foreach(source IN LISTS workloads)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   # Known answers need fixed addresses, and no sanitizer's faults and threads among them.
-  set_target_properties(${name} PROPERTIES COMPILE_OPTIONS "-O1;-Wall;-Wextra;-Werror"
+  set_target_properties(${name} PROPERTIES COMPILE_OPTIONS "-O1;-Wall;-Wextra;$<$<BOOL:${PM_WERROR}>:-Werror>"
                         LINK_OPTIONS "-no-pie;LINKER:--as-needed")
   target_link_libraries(${name} PRIVATE Threads::Threads)
   if(NOT CMAKE_CROSSCOMPILING)
@@ -27,15 +32,16 @@ foreach(source IN LISTS workloads)
   endif()
 endforeach()
 
-target_compile_options(openmp PRIVATE -fopenmp)
-target_link_options(openmp PRIVATE -fopenmp)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(openmp PRIVATE OpenMP::OpenMP_CXX)
+endif()
 
 # These use the library as a program would.
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE pm::core Threads::Threads)
+  target_link_libraries(${name} PRIVATE pm_core Threads::Threads)
   target_link_options(${name} PRIVATE LINKER:--gc-sections)
   if(NOT CMAKE_CROSSCOMPILING)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -48,7 +54,6 @@ endif()
 
 pm_add_test_program(scale_benchmark EXCLUDE_FROM_ALL benchmarks/scale.cpp)
 
-pm_find_headers(doctest doctest/doctest.h doctest-dev)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 pm_add_test_program(unit_tests ${unit_sources})
 set_source_files_properties(unit/main.cpp PROPERTIES

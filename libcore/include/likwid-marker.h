@@ -4,6 +4,7 @@
 #define LIKWID_MARKER_H
 
 /* NOLINTBEGIN: this header is C, with LIKWID's names. */
+#pragma GCC visibility push(default)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -28,6 +29,7 @@ void likwid_markerGetRegion(const char* tag, int* nevents, double* events, doubl
 #ifdef __cplusplus
 }
 #endif
+#pragma GCC visibility pop
 
 #ifdef LIKWID_PERFMON
 #define PM_LIKWID_CALL(call) call

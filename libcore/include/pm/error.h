@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#pragma GCC visibility push(default)
 namespace pm {
 
 // what() names the object and the cause. remedy() says what to do, and is empty if nothing helps.
@@ -26,3 +27,4 @@ class UsageError : public Error {
 };
 
 }  // namespace pm
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "pm/error.h"
 #include "pm/pm.h"
 
+#pragma GCC visibility push(default)
 namespace pm {
 
 // A number that is counted, estimated or absent.
@@ -109,3 +110,4 @@ class EventSet {
 int hardware_counters();
 
 }  // namespace pm
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/* The library is compiled with everything else hidden. */
+#pragma GCC visibility push(default)
 #ifdef __cplusplus
 #define PM_NOEXCEPT noexcept
 extern "C" {
@@ -186,6 +188,7 @@ int pm_counter_publish(int scope, int index) PM_NOEXCEPT;
 }
 #endif
 #undef PM_NOEXCEPT
+#pragma GCC visibility pop
 /* NOLINTEND */
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "pm/event_set.h"
 
+#pragma GCC visibility push(default)
 namespace pm {
 
 class RateMeter {
@@ -33,3 +34,4 @@ class RateMeter {
 };
 
 }  // namespace pm
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace pm {
 
 // From its construction to the end of its scope, in one thread. While nothing measures, it does
@@ -24,3 +25,4 @@ class Region {
 };
 
 }  // namespace pm
+#pragma GCC visibility pop
