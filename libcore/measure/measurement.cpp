@@ -30,7 +30,8 @@ const Topology* topology_for(const Target& target, bool socket_wide, Machine& ma
 Target find_target(const Request& request, Machine& machine) {
   Target target{.split = request.split,
                 .delayed = request.delay > Duration{},
-                .has_intervals = request.interval.has_value()};
+                .has_intervals = request.interval.has_value(),
+                .forgets_ended_threads = request.forgets_ended_threads};
   if (request.pid) {
     target.kind = TargetKind::process;
     target.pid = *request.pid;
@@ -200,6 +201,7 @@ class Measurement {
         .interval =
             [this](const Sheet& sheet, const Interval& interval) {
               const std::vector length{counted(to_seconds(interval.length))};
+              refresh_kinds(selection_, header_);
               sink_.interval(make_slice(selection_, sheet, length, interval));
             }};
     const PassResult result = pass.run(totals_, listener);

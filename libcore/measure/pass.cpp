@@ -110,6 +110,7 @@ void Pass::read_meters(Read read, Instant now, Sheet& totals, const Listener& li
   const Interval interval{now - start_, now - last_read_};
   last_read_ = now;
   totals.append(sheet, events_, interval.length);
+  if (stage_.target.forgets_ended_threads) totals.keep_threads_of(sheet);
   if (stage_.request.interval) listener.interval(sheet, interval);
 }
 

@@ -32,6 +32,8 @@ struct Request {
   std::optional<Duration> duration;
   bool strict = false;
   bool exact = false;
+  // With intervals: the totals then have only the threads of the last one.
+  bool forgets_ended_threads = false;
 
   bool operator==(const Request&) const = default;
 };

@@ -80,6 +80,12 @@ void Sheet::append(const Sheet& later, const Events& events, Duration length) {
   }
 }
 
+void Sheet::keep_threads_of(const Sheet& latest) {
+  std::erase_if(rows_, [&](const auto& entry) {
+    return entry.first.first == Split::thread && !latest.rows_.contains(entry.first);
+  });
+}
+
 void Sheet::replace(const Sheet& whole) {
   const auto& replaced = whole.rows_.begin()->second.tallies;
   for (const auto& entry : whole.rows_) row(entry.second.part);

@@ -40,6 +40,8 @@ class Sheet {
   // The samples are of one time.
   void add(const Samples& samples, const Events& events, const Partition& partition);
   void append(const Sheet& later, const Events& events, Duration length);
+  // Drops the rows of the threads that `latest` lacks.
+  void keep_threads_of(const Sheet& latest);
   // Takes all of `whole`'s tallies for each event that it has any for.
   void replace(const Sheet& whole);
 

@@ -9,18 +9,22 @@
 #include <cstdlib>
 
 #include "os/environment.h"
+#include "os/replacement.h"
 #include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {
 namespace {
 
-constexpr std::size_t flush_at_bytes = std::size_t{64} << 10;
+constexpr std::size_t drain_at_bytes = std::size_t{64} << 10;
 
-[[noreturn]] void fail_to_write(const std::string& name) {
-  const int error = errno;
-  throw Error{fmt::format("cannot write to {}: {}", name, error_text(error)),
-              error == EPIPE ? "" : "name a writable file with -o, or -o - for standard output"};
+bool is_same_file(const struct statx& a, const struct statx& b) {
+  return a.stx_ino == b.stx_ino && a.stx_dev_major == b.stx_dev_major &&
+         a.stx_dev_minor == b.stx_dev_minor;
+}
+
+bool describe_descriptor(int fd, struct statx& status) {
+  return ::statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &status) == 0;
 }
 
 }  // namespace
@@ -28,59 +32,138 @@ constexpr std::size_t flush_at_bytes = std::size_t{64} << 10;
 Output::Output(const std::optional<std::string>& path, int default_fd)
     : fd_{path ? STDOUT_FILENO : default_fd} {
   if (path && *path != "-") {
-    name_ = *path;
+    name_ = fmt::format("'{}'", *path);
+    path_ = *path;
     open_file();
   } else {
     name_ = fd_ == STDOUT_FILENO ? "standard output" : "standard error";
   }
 }
 
-void Output::open_file() {
-  constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
-  file_ = UniqueFd{::open(name_.c_str(), flags | O_EXCL, 0666)};
-  created_ = static_cast<bool>(file_);
-  if (!file_ && errno == EEXIST) file_ = UniqueFd{::open(name_.c_str(), flags, 0666)};
-  if (!file_) fail_to_write(fmt::format("'{}'", name_));
-  fd_ = file_.get();
+void Output::fail() const {
+  const int error = errno;
+  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  throw Error{fmt::format("cannot write to {}: {}", name_, error_text(error)),
+              error == EPIPE ? ""
+              : full         ? "make room there, or name another file with -o"
+                             : "name a writable file with -o, or -o - for standard output"};
+}
 
-  struct stat own {};
-  if (created_ || ::fstat(fd_, &own) != 0 || !S_ISREG(own.st_mode)) return;
+void Output::open_file() {
+  file_ = UniqueFd{
+      static_cast<int>(TEMP_FAILURE_RETRY(::open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY)))};
+  fd_ = file_.get();
+  struct statx old {};
+  if (file_ ? !describe_descriptor(fd_, old) : errno != ENOENT) fail();
+  if (file_ && is_stream(old)) return;
+
+  auto target = replaceable_path(path_);
+  if (!target) fail();
+  target_ = std::move(*target);
+  way_ = Way::overwrite;
+  if (target_.empty()) {
+    errno = ENOENT;
+    if (!file_) fail();
+    return;
+  }
+  const Replacement trial{target_};
+  if (!trial) {
+    if (!file_ || (errno != EACCES && errno != EPERM && errno != EROFS)) fail();
+    irreplaceable_ = errno;
+  } else if ((old.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) {
+    irreplaceable_ = EBUSY;
+  } else if (!file_ || (old.stx_nlink <= 1 && trial.faithful())) {
+    way_ = Way::replace;
+    file_.reset();
+    fd_ = -1;
+  }
+}
+
+bool Output::is_stream(const struct statx& own) {
+  if (!S_ISREG(own.stx_mode)) return true;
   // /dev/stdout may be a file that the command writes too: share its offset, and keep its text.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat other {};
-    if (::fstat(stream, &other) == 0 && other.st_dev == own.st_dev && other.st_ino == own.st_ino) {
-      fd_ = stream;
-      return;
-    }
+    struct statx other {};
+    if (!describe_descriptor(stream, other) && errno != EBADF) fail();
+    if (stream == fd_ || !is_same_file(other, own)) continue;
+    fd_ = stream;
+    return true;
   }
-  holds_old_contents_ = true;
+  return false;
 }
 
 Output::~Output() {
-  if (created_) ::unlink(name_.c_str());
+  if (way_ == Way::append && written_bytes_ != flushed_bytes_)
+    TEMP_FAILURE_RETRY(::ftruncate(fd_, flushed_bytes_));
+}
+
+std::optional<std::string> Output::replace_at_each_flush() {
+  if (target_.empty()) return std::nullopt;
+  if (irreplaceable_ != 0) {
+    throw Error{fmt::format("cannot replace {} in one step: {}", name_, error_text(irreplaceable_)),
+                "name a file in a folder that you may write to, and that is no mount point itself"};
+  }
+  replaces_always_ = true;
+  way_ = Way::replace;
+  return path_;
 }
 
 void Output::write(std::string_view text) {
   buffer_ += text;
-  if (buffer_.size() >= flush_at_bytes) flush();
+  if (buffer_.size() >= drain_at_bytes && way_ != Way::overwrite) drain();
 }
 
-void Output::flush() {
-  created_ = false;
-  if (std::exchange(holds_old_contents_, false) && ::ftruncate(fd_, 0) != 0) fail_to_write(name_);
+void Output::drain() {
+  if (way_ == Way::replace && !replacement_) {
+    auto fresh = std::make_unique<Replacement>(
+        target_, replaces_always_ ? std::optional<mode_t>{0644} : std::nullopt);
+    if (!*fresh) fail();
+    replacement_ = std::move(fresh);
+  }
+  const int fd = replacement_ ? replacement_->fd() : fd_;
   for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t size = ::write(fd_, rest.data(), rest.size());
+    const ssize_t size = ::write(fd, rest.data(), rest.size());
     if (size >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(size));
+      written_bytes_ += size;
     } else if (errno == EAGAIN) {
       // The command shares this descriptor and may have made it non-blocking.
-      pollfd writable{.fd = fd_, .events = POLLOUT};
-      ::poll(&writable, 1, -1);
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      if (::poll(&writable, 1, -1) < 0 && errno != EINTR) fail();
     } else if (errno != EINTR) {
-      fail_to_write(name_);
+      fail();
     }
   }
   buffer_.clear();
+}
+
+// The room is claimed first, so that a full disk leaves the old text alone.
+void Output::overwrite() {
+  const auto size = static_cast<off_t>(buffer_.size());
+  if (::fallocate(fd_, FALLOC_FL_KEEP_SIZE, 0, size) != 0 && (errno == ENOSPC || errno == EDQUOT))
+    fail();
+  try {
+    drain();
+    if (TEMP_FAILURE_RETRY(::ftruncate(fd_, size)) != 0) fail();
+  } catch (const Error&) {
+    // Nothing is better than a blend of two reports.
+    if (written_bytes_ > 0) way_ = Way::append;
+    throw;
+  }
+  way_ = Way::append;
+}
+
+void Output::flush() {
+  if (way_ == Way::overwrite) overwrite();
+  drain();
+  flushed_bytes_ = written_bytes_;
+  if (!replacement_) return;
+  UniqueFd placed = std::exchange(replacement_, nullptr)->commit();
+  if (!placed) fail();
+  if (replaces_always_) return;
+  file_ = std::move(placed);
+  fd_ = file_.get();
+  way_ = Way::append;
 }
 
 std::optional<TerminalSize> Output::terminal() const {

@@ -1,11 +1,14 @@
 // Where a report goes: a file or a standard stream, with every write checked.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "os/unique_fd.h"
+
+struct statx;
 
 namespace pm {
 
@@ -14,8 +17,11 @@ struct TerminalSize {
   std::size_t rows = 0;
 };
 
-// A file is opened at once, so that a bad path is refused early, but keeps its old contents until
-// the first flush. A new file that was never flushed is removed.
+class Replacement;
+
+// A bad path is refused at once, but the file stays as it is until the first flush, which replaces
+// it in one step. Later flushes add to it, and after a failure it ends with the last that
+// succeeded.
 class Output {
  public:
   // No path means `default_fd`, and "-" means standard output.
@@ -24,22 +30,43 @@ class Output {
   Output& operator=(const Output&) = delete;
   ~Output();
 
-  // Buffers, and flushes once much is held.
+  // Buffers, and passes the text on once much is held.
   void write(std::string_view text);
+  // What has been written is now a whole report, or a whole part of a timeline.
   void flush();
+
+  // From now on every flush replaces the file, and a new one is readable by all. Gives its path, or
+  // nothing for a stream. Throws if the file cannot be replaced in one step.
+  std::optional<std::string> replace_at_each_flush();
 
   // Nothing unless this is a terminal that can move its cursor.
   [[nodiscard]] std::optional<TerminalSize> terminal() const;
   [[nodiscard]] bool wants_colour() const;
 
  private:
+  // What the next flush does. A file is overwritten where a new one would not be the same to its
+  // users: it has other names or another owner, is mounted there, or its folder is closed to us.
+  enum class Way { stream, replace, overwrite, append };
+
   void open_file();
+  bool is_stream(const struct statx& own);
+  void drain();
+  void overwrite();
+  [[noreturn]] void fail() const;
 
   std::string name_;
+  std::string path_;
+  // Where the path leads. Empty for a stream or a descriptor.
+  std::string target_;
   UniqueFd file_;
   int fd_;
-  bool created_ = false;
-  bool holds_old_contents_ = false;
+  Way way_ = Way::stream;
+  std::unique_ptr<Replacement> replacement_;
+  // The errno that keeps a new file from taking the place of the old.
+  int irreplaceable_ = 0;
+  bool replaces_always_ = false;
+  off_t written_bytes_ = 0;
+  off_t flushed_bytes_ = 0;
   std::string buffer_;
 };
 

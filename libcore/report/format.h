@@ -3,6 +3,6 @@
 
 namespace pm {
 
-enum class Format { table, csv, json, jsonl, svg, html };
+enum class Format { table, csv, json, jsonl, svg, html, prometheus };
 
 }  // namespace pm

@@ -17,7 +17,7 @@ class CsvWriter final : public Sink {
   void interval(const Slice& slice) override {
     for (const Record& record : slice.records)
       output_.write(csv_line(record_fields(*header_, slice, record)));
-    output_.flush();
+    if (!slice.run) output_.flush();
   }
 
   void end(const Slice& totals, const Outcome& outcome) override {

@@ -172,7 +172,7 @@ class JsonLinesWriter final : public Sink {
   void interval(const Slice& slice) override {
     for (const Record& record : slice.records)
       write_line(json_object(record_fields(*header_, slice, record)));
-    output_.flush();
+    if (!slice.run) output_.flush();
   }
 
   void end(const Slice& totals, const Outcome& outcome) override {
@@ -190,7 +190,7 @@ class JsonLinesWriter final : public Sink {
   void write_header() {
     first_line_ = header_json(*header_);
     write_line(first_line_);
-    output_.flush();
+    if (header_->interval) output_.flush();
   }
 
   void add_late_names(Json& ending) {

@@ -14,6 +14,7 @@ std::unique_ptr<Sink> make_table_writer(Output& output);
 std::unique_ptr<Sink> make_csv_writer(Output& output);
 std::unique_ptr<Sink> make_json_writer(Output& output);
 std::unique_ptr<Sink> make_jsonl_writer(Output& output);
+std::unique_ptr<Sink> make_prometheus_writer(Output& output);
 
 inline std::unique_ptr<Sink> make_stat_writer(Format format, Output& output,
                                               std::optional<SavedCeilings> ceilings = {}) {
@@ -26,6 +27,8 @@ inline std::unique_ptr<Sink> make_stat_writer(Format format, Output& output,
       return make_jsonl_writer(output);
     case Format::html:
       return make_html_writer(output, std::move(ceilings));
+    case Format::prometheus:
+      return make_prometheus_writer(output);
     default:
       return make_table_writer(output);
   }

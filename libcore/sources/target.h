@@ -39,6 +39,8 @@ struct Target {
   // Whether counting starts some time after the exec.
   bool delayed = false;
   bool has_intervals = false;
+  // Whether nothing is to be kept of a thread once an interval has had its last counts.
+  bool forgets_ended_threads = false;
 
   [[nodiscard]] bool follows_tasks() const {
     return kind == TargetKind::command || kind == TargetKind::process;

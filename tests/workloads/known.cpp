@@ -157,6 +157,33 @@ void attachable() {
   while (std::getchar() != EOF) continue;
 }
 
+void batches() {
+  do {
+    short_threads();
+    say_ready();
+  } while (std::getchar() != EOF);
+}
+
+void* named_storer(void* argument) {
+  name_self(number_in(argument));
+  for (long i = 0; i < number_in(argument); ++i) store(nullptr);
+  return nullptr;
+}
+
+// Its child holds the pages for a while, and is then reaped.
+void mixed() {
+  usleep(third * 1000);
+  run_workers(named_storer);
+  store(nullptr);
+  if (fork() == 0) {
+    first = 2000;
+    pages();
+    usleep(third * 1000);
+    _exit(0);
+  }
+  wait(nullptr);
+}
+
 void count_signals() {
   for (const int number : {SIGINT, SIGTERM})
     std::signal(number, [](int) { signals_seen = signals_seen + 1; });
@@ -204,6 +231,10 @@ constexpr std::array modes{
          }},
     Mode{"loopers N THREADS: worker K makes K times N turns", [] { run_workers(named_looper); }},
     Mode{"short-threads N: of 3 writes each", short_threads},
+    Mode{"batches N: as short-threads N, and again for each byte of input", batches},
+    Mode{"mixed N THREADS MS: worker K makes K times N stores, the main thread N, a child 2000 "
+         "pages",
+         mixed},
     Mode{"attachable N: as workers N 3, on a line of input", attachable},
     Mode{"signals: prints how many SIGINT and SIGTERM came", count_signals},
 };

@@ -13,7 +13,7 @@
 namespace pm {
 namespace {
 
-constexpr std::array format_names{"table", "csv", "json", "jsonl", "svg", "html"};
+constexpr std::array format_names{"table", "csv", "json", "jsonl", "svg", "html", "prometheus"};
 
 std::string name_of(Format format) { return format_names.at(static_cast<std::size_t>(format)); }
 

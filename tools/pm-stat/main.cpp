@@ -29,6 +29,7 @@ constexpr const char* stat_examples =
   pm-stat -r 10 --warmup 2 ./app             means, spreads and 95 % intervals
   pm-stat --from run.json --csv              show or convert a saved result
   pm-stat -I 50ms --format html -o run.html ./app   a page with charts
+  pm-stat -a -I 15s --format prometheus -o node.prom   for node_exporter
   pm-stat --baseline run.json --fail-if 'instructions > 1.02 * baseline(instructions)' ./app
 )";
 
@@ -147,6 +148,9 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   if (baseline != nullptr || !saved || saved->whole().outcome.baseline.empty())
     conditions.require_baseline(baseline);
 
+  // A monitor must not grow with the threads that it has seen.
+  request.forgets_ended_threads = line.format() == Format::prometheus && request.interval;
+
   Output output{line.output_path(), STDERR_FILENO};
   const auto writer = make_stat_writer(line.format(), output, std::move(ceilings));
   Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
@@ -169,7 +173,7 @@ int stat_main(std::vector<std::string> arguments) {
                     .summary = "Counts what a command, a process, a cgroup or CPUs did.",
                     .usage = "[OPTIONS] [--] COMMAND...\n       pm-stat [OPTIONS] --from FILE",
                     .examples = stat_examples,
-                    .extra_formats = {Format::jsonl, Format::html},
+                    .extra_formats = {Format::jsonl, Format::html, Format::prometheus},
                     .wraps_command = true}};
   Request request;
   StatTexts texts;

@@ -62,8 +62,18 @@ std::vector<pid_t> ThreadLedger::take_ended() { return std::exchange(newly_ended
 
 void ThreadLedger::retire(const std::vector<pid_t>& ended) {
   for (const pid_t id : ended) {
-    const Entry& entry = threads_.at(id);
-    if (entry.ended) lineages_[entry.root].recent.erase(id);
+    const auto known = threads_.find(id);
+    if (known != threads_.end() && known->second.ended)
+      lineages_[known->second.root].recent.erase(id);
+  }
+}
+
+void ThreadLedger::forget(const std::vector<pid_t>& ended) {
+  for (const pid_t id : ended) {
+    const auto known = threads_.find(id);
+    if (known == threads_.end() || !known->second.ended) continue;
+    lineages_[known->second.root].births.erase(id);
+    threads_.erase(known);
   }
 }
 

@@ -39,6 +39,8 @@ class ThreadLedger {
   // The threads that have ended since the previous call.
   std::vector<pid_t> take_ended();
   void retire(const std::vector<pid_t>& ended);
+  // Takes retired threads out of their lineages too.
+  void forget(const std::vector<pid_t>& ended);
 
  private:
   struct Entry {

@@ -78,6 +78,7 @@ ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& r
     : counters_{counters},
       families_{counters.families},
       recorded_{recorded},
+      forgets_{target.forgets_ended_threads},
       endings_by_family_(families_.size()) {
   open_count_channels();
   open_trackers(target, roots);
@@ -201,6 +202,7 @@ void ThreadSplitter::start() {
   settle();
   const auto ended = ledger_.take_ended();
   ledger_.retire(ended);
+  if (forgets_) return ledger_.forget(ended);
   ended_before_start_.insert(ended.begin(), ended.end());
 }
 
@@ -209,6 +211,7 @@ void ThreadSplitter::stop() const { counters_.control(PERF_EVENT_IOC_DISABLE); }
 void ThreadSplitter::before_read() {
   // All that these threads did was in the previous read.
   ledger_.retire(ended_before_read_);
+  if (forgets_) ledger_.forget(ended_before_read_);
   settle();
   ended_before_read_ = ledger_.take_ended();
   ++reads_;
@@ -224,7 +227,9 @@ bool ThreadSplitter::knows_all_threads() const {
 
 Thread ThreadSplitter::owner_of_increase(pid_t root) {
   const auto sole = knows_all_threads() ? ledger_.sole_thread(root) : std::nullopt;
-  shared_an_increase_ = shared_an_increase_ || !sole;
+  if (!sole) shared_roots_.insert(root);
+  // Nothing will tell later what the thread did meanwhile, so its own running total ends here.
+  if (forgets_ && shared_roots_.contains(root)) return several_threads();
   return sole ? ledger_.thread(*sole) : several_threads();
 }
 
@@ -259,12 +264,13 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
         return !channel.ring || channel.ring.overflowed();
       });
   if (lost) notes.push_back("Threads may be missing: " + dropped.text());
-  if (reads_ > 1 && shared_an_increase_) {
+  if (reads_ > 1 && !shared_roots_.empty()) {
     notes.emplace_back(
         "In the timeline, threads that started during the measurement share a row with the one "
         "that "
         "started them.");
   }
+  if (forgets_) return;
 
   for (std::size_t index = 0; index < families_.size(); ++index) {
     const Family& family = families_[index];

@@ -60,6 +60,7 @@ class ThreadSplitter {
   const CounterSet& counters_;
   const std::vector<Family>& families_;
   bool recorded_;
+  bool forgets_;
   std::vector<UniqueFd> trackers_;
   std::vector<Channel> change_channels_;
   std::vector<Channel> count_channels_;
@@ -72,7 +73,8 @@ class ThreadSplitter {
   std::set<pid_t> ended_before_start_;
   std::vector<pid_t> ended_before_read_;
   std::size_t reads_ = 0;
-  bool shared_an_increase_ = false;
+  // The roots that have had an increase of several threads.
+  std::set<pid_t> shared_roots_;
 };
 
 }  // namespace pm

@@ -1,0 +1,98 @@
+"""-o replaces a file in one step, as the file that its users knew."""
+import json
+import os
+import resource
+import signal
+import stat as modes
+
+import pytest
+
+from support.stat import STAT, needs_root, started
+from support.tools import run
+
+WHOLE = ["table", "csv", "json", "jsonl", "html", "prometheus"]
+
+
+def save(path, *arguments, before=(STAT,), **options):
+    process = run(*before, "--json", "-o", path, *arguments, "true", **options)
+    assert process.returncode == 0, process.stderr
+
+
+def is_result(path):
+    return json.loads(path.read_text())["exit_code"] == 0
+
+
+def small_files(size):
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+
+
+@pytest.mark.parametrize("form", WHOLE)
+def test_a_report_that_does_not_fit_leaves_the_old_one(tmp_path, form):
+    (tmp_path / "old").write_text("precious")
+    for name in ("old", "new"):
+        process = run(STAT, "--format", form, "-r", "2", "-o", tmp_path / name, "true", **small_files(300))
+        assert process.returncode in (125, -signal.SIGXFSZ)
+    assert os.listdir(tmp_path) == ["old"] and (tmp_path / "old").read_text() == "precious"
+
+
+def test_a_timeline_that_does_not_fit_ends_with_a_whole_interval(tmp_path):
+    path = tmp_path / "timeline"
+    process = run(STAT, "--format", "jsonl", "-I", "1", "-e", "proc::page-faults", "-p", str(os.getpid()), "-o", path,
+                  **small_files(5000))
+    assert process.returncode == 125 and "File too large" in process.stderr
+    assert [json.loads(line) for line in path.read_text().splitlines()][-1]["name"] == "proc::page-faults"
+
+
+def test_a_killed_pm_stat_leaves_no_file(tmp_path):
+    with started(STAT, "-o", tmp_path / "r", "sh", "-c", "echo ready; read line") as process:
+        assert process.stdout.readline() == "ready\n"
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["json", "prometheus"])
+def test_links_stay_links_and_permissions_stay(tmp_path, form):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real" / "old").write_text("old")
+    (tmp_path / "real" / "old").chmod(0o640)
+    for name in ("old", "new"):
+        (tmp_path / name).symlink_to(f"real/{name}")
+        assert run(STAT, "--format", form, "-o", tmp_path / name, "true").returncode == 0
+        assert (tmp_path / name).is_symlink() and "elapsed" in (tmp_path / "real" / name).read_text()
+    assert modes.S_IMODE((tmp_path / "old").stat().st_mode) == 0o640
+    assert sorted(os.listdir(tmp_path / "real")) == ["new", "old"]
+
+
+def test_a_new_file_follows_the_umask_and_may_have_the_longest_name(tmp_path):
+    save("n" * 255, cwd=tmp_path, umask=0o027)
+    assert modes.S_IMODE((tmp_path / ("n" * 255)).stat().st_mode) == 0o640
+
+
+@pytest.mark.parametrize("name", ["", ".", "missing/", "loop", "n" * 256, "/dev/fd/99"])
+def test_what_cannot_be_a_file_is_refused_before_the_command_runs(tmp_path, name):
+    (tmp_path / "loop").symlink_to("loop")
+    process = run(STAT, "-o", name, "echo", "ran", cwd=tmp_path)
+    assert (process.returncode, process.stdout, os.listdir(tmp_path)) == (125, "", ["loop"])
+
+
+def test_other_names_and_descriptors_of_the_file_get_the_report(tmp_path):
+    for name in ("linked", "opened"):
+        (tmp_path / name).write_text("x" * 100_000)
+    os.link(tmp_path / "linked", tmp_path / "twin")
+    save(tmp_path / "linked")
+    assert is_result(tmp_path / "twin")
+    with open(tmp_path / "opened") as opened:
+        save(f"/dev/fd/{opened.fileno()}", pass_fds=[opened.fileno()])
+        assert json.load(opened)["exit_code"] == 0
+
+
+@needs_root
+def test_the_owner_stays_and_a_closed_folder_is_no_obstacle(nobody, tmp_path):
+    (tmp_path / "theirs").touch()
+    os.chown(tmp_path / "theirs", 1234, 5678)
+    save(tmp_path / "theirs")
+    assert ((tmp_path / "theirs").stat().st_uid, (tmp_path / "theirs").stat().st_gid) == (1234, 5678)
+    path = nobody.folder / "shared.json"
+    path.write_text("x" * 100_000)
+    path.chmod(0o666)
+    save(path, before=nobody.stat)
+    assert is_result(path) and path.stat().st_uid == 0
