@@ -60,8 +60,8 @@ inline bool feed_parser(std::string_view parser, std::string_view text) {
     } else if (parser == "likwid") {
       selector.add_group(parse_likwid_group(text, "NAME", "file"));
     } else {
-      const Group group = parser == "group" ? parse_group(text, "file")
-                                            : Group{.name = "G", .metrics = {{"m", Formula{text}}}};
+      Group group = parser == "group" ? parse_group(text, "file") : Group{.name = "G"};
+      if (parser != "group") group.metrics.push_back({"m", Formula{text}});
       if (!has_known_operands(group, fixture)) return false;
       selector.add_group(group);
     }

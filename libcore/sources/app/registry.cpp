@@ -1,6 +1,7 @@
 #include "sources/app/registry.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>

@@ -130,8 +130,8 @@ VendorFiles find_vendor_files(const std::string& path, Machine& machine) {
   if (!path_exists(path)) refuse_vendor_path(path, "does not exist");
   const bool pretended = machine.has_pretended_cpu();
   const JsonNode& tables = machine.model().file()["tables"];
-  const auto cpus =
-      pretended ? std::vector<MappedCpu>{{machine.model().name(), "cpu"}} : mapped_cpus(machine);
+  auto cpus = pretended ? std::vector<MappedCpu>{} : mapped_cpus(machine);
+  if (pretended) cpus.push_back({machine.model().name(), "cpu"});
   const bool arm =
       pretended ? tables["linux"].text.starts_with("arm64") : cpus[0].id.starts_with("0x");
 
