@@ -65,10 +65,10 @@ if(PM_LUA AND lua_headers)
 endif()
 if(TARGET pm_native AND PM_INSTALL)
   install(TARGETS pm_native DESTINATION lib/lua/5.4)
-  # Lua looks in the second, and LIKWID's scripts in the first.
-  foreach(folder share/lua share/lua/5.4)
-    install(DIRECTORY bindings/lua/ DESTINATION ${folder} FILES_MATCHING PATTERN *.lua)
-  endforeach()
+  # Lua looks in the first, and LIKWID's scripts in the second.
+  install(DIRECTORY bindings/lua/ DESTINATION share/lua/5.4 FILES_MATCHING PATTERN *.lua)
+  install(DIRECTORY bindings/lua/ DESTINATION share/lua FILES_MATCHING PATTERN *.lua PATTERN likwid.lua EXCLUDE)
+  pm_install_unless_likwids(bindings/lua/likwid.lua share/lua)
 endif()
 
 if(PM_OCTAVE AND NOT CMAKE_CROSSCOMPILING)

@@ -1,6 +1,15 @@
 # Finds the system's libraries and gives each an imported target. One message names all that are
 # missing.
 
+# A compiler that brings its own C library, as conda's do, can still use the system's libpfm4, if it
+# sees the system's headers only after its own.
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_SYSROOT AND NOT /usr/include IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  set(triplet ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+  list(APPEND CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES /usr/include)
+  add_compile_options(-idirafter/usr/include -idirafter/usr/include/${triplet})
+  list(APPEND CMAKE_SYSTEM_LIBRARY_PATH /usr/lib/${triplet})
+endif()
+
 set(pm_missing_files "")
 set(pm_missing_packages "")
 
@@ -68,14 +77,14 @@ endif()
 # hwloc is not linked but opened at run time, by the requests that need it.
 find_library(PM_hwloc_LIBRARY hwloc HINTS ${PM_hwloc_INCLUDE_DIR}/../lib)
 
-# The folders of these libraries that the linker and the loader would not search unasked.
-set(pm_library_folders "")
+# The folders of these libraries that the loader would not search unasked.
+set(pm_run_path "")
 foreach(library IN LISTS pm_shared_libraries PM_hwloc_LIBRARY)
   cmake_path(GET library PARENT_PATH folder)
-  if(library AND NOT CMAKE_CROSSCOMPILING AND NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-    list(APPEND pm_library_folders ${folder})
+  if(library AND NOT CMAKE_CROSSCOMPILING AND NOT folder MATCHES "^(/usr)?/lib(64)?(/[^/]*-linux-[^/]*)?$")
+    list(APPEND pm_run_path ${folder})
   endif()
 endforeach()
-list(REMOVE_DUPLICATES pm_library_folders)
-list(APPEND CMAKE_BUILD_RPATH ${pm_library_folders})
-list(APPEND CMAKE_INSTALL_RPATH ${pm_library_folders})
+list(REMOVE_DUPLICATES pm_run_path)
+list(APPEND CMAKE_BUILD_RPATH ${pm_run_path})
+list(APPEND CMAKE_INSTALL_RPATH ${pm_run_path})

@@ -1,49 +1,103 @@
-"""The installed library, used from outside the checkout, and the examples of the docs."""
+"""The installed tools and library, used from outside the checkout, and the examples of the docs."""
+import json
 import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support.stat import stat
-from support.tools import BUILD, ROOT, SANITIZED, run
+from support.installed import (EVENT_SET_OUTPUT, MARKERS, REGIONS, TOOLS, check_regions_example,
+                               compile_with_pkg_config, exported_symbols, internal_symbols, succeed)
+from support.stat import Result, stat
+from support.tools import BUILD, ROOT, SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the plain build is the one to install")
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 LIKWID_EXAMPLE = Path(os.environ.get("PM_LIKWID_EXAMPLES", "/usr/share/likwid/examples"), "C-markerAPI.c")
 
 
-def succeed(*argv, **options):
-    process = run(*argv, **options)
-    assert process.returncode == 0, process.stdout + process.stderr
-    return process.stdout
-
-
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     """It is moved after the installation."""
     folder = tmp_path_factory.mktemp("install")
-    succeed("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
+    succeed("cmake", "--install", BUILD, "--prefix", "first prefix", cwd=folder)
+    return (folder / "first prefix").rename(folder / "moved prefix")
 
 
 @pytest.fixture(scope="module")
 def build(prefix):
-    path = {"PKG_CONFIG_PATH": str(next(prefix.glob("**/pkgconfig")))}
-    flags = shlex.split(succeed("pkg-config", "--cflags", "--libs", "pm", env=path))
-
     def compiled(source, *options):
-        program = prefix.parent / Path(source).stem
-        succeed("cc" if Path(source).suffix == ".c" else "c++", source, "-o", program, *options, *flags)
-        return program
+        return compile_with_pkg_config(prefix, source, prefix.parent / Path(source).stem, *options)
     return compiled
 
 
-def test_the_region_example_with_only_pkg_config(build):
-    result = stat(build(ROOT / "examples/regions.c", "-std=c99", *STRICT))
-    assert result.split("calls", "region") == {"fill": 1, "solve": 1, "solve/sweep": 10}
+def test_the_region_example_with_only_pkg_config(prefix, build):
+    check_regions_example(prefix / "bin/pm-stat", build(REGIONS, "-std=c99", *STRICT))
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_each_tool_has_its_manual_and_completions(prefix, name):
+    assert (prefix / f"share/man/man1/{name}.1").read_text() == (ROOT / f"man/{name}.1").read_text()
+    for shell, path in (("bash", f"bash-completion/completions/{name}"), ("zsh", f"zsh/site-functions/_{name}"),
+                        ("fish", f"fish/vendor_completions.d/{name}.fish")):
+        assert (prefix / "share" / path).read_text() == succeed(prefix / "bin" / name, "--completions", shell)
+
+
+def test_no_file_leads_back_to_the_checkout_or_the_first_prefix(prefix):
+    for path in filter(Path.is_file, prefix.glob("**/*")):
+        assert path.resolve().is_relative_to(prefix.resolve())
+        content = path.read_bytes()
+        if content.startswith(b"\x7fELF"):
+            content = succeed("readelf", "--dynamic", path.name, cwd=path.parent).encode()
+        elif path.suffix not in (".pc", ".cmake", ".lua", ".m", ".h"):
+            continue
+        assert not [place for place in (f"{ROOT}/", f"{BUILD}/", "first prefix") if place.encode() in content], path
+
+
+def test_likwids_files_in_the_prefix_are_kept_and_pms_own_replaced(tmp_path):
+    prefix = tmp_path / "opt/both"
+    theirs, ours = prefix / "include/likwid-marker.h", prefix / "share/lua/likwid.lua"
+    for path, text in (theirs, "#define LIKWID_MARKER_INIT\n"), (ours, 'require("pm.older")\n'):
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    printed = succeed("cmake", "--install", BUILD / "libcore", "--prefix", "/opt/both", env={"DESTDIR": str(tmp_path)})
+    assert f"Keeping LIKWID's {theirs}" in printed and theirs.read_text() == "#define LIKWID_MARKER_INIT\n"
+    if (prefix / "share/lua/pm.lua").exists():
+        assert ours.read_text() == (ROOT / "libcore/bindings/lua/likwid.lua").read_text()
+    (tmp_path / "marked.c").write_text(MARKERS)
+    program = compile_with_pkg_config(prefix, tmp_path / "marked.c", tmp_path / "marked")
+    assert stat(program).split("calls", "region") == {"marked": 1}
+
+
+@pytest.fixture(scope="module")
+def solver(prefix, build):
+    """A shared object that uses only regions."""
+    source = prefix.parent / "libsolver.so.c"
+    source.write_text('#include <pm/pm.h>\nvoid solve(void) { pm_region_begin("inner"); pm_region_end("inner"); }')
+    return build(source, "-shared", "-fPIC")
+
+
+def test_a_shared_object_exports_all_of_the_interface_and_nothing_internal(prefix, solver):
+    exported = exported_symbols(solver)
+    assert internal_symbols(exported) == []
+    table = succeed("readelf", "--syms", "--wide", next(prefix.glob("**/libpm.a")))
+    interface = set(re.findall(r"FUNC +GLOBAL +DEFAULT +\d+ (.*)", table))
+    assert {"pm_counter_add_double_at", "likwid_markerStartRegion", "_ZN2pm8EventSet5startEv"} <= interface <= exported
+
+
+def test_a_program_and_its_shared_object_make_one_report(build, solver, tmp_path):
+    (tmp_path / "twice.c").write_text(
+        '#include <pm/pm.h>\nvoid solve(void);\nint main(void) { pm_region_begin("outer"); solve();\n'
+        'pm_counter_add_int64(pm_counter_register(PM_COUNTER_GLOBAL, "solved", PM_COUNTER_INT64, 0), 7);\n'
+        'return pm_region_end("outer"); }')
+    # The linker takes the interface from whichever comes first.
+    archive = next(solver.parent.glob("**/libpm.a"))
+    for order in [solver], [archive, "-Wl,--no-as-needed", solver]:
+        program = build(tmp_path / "twice.c", *order)
+        alone = succeed(program, env={"PM_EVENTS": "page-faults", "PM_FORMAT": "json", "PM_OUTPUT": "-"})
+        for result in stat(program), Result(json.loads(alone)):
+            assert result.split("calls", "region") == {"outer": 1, "outer/inner": 1} and result["app::solved"] == 7
 
 
 def test_the_task_pool_example(build):
@@ -66,7 +120,7 @@ def test_cmake_finds_it_for_cpp_and_for_c_alone(prefix, tmp_path):
             f"add_executable(user {example})\ntarget_link_libraries(user pm::core)\n")
         succeed("cmake", "-G", "Ninja", "-S", project, "-B", project / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
         succeed("cmake", "--build", project / "build")
-    assert re.match(r"page-faults: \d+ \ntask-clock: [\d.]+ s\ninstructions: ", succeed(tmp_path / "CXX/build/user"))
+    assert re.match(EVENT_SET_OUTPUT, succeed(tmp_path / "CXX/build/user"))
 
 
 def test_the_headers_need_only_the_standard_library(prefix, tmp_path):
