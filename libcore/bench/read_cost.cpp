@@ -10,6 +10,7 @@
 #include "pm/error.h"
 #include "sources/app/program_board.h"
 #include "sources/perf/counter.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -23,7 +24,7 @@ Notes unavailable_values(LiveSet& set) {
   Notes found;
   for (std::size_t i = 0; i < set.size(); ++i) {
     // A ratio of events that have not moved yet is no failure to count.
-    if (values.at(i).status == PM_UNAVAILABLE && !contains(values.at(i).reason, "its formula"))
+    if (values.at(i).status == PM_UNAVAILABLE && !reasons::is_undefined_ratio(values.at(i).reason))
       found.push_back(fmt::format("{} is unavailable: {}", set.name(i), values.at(i).reason));
   }
   return found;

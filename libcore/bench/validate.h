@@ -24,8 +24,8 @@ struct WorkloadCount {
 using WorkloadCounter =
     std::function<WorkloadCount(const KnownAnswer&, const std::string& event, const Workload&)>;
 
-// Measures with pm::measure(). `command` runs the workload whose text is added as a last argument.
-// The counter throws if a signal ends the measurement.
+// Measures as pm-stat does. `command` runs the workload whose text is added as a last argument.
+// While the counter lives, a signal makes it throw.
 WorkloadCounter command_counter(Machine& machine, std::vector<std::string> command);
 
 struct CheckResult {

@@ -78,10 +78,9 @@ void Conditions::extend(Request& request, Machine& machine) {
   check_request(request);
   Catalog catalog{machine};
   const TargetKind kind = target_kind_of(request);
-  const bool by_default =
-      request.event_lists.empty() && request.groups.empty() && request.metrics.empty();
+  request.adds_to_defaults = request.has_default_events();
   Selector selector{catalog, Target{.kind = kind}};
-  if (by_default) selector.add_default_events(false);
+  if (request.adds_to_defaults) selector.add_default_events(false);
   for (const auto& list : request.event_lists) selector.add_events(list);
   for (const auto& group : request.groups) selector.add_groups(group);
   for (const auto& metric : request.metrics) selector.add_metric(metric);
@@ -111,8 +110,6 @@ void Conditions::extend(Request& request, Machine& machine) {
       }
     }
   }
-  if (by_default && !(request.event_lists.empty() && request.metrics.empty()))
-    request.event_lists.insert(request.event_lists.begin(), default_event_list(kind));
 }
 
 void Conditions::require_names_in(const Header& header) const {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "os/text.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -29,7 +30,7 @@ RateMeter::RateMeter(Kind kind, Coverage coverage)
   events_.start();
   const EventValues values = events_.read();
   // A counter that waits for its turn on the PMU may yet get one.
-  if (!contains(values[0].reason(), "never got a turn")) require_counted_rate(events_, values);
+  if (!reasons::needs_only_time(values[0].reason())) require_counted_rate(events_, values);
 }
 
 pm_rate RateMeter::next() {

@@ -18,6 +18,8 @@ struct Request {
   std::vector<std::string> groups;
   // NAME=FORMULA
   std::vector<std::string> metrics;
+  // The default events too, as when a condition adds its operands.
+  bool adds_to_defaults = false;
 
   // At most one of these; with none, the command is measured.
   bool all_cpus = false;
@@ -35,6 +37,9 @@ struct Request {
   // With intervals: the totals then have only the threads of the last one.
   bool forgets_ended_threads = false;
 
+  [[nodiscard]] bool has_default_events() const {
+    return adds_to_defaults || (event_lists.empty() && groups.empty() && metrics.empty());
+  }
   bool operator==(const Request&) const = default;
 };
 

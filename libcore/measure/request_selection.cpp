@@ -10,16 +10,11 @@ namespace pm {
 
 Selection select_request(const Request& request, Catalog& catalog, const Target& target) {
   Selector selector{catalog, target};
-  // A condition that needs more than the default events puts their list before its own.
-  std::span lists{request.event_lists};
-  const bool extended = !lists.empty() && lists[0] == default_event_list(target.kind);
-  const bool by_default =
-      extended || (lists.empty() && request.groups.empty() && request.metrics.empty());
-  if (by_default)
+  if (request.has_default_events())
     selector.add_default_events(request.interval &&
                                 *request.interval < std::chrono::milliseconds{50});
   const std::size_t defaults = selector.selection().events.size();
-  for (const auto& list : lists.subspan(extended ? 1 : 0)) selector.add_events(list);
+  for (const auto& list : request.event_lists) selector.add_events(list);
   for (const auto& group : request.groups) selector.add_groups(group);
   for (const auto& metric : request.metrics) selector.add_metric(metric);
   selector.add_default_metrics();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "os/immortal.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -16,7 +17,7 @@ Number scaled(Number raw, double scale) {
 
 const Value& never_ran() {
   static const Value& value = immortal(
-      unavailable({"its counter never got a turn on the PMU",
+      unavailable({reasons::no_turn,
                    "count fewer events or use --exact; if the NMI watchdog holds a counter, "
                    "sudo sysctl kernel.nmi_watchdog=0"}));
   return value;

@@ -10,6 +10,7 @@
 #include "sources/perf/modifiers.h"
 #include "sources/perf/permissions.h"
 #include "sources/perf/tables.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -37,9 +38,8 @@ std::string sharing_key(const Event& event) {
 // These times advance in clock ticks, so short ones would give a false ratio.
 std::string when_long_enough(const std::string& operand, const std::string& tested,
                              double seconds) {
-  return fmt::format(
-      "({} >= {} ? {} : {})", tested, seconds, operand,
-      unavailable_formula("the time is too short for the kernel's tick-based accounting"));
+  return fmt::format("({} >= {} ? {} : {})", tested, seconds, operand,
+                     unavailable_formula(reasons::no_tick));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "os/immortal.h"
 #include "os/shared_library.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -33,8 +34,8 @@ Known chosen_branch(const Known& condition, const Known& then, const Known& othe
 }  // namespace
 
 Value Formula::apply(Op op, const Value& a, const Value& b) {
-  static const Value& by_zero = immortal(unavailable({"its formula divides by zero"}));
-  static const Value& not_finite = immortal(unavailable({"its formula has no finite result"}));
+  static const Value& by_zero = immortal(unavailable({reasons::divides_by_zero}));
+  static const Value& not_finite = immortal(unavailable({reasons::not_finite}));
   // One side can settle these, whatever the other is.
   if (op == Op::logical_and || op == Op::logical_or) {
     const bool decisive = op == Op::logical_or;

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::array default_metric_names{"cpus_busy", "clock", "ipc", "branch_miss_ratio"};
 
-}  // namespace
-
 std::string default_event_list(TargetKind kind) {
   const std::string times = kind == TargetKind::cpus
                                 ? "cpu-clock,sys::busy-time"
@@ -25,6 +23,8 @@ std::string default_event_list(TargetKind kind) {
   return times + (has_peak ? ",proc::max-rss" : "") +
          ",page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses";
 }
+
+}  // namespace
 
 bool is_default_metric(std::string_view name) {
   return std::ranges::count(default_metric_names, lowercase(name)) > 0;

@@ -6,8 +6,6 @@
 
 namespace pm {
 
-// The -e list that is counted when nothing is asked for.
-std::string default_event_list(TargetKind kind);
 // Whether it is cpus_busy, clock, ipc or branch_miss_ratio, in any letter case.
 bool is_default_metric(std::string_view name);
 

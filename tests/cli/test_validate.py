@@ -5,7 +5,6 @@ import json
 import os
 import platform
 import re
-import select
 import shutil
 import signal
 import subprocess
@@ -136,11 +135,7 @@ def test_a_signal_ends_the_checks_without_a_report():
     with subprocess.Popen([BENCH, "validate", "task-clock", "cpu-time"], stdout=subprocess.PIPE) as process:
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.3)
-        # One that comes just as a kernel ends can be missed, so it is repeated, as a user would.
-        for _ in range(400):
-            process.send_signal(signal.SIGTERM)
-            if select.select([process.stdout], [], [], 0.02)[0]:
-                break
+        process.send_signal(signal.SIGTERM)
         assert process.communicate(timeout=20)[0] == b"" and process.returncode != 0
 
 

@@ -7,6 +7,7 @@
 
 #include "os/suggest.h"
 #include "os/text.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -31,13 +32,9 @@ void limit_mex_outputs(const MexCall& call, std::size_t limit) {
                    "see help pm"};
 }
 
-// A ratio of events that did not move is NaN. It is no failure to count.
-bool is_undefined_ratio(const EventValue& value) { return contains(value.reason(), "its formula"); }
-
-// A turn on the PMU, a clock tick or a sampling window.
-bool needs_only_time(const EventValue& value) {
-  return contains(value.reason(), "never got a turn") || contains(value.reason(), "too short") ||
-         contains(value.reason(), "shorter than");
+// A ratio of events that did not move is NaN.
+bool failed_to_count(const EventValue& value) {
+  return !value.available() && !reasons::is_undefined_ratio(value.reason());
 }
 
 [[noreturn]] void refuse_uncounted(const std::string& name, const EventValue& value) {
@@ -48,7 +45,7 @@ MexAnswer mex_answer_of(const EventSet& events, const EventValues& values) {
   MexAnswer answer;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const EventValue value = values[i];
-    if (!value.available() && !is_undefined_ratio(value)) refuse_uncounted(events.name(i), value);
+    if (failed_to_count(value)) refuse_uncounted(events.name(i), value);
     answer.values.push_back(value.available() ? value.number()
                                               : std::numeric_limits<double>::quiet_NaN());
     if (value.estimated()) answer.coverage = std::min(answer.coverage, value.coverage());
@@ -114,7 +111,7 @@ void MexSession::start(const MexCall& call) {
   events.start();
   const EventValues values = events.read();
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!values[i].available() && !is_undefined_ratio(values[i]) && !needs_only_time(values[i]))
+    if (failed_to_count(values[i]) && !reasons::needs_only_time(values[i].reason()))
       refuse_uncounted(events.name(i), values[i]);
   }
   // Anew, so that the stretch up to that read spoils nothing.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "os/text.h"
+#include "sources/reasons.h"
 
 namespace pm {
 
@@ -64,10 +65,9 @@ GpuValue GpuTrack::value_of(const Gathered& gathered, Duration length) const {
   if (silence_) return {.problem = silence_, .lacking = true};
   if (window_ == Duration{} || length > 2 * window_)
     return {.problem = Problem{"the device gave no sample in this time", "measure for longer"}};
-  return {.problem = Problem{
-              fmt::format("the time measured is shorter than the sampling window of {:g} ms",
-                          to_seconds(window_) * 1e3),
-              "measure a longer run, or use a longer interval"}};
+  return {.problem =
+              Problem{fmt::format("{} of {:g} ms", reasons::no_window, to_seconds(window_) * 1e3),
+                      "measure a longer run, or use a longer interval"}};
 }
 
 GpuValue GpuTrack::take_interval(Duration length) {
