@@ -9,6 +9,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/library_lock.h"
+#include "os/output_name.h"
 #include "os/text.h"
 #include "pm/error.h"
 #include "report/escape.h"
@@ -43,9 +44,7 @@ Format format_from_environment() {
 
 // Absolute, since the file is opened only at exit, when no descriptor can have been closed under
 // us.
-std::optional<std::string> path_from_environment() {
-  const std::string path =
-      replaced(environment_text("PM_OUTPUT"), "%p", std::to_string(::getpid()));
+std::optional<std::string> checked_path(const std::string& path) {
   if (path.empty()) return std::nullopt;
   try {
     const Output trial{path, STDERR_FILENO};
@@ -55,8 +54,8 @@ std::optional<std::string> path_from_environment() {
   return path == "-" ? path : std::filesystem::absolute(path).string();
 }
 
-Request request_from_environment() {
-  Request request;
+Request request_from_environment(std::optional<RankLaunch> launch) {
+  Request request{.launch = std::move(launch)};
   const std::string line = read_file("/proc/self/cmdline").value_or("");
   for (const auto word : split(line, '\0')) request.command.emplace_back(word);
   request.command.pop_back();
@@ -80,6 +79,7 @@ Request request_from_environment() {
     finish_thread_recorder();
     std::fflush(stdout);
     Output output{own_report->path, STDERR_FILENO};
+    if (own_report->measurement.has_other_ranks()) output.keep_lines_whole();
     own_report->measurement.report(*make_stat_writer(own_report->format, output));
   } catch (...) {
     tell_failure();
@@ -96,8 +96,9 @@ void start_program() {
     if (auto plan = read_region_plan(*program_board())) watch_regions(std::move(*plan));
   } else if (program_watcher() == Watcher::own_report) {
     try {
-      own_report = new OwnReport{::getpid(), format_from_environment(), path_from_environment(),
-                                 OwnMeasurement{request_from_environment()}};
+      const OutputName output = name_output(environment_text("PM_OUTPUT"), "PM_OUTPUT");
+      own_report = new OwnReport{::getpid(), format_from_environment(), checked_path(*output.path),
+                                 OwnMeasurement{request_from_environment(output.launch)}};
     } catch (...) {
       tell_failure();
     }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "measure/slice_store.h"
+#include "measure/job.h"
 #include "os/text.h"
 
 namespace pm {
@@ -49,6 +49,12 @@ void note_other_setting(const WholeResult& baseline, const Header& own, Notes& n
   if (baseline.outcome.cut_off) note("is cut off, so some or all of its totals are missing");
 }
 
+std::string ranks_in_words(const WholeResult& result) {
+  if (result.header.rank && !result.header.rank->is_alone()) return "one rank of a job";
+  const std::size_t ranks = result.outcome.job ? result.outcome.job->attendance.merged_ranks : 1;
+  return ranks == 1 ? "one process" : fmt::format("{} ranks", ranks);
+}
+
 }  // namespace
 
 void apply_baseline(const WholeResult& baseline, const std::string& file, WholeResult& result) {
@@ -82,6 +88,14 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
   std::erase_if(notes,
                 [](const std::string& note) { return note.starts_with(baseline_note_opening); });
   note_other_setting(baseline, result.header, notes);
+  if (ranks_in_words(baseline) != ranks_in_words(result)) {
+    notes.push_back(fmt::format("{}is of {}, and this result of {}.", baseline_note_opening,
+                                ranks_in_words(baseline), ranks_in_words(result)));
+  }
+  if (const auto& job = baseline.outcome.job; job && !job->attendance.warning.empty()) {
+    notes.push_back(fmt::format("{}is {}, so its totals are not compared.", baseline_note_opening,
+                                job->attendance.warning));
+  }
   if (!other_levels.empty()) {
     notes.push_back(fmt::format(
         "{}and this result do not both include the kernel in {}: one covers user space only.",

@@ -14,6 +14,7 @@ class OwnMeasurement {
 
   // It has no totals of hardware events, whose counters the regions need.
   void report(Sink& sink);
+  [[nodiscard]] bool has_other_ranks() const { return request_.has_other_ranks(); }
 
  private:
   Request request_;

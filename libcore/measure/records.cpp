@@ -57,16 +57,6 @@ PartValues part_values(const Selection& selection, const Sheet::Row& row,
   return values;
 }
 
-const char* implausibility(const Metric& metric, const Value& value) {
-  constexpr Number rounding = 1e-9;
-  if (!value.available()) return nullptr;
-  if (metric.unit == "share" || metric.unit == "%") {
-    const Number share = metric.unit == "%" ? value.number / 100 : value.number;
-    if (share < -rounding || share > 1 + rounding) return "outside 0 to 100 %";
-  }
-  return metric.role == Metric::Role::quantity && value.number < 0 ? "below zero" : nullptr;
-}
-
 bool is_count_unit(const std::string& unit) { return unit.empty() || unit == "B"; }
 
 Definition define_event(const Event& event) {
@@ -117,6 +107,16 @@ Definition define_metric(const Selection& selection, std::size_t index) {
 }
 
 }  // namespace
+
+const char* implausibility(const std::string& unit, bool is_quantity, const Value& value) {
+  constexpr Number rounding = 1e-9;
+  if (!value.available()) return nullptr;
+  if (unit == "share" || unit == "%") {
+    const Number share = unit == "%" ? value.number / 100 : value.number;
+    if (share < -rounding || share > 1 + rounding) return out_of_range_warning;
+  }
+  return is_quantity && value.number < 0 ? "below zero" : nullptr;
+}
 
 void define(const Selection& selection, Header& header) {
   auto& definitions = header.definitions;
@@ -172,7 +172,9 @@ void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
     const Metric& metric = selection.metrics[i];
     if (metric.role == Metric::Role::verdict) continue;
     if (const auto& value = values.metrics[i])
-      slice.records.push_back({definition, part, *value, implausibility(metric, *value)});
+      slice.records.push_back(
+          {definition, part, *value,
+           implausibility(metric.unit, metric.role == Metric::Role::quantity, *value)});
     ++definition;
   }
 }

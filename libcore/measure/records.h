@@ -22,6 +22,10 @@ Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const
 void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
               std::span<const Value> elapsed);
 
+inline constexpr const char* out_of_range_warning = "outside 0 to 100 %";
+// Why the value of a metric cannot be right, or null.
+const char* implausibility(const std::string& unit, bool is_quantity, const Value& value);
+
 // The first verdict of each group that holds for the totals.
 std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,
                                    std::span<const Value> elapsed);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "os/clock.h"
+#include "os/launcher.h"
 #include "sources/target.h"
 
 namespace pm {
@@ -37,6 +38,11 @@ struct Request {
   // With intervals: the totals then have only the threads of the last one.
   bool forgets_ended_threads = false;
 
+  std::optional<RankLaunch> launch;
+  // Whether something is decided on this rank's own values, so that it leaves none to another.
+  bool needs_every_value = false;
+
+  [[nodiscard]] bool has_other_ranks() const { return launch && !launch->rank.is_alone(); }
   [[nodiscard]] bool has_default_events() const {
     return adds_to_defaults || (event_lists.empty() && groups.empty() && metrics.empty());
   }

@@ -2,11 +2,38 @@
 
 #include <sys/utsname.h>
 
+#include <set>
+
 #include "measure/records.h"
 #include "measure/schedule.h"
 #include "metrics/selector.h"
+#include "topology/topology.h"
 
 namespace pm {
+namespace {
+
+// Each rank would open the same few uncore counters, and get a sliver of their time.
+void leave_sockets_to_first_rank(const Request& request, Events& events) {
+  if (!request.launch || request.launch->local_rank.value_or(0) == 0 || request.cpus ||
+      request.needs_every_value)
+    return;
+  for (Event& event : events) {
+    if (event.scope != Scope::socket || event.problem) continue;
+    event.problem = {"it covers whole sockets, so only the first rank of each host counts it",
+                     "merge the ranks with pm-stat --from; with --strict, every rank counts it"};
+  }
+}
+
+std::vector<int> sockets_covered(const Target& target, Machine& machine) {
+  if (target.socket_cpus.empty()) return {};
+  std::set<int> sockets;
+  for (const HardwareThread& thread : machine.topology().threads) {
+    if (std::ranges::count(target.cpus, thread.cpu) > 0) sockets.insert(thread.socket);
+  }
+  return {sockets.begin(), sockets.end()};
+}
+
+}  // namespace
 
 Selection select_request(const Request& request, Catalog& catalog, const Target& target) {
   Selector selector{catalog, target};
@@ -20,7 +47,10 @@ Selection select_request(const Request& request, Catalog& catalog, const Target&
   selector.add_default_metrics();
   Selection selection = selector.take();
   for (Event& event : std::span{selection.events}.first(defaults)) event.by_default = true;
-  return schedule(selection, catalog.machine(), request.exact);
+  selection = schedule(selection, catalog.machine(), request.exact);
+  // After the schedule, so that --exact runs every rank's command as often.
+  leave_sockets_to_first_rank(request, selection.events);
+  return selection;
 }
 
 Header make_header(const Request& request, const Target& target, const Selection& selection,
@@ -34,8 +64,13 @@ Header make_header(const Request& request, const Target& target, const Selection
                 .pid = request.pid.value_or(0),
                 .cpus = target.kind == TargetKind::cpus ? target.cpus : CpuList{},
                 .cgroup = target.cgroup.name,
+                .sockets = sockets_covered(target, machine),
                 .split = request.split,
                 .interval = request.interval};
+  if (const auto& launch = request.launch) {
+    header.rank = launch->rank;
+    if (!launch->host.empty()) header.machine.host = launch->host;
+  }
   define(selection, header);
   return header;
 }

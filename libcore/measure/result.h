@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "metrics/selection.h"
+#include "os/launcher.h"
 #include "sources/source.h"
 
 namespace pm {
@@ -62,6 +63,8 @@ struct Part {
   std::optional<int> node;
   // Of a thread, a codelet or a device.
   std::string name;
+  // Of a device. Unlike its number, it is the same for every process of a host.
+  std::string pci_address;
   // Whether the region was not ended before its thread did.
   bool left_open = false;
 
@@ -79,6 +82,15 @@ struct Spread {
   std::optional<double> ci95;
 };
 
+// A rank of a merged result, or without one, a host.
+struct Member {
+  std::optional<int> rank;
+  std::string host;
+};
+
+struct Balance;
+class Job;
+
 struct Record {
   std::size_t definition = 0;
   // Into Slice::parts.
@@ -90,6 +102,8 @@ struct Record {
   std::optional<Spread> spread;
   // Only in totals: the same record's value in --baseline, if it is available there.
   std::optional<Value> baseline;
+  // Only in merged totals.
+  std::shared_ptr<const Balance> balance;
 
   // Since the baseline, as a fraction of it: 0.02 is 2 % more. Nothing for a rise from zero.
   [[nodiscard]] std::optional<double> change() const {
@@ -114,6 +128,8 @@ struct Slice {
   std::vector<Record> records;
   // Set in Outcome::runs; the first is 1.
   std::optional<std::size_t> run;
+  // Set in the slices of Outcome::job.
+  std::optional<Member> member;
 };
 
 struct MachineInfo {
@@ -131,6 +147,10 @@ struct Header {
   pid_t pid = 0;
   CpuList cpus;
   std::string cgroup;
+  // The sockets that socket-wide events cover. Empty for all.
+  std::vector<int> sockets;
+  // Set under a launcher, and not in a merged result.
+  std::optional<Rank> rank;
 
   Split split = Split::none;
   std::optional<Duration> interval;
@@ -173,6 +193,9 @@ struct Outcome {
   // There are then no intervals.
   std::vector<Slice> runs;
   std::size_t warmup_runs = 0;
+
+  // The ranks and hosts that the totals are merged from, or null.
+  std::shared_ptr<const Job> job;
 
   // The file of --baseline, or empty.
   std::string baseline;

@@ -26,13 +26,6 @@ bool runs_have_like_threads(const std::vector<Slice>& runs) {
   });
 }
 
-// A double or a 64-bit integer, so that a table from the file has the same digits.
-Number as_it_is_saved(Number mean) {
-  if (mean > 1e15 && mean <= UINT64_MAX) return static_cast<std::uint64_t>(mean);
-  if (mean < -1e15 && mean >= INT64_MIN) return static_cast<std::int64_t>(mean);
-  return static_cast<double>(mean);
-}
-
 class RunAverager {
  public:
   RunAverager(const Header& header, const std::vector<Slice>& runs)
@@ -156,35 +149,8 @@ void note_outliers(const Header& header, const std::vector<Slice>& runs, Notes& 
 
 }  // namespace
 
-std::vector<std::size_t> RunSet::merge_header(const Header& header) {
-  const std::size_t known = header_.definitions.size();
-  if (size_ == 0) {
-    header_ = header;
-    header_.definitions.clear();
-    header_.shown.clear();
-  }
-  std::vector<std::size_t> positions;
-  for (DefinitionKey& key : keys_of(header.definitions)) {
-    const Definition& definition = header.definitions[positions.size()];
-    const auto [entry, added] = positions_.try_emplace(std::move(key), header_.definitions.size());
-    if (added) header_.definitions.push_back(definition);
-    positions.push_back(entry->second);
-    header_.definitions[entry->second].never_available &= definition.never_available;
-    header_.definitions[entry->second].user_only |= definition.user_only;
-  }
-  for (std::size_t i = known; i < header_.definitions.size(); ++i) {
-    Definition& added = header_.definitions[i];
-    for (std::size_t& operand : added.operands) operand = positions[operand];
-    if (added.beside) added.beside = positions[*added.beside];
-  }
-  for (const std::size_t index : header.shown) {
-    if (positions[index] >= known) header_.shown.push_back(positions[index]);
-  }
-  return positions;
-}
-
 void RunSet::add(const WholeResult& run) {
-  const auto positions = merge_header(run.header);
+  const auto positions = names_.add(run.header);
   const Slice where{.run = ++size_};
   for (Record record : run.totals.records) {
     record.definition = positions[record.definition];
@@ -204,11 +170,11 @@ void RunSet::add(const WholeResult& run) {
 }
 
 WholeResult RunSet::summary() const {
-  WholeResult result{.header = header_, .outcome = {.notes = notes_}};
+  WholeResult result{.header = names_.header, .outcome = {.notes = notes_}};
   Outcome& outcome = result.outcome;
   store_.for_each({}, [&](Slice&& run) { outcome.runs.push_back(std::move(run)); });
-  result.totals = RunAverager{header_, outcome.runs}.means(outcome.notes);
-  note_outliers(header_, outcome.runs, outcome.notes);
+  result.totals = RunAverager{names_.header, outcome.runs}.means(outcome.notes);
+  note_outliers(names_.header, outcome.runs, outcome.notes);
   for (auto [verdict, count] : verdicts_) {
     if (count < size_) verdict.text += fmt::format(" (in {} of {} runs)", count, size_);
     if (2 * count > size_) outcome.verdicts.push_back(verdict);

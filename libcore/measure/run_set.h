@@ -16,12 +16,8 @@ class RunSet {
   [[nodiscard]] WholeResult summary() const;
 
  private:
-  // Gives the position of each of the run's definitions.
-  std::vector<std::size_t> merge_header(const Header& header);
-
   std::size_t size_ = 0;
-  Header header_;
-  std::map<DefinitionKey, std::size_t> positions_;
+  HeaderUnion names_;
   SliceStore store_;
   Notes notes_;
   std::vector<std::pair<Verdict, std::size_t>> verdicts_;

@@ -59,7 +59,8 @@ void Sheet::add(const Samples& samples, const Events& events, const Partition& p
     if (const Place& place = sample.place; place.app_split != Split::none) {
       const Part part{.split = place.app_split,
                       .id = place.app_index,
-                      .name = place.app_name == nullptr ? "" : *place.app_name};
+                      .name = place.app_name == nullptr ? "" : *place.app_name,
+                      .pci_address = place.pci_address == nullptr ? "" : *place.pci_address};
       present(row(part).tallies[sample.event]).add(sample, true);
       continue;
     }

@@ -51,9 +51,13 @@ void arrange_parts(Slice& slice) {
 
 std::size_t SliceStore::intern(const Part& part) {
   if (part.is_all()) return 0;
-  const auto [entry, added] = part_numbers_.try_emplace(
-      {key_of(part), {part.pid, part.socket, part.core, part.node}, part.name, part.left_open},
-      parts_.size());
+  const auto [entry, added] =
+      part_numbers_.try_emplace({key_of(part),
+                                 {part.pid, part.socket, part.core, part.node},
+                                 part.name,
+                                 part.pci_address,
+                                 part.left_open},
+                                parts_.size());
   if (added) parts_.push_back(part);
   return entry->second;
 }
@@ -106,23 +110,34 @@ void SliceStore::resolve_parts(Slice& slice) const {
   arrange_parts(slice);
 }
 
+Slice SliceStore::unpacked(const Stored& stored,
+                           const std::vector<std::size_t>& definitions) const {
+  Slice slice{stored.interval};
+  slice.records.reserve(stored.records.size());
+  for (const Packed& packed : stored.records) {
+    const State& state = states_[packed.state];
+    slice.records.push_back(
+        {definitions.empty() ? packed.definition : definitions[packed.definition],
+         packed.part,
+         {state.status, Number{packed.number} + packed.rest, packed.coverage, state.problem},
+         state.warning});
+  }
+  resolve_parts(slice);
+  return slice;
+}
+
 void SliceStore::for_each(const std::vector<std::size_t>& definitions,
                           const std::function<void(Slice&&)>& take) const {
   for (const auto& [key, stored] : slices_) {
-    Slice slice{stored.interval};
+    Slice slice = unpacked(stored, definitions);
     if (key.first != 0) slice.run = key.first;
-    slice.records.reserve(stored.records.size());
-    for (const Packed& packed : stored.records) {
-      const State& state = states_[packed.state];
-      slice.records.push_back(
-          {definitions.empty() ? packed.definition : definitions[packed.definition],
-           packed.part,
-           {state.status, Number{packed.number} + packed.rest, packed.coverage, state.problem},
-           state.warning});
-    }
-    resolve_parts(slice);
     take(std::move(slice));
   }
+}
+
+Slice SliceStore::run(std::size_t number, const std::vector<std::size_t>& definitions) const {
+  const auto found = slices_.find({number, Duration{}});
+  return found == slices_.end() ? Slice{.parts = {Part{}}} : unpacked(found->second, definitions);
 }
 
 std::optional<Interval> SliceStore::first_interval() const {

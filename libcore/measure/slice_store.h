@@ -23,6 +23,7 @@ class SliceStore {
  public:
   // A number for the part with its labels, for add().
   std::size_t intern(const Part& part);
+  [[nodiscard]] const Part& part(std::size_t number) const { return parts_[number]; }
   // A copy that lives as long as the store, for Record::warning.
   const char* intern(const std::string& warning);
 
@@ -33,6 +34,8 @@ class SliceStore {
   // In order of run and time. Each definition becomes `definitions[it]`, unless that is empty.
   void for_each(const std::vector<std::size_t>& definitions,
                 const std::function<void(Slice&&)>& take) const;
+  // Empty if the run has no record.
+  [[nodiscard]] Slice run(std::size_t number, const std::vector<std::size_t>& definitions) const;
   // For records whose parts come from intern().
   void resolve_parts(Slice& slice) const;
 
@@ -57,9 +60,12 @@ class SliceStore {
     std::optional<Interval> interval;
     std::pmr::vector<Packed> records;
   };
-  using Labels = std::tuple<PartKey, std::array<std::optional<int>, 4>, std::string, bool>;
+  using Labels =
+      std::tuple<PartKey, std::array<std::optional<int>, 4>, std::string, std::string, bool>;
 
   std::uint32_t state_of(const Record& record);
+  [[nodiscard]] Slice unpacked(const Stored& stored,
+                               const std::vector<std::size_t>& definitions) const;
 
   std::pmr::unsynchronized_pool_resource pool_{unforked_memory()};
   std::pmr::map<std::pair<std::size_t, Duration>, Stored> slices_{&pool_};

@@ -39,6 +39,12 @@ Number median_of(std::vector<Number> values) {
 }  // namespace
 
 // std::sqrt is this instruction too, with a call to libm beside it that sets errno.
+Number as_it_is_saved(Number number) {
+  if (number > 1e15 && number <= UINT64_MAX) return static_cast<std::uint64_t>(number);
+  if (number < -1e15 && number >= INT64_MIN) return static_cast<std::int64_t>(number);
+  return static_cast<double>(number);
+}
+
 double square_root(double value) {
 #if defined(__x86_64__)
   asm("sqrtsd %0, %0" : "+x"(value));

@@ -9,6 +9,9 @@ namespace pm {
 
 double square_root(double value);
 
+// A double or a 64-bit integer, so that a table from the file has the same digits.
+Number as_it_is_saved(Number number);
+
 // The t that a share `alpha` of Student's distribution lies beyond, on both sides together.
 double student_t(std::size_t degrees_of_freedom, double alpha);
 

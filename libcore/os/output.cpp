@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "os/environment.h"
+#include "os/line_pieces.h"
 #include "os/replacement.h"
 #include "os/text.h"
 #include "pm/error.h"
@@ -110,7 +111,8 @@ std::optional<std::string> Output::replace_at_each_flush() {
 
 void Output::write(std::string_view text) {
   buffer_ += text;
-  if (buffer_.size() >= drain_at_bytes && way_ != Way::overwrite) drain();
+  const bool may_drain = way_ != Way::overwrite && (!by_lines_ || text.ends_with('\n'));
+  if (buffer_.size() >= drain_at_bytes && may_drain) drain();
 }
 
 void Output::drain() {
@@ -122,7 +124,9 @@ void Output::drain() {
   }
   const int fd = replacement_ ? replacement_->fd() : fd_;
   for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t size = ::write(fd, rest.data(), rest.size());
+    const std::string_view piece = by_lines_ ? first_line_piece(rest) : rest;
+    awaits_reader_ = awaits_reader_ && await_room_in_page(fd, piece.size());
+    const ssize_t size = ::write(fd, piece.data(), piece.size());
     if (size >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(size));
       written_bytes_ += size;

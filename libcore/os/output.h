@@ -39,6 +39,9 @@ class Output {
   // nothing for a stream. Throws if the file cannot be replaced in one step.
   std::optional<std::string> replace_at_each_flush();
 
+  // For a stream that other ranks write to as well.
+  void keep_lines_whole() { by_lines_ = awaits_reader_ = way_ == Way::stream; }
+
   // Nothing unless this is a terminal that can move its cursor.
   [[nodiscard]] std::optional<TerminalSize> terminal() const;
   [[nodiscard]] bool wants_colour() const;
@@ -65,6 +68,8 @@ class Output {
   // The errno that keeps a new file from taking the place of the old.
   int irreplaceable_ = 0;
   bool replaces_always_ = false;
+  bool by_lines_ = false;
+  bool awaits_reader_ = false;
   off_t written_bytes_ = 0;
   off_t flushed_bytes_ = 0;
   std::string buffer_;

@@ -13,6 +13,11 @@ struct CsvField {
   std::string operator()(const std::vector<std::string>& items) const {
     return csv_text(join(items, ";"));
   }
+  std::string operator()(const std::vector<int>& items) const {
+    std::string text;
+    for (const int item : items) text += fmt::format("{}{}", text.empty() ? "" : ";", item);
+    return text;
+  }
   template <typename Plain>
   std::string operator()(Plain value) const {
     return fmt::format("{}", value);

@@ -13,7 +13,7 @@ namespace pm {
 // An absent field is left out of JSON, where a null one is written. Both are empty in CSV.
 struct Absent {};
 using FieldValue = std::variant<Absent, std::nullptr_t, bool, std::int64_t, std::uint64_t, double,
-                                std::string, std::vector<std::string>>;
+                                std::string, std::vector<std::string>, std::vector<int>>;
 
 struct Field {
   std::string_view name;

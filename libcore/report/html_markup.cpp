@@ -5,6 +5,7 @@
 
 #include "os/text.h"
 #include "report/escape.h"
+#include "report/stat_ranks.h"
 
 namespace pm {
 namespace {
@@ -155,7 +156,8 @@ std::string HtmlPage::value(const Record* record) {
   const Definition& definition = header.definitions[record->definition];
   const bool estimated = value.status == Status::estimated;
   std::vector<std::string> hints{unrounded_words(value.number, definition)};
-  if (estimated) hints.push_back("estimated: " + coverage_words(value.coverage));
+  if (const auto coverage = coverage_in_time(*record, outcome))
+    hints.push_back("estimated: " + coverage_words(*coverage));
   std::erase(hints, "");
   std::string markup =
       fmt::format("<data value=\"{}\"{}{}>{}</data>",
@@ -186,7 +188,8 @@ std::vector<std::size_t> HtmlPage::parts_by(Split split) const {
   return parts;
 }
 
-std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts) const {
+std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts,
+                                              const RecordGrid& records) const {
   std::vector<std::size_t> columns{0};
   const auto calls = std::ranges::find(header.definitions, "calls", &Definition::name);
   if (calls != header.definitions.end()) columns.push_back(calls - header.definitions.begin());
@@ -194,7 +197,7 @@ std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts
   std::set<std::size_t> seen;
   std::vector<std::size_t> present;
   for (const std::size_t index : columns) {
-    const auto has = [&](std::size_t part) { return grid[part][index] != nullptr; };
+    const auto has = [&](std::size_t part) { return records[part][index] != nullptr; };
     if (seen.insert(index).second && std::ranges::any_of(parts, has)) present.push_back(index);
   }
   return present;

@@ -60,7 +60,11 @@ class HtmlPage {
   // The parts outside regions that have this split, in order.
   [[nodiscard]] std::vector<std::size_t> parts_by(Split split) const;
   // Those of elapsed and the shown definitions that one of the parts has a record for.
-  [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts) const;
+  [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts) const {
+    return columns_of(parts, grid);
+  }
+  [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts,
+                                                    const RecordGrid& records) const;
 
   const Header& header;
   const Slice& totals;

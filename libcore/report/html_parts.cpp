@@ -1,5 +1,6 @@
 // The region tree, and the tables of threads, CPUs, workers and codelets.
 #include <algorithm>
+#include <numeric>
 
 #include "measure/region_path.h"
 #include "os/text.h"
@@ -11,11 +12,14 @@ namespace {
 // A value in each cell, over a bar that compares it with the greatest of its column.
 class BarColumns {
  public:
-  BarColumns(HtmlPage& page, std::span<const std::size_t> parts)
-      : page_{page}, indices_{page.columns_of(parts)}, greatest_(indices_.size()) {
+  BarColumns(HtmlPage& page, std::span<const std::size_t> parts, const RecordGrid& grid)
+      : page_{page},
+        grid_{grid},
+        indices_{page.columns_of(parts, grid)},
+        greatest_(indices_.size()) {
     for (std::size_t column = 0; column < indices_.size() && parts.size() > 1; ++column) {
       for (const std::size_t part : parts) {
-        if (const Record* record = page.available(part, indices_[column]))
+        if (const Record* record = available(part, column))
           greatest_[column] = std::max(greatest_[column], record->value.number);
       }
     }
@@ -33,19 +37,25 @@ class BarColumns {
   [[nodiscard]] std::string cells(std::size_t part, const char* tag) const {
     std::string markup;
     for (std::size_t column = 0; column < indices_.size(); ++column) {
-      const Record* record = page_.available(part, indices_[column]);
+      const Record* record = available(part, column);
       const bool has_bar = record != nullptr && record->value.number > 0 && greatest_[column] > 0;
       const auto percent =
           has_bar ? static_cast<int>(100 * record->value.number / greatest_[column]) : 0;
       markup += fmt::format("<{0}{1}>{2}</{0}>", tag,
                             percent > 0 ? fmt::format(" style=\"--bar:{}%\"", percent) : "",
-                            page_.value(page_.grid[part][indices_[column]]));
+                            page_.value(grid_[part][indices_[column]]));
     }
     return markup;
   }
 
  private:
+  [[nodiscard]] const Record* available(std::size_t part, std::size_t column) const {
+    const Record* record = grid_[part][indices_[column]];
+    return record != nullptr && record->value.available() ? record : nullptr;
+  }
+
   HtmlPage& page_;
+  const RecordGrid& grid_;
   std::vector<std::size_t> indices_;
   std::vector<Number> greatest_;
 };
@@ -53,7 +63,10 @@ class BarColumns {
 class RegionTree {
  public:
   RegionTree(HtmlPage& page, std::span<const std::size_t> parts)
-      : page_{page}, parts_{parts}, columns_{page, parts}, nodes_(page.totals.parts.size()) {
+      : page_{page},
+        parts_{parts},
+        columns_{page, parts, page.grid},
+        nodes_(page.totals.parts.size()) {
     // Outer regions come first, so each part belongs under the latest one that is a level up.
     std::vector<std::size_t> path{0};
     for (const std::size_t index : parts) {
@@ -158,26 +171,13 @@ class RegionTree {
   bool sorted_ = false;
 };
 
-}  // namespace
-
-std::string html_regions(HtmlPage& page) {
-  std::vector<std::size_t> parts;
-  for (std::size_t i = 0; i < page.totals.parts.size(); ++i) {
-    if (!page.totals.parts[i].region.empty()) parts.push_back(i);
-  }
+std::string table_of_parts(HtmlPage& page, const Slice& slice, const RecordGrid& grid,
+                           std::span<const std::size_t> parts) {
   if (parts.empty()) return {};
-  return html_aside(
-             "A region includes those inside it. Over threads, events add up and elapsed is the "
-             "longest. A bar compares a value with the greatest of its column.") +
-         html_card("", RegionTree{page, parts}.markup());
-}
-
-std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts) {
-  if (parts.empty()) return {};
-  const BarColumns columns{page, parts};
+  const BarColumns columns{page, parts, grid};
   std::vector<std::string> rows;
   for (const std::size_t index : parts) {
-    const Part& part = page.totals.parts[index];
+    const Part& part = slice.parts[index];
     std::string labels;
     for (const auto& [name, number] : {std::pair{"pid", part.pid},
                                        {"socket", part.socket},
@@ -189,9 +189,34 @@ std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts) 
                                labels.empty() ? "" : " <small>" + labels + "</small>",
                                columns.cells(index, "td")));
   }
-  return html_table(fmt::format("<th>{}</th>{}", name_of(page.totals.parts[parts[0]].split),
-                                columns.headings("th")),
-                    rows);
+  return html_table(
+      fmt::format("<th>{}</th>{}", name_of(slice.parts[parts[0]].split), columns.headings("th")),
+      rows);
+}
+
+}  // namespace
+
+std::string html_regions(HtmlPage& page) {
+  std::vector<std::size_t> parts;
+  for (std::size_t i = 0; i < page.totals.parts.size(); ++i) {
+    if (!page.totals.parts[i].region.empty()) parts.push_back(i);
+  }
+  if (parts.empty()) return {};
+  return html_aside(
+             "A region includes those inside it. Over threads or ranks, events add up and elapsed "
+             "is the "
+             "longest. A bar compares a value with the greatest of its column.") +
+         html_card("", RegionTree{page, parts}.markup());
+}
+
+std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts) {
+  return table_of_parts(page, page.totals, page.grid, parts);
+}
+
+std::string html_slice_table(HtmlPage& page, const Slice& slice) {
+  std::vector<std::size_t> parts(slice.parts.size() - 1);
+  std::iota(parts.begin(), parts.end(), 1);
+  return table_of_parts(page, slice, record_grid(page.header, slice), parts);
 }
 
 std::string html_application_counters(HtmlPage& page) {

@@ -4,6 +4,7 @@
 
 #include "os/text.h"
 #include "report/html_sections.h"
+#include "report/stat_ranks.h"
 
 namespace pm {
 namespace {
@@ -39,6 +40,8 @@ class TotalsCards {
   explicit TotalsCards(HtmlPage& page) : page_{page}, totals_{page.grid[0]} {
     for (const Record* record : totals_) {
       has_spread_ = has_spread_ || (record != nullptr && record->spread && record->spread->stddev);
+      has_balance_ =
+          has_balance_ || (record != nullptr && record->balance && record->balance->count > 1);
       has_baseline_ = has_baseline_ || (record != nullptr && record->baseline);
     }
   }
@@ -102,10 +105,11 @@ class TotalsCards {
       if (totals_[index] != nullptr) rows.push_back(row(*totals_[index]));
     }
     std::string headings;
-    if (has_spread_ || has_baseline_) {
+    if (has_spread_ || has_balance_ || has_baseline_) {
       headings = has_spread_ ? "<th>name</th><th>mean</th><th>95 % CI</th><th>stddev</th>"
                                "<th>min</th><th>max</th>"
                              : "<th>name</th><th>value</th>";
+      if (has_balance_) headings += "<th>" + join(balance_headings(), "</th><th>") + "</th>";
       headings += has_baseline_ ? "<th>baseline</th><th>change</th><th></th>" : "<th></th>";
     }
     return html_table(headings, rows);
@@ -120,6 +124,9 @@ class TotalsCards {
                     hints.empty() ? "" : " title=\"" + html_text(join(hints, " = ")) + "\"",
                     html_text(definition_label(definition)), page_.value(&record));
     if (has_spread_) markup += spread_cells(record, definition);
+    for (const std::string& text :
+         has_balance_ ? balance_texts(record, with_all_digits(definition)) : Notes{})
+      markup += "<td>" + html_text(text) + "</td>";
     if (has_baseline_ && record.baseline) {
       const Record before{.definition = record.definition, .value = *record.baseline};
       markup += "<td>" + page_.value(&before) + "</td><td>" + change_markup(record) + "</td>";
@@ -151,12 +158,11 @@ class TotalsCards {
       found.push_back(html_text(unrounded_words(record.value.number, definition)));
     if (record.spread && record.spread->runs > 0 && record.spread->runs < runs) {
       found.push_back(fmt::format("estimated: in {} of {} runs", record.spread->runs, runs));
-    } else if (record.value.status == Status::estimated) {
-      found.push_back("estimated: " + coverage_words(record.value.coverage));
+    } else if (const auto coverage = coverage_in_time(record, page_.outcome)) {
+      found.push_back("estimated: " + coverage_words(*coverage));
     }
     add_scope_words(definition, found);
-    if (definition.aggregate == Aggregate::mean) found.emplace_back("mean");
-    if (definition.aggregate == Aggregate::last) found.emplace_back("at the end");
+    found.push_back(level_words(definition, record));
     if (!definition.caveat.empty()) found.push_back("see " + page_.mark({definition.caveat}));
     std::erase(found, "");
     return join(found, ", ");
@@ -165,6 +171,7 @@ class TotalsCards {
   HtmlPage& page_;
   const std::vector<const Record*>& totals_;
   bool has_spread_ = false;
+  bool has_balance_ = false;
   bool has_baseline_ = false;
 };
 
@@ -223,8 +230,10 @@ std::string html_masthead(const HtmlPage& page) {
                        fmt::format("exit {}", outcome.exit_code));
   }
   if (outcome.cut_off) chips += html_chip("chip bad", "cut off");
+  if (outcome.job) chips += html_chip("chip bad", outcome.job->attendance.warning);
+  const std::string job = job_text(header, outcome);
   for (const std::string& text :
-       {machine.cpu, machine.microarchitecture, machine.host,
+       {machine.cpu, machine.microarchitecture, job.empty() ? machine.host : job,
         machine.kernel.empty() ? "" : "Linux " + machine.kernel,
         outcome.runs.empty() ? "" : count_words(outcome.runs.size(), "run"),
         outcome.warmup_runs == 0 ? "" : fmt::format("after {} to warm up", outcome.warmup_runs),

@@ -83,6 +83,7 @@ class HtmlWriter final : public Sink {
       if (!body.empty()) sections.push_back({id, std::move(title), std::move(body)});
     };
     add("summary", "Summary", html_summary(page));
+    add("ranks", "Ranks", html_ranks(page));
     add("top-down", "Top-down", html_top_down(page));
     if (ceilings_) add("roofline", "Roofline", html_roofline(page, *ceilings_));
     add("timelines", "Timelines", html_timelines(page, *whole_));

@@ -15,4 +15,7 @@ std::string json_text(const Json& value, int indent = -1);
 
 Json json_object(const Fields& fields);
 
+// The text of that object on one line, several times as fast.
+std::string json_line(const Fields& fields);
+
 }  // namespace pm

@@ -88,6 +88,9 @@ class PrometheusWriter final : public Sink {
     } else {
       add_totals(snapshot, totals);
     }
+    if (outcome.job)
+      for_each_further_slice(*header_, outcome,
+                             [&](const Slice& each) { add_totals(snapshot, each); });
     add_outcome(snapshot, outcome);
     publish(snapshot, false);
   }

@@ -60,34 +60,42 @@ struct SavedSplits {
   bool time = false;
   bool region = false;
   Split split = Split::none;
+  // None, rank or host.
+  Split member = Split::none;
 };
+
+[[noreturn]] void refuse_splits(const std::vector<std::string>& by, std::size_t line) {
+  throw JsonFault{line,
+                  fmt::format("this pm-stat cannot show values that are split by {}",
+                              join(by, " and ").substr(0, 80)),
+                  "use the version of pm that wrote the file"};
+}
 
 SavedSplits saved_splits(const JsonValue& json) {
   SavedSplits found;
+  const auto* const places_end = split_names.begin() + static_cast<int>(Split::rank);
   const JsonValue& by = json["by"];
   if (!by) {
     const auto has = [&](const char* name) { return static_cast<bool>(json[name]); };
-    const auto split = std::find_if(split_names.begin() + 1, split_names.end(), has);
-    return {
-        has("run"), has("time_s"), has("region"),
-        split == split_names.end() ? Split::none : static_cast<Split>(split - split_names.begin())};
+    const auto split = std::find_if(split_names.begin() + 1, places_end, has);
+    return {has("run"), has("time_s"), has("region"),
+            split == places_end ? Split::none : static_cast<Split>(split - split_names.begin())};
   }
   for (const JsonValue& item : by.as_list()) {
     const std::string& name = item.as_text();
-    const auto split = std::find(split_names.begin() + 1, split_names.end(), name);
+    const auto split = std::find(split_names.begin() + 1, places_end, name);
     if (name == "run") {
       found.run = true;
     } else if (name == "time_s") {
       found.time = true;
     } else if (name == "region") {
       found.region = true;
-    } else if (split != split_names.end() && found.split == Split::none) {
+    } else if (name == "rank" || name == "host") {
+      if (found.member != Split::rank) found.member = name == "rank" ? Split::rank : Split::host;
+    } else if (split != places_end && found.split == Split::none) {
       found.split = static_cast<Split>(split - split_names.begin());
     } else {
-      throw JsonFault{item.line,
-                      fmt::format("this pm-stat cannot show values that are split by {}",
-                                  join(by.as_texts(), " and ").substr(0, 80)),
-                      "use the version of pm that wrote the file"};
+      refuse_splits(by.as_texts(), item.line);
     }
   }
   return found;
@@ -120,7 +128,10 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
   if (part.split == Split::node) part.id = part.id.value_or(no_node);
   if (part.split == Split::thread) part.name = json["thread_name"].as_text();
   if (part.split == Split::codelet) part.name = json["codelet_name"].as_text();
-  if (part.split == Split::device) part.name = json["device_name"].as_text();
+  if (part.split == Split::device) {
+    part.name = json["device_name"].as_text();
+    part.pci_address = json["pci_address"].as_text();
+  }
   if (part.split != Split::socket) part.socket = json["socket"].as_whole();
   if (part.split == Split::cpu) {
     part.core = json["core"].as_whole();
@@ -132,10 +143,50 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
   return part;
 }
 
+Balance saved_balance(const JsonValue& json) {
+  const auto count = json[json["ranks"] ? "ranks" : "hosts"].as_whole();
+  const auto coverage = json["balance_coverage"].as_number(0, 1);
+  Balance balance{.count = static_cast<std::size_t>(count.value_or(0)),
+                  .min = *json["min"].as_number(),
+                  .median = *json["median"].as_number(),
+                  .max = *json["max"].as_number(),
+                  .imbalance = saved_width(json["imbalance"]),
+                  .least = {json["min_rank"].as_whole(), json["min_host"].as_text()},
+                  .most = {json["max_rank"].as_whole(), json["max_host"].as_text()}};
+  if (coverage) balance.coverage = static_cast<double>(*coverage);
+  for (const JsonValue& rank : json["slowest_ranks"].as_list()) {
+    if (rank) balance.slowest.push_back(*rank.as_whole());
+  }
+  return balance;
+}
+
+// A job's name is often a number.
+std::string saved_label(const JsonValue& json) {
+  if (json.type != JsonValue::Type::number) return json.as_text();
+  return fmt::format("{}", static_cast<double>(json.number));
+}
+
+std::optional<Rank> saved_rank(const JsonValue& document) {
+  const auto number = document["rank"].as_whole();
+  if (!number) return std::nullopt;
+  const auto count = document["ranks"].as_whole(1);
+  if (count && *number >= *count) document["rank"].must_be(fmt::format("below {}", *count));
+  return Rank{*number, count, saved_label(document["job"]), saved_label(document["step"])};
+}
+
+std::vector<int> saved_numbers(const JsonValue& json) {
+  if (json.as_text().empty()) return {};
+  const auto list = parse_cpu_list(json.text);
+  if (!list) json.must_be("a list such as 0-3");
+  return *list;
+}
+
 void add_saved_statistics(const JsonValue& json, Record& record) {
   const auto min = json["min"].as_number();
   const auto max = json["max"].as_number();
-  if (min && max) {
+  if (min && max && json["median"]) {
+    record.balance = std::make_shared<const Balance>(saved_balance(json));
+  } else if (min && max) {
     record.spread = {static_cast<std::size_t>(json["runs"].as_whole().value_or(0)), *min, *max,
                      saved_width(json["stddev"]), saved_width(json["ci95"])};
   }
@@ -173,15 +224,13 @@ Header read_header(const JsonValue& document) {
                             machine["microarchitecture"].as_text(), machine["kernel"].as_text()},
                 .target = saved_word(target["kind"], target_names, TargetKind::command),
                 .pid = target["pid"].as_whole().value_or(0),
+                .cpus = saved_numbers(target["cpus"]),
                 .cgroup = target["cgroup"].as_text(),
+                .sockets = saved_numbers(target["sockets"]),
+                .rank = saved_rank(document),
                 .split = saved_word(document["split"], split_names, Split::none),
                 .interval = saved_duration(document["interval_s"]),
                 .replayed = true};
-  if (const JsonValue& cpus = target["cpus"]; !cpus.as_text().empty()) {
-    const auto list = parse_cpu_list(cpus.text);
-    if (!list) cpus.must_be("a list of CPUs, such as 0-3");
-    header.cpus = *list;
-  }
   for (const JsonValue& group : document["groups"].as_list())
     header.group_summaries[group["name"].as_text()] = group["summary"].as_text();
   return header;
@@ -206,6 +255,19 @@ Outcome read_outcome(const JsonValue& ending) {
   return outcome;
 }
 
+Attendance read_attendance(const JsonValue& ending) {
+  const JsonValue& merged = ending["merged"];
+  return {.ranks = ending["ranks"].as_whole(1),
+          .job = saved_label(ending["job"]),
+          .step = saved_label(ending["step"]),
+          .merged_ranks = static_cast<std::size_t>(merged["ranks"].as_whole().value_or(0)),
+          .hosts = static_cast<std::size_t>(merged["hosts"].as_whole().value_or(0)),
+          .missing_ranks = merged["missing_ranks"].as_text(),
+          .duplicate_ranks = merged["duplicate_ranks"].as_text(),
+          .damaged_files = merged["damaged_files"].as_texts(),
+          .warning = merged["warning"].as_text()};
+}
+
 Definition read_definition(const JsonValue& json) {
   using Kind = Definition::Kind;
   Definition definition{.name = json["name"].as_text(),
@@ -223,7 +285,8 @@ Definition read_definition(const JsonValue& json) {
                         .total_only = json["total_only"].as_flag()};
   if (definition.name.empty()) throw JsonFault{json.line, "a value or definition has no \"name\""};
   const bool computed = !definition.formula.empty() || !definition.group.empty();
-  definition.kind = saved_word(json["kind"], kind_names, computed ? Kind::metric : Kind::total);
+  const Kind of_event = definition.name == "proc::max-rss" ? Kind::level : Kind::total;
+  definition.kind = saved_word(json["kind"], kind_names, computed ? Kind::metric : of_event);
   if (definition.kind != Kind::metric) {
     const bool greatest = definition.kind == Kind::level || definition.name == "elapsed";
     definition.aggregate =
@@ -245,16 +308,20 @@ SavedRecord read_record(const JsonValue& json) {
   if (value && value.type != JsonValue::Type::number) value.must_be("a number or null");
   SavedRecord saved{.part = saved_part(json, splits),
                     .record = {.value = saved_value(json, value)}};
-  if (splits.run && splits.time) {
-    throw JsonFault{json.line, "this pm-stat cannot show values that are split by run and time_s",
-                    "use the version of pm that wrote the file"};
+  const bool of_member = splits.member != Split::none;
+  if (std::ranges::count(std::array{splits.run, splits.time, of_member}, true) > 1)
+    refuse_splits(json["by"] ? json["by"].as_texts() : Notes{"run", "time_s"}, json.line);
+  if (of_member) {
+    const JsonValue& own = saved_coordinate(json, name_of(splits.member), false);
+    saved.where.member = {splits.member == Split::rank ? own.as_whole() : std::nullopt,
+                          json["host"].as_text()};
   }
   if (splits.run) saved.where.run = *saved_coordinate(json, "run", false).as_whole(1);
   if (splits.time) {
     saved.where.interval = {*saved_duration(saved_coordinate(json, "time_s", false)),
                             saved_duration(json["interval_s"]).value_or(Duration::min())};
   }
-  if (!splits.run && !splits.time) add_saved_statistics(json, saved.record);
+  if (!splits.run && !splits.time && !of_member) add_saved_statistics(json, saved.record);
   return saved;
 }
 

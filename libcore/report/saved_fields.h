@@ -2,7 +2,7 @@
 // function throws JsonFault.
 #pragma once
 
-#include "measure/result.h"
+#include "measure/job.h"
 #include "report/json_stream.h"
 
 namespace pm {
@@ -13,11 +13,14 @@ Header read_header(const JsonValue& document);
 // All but the runs.
 Outcome read_outcome(const JsonValue& ending);
 
+// Of a document that has `merged`.
+Attendance read_attendance(const JsonValue& ending);
+
 // Without the links to other definitions. A record will also do, for what it says of its name.
 Definition read_definition(const JsonValue& json);
 
 struct SavedRecord {
-  // Its interval or run, and nothing else.
+  // Its interval, run, rank or host, and nothing else.
   Slice where;
   Part part;
   // Without definition, part and warning.

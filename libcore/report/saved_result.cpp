@@ -86,18 +86,23 @@ class SavedResult::Reader {
     auto [where, part, record] = read_record(json);
     if (where.interval) complete_interval(*where.interval);
     is_timeline_ |= where.interval.has_value();
-    const bool is_total = !where.interval && !where.run;
+    const bool is_total = !where.interval && !where.run && !where.member;
+    if (where.member && !job_) job_ = std::make_shared<Job>();
     if (!is_total && keep_ == Keep::totals) return;
-    if (++records_ > saved_record_limit || (!where.interval && ++unpacked_ > unpacked_limit)) {
+    if (++records_ > saved_record_limit ||
+        (!where.interval && !where.member && ++unpacked_ > unpacked_limit)) {
       throw JsonFault{json.line,
                       fmt::format("it has over {} values, or over {} outside intervals",
                                   saved_record_limit, unpacked_limit),
                       "measure fewer events or parts, or use longer intervals"};
     }
-    if (split_ == Split::none && part.region.empty() && part.split < Split::worker)
+    if (split_ == Split::none && !where.member && part.region.empty() && part.split < Split::worker)
       split_ = part.split;
 
-    SliceStore& store = where.interval ? *result_.intervals_ : *result_.others_;
+    if (where.member) where.run = job_->enter(*where.member);
+    SliceStore& store = where.member     ? job_->store
+                        : where.interval ? *result_.intervals_
+                                         : *result_.others_;
     record.part = store.intern(part);
     if (const JsonValue& warning = json["warning"])
       record.warning = store.intern(warning.as_text());
@@ -107,7 +112,7 @@ class SavedResult::Reader {
     const std::size_t copy =
         (is_total ? total_copies_ : copies_)[{record.definition, record.part}]++;
     if (copy > 0) record.definition = names_.number_of(json, copy, where.interval.has_value());
-    parts_ = std::max(parts_, record.part + 1);
+    if (!where.member) parts_ = std::max(parts_, record.part + 1);
     if (is_total) {
       result_.whole_.totals.records.push_back(std::move(record));
     } else {
@@ -131,6 +136,19 @@ class SavedResult::Reader {
     result_.positions_ = names_.positions();
   }
 
+  void finish_job(const JsonValue& ending) {
+    if (!job_ && !ending["merged"]) return;
+    if (!job_) job_ = std::make_shared<Job>();
+    Attendance& attendance = job_->attendance = read_attendance(ending);
+    if (!ending["merged"]) {
+      attendance.merged_ranks = job_->entries(Split::rank).size();
+      attendance.hosts = job_->entries(Split::host).size();
+    }
+    job_->definitions = result_.positions_;
+    result_.whole_.outcome.job = job_;
+    if (is_timeline_) throw JsonFault{last_line_, "it is both a timeline and a merged result"};
+  }
+
   void finish() {
     WholeResult& whole = result_.whole_;
     finish_header();
@@ -141,6 +159,7 @@ class SavedResult::Reader {
     if ((cut_ || unended) && !whole.header.interval && !is_timeline_) refuse_as_cut();
 
     whole.outcome = read_outcome(is_document_ ? first_ : ending_);
+    finish_job(is_document_ ? first_ : ending_);
     if ((cut_ || unended) && !std::exchange(whole.outcome.cut_off, true)) {
       whole.outcome.notes.emplace_back(
           "The saved timeline is cut off, as when pm-stat is killed or still running. What it "
@@ -156,6 +175,7 @@ class SavedResult::Reader {
   SavedResult& result_;
   Keep keep_;
   SavedNames names_;
+  std::shared_ptr<Job> job_;
   JsonValue first_;
   JsonValue ending_;
   std::exception_ptr early_fault_;

@@ -15,17 +15,21 @@ class CsvWriter final : public Sink {
   }
 
   void interval(const Slice& slice) override {
-    for (const Record& record : slice.records)
-      output_.write(csv_line(record_fields(*header_, slice, record)));
-    if (!slice.run) output_.flush();
+    write_records(slice);
+    output_.flush();
   }
 
   void end(const Slice& totals, const Outcome& outcome) override {
-    for (const Slice& run : outcome.runs) interval(run);
+    for_each_further_slice(*header_, outcome, [this](const Slice& slice) { write_records(slice); });
     interval(totals);
   }
 
  private:
+  void write_records(const Slice& slice) {
+    for (const Record& record : slice.records)
+      output_.write(csv_line(record_fields(*header_, slice, record)));
+  }
+
   Output& output_;
   const Header* header_ = nullptr;
 };

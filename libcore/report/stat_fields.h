@@ -11,6 +11,10 @@ namespace pm {
 // Every record has the same fields, in the same order.
 Fields record_fields(const Header& header, const Slice& slice, const Record& record);
 
+// What comes before the totals: each run, or the ranks and hosts that --per leaves.
+void for_each_further_slice(const Header& header, const Outcome& outcome,
+                            const std::function<void(const Slice&)>& take);
+
 // A count is an integer, where it is whole.
 FieldValue number_field(Number number, const Definition& definition);
 // Absent unless the value is an estimate.

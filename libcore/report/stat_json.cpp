@@ -1,6 +1,7 @@
 // A measurement as one JSON document, or as JSON Lines.
 #include <set>
 
+#include "measure/job.h"
 #include "os/text.h"
 #include "report/json.h"
 #include "report/stat_fields.h"
@@ -57,14 +58,36 @@ Json names_json(const Header& header, const std::string& prefix = {}) {
   return {{prefix + "definitions", std::move(definitions)}, {prefix + "shown", std::move(shown)}};
 }
 
+Json job_json(std::optional<int> ranks, const std::string& job, const std::string& step) {
+  return json_object({{"ranks", ranks ? FieldValue{std::int64_t{*ranks}} : nullptr},
+                      {"job", unless_empty(job)},
+                      {"step", unless_empty(step)}});
+}
+
+Json attendance_json(const Attendance& job) {
+  Json json = job_json(job.ranks, job.job, job.step);
+  json["merged"] = json_object({{"ranks", std::uint64_t{job.merged_ranks}},
+                                {"hosts", std::uint64_t{job.hosts}},
+                                {"missing_ranks", job.missing_ranks},
+                                {"duplicate_ranks", job.duplicate_ranks},
+                                {"damaged_files", job.damaged_files},
+                                {"warning", unless_empty(job.warning)}});
+  return json;
+}
+
 Json header_json(const Header& header, const std::string& names_prefix = {}) {
   Json json = json_object({{"schema", std::string{"pm.stat/1"}}, {"command", header.command}});
+  if (const auto& rank = header.rank) {
+    json["rank"] = rank->number;
+    json.update(job_json(rank->count, rank->job, rank->step));
+  }
   json["machine"] = json_object(machine_fields(header.machine));
   json["target"] =
       json_object({{"kind", word_for(target_names, header.target)},
                    {"pid", header.pid == 0 ? FieldValue{} : FieldValue{std::int64_t{header.pid}}},
                    {"cpus", unless_empty(format_cpu_list(header.cpus))},
-                   {"cgroup", unless_empty(header.cgroup)}});
+                   {"cgroup", unless_empty(header.cgroup)},
+                   {"sockets", unless_empty(format_cpu_list(header.sockets))}});
   if (header.split != Split::none) json["split"] = name_of(header.split);
   if (header.interval) json["interval_s"] = to_seconds(*header.interval);
   for (const auto& [name, summary] : header.group_summaries)
@@ -95,6 +118,7 @@ Json outcome_json(const Outcome& outcome) {
        {"warmup", unless_zero(outcome.warmup_runs)},
        {"baseline", unless_empty(outcome.baseline)},
        {"notes", outcome.notes}});
+  if (outcome.job) json.update(attendance_json(outcome.job->attendance));
   for (const Verdict& verdict : outcome.verdicts) {
     json["verdicts"].push_back(json_object({{"group", verdict.group}, {"text", verdict.text}}));
   }
@@ -120,7 +144,7 @@ class JsonWriter final : public Sink {
 
   void end(const Slice& totals, const Outcome& outcome) override {
     if (!header_->interval) open_document("");
-    for (const Slice& run : outcome.runs) write_records(run);
+    for_each_further_slice(*header_, outcome, [this](const Slice& slice) { write_records(slice); });
     write_records(totals);
     Json ending = header_->interval ? names_json(*header_) : Json::object();
     ending.update(outcome_json(outcome));
@@ -151,7 +175,12 @@ class JsonWriter final : public Sink {
   void write_records(const Slice& slice) {
     for (const Record& record : slice.records) {
       output_.write(std::exchange(separator_, ",\n    "));
-      output_.write(json_text(json_object(record_fields(*header_, slice, record))));
+      Fields fields = record_fields(*header_, slice, record);
+      // The document says so once.
+      for (Field& field : fields) {
+        if (header_->rank && (field.name == "rank" || field.name == "host")) field.value = {};
+      }
+      output_.write(json_line(fields));
     }
   }
 
@@ -170,14 +199,13 @@ class JsonLinesWriter final : public Sink {
   }
 
   void interval(const Slice& slice) override {
-    for (const Record& record : slice.records)
-      write_line(json_object(record_fields(*header_, slice, record)));
-    if (!slice.run) output_.flush();
+    write_records(slice);
+    output_.flush();
   }
 
   void end(const Slice& totals, const Outcome& outcome) override {
     if (!header_->interval) write_header();
-    for (const Slice& run : outcome.runs) interval(run);
+    for_each_further_slice(*header_, outcome, [this](const Slice& slice) { write_records(slice); });
     Json ending = outcome_json(outcome);
     add_late_names(ending);
     // So that a reader can tell a complete file from one that was cut off.
@@ -187,6 +215,11 @@ class JsonLinesWriter final : public Sink {
   }
 
  private:
+  void write_records(const Slice& slice) {
+    for (const Record& record : slice.records)
+      output_.write(json_line(record_fields(*header_, slice, record)) + "\n");
+  }
+
   void write_header() {
     first_line_ = header_json(*header_);
     write_line(first_line_);

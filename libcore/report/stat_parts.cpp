@@ -29,7 +29,8 @@ class PartTabulator {
                 const Canvas& canvas, Footnotes& footnotes)
       : header_{header}, totals_{totals}, grid_{grid}, canvas_{canvas}, footnotes_{footnotes} {}
 
-  PartTables tables() {
+  // Ranks and hosts have a heading, and a time of their own.
+  PartTables tables(const std::string& members = {}) {
     const Indices live = live_definitions(header_);
     Indices places;
     Indices regions;
@@ -51,7 +52,8 @@ class PartTabulator {
     if (calls != header_.definitions.end())
       of_regions.insert(of_regions.begin(), calls - header_.definitions.begin());
 
-    PartTables result{table("", places, live, "", "\n")};
+    PartTables result{members.empty() ? table("", places, live, "", "\n")
+                                      : table(members.c_str(), places, of_regions, "\n", "")};
     result.below_totals = table("region", regions, of_regions, "\n", "");
     result.below_totals += table("", workers, live, "\n", "");
     result.below_totals += table("", codelets, live, "\n", "");
@@ -147,7 +149,8 @@ class PartTabulator {
     for (const std::size_t index : live) {
       const Definition& definition = header_.definitions[index];
       const bool counted = grid_[0][index] != nullptr && grid_[0][index]->value.available();
-      if (header_.split != Split::none && !definition.beside && counted && !any_has(places, index))
+      if (header_.split != Split::none && header_.split < Split::rank && !definition.beside &&
+          counted && !any_has(places, index))
         unsplit.push_back(definition_label(definition));
     }
     if (!unsplit.empty())
@@ -167,6 +170,13 @@ class PartTabulator {
 PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
                        const Canvas& canvas, Footnotes& footnotes) {
   return PartTabulator{header, totals, grid, canvas, footnotes}.tables();
+}
+
+std::string member_tables(const Header& header, const Slice& members, const std::string& heading,
+                          const Canvas& canvas, Footnotes& footnotes) {
+  const RecordGrid grid = record_grid(header, members);
+  const PartTables tables = PartTabulator{header, members, grid, canvas, footnotes}.tables(heading);
+  return tables.above_totals + tables.below_totals;
 }
 
 }  // namespace pm

@@ -15,4 +15,8 @@ struct PartTables {
 PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
                        const Canvas& canvas, Footnotes& footnotes);
 
+// Of a slice whose parts are ranks or hosts, and their regions.
+std::string member_tables(const Header& header, const Slice& members, const std::string& heading,
+                          const Canvas& canvas, Footnotes& footnotes);
+
 }  // namespace pm

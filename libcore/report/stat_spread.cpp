@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "os/text.h"
+#include "report/stat_ranks.h"
 
 namespace pm {
 namespace {
@@ -29,6 +30,7 @@ SpreadColumns::SpreadColumns(const Slice& totals, const Outcome& outcome)
     : baseline_{!outcome.baseline.empty()} {
   for (const Record& record : totals.records) {
     spread_ = spread_ || (record.spread && record.spread->stddev);
+    balance_ = balance_ || (record.balance && record.balance->count > 1);
     baseline_ = baseline_ || record.baseline;
   }
 }
@@ -40,6 +42,8 @@ std::vector<Column> SpreadColumns::columns() const {
 Row SpreadColumns::headings() const {
   Row row;
   if (spread_) row = {{"95 % CI"}, {"stddev"}, {"min"}, {"max"}};
+  for (std::string& heading : balance_ ? balance_headings() : Notes{})
+    row.push_back({std::move(heading)});
   if (baseline_) row.insert(row.end(), {{"baseline"}, {"change"}});
   for (Cell& cell : row) cell.style = Style::bold;
   return row;
@@ -54,6 +58,8 @@ Row SpreadColumns::cells(const Record& record, const Definition& definition) con
     row[2] = {text(spread->min), Style::dim};
     row[3] = {text(spread->max), Style::dim};
   }
+  for (std::string& text : balance_ ? balance_texts(record, definition) : Notes{})
+    row.push_back({std::move(text)});
   if (baseline_ && record.baseline) {
     row.push_back({amount_text(*record.baseline, definition), Style::dim});
     row.push_back({change_text(record)});
@@ -62,8 +68,9 @@ Row SpreadColumns::cells(const Record& record, const Definition& definition) con
   return row;
 }
 
-std::string series_text(const Outcome& outcome, const Canvas& canvas) {
+std::string series_text(const Header& header, const Outcome& outcome, const Canvas& canvas) {
   std::vector<std::string> parts;
+  if (std::string job = job_text(header, outcome); !job.empty()) parts.push_back(std::move(job));
   if (const std::size_t runs = outcome.runs.size(); runs > 0)
     parts.push_back(runs == 1 ? "1 run, so no spread" : fmt::format("{} runs", runs));
   if (outcome.warmup_runs > 0)

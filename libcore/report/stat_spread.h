@@ -1,4 +1,4 @@
-// What a summary says about repeats, a baseline and conditions.
+// What a summary says about repeats, ranks, a baseline and conditions.
 #pragma once
 
 #include "report/footnotes.h"
@@ -11,19 +11,22 @@ class SpreadColumns {
  public:
   explicit SpreadColumns(const Slice& totals, const Outcome& outcome);
 
-  [[nodiscard]] bool empty() const { return !spread_ && !baseline_; }
-  [[nodiscard]] const char* value_heading() const { return spread_ ? "mean" : "value"; }
+  [[nodiscard]] bool empty() const { return !spread_ && !balance_ && !baseline_; }
+  [[nodiscard]] const char* value_heading() const {
+    return balance_ ? "all ranks" : spread_ ? "mean" : "value";
+  }
   [[nodiscard]] std::vector<Column> columns() const;
   [[nodiscard]] Row headings() const;
   [[nodiscard]] Row cells(const Record& record, const Definition& definition) const;
 
  private:
   bool spread_ = false;
+  bool balance_ = false;
   bool baseline_ = false;
 };
 
-// A line on the runs and the baseline, or nothing.
-std::string series_text(const Outcome& outcome, const Canvas& canvas);
+// A line on the ranks, the runs and the baseline, or nothing.
+std::string series_text(const Header& header, const Outcome& outcome, const Canvas& canvas);
 // A line for each condition, after a blank one.
 std::string checks_text(const Outcome& outcome, const Canvas& canvas, Footnotes& footnotes);
 

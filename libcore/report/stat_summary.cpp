@@ -8,6 +8,7 @@
 #include "report/escape.h"
 #include "report/footnotes.h"
 #include "report/stat_parts.h"
+#include "report/stat_ranks.h"
 #include "report/stat_spread.h"
 
 namespace pm {
@@ -37,11 +38,12 @@ class Summary {
         spread_{totals, outcome} {}
 
   std::string text() {
-    std::string text = "\n" + title() + series_text(outcome_, canvas_) + "\n";
+    std::string text = "\n" + title() + series_text(header_, outcome_, canvas_) + "\n";
     const PartTables parts = part_tables(header_, totals_, grid_, canvas_, footnotes_);
     text += parts.above_totals;
     text += totals_table();
     text += parts.below_totals;
+    if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, canvas_, footnotes_);
     text += checks_text(outcome_, canvas_, footnotes_);
     text += footnotes_.text(canvas_.width, canvas_.colour);
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
@@ -117,19 +119,21 @@ class Summary {
   std::string remarks(const Record& record, const Definition& definition) {
     std::vector<std::string> found;
     if (record.warning != nullptr)
-      found.push_back(fmt::format("{}, so not to be trusted", record.warning));
+      found.push_back(record.warning + std::string{is_only_partial(record, outcome_)
+                                                       ? ""
+                                                       : ", so not to be trusted"});
     if (record.spread && record.spread->runs > 0 && record.spread->runs < outcome_.runs.size()) {
       found.push_back(fmt::format("in {} of {} runs", record.spread->runs, outcome_.runs.size()));
-    } else if (record.value.status == Status::estimated) {
-      found.push_back(coverage_text(record.value.coverage));
+    } else if (const auto coverage = coverage_in_time(record, outcome_)) {
+      found.push_back(coverage_text(*coverage));
     }
     if (definition.user_only) found.emplace_back("user space");
     if (definition.scope == Scope::device) found.emplace_back("whole device");
     if (definition.scope == Scope::socket) found.emplace_back("whole sockets");
     if (definition.scope == Scope::machine) found.emplace_back("whole machine");
     if (definition.scope == Scope::command) found.emplace_back("the command");
-    if (definition.aggregate == Aggregate::mean) found.emplace_back("mean");
-    if (definition.aggregate == Aggregate::last) found.emplace_back("at the end");
+    found.push_back(level_words(definition, record));
+    std::erase(found, "");
     std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
     if (!definition.caveat.empty())
       text += (text.empty() ? "" : " ") + footnotes_.mark({definition.caveat});

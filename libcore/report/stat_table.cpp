@@ -17,7 +17,7 @@ class TableWriter final : public Sink {
       canvas_ = {size->columns - 1, true, output_.wants_colour()};
     if (!header.interval) return;
     // A command's own output would be drawn over.
-    if (canvas_.is_terminal && header.command.empty() && !header.replayed) {
+    if (canvas_.is_terminal && header.command.empty() && !header.replayed && !header.rank) {
       live_.emplace(header, canvas_.colour);
     } else {
       timeline_.emplace(header, canvas_);

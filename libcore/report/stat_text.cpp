@@ -64,6 +64,9 @@ std::string part_label(const Part& part) {
   if (part.split == Split::none) return "all";
   if (part.split == Split::thread)
     return part.id ? fmt::format("{} {}", *part.id, part.name) : part.name;
+  if (part.split == Split::host) return part.name.empty() ? "unnamed host" : part.name;
+  if (part.split == Split::rank && !part.name.empty())
+    return fmt::format("rank {} on {}", part.id.value_or(0), part.name);
   if (part.split == Split::codelet && !part.name.empty()) return "codelet " + part.name;
   return part.id == no_node ? "no node"
                             : fmt::format("{} {}", name_of(part.split), part.id.value_or(0));
@@ -75,6 +78,9 @@ std::string subject_of(const Header& header) {
   if (header.target == TargetKind::cgroup) target = "cgroup " + header.cgroup;
   if (header.target == TargetKind::cpus)
     target = (header.cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(header.cpus);
+  // Merged ranks had each their own.
+  if (header.target == TargetKind::process && header.pid == 0) target = "processes";
+  target = trim(std::string{target});
   return target + (target.empty() || header.command.empty() ? "" : " during ") +
          shell_words(header.command);
 }

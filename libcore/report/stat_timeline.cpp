@@ -66,7 +66,16 @@ std::string TimelineTable::rows_for(const Slice& slice) {
   }
   rows_since_headings_ += rows.size();
   if (canvas_.is_terminal && rows_since_headings_ > rows_between_headings) rows_since_headings_ = 0;
-  return lay_out(columns_, rows, canvas_.colour);
+  std::string text = lay_out(columns_, rows, canvas_.colour);
+  if (!header_.rank || header_.rank->is_alone()) return text;
+  // The launcher mixes the rows of all ranks.
+  const std::size_t digits = std::to_string(header_.rank->count.value_or(1) - 1).size();
+  std::string labelled;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.empty())
+      labelled += fmt::format(" rank {:{}}{}\n", header_.rank->number, digits, line);
+  }
+  return labelled;
 }
 
 }  // namespace pm

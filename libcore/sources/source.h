@@ -28,6 +28,7 @@ struct Place {
   Split app_split = Split::none;
   int app_index = 0;
   const std::string* app_name = nullptr;
+  const std::string* pci_address = nullptr;
 };
 
 // A total's increase, or a level's present value, in raw counts.

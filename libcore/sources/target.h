@@ -15,10 +15,11 @@ class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
 
-// Workers, codelets and devices come with their events, so --per does not offer those.
-enum class Split { none, thread, cpu, core, socket, node, worker, codelet, device };
-inline constexpr std::array split_names{"",     "thread", "cpu",     "core",  "socket",
-                                        "node", "worker", "codelet", "device"};
+// Workers, codelets and devices come with their events, so --per does not offer those. Ranks and
+// hosts come of merging saved results.
+enum class Split { none, thread, cpu, core, socket, node, worker, codelet, device, rank, host };
+inline constexpr std::array split_names{"",       "thread",  "cpu",    "core", "socket", "node",
+                                        "worker", "codelet", "device", "rank", "host"};
 
 inline const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
 

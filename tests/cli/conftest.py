@@ -27,6 +27,9 @@ def own_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     for name in ("PM_GROUPS_PATH", "PM_EVENTS_PATH", "PM_SYSROOT", "NO_COLOR", "OMP_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
+    # The tests may run inside a job.
+    for name in [name for name in os.environ if name.startswith(("SLURM", "PMI", "OMPI_COMM", "PBS_", "LSB_"))]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")

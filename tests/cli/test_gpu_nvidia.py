@@ -24,6 +24,14 @@ def env(libraries, tmp_path):
             "STAND_IN": str(tmp_path), "ASAN_OPTIONS": "detect_leaks=1"}
 
 
+def test_ranks_that_each_see_one_gpu_merge_each_gpu_once(env, tmp_path):
+    for rank in range(3):
+        own = {"CUDA_VISIBLE_DEVICES": str(rank % 2), "PMI_RANK": str(rank), "PMI_SIZE": "3"}
+        assert run(STAT, "-e", POWER, "--json", "-o", tmp_path / "r%r", "true", env={**env, **own}).returncode == 0
+    devices = stat("--from", *tmp_path.glob("r?")).records(POWER, "host", "device")
+    assert [each["device"] for each in devices] == [0, 1] and devices[0]["pci_address"] != devices[1]["pci_address"]
+
+
 def test_without_a_gpu_each_vendor_says_what_is_missing(tmp_path):
     env = without_gpus(tmp_path)
     listing = run_json("pm-gpu-metrics", env=env)

@@ -108,8 +108,6 @@ def test_what_cannot_be_read_is_named(text, words):
 
 @pytest.mark.parametrize("arguments, words", [
     (["no/such.json"], "No such file"), ([SAVED], "directory"),
-    ([SAVED / "minimal.json", SAVED / "repeats.json"], "several"),
-    ([SAVED / "minimal.json", "--from", SAVED / "repeats.json"], "several"),
     ([SAVED / "minimal.json", "true"], "no command"),
     ([SAVED / "minimal.json", "-e", "cs"], "measures nothing")])
 def test_misuse(arguments, words):

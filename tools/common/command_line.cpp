@@ -160,8 +160,16 @@ void CommandLine::choose_format(Format format) {
 // CLI11 gives meaning to "--", "++" and brackets, so it never sees the command.
 void CommandLine::split_off_command(std::vector<std::string>& arguments) {
   auto word = arguments.begin();
-  while (word != arguments.end() && word->size() > 1 && word->front() == '-' && *word != "--") {
-    word += next_word_is_value(*app_, *word) && word + 1 != arguments.end() ? 2 : 1;
+  const auto is_flag = [](const std::string& text) { return text.size() > 1 && text[0] == '-'; };
+  while (word != arguments.end() && is_flag(*word) && *word != "--") {
+    const std::string flag = *word;
+    const bool has_next = next_word_is_value(*app_, flag) && word + 1 != arguments.end();
+    word += has_next ? 2 : 1;
+    if (split(flag, '=').front() != tool_.list_option) continue;
+    listed_.push_back(has_next ? word[-1] : flag.substr(flag.find('=') + 1));
+    const auto end = std::find_if(word, arguments.end(), is_flag);
+    listed_.insert(listed_.end(), word, end);
+    word = arguments.erase(word, end);
   }
   command_.assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
   arguments.erase(word, arguments.end());

@@ -60,6 +60,8 @@ struct ToolDescription {
   std::vector<Format> extra_formats;
   // Whether the first word that is no flag starts a command, which is then left untouched.
   bool wraps_command = false;
+  // An option of such a tool whose value more values may follow, as a shell's pattern gives them.
+  std::string list_option;
 };
 
 // Adds the flags that every tool has: --format, --csv, --json, -o, --help, --version,
@@ -79,6 +81,8 @@ class CommandLine {
   [[nodiscard]] Format format() const { return format_.value_or(Format::table); }
   [[nodiscard]] const std::optional<std::string>& output_path() const { return output_path_; }
   [[nodiscard]] const std::vector<std::string>& command() const { return command_; }
+  // All values of the list option, in order.
+  [[nodiscard]] const std::vector<std::string>& listed() const { return listed_; }
 
  private:
   void choose_format(Format format);
@@ -92,6 +96,7 @@ class CommandLine {
   std::optional<std::string> output_path_;
   std::optional<Shell> shell_;
   std::vector<std::string> command_;
+  std::vector<std::string> listed_;
 };
 
 }  // namespace pm

@@ -6,13 +6,15 @@
 #include "common/pcp_flag.h"
 #include "common/run_tool.h"
 #include "measure/gate.h"
+#include "measure/job.h"
 #include "measure/measurement.h"
 #include "measure/repeats.h"
 #include "os/child.h"
 #include "os/files.h"
+#include "os/output_name.h"
 #include "os/text.h"
 #include "report/run_progress.h"
-#include "report/saved_result.h"
+#include "report/saved_input.h"
 #include "report/stat_writers.h"
 
 namespace pm {
@@ -28,6 +30,8 @@ constexpr const char* stat_examples =
   pm-stat -a --per socket --duration 10s     the whole machine
   pm-stat -r 10 --warmup 2 ./app             means, spreads and 95 % intervals
   pm-stat --from run.json --csv              show or convert a saved result
+  mpirun -n 512 pm-stat -g MEM --json -o 'run.%r.json' ./app   a file for each rank
+  pm-stat --from run.*.json                  merge the ranks: totals, imbalance, the slowest
   pm-stat -I 50ms --format html -o run.html ./app   a page with charts
   pm-stat -a -I 15s --format prometheus -o node.prom   for node_exporter
   pm-stat --baseline run.json --fail-if 'instructions > 1.02 * baseline(instructions)' ./app
@@ -46,6 +50,8 @@ pid_t parse_pid(const std::string& text) {
 struct StatTexts {
   std::optional<std::string> pid, interval, delay, duration, runs, warmup, baseline, roofline;
   std::vector<std::string> conditions, saved_files;
+  // With its placeholders expanded.
+  std::optional<std::string> output;
 };
 
 void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
@@ -63,14 +69,16 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.option("-C,--cpus", "CPUS", "Measure these CPUs, such as 0-3 or S1", request.cpus);
   flags.option("-p,--pid", "PID", "Measure a running process", texts.pid);
   flags.option("-G,--cgroup", "CGROUP", "Measure a cgroup", request.cgroup);
-  flags.choice("--per",
-               {split_names.begin() + 1, split_names.begin() + static_cast<int>(Split::worker)},
-               "Also give the values of each part", [&request](std::size_t index) {
-                 const auto split = static_cast<Split>(index + 1);
-                 if (request.split != Split::none && request.split != split)
-                   throw UsageError{"--per is given twice", "choose one split"};
-                 request.split = split;
-               });
+  static constexpr std::array splits{Split::thread, Split::cpu,  Split::core, Split::socket,
+                                     Split::node,   Split::rank, Split::host};
+  std::vector<std::string> names(splits.size());
+  std::ranges::transform(splits, names.begin(), [](Split split) { return name_of(split); });
+  flags.choice("--per", names, "Also give the values of each part", [&request](std::size_t index) {
+    const Split split = splits.at(index);
+    if (request.split != Split::none && request.split != split)
+      throw UsageError{"--per is given twice", "choose one split"};
+    request.split = split;
+  });
   flags.option("-I,--interval", "TIME", "Report a timeline; a bare number is milliseconds",
                texts.interval);
   flags.option("-D,--delay", "TIME", "Start counting this late; a bare number is milliseconds",
@@ -87,24 +95,47 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
                texts.baseline);
   flags.option("--fail-if", "CONDITION", "Exit with 123 if this holds, such as 'ipc < 1.5'",
                add_to(texts.conditions));
-  flags.option("--from", "FILE", "Show a saved JSON or JSON Lines result; - is standard input",
-               add_to(texts.saved_files));
+  flags.option("--from", "FILE",
+               "Show a saved result, or merge those of ranks; - is standard input",
+               [](const std::string& /*listed*/) {});
   flags.option("--roofline", "FILE", "With --format html, draw on this pm-bench roofline --json",
                texts.roofline);
 }
 
-void check_saved_request(const Request& request, const StatTexts& texts) {
-  const bool more_files = !request.command.empty() && path_exists(request.command[0]) &&
-                          ::access(request.command[0].c_str(), X_OK) != 0;
-  if (texts.saved_files.size() > 1 || more_files)
-    throw UsageError{"--from is given several files, and cannot merge them", "give one file"};
-  if (request != Request{} || texts.runs || texts.warmup) {
-    throw UsageError{
-        "--from shows a saved result, and measures nothing",
-        "give it no command, and only --format, -o, --baseline, --fail-if and --roofline"};
+// As in "--from run.json sleep 1", where the words after the file are no more files.
+bool looks_like_command(const std::string& word) {
+  return word != "-" && !contains(lowercase(word), "json") &&
+         (!path_exists(word) || ::access(word.c_str(), X_OK) == 0);
+}
+
+std::optional<SavedInput> saved_as_asked(const Request& request, const StatTexts& texts) {
+  const auto& files = texts.saved_files;
+  const Split per = request.split >= Split::rank ? request.split : Split::none;
+  if (files.empty() && per == Split::none) return std::nullopt;
+  if (files.empty()) {
+    throw UsageError{fmt::format("--per {} is for merging saved results", name_of(per)),
+                     "save each rank with --json -o 'run.%r.json', and give those to --from"};
   }
-  if (texts.saved_files[0] == "-" && texts.baseline == "-")
+  if (request != Request{.split = per, .strict = request.strict} || texts.runs || texts.warmup ||
+      (files.size() > 1 && looks_like_command(files[1]))) {
+    throw UsageError{"--from shows saved results, and measures nothing",
+                     "give it no command, and only --format, -o, --per rank, --per host, --strict, "
+                     "--baseline, --fail-if and --roofline"};
+  }
+  if (std::ranges::count(files, "-") > 0 && texts.baseline == "-")
     throw UsageError{"--from and --baseline both read standard input", "give a file for one"};
+  for (const std::string& file : files) refuse_to_overwrite(texts.output, file, "--from");
+  return SavedInput{files, per, request.strict};
+}
+
+void replay_saved(const SavedInput& saved, const Request& request, const StatTexts& texts,
+                  Sink& sink) {
+  saved.replay(sink);
+  // Without -o, the report itself is on standard error.
+  for (const std::string& fault : texts.output ? saved.faults() : Notes{})
+    print_error("pm-stat", fault, "");
+  if (request.strict && !saved.faults().empty())
+    throw Error{"--strict: the files are not exactly one for each rank"};
 }
 
 std::optional<SavedCeilings> ceilings_as_asked(const StatTexts& texts, const CommandLine& line) {
@@ -112,9 +143,9 @@ std::optional<SavedCeilings> ceilings_as_asked(const StatTexts& texts, const Com
   if (line.format() != Format::html)
     throw UsageError{"--roofline is drawn only in the HTML report", "add --format html -o FILE"};
   if (texts.roofline == "-" &&
-      (texts.baseline == "-" || texts.saved_files == std::vector<std::string>{"-"}))
+      (texts.baseline == "-" || std::ranges::count(texts.saved_files, "-") > 0))
     throw UsageError{"--roofline and another flag both read standard input", "give a file for one"};
-  refuse_to_overwrite(line.output_path(), *texts.roofline, "--roofline");
+  refuse_to_overwrite(texts.output, *texts.roofline, "--roofline");
   return read_saved_ceilings(*texts.roofline);
 }
 
@@ -132,16 +163,16 @@ int measure_as_asked(Request& request, const StatTexts& texts, Conditions& condi
 int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   Conditions conditions{texts.conditions};
   auto ceilings = ceilings_as_asked(texts, line);
-  std::optional<SavedResult> saved;
-  std::optional<SavedResult> saved_baseline;
-  if (!texts.saved_files.empty()) {
-    check_saved_request(request, texts);
-    refuse_to_overwrite(line.output_path(), texts.saved_files[0], "--from");
-    saved = SavedResult::read(texts.saved_files[0]);
-    conditions.require_names_in(saved->whole().header);
+  const std::optional<SavedInput> saved = saved_as_asked(request, texts);
+  if (const Job* job = saved ? saved->whole().outcome.job.get() : nullptr;
+      ceilings && job != nullptr && job->attendance.hosts > 1) {
+    throw UsageError{"--roofline has the ceilings of one host, and these ranks ran on several",
+                     "leave it out"};
   }
+  std::optional<SavedResult> saved_baseline;
+  if (saved) conditions.require_names_in(saved->whole().header);
   if (texts.baseline) {
-    refuse_to_overwrite(line.output_path(), *texts.baseline, "--baseline");
+    refuse_to_overwrite(texts.output, *texts.baseline, "--baseline");
     saved_baseline = SavedResult::read(*texts.baseline, SavedResult::Keep::totals);
   }
   const WholeResult* baseline = saved_baseline ? &saved_baseline->whole() : nullptr;
@@ -151,17 +182,18 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   // A monitor must not grow with the threads that it has seen.
   request.forgets_ended_threads = line.format() == Format::prometheus && request.interval;
 
-  Output output{line.output_path(), STDERR_FILENO};
+  Output output{texts.output, STDERR_FILENO};
+  if (request.has_other_ranks()) output.keep_lines_whole();
   const auto writer = make_stat_writer(line.format(), output, std::move(ceilings));
   Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
-  if (saved) saved->replay(gate);
+  if (saved) replay_saved(*saved, request, texts, gate);
   // A run that failed must not pass a gate, though merely showing it succeeds.
   const int saved_code = saved && !gate.checks().empty() ? saved->whole().outcome.exit_code : 0;
   const int exit_code =
       gate.exit_code(saved ? saved_code : measure_as_asked(request, texts, conditions, gate));
   // A CI log should say why the job failed, also when the report went elsewhere.
   for (const Check& check : gate.checks()) {
-    if (line.output_path() && check.held.available() && check.held.number != 0)
+    if (texts.output && check.held.available() && check.held.number != 0)
       print_error("pm-stat", fmt::format("--fail-if '{}' holds", check.condition), check.detail);
   }
   return exit_code;
@@ -171,10 +203,11 @@ int stat_main(std::vector<std::string> arguments) {
   using namespace std::chrono_literals;
   CommandLine line{{.name = "pm-stat",
                     .summary = "Counts what a command, a process, a cgroup or CPUs did.",
-                    .usage = "[OPTIONS] [--] COMMAND...\n       pm-stat [OPTIONS] --from FILE",
+                    .usage = "[OPTIONS] [--] COMMAND...\n       pm-stat [OPTIONS] --from FILE...",
                     .examples = stat_examples,
                     .extra_formats = {Format::jsonl, Format::html, Format::prometheus},
-                    .wraps_command = true}};
+                    .wraps_command = true,
+                    .list_option = "--from"}};
   Request request;
   StatTexts texts;
   define_stat_flags(line.flags(), request, texts);
@@ -183,10 +216,21 @@ int stat_main(std::vector<std::string> arguments) {
   if (!line.parse(std::move(arguments)) || completion.answer()) return 0;
 
   request.command = line.command();
+  texts.saved_files = with_patterns_expanded(line.listed());
   if (texts.pid) request.pid = parse_pid(*texts.pid);
   if (texts.interval) request.interval = parse_duration("-I", *texts.interval, 1ms);
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
   if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);
+
+  const OutputName output = name_output(line.output_path(), "-o");
+  texts.output = output.path;
+  if (!output.amended.empty() && output.launch->rank.number == 0)
+    print_error("pm-stat", fmt::format("-o has no %r, so the ranks write '{}'", output.amended),
+                "");
+  if (texts.saved_files.empty()) {
+    request.launch = output.launch;
+    request.needs_every_value = request.strict || !texts.conditions.empty();
+  }
 
   try {
     return report(request, texts, line);

@@ -134,7 +134,8 @@ class GpuMeter final : public Meter {
         samples.push_back(sample_of(series.event, values.back(),
                                     {.app_split = Split::device,
                                      .app_index = static_cast<int>(device),
-                                     .app_name = &gpus_.devices()[device].name}));
+                                     .app_name = &gpus_.devices()[device].name,
+                                     .pci_address = &gpus_.devices()[device].pci_address}));
       }
       const Aggregate aggregate = series.tracks.begin()->second->metric().over_devices;
       samples.push_back(sample_of(series.event, over_gpu_devices(values, aggregate), {}));

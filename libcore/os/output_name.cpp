@@ -1,0 +1,88 @@
+#include "os/output_name.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <functional>
+
+#include "os/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+using PlaceholderText = std::function<std::string(char letter, int digits)>;
+
+std::string with_placeholders(std::string_view pattern, const PlaceholderText& text_of) {
+  std::string name;
+  while (!pattern.empty()) {
+    const auto at = [&](std::size_t i) { return i < pattern.size() ? pattern[i] : '\0'; };
+    const std::size_t zero = at(1) == '0' ? 1 : 0;
+    std::size_t length = 1;
+    if (at(0) == '%' && at(1 + zero) >= '1' && at(1 + zero) <= '9' && at(2 + zero) == 'r') {
+      name += text_of('r', at(1 + zero) - '0');
+      length = 3 + zero;
+    } else if (at(0) == '%' && std::isalpha(static_cast<unsigned char>(at(1))) != 0) {
+      name += text_of(at(1), 1);
+      length = 2;
+    } else {
+      name += at(0);
+      length = pattern.starts_with("%%") ? 2 : 1;
+    }
+    pattern.remove_prefix(length);
+  }
+  return name;
+}
+
+// Ranks can share a pipe or a device, and each has its own standard streams.
+bool names_a_stream(const std::string& path) {
+  struct stat file {};
+  return path == "-" || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/") ||
+         (::stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode));
+}
+
+std::string with_rank_before_extension(std::string pattern) {
+  const std::size_t start = pattern.rfind('/') + 1;
+  const std::size_t dot = pattern.rfind('.');
+  return pattern.insert(dot == std::string::npos || dot <= start ? pattern.size() : dot, ".%r");
+}
+
+std::string expanded_for(const std::string& pattern, const std::optional<RankLaunch>& launch) {
+  return with_placeholders(pattern, [&](char letter, int digits) {
+    if (letter == 'r') return fmt::format("{:0{}}", launch ? launch->rank.number : 0, digits);
+    if (letter == 'p') return std::to_string(::getpid());
+    std::string text = launch ? launch->rank.job : batch_job();
+    if (letter == 'h') text = launch && !launch->host.empty() ? launch->host : host_name();
+    return text.empty() ? "0" : replaced(text, "/", "_");
+  });
+}
+
+}  // namespace
+
+OutputName name_output(const std::optional<std::string>& pattern, const char* setting) {
+  std::string used;
+  with_placeholders(pattern.value_or(""), [&](char letter, int /*digits*/) {
+    if (!contains("rhpj", {&letter, 1})) {
+      throw UsageError{
+          fmt::format("{} '{}' has the unknown placeholder %{}", setting, *pattern, letter),
+          "use %r (rank), %h (host), %p (process), %j (job), or %% for a percent sign"};
+    }
+    return used += letter;
+  });
+  OutputName name{find_launch(contains(used, "r"))};
+  if (!pattern) return name;
+  const auto& launch = name.launch;
+  name.path = expanded_for(*pattern, launch);
+  if (!launch || launch->rank.is_alone() || pattern->empty()) return name;
+  // Process ids repeat between hosts.
+  const bool distinct =
+      contains(used, "r") || (contains(used, "p") && (contains(used, "h") || launch->on_one_host));
+  if (distinct || names_a_stream(*name.path)) return name;
+  name.amended = with_rank_before_extension(*pattern);
+  name.path = expanded_for(name.amended, launch);
+  return name;
+}
+
+}  // namespace pm

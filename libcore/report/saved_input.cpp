@@ -1,0 +1,50 @@
+#include "report/saved_input.h"
+
+#include <glob.h>
+
+#include "measure/job.h"
+#include "os/files.h"
+#include "os/text.h"
+
+namespace pm {
+
+SavedInput::SavedInput(const std::vector<std::string>& paths, Split per, bool strict) {
+  if (paths.size() == 1) single_ = SavedResult::read(paths[0]);
+  if (single_ && single_->whole().outcome.job) {
+    merged_ = single_->whole();
+    const Job& job = *merged_->outcome.job;
+    if (!job.attendance.warning.empty())
+      faults_.push_back(fmt::format("The totals are {}.", job.attendance.warning));
+    if (per != Split::none && job.entries(per).empty()) {
+      throw UsageError{fmt::format("'{}' has no values per {}", paths[0], name_of(per)),
+                       "merge the ranks' own files again"};
+    }
+  } else if (!single_ || per != Split::none || strict) {
+    MergedRanks merged = single_ ? merge_saved_rank(*single_, paths[0]) : merge_saved_ranks(paths);
+    merged_ = std::move(merged.whole);
+    faults_ = std::move(merged.faults);
+  }
+  if (per != Split::none) merged_->header.split = per;
+}
+
+void SavedInput::replay(Sink& sink) const {
+  if (!merged_) return single_->replay(sink);
+  sink.begin(merged_->header);
+  sink.end(merged_->totals, merged_->outcome);
+}
+
+std::vector<std::string> with_patterns_expanded(const std::vector<std::string>& paths) {
+  std::vector<std::string> expanded;
+  for (const std::string& path : paths) {
+    glob_t found{};
+    if (has_wildcard(path) && !path_exists(path) && ::glob(path.c_str(), 0, nullptr, &found) == 0) {
+      expanded.insert(expanded.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    } else {
+      expanded.push_back(path);
+    }
+    ::globfree(&found);
+  }
+  return expanded;
+}
+
+}  // namespace pm

@@ -1,0 +1,139 @@
+"""pm-stat and the library under real MPICH and Open MPI, and with the variables of other launchers."""
+import json
+import re
+import shutil
+import socket
+
+import pytest
+
+from support.stat import CPUS, STAT, Result, needs_root, refusal, stat
+from support.tools import BUILD, ROOT, SANITIZED, run
+
+HOST = socket.gethostname()
+REGIONS = str(BUILD / "tests" / "with_regions")
+LAUNCHERS = {"mpich": [], "openmpi": ["--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]}
+BATCH = {"SLURM_JOB_ID": "77", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_NTASKS": "32",
+         "SLURMD_NODENAME": "n1", "ENVIRONMENT": "BATCH"}
+SRUN = {**BATCH, "SLURM_PROCID": "5", "SLURM_STEP_ID": "2", "SLURM_STEP_NUM_TASKS": "8"}
+
+
+@pytest.fixture(params=LAUNCHERS)
+def mpirun(request, tmp_path):
+    program = shutil.which(f"mpirun.{request.param}") or pytest.skip(f"needs mpirun.{request.param}")
+
+    def launch(ranks, *arguments, exit_code=0, **options):
+        process = run(program, *LAUNCHERS[request.param], "-n", str(ranks), *arguments, cwd=tmp_path, input="",
+                      timeout=120, **options)
+        assert process.returncode == exit_code, process.stderr
+        return process
+    launch.flavour = request.param
+    return launch
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers do not reach into the MPI program")
+def test_an_mpi_program_runs_and_its_ranks_merge(mpirun, tmp_path):
+    compiler = shutil.which(f"mpicc.{mpirun.flavour}") or pytest.skip(f"needs mpicc.{mpirun.flavour}")
+    assert run(compiler, "-o", tmp_path / "app", ROOT / "tests/workloads/mpi_pages.c").returncode == 0
+    process = mpirun(3, STAT, "--json", "-o", "run.%r.json", "--", "./app", env=SRUN)
+    assert process.stdout == "3 ranks touched 60000 pages\n"
+    files = sorted(tmp_path.glob("run.*.json"))
+    ranks = [Result(json.loads(file.read_text())) for file in files]
+    assert [(each.document["rank"], each.document["ranks"], each.document["job"]) for each in ranks] == [
+        (number, 3, "77") for number in range(3)]
+    merged = stat("--strict", "--from", *files)
+    faults = merged.split("page-faults", "rank")
+    assert merged["page-faults"] == sum(each["page-faults"] for each in ranks)
+    assert [faults[1] - faults[0], faults[2] - faults[1]] == pytest.approx([10_000, 10_000], rel=0.2)
+    assert merged["elapsed"] == max(each["elapsed"] for each in ranks)
+    assert merged["cpus_busy"] == pytest.approx(merged["task-clock"] / merged["elapsed"])
+
+
+def test_the_binding_and_the_descriptors_reach_the_command(mpirun):
+    show = ["sh", "-c", "echo ${PMI_RANK:-$PMIX_RANK} $(grep Cpus_allowed_list /proc/$$/status) "
+                        "${PMI_FD:+$(stat -L -c %F /proc/$$/fd/$PMI_FD)}"]
+    bind = ["--bind-to", "hwthread" + (":overload-allowed" if mpirun.flavour == "openmpi" else "")]
+    bare, wrapped = (sorted(mpirun(2, *bind, *before, *show).stdout.splitlines())
+                     for before in ([], [STAT, "-o", "/dev/null"]))
+    assert bare == wrapped and len(bare) == 2
+    assert all(re.fullmatch(r"\d Cpus_allowed_list: \d+( socket)?", line) for line in bare)
+
+
+def test_ranks_never_share_a_file_and_their_regions_merge(mpirun, tmp_path):
+    process = mpirun(2, STAT, "-r", "2", "--format", "jsonl", "-o", "run.%h.jsonl", REGIONS, "nested")
+    assert names_in(tmp_path) == [f"run.{HOST}.0.jsonl", f"run.{HOST}.1.jsonl"]
+    assert process.stderr.count("the ranks write 'run.%h.%r.jsonl'") == 1
+    merged = stat("--from", *tmp_path.iterdir())
+    assert merged.split("calls", "region")["outer/inner"] == 6 and "the means are merged" in merged.notes
+
+
+def test_the_library_names_its_file_alike(mpirun, tmp_path):
+    mpirun(2, REGIONS, "nested", env={"PM_EVENTS": "page-faults", "PM_FORMAT": "json", "PM_OUTPUT": "own.json"})
+    assert names_in(tmp_path) == ["own.0.json", "own.1.json"]
+    assert stat("--strict", "--from", *tmp_path.iterdir()).split("calls", "region")["outer/inner"] == 6
+
+
+def test_reports_on_a_shared_stream_keep_their_lines_and_say_their_rank(mpirun):
+    events = ",".join(["page-faults"] * 30)
+    lines = mpirun(4, STAT, "--format", "jsonl", "-r", "9", "-e", events, "true").stderr.splitlines()
+    ranks = [each["rank"] for each in map(json.loads, lines) if each.get("name") == "page-faults"]
+    assert sorted(ranks) == sorted(list(range(4)) * 300)
+    text = mpirun(2, STAT, "-I", "10", "-e", "page-faults", "sleep", "0.03").stderr
+    assert all(re.search(rf"^ rank {n} +\d\.\d+ ", text, re.M) and f"rank {n} of 2 on " in text for n in range(2))
+
+
+@needs_root
+def test_sockets_and_sensors_are_counted_once(mpirun, tmp_path):
+    """The made-up uncore PMU is the kernel's software one, whose event 0 counts a CPU's nanoseconds."""
+    pmu, rapl = "sys/bus/event_source/devices/uncore_made", "sys/class/powercap/intel-rapl:0"
+    for name, text in {f"{pmu}/type": 1, f"{pmu}/cpumask": CPUS[0], f"{pmu}/format/event": "config:0-7",
+                       "sys/devices/system/cpu/online": CPUS[0], f"{rapl}/name": "package-0",
+                       f"{rapl}/energy_uj": 0, f"{rapl}/max_energy_range_uj": 10**9}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    script = ("touch up.$$; until [ $(ls up.* | wc -l) = 3 ]; do sleep 0.01; done; "
+              f"echo 5000000 >new.$$; mv new.$$ {rapl}/energy_uj; sleep 0.2")
+    mpirun(3, STAT, "-e", "uncore_made/event=0,name=ticks/,sys::energy.package", "--metric", "rate=ticks/time",
+           "--json", "-o", "run.%r.json", "sh", "-c", script, env={"PM_SYSROOT": str(tmp_path)})
+    ranks = [Result(json.loads((tmp_path / f"run.{number}.json").read_text())) for number in range(3)]
+    assert all("first rank" in each.reason("ticks") for each in ranks[1:])
+    merged = stat("--from", *tmp_path.glob("run.*.json"))
+    assert merged["sys::energy.package"] == 5
+    assert merged["ticks"] * min(1, merged.record("ticks").get("coverage", 1)) == pytest.approx(ranks[0]["ticks"])
+    assert merged["rate"] == pytest.approx(merged["ticks"] / merged["elapsed"])
+
+
+@pytest.mark.parametrize("env, expected", [
+    ({}, None), (BATCH, None), ({**SRUN, "SLURM_PROCID": "0", "SLURM_STEP_ID": "4294967290"}, None),
+    ({"PMI_RANK": "-1"}, None), ({"PMI_RANK": "x"}, None), (SRUN, (5, 8, "n1", "77")),
+    ({"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, (0, 4, HOST, None)),
+    ({**SRUN, "PMIX_RANK": "5", "PMIX_NAMESPACE": "slurm.pmix.77.2"}, (5, 8, "n1", "77")),
+    ({**SRUN, "PMI_RANK": "5", "PMI_SIZE": "8", "PMI_JOBID": "77.2"}, (5, 8, "n1", "77")),
+    ({**SRUN, "PMI_RANK": "9", "PMI_SIZE": "12"}, (9, 12, HOST, "77")),
+    ({**SRUN, "PMIX_RANK": "9", "PMIX_NAMESPACE": "prterun@1"}, (9, None, HOST, "77")),
+    ({**BATCH, "PMI_RANK": "0", "OMPI_COMM_WORLD_RANK": "3", "OMPI_COMM_WORLD_SIZE": "4"}, (3, 4, HOST, "77")),
+    ({"PMIX_RANK": "2", "PMIX_NAMESPACE": "ns", "PMIX_HOSTNAME": "far"}, (2, None, "far", "ns"))])
+def test_the_innermost_launcher_gives_the_rank(tmp_path, env, expected):
+    assert run(STAT, "--json", "-o", tmp_path / "%r", "true", env=env).returncode == 0
+    document = json.loads((tmp_path / str(expected[0] if expected else 0)).read_text())
+    found = document.get("rank"), document.get("ranks"), document["machine"]["host"], document.get("job")
+    assert found == (expected or (None, None, HOST, None))
+
+
+@pytest.mark.parametrize("env, pattern, name", [
+    (SRUN, "%j-%h-%r-%3r-%%r-9%.x", "77-n1-5-005-%r-9%.x"), (SRUN, "%j.json", r"77\.5\.json"),
+    (SRUN, "./.out", r"\.out\.5"), (SRUN, "%h.%p", r"n1\.\d+"), (SRUN, "p%p", r"p\d+\.5"),
+    ({**SRUN, "SLURM_STEP_NUM_NODES": "1"}, "p%p", r"p\d+"), ({**SRUN, "SLURMD_NODENAME": "../x"}, "%h%r", r"\.\._x5"),
+    (BATCH, "%j.json", r"77\.json"), ({"PMI_RANK": "0", "PMI_SIZE": "1"}, "a.json", r"a\.json"),
+    ({}, "%r.%j", r"0\.0")])
+def test_placeholders(tmp_path, env, pattern, name):
+    assert run(STAT, "-o", pattern, "true", env=env, cwd=tmp_path).returncode == 0
+    assert re.fullmatch(name, *names_in(tmp_path))
+
+
+def test_an_unknown_placeholder_is_refused_before_the_command_runs(tmp_path):
+    assert "%q" in refusal("-o", "run.%q", "touch", "ran", cwd=tmp_path) and names_in(tmp_path) == []
+    assert "PM_OUTPUT 'a%q'" in run(REGIONS, "nested", env={"PM_GROUP": "OS", "PM_OUTPUT": "a%q"}, cwd=tmp_path).stderr
