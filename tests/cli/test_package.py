@@ -61,10 +61,12 @@ def test_apt_would_install_it(deb):
 
 def test_files_are_roots_readable_stripped_and_where_debian_looks(deb, usr):
     listing = succeed("dpkg-deb", "--contents", deb).splitlines()
-    assert [line for line in listing if not re.match(r"([-d]rwxr-xr-x|-rw-r--r--|l\S+) root/root .* \./usr/", line)] == []
+    usual = r"([-d]rwxr-xr-x|-rw-r--r--|l\S+) root/root .* \./usr/"
+    assert [line for line in listing if not re.match(usual, line)] == []
     for name in TOOLS:
         assert ".symtab" not in succeed("readelf", "--sections", usr / "bin" / name)
-        assert gzip.decompress((usr / f"share/man/man1/{name}.1.gz").read_bytes()) == (ROOT / f"man/{name}.1").read_bytes()
+        manual = gzip.decompress((usr / f"share/man/man1/{name}.1.gz").read_bytes())
+        assert manual == (ROOT / f"man/{name}.1").read_bytes()
         assert (usr / f"share/zsh/vendor-completions/_{name}").exists()
 
 
