@@ -20,7 +20,11 @@ std::string name_of(Format format) { return format_names.at(static_cast<std::siz
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the subcommands nest.
 Interface describe(const CLI::App& app) {
   Interface result{.name = app.get_name(), .help = app.get_description()};
+  // Newer versions of CLI11 list the parent's flags among a subcommand's.
+  std::vector<const CLI::Option*> inherited;
+  if (app.get_parent() != nullptr) inherited = app.get_parent()->get_options();
   for (const CLI::Option* option : app.get_options()) {
+    if (std::ranges::count(inherited, option) > 0) continue;
     FlagDescription flag{.help = option->get_description()};
     for (const auto& name : option->get_snames()) flag.names.push_back("-" + name);
     for (const auto& name : option->get_lnames()) flag.names.push_back("--" + name);
