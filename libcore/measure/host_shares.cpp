@@ -63,6 +63,18 @@ bool HostShares::Offer::is_better_than(const Offer& other) const {
   return available && seconds != other.seconds ? seconds > other.seconds : rank < other.rank;
 }
 
+Cover HostShares::Offer::places(Scope scope, const Header& header) const {
+  if (scope == Scope::machine) return {};
+  if (scope == Scope::socket && !header.sockets.empty())
+    return numbered_places(Split::socket, header.sockets);
+  Cover found;
+  for (const Piece& piece : pieces) {
+    if (piece.place.starts_with(scope == Scope::device ? "device" : "socket"))
+      found.push_back(piece.place);
+  }
+  return found;
+}
+
 void HostShares::keep(const Key& key, Offer offer) {
   std::vector<Offer>& offers = offers_[key];
   const auto same = std::ranges::find(offers, offer.cover, &Offer::cover);
@@ -95,14 +107,7 @@ void HostShares::add(int rank, const WholeResult& result, const SharingTable& sh
   const Cover* target = own.empty() ? nullptr : interned(cover_of_target(result.header));
   for (auto& [key, offer] : own) {
     const Scope scope = result.header.definitions[key.second].scope;
-    Cover cover;
-    if (scope == Scope::socket) cover = numbered_places(Split::socket, result.header.sockets);
-    const bool by_pieces = scope == Scope::device || (scope == Scope::socket && cover.empty());
-    for (const Piece& piece : offer.pieces) {
-      if (by_pieces && piece.place.starts_with(scope == Scope::device ? "device" : "socket"))
-        cover.push_back(piece.place);
-    }
-    offer.cover = scope < Scope::device ? target : interned(std::move(cover));
+    offer.cover = scope < Scope::device ? target : interned(offer.places(scope, result.header));
     offer.rank = rank;
     offer.seconds = offer.longest = seconds_of(result);
     keep({key.first, positions[key.second]}, std::move(offer));

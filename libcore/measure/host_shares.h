@@ -41,6 +41,8 @@ class HostShares {
     Piece whole{.value = unavailable({"the saved results have its parts, but no total"})};
     std::vector<Piece> pieces;
 
+    // The cover of a value that is wider than the target.
+    [[nodiscard]] Cover places(Scope scope, const Header& header) const;
     [[nodiscard]] bool is_better_than(const Offer& other) const;
   };
   // A region, by the store's number, and a definition.

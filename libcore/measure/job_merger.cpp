@@ -1,6 +1,7 @@
 #include "measure/job_merger.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "measure/job_pile.h"
 #include "measure/statistics.h"
@@ -55,6 +56,7 @@ class JobTotals {
   [[nodiscard]] Record marked(Record record) const {
     const std::string& warning = job_.attendance.warning;
     record.value.number = as_it_is_saved(record.value.number);
+    if (!std::isfinite(record.value.number)) record.value = unavailable({"it is too large"});
     if (warning.empty() || !record.value.available()) return record;
     record.warning = job_.store.intern(
         record.warning == nullptr ? warning : record.warning + (", and " + warning));

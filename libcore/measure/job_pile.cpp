@@ -145,7 +145,7 @@ std::shared_ptr<const Balance> Pile::balance(std::size_t part, std::size_t index
     balance.imbalance = 0;
   } else if (min >= 0) {
     const Number mean = combined_number({.aggregate = Aggregate::mean}, shares);
-    balance.imbalance = static_cast<double>(balance.max / mean - 1);
+    balance.imbalance = std::max(static_cast<double>(balance.max / mean - 1), 0.0);
   }
   const bool names_slowest = index == 0 && !balance.of_hosts();
   for (std::size_t i = 0; names_slowest && i < std::min(count, slowest_ranks_named); ++i)

@@ -18,6 +18,14 @@ std::size_t digest_of(const WholeResult& result) {
   return digest;
 }
 
+std::optional<double> end_of_rank(const Rank& rank, const WholeResult& result) {
+  const Record* elapsed = result.total_of(0);
+  if (!rank.started_s || elapsed == nullptr || !elapsed->value.available()) return std::nullopt;
+  const std::size_t runs =
+      (elapsed->spread ? elapsed->spread->runs : 1) + result.outcome.warmup_runs;
+  return *rank.started_s + static_cast<double>(elapsed->value.number * runs);
+}
+
 std::string distinct_ranges(std::vector<int> ranks) {
   std::ranges::sort(ranks);
   ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
@@ -65,8 +73,10 @@ bool JobRoster::admit(const Rank& rank, const WholeResult& result, const std::st
     first_file_ = file;
   }
   const std::size_t digest = digest_of(result);
-  const auto [earlier, added] = ranks_.try_emplace(rank.number, Reported{file, digest});
+  const auto [earlier, added] =
+      ranks_.try_emplace(rank.number, Reported{file, digest, end_of_rank(rank, result)});
   if (added) {
+    last_start_s_ = std::max(last_start_s_, rank.started_s.value_or(0));
     take_remarks(rank.number, result);
     return true;
   }
@@ -141,6 +151,17 @@ std::string JobRoster::missing() const {
   return join(gaps, ",");
 }
 
+// A rank that is killed leaves its earlier file in place, and MPICH does not name its launches.
+std::vector<int> JobRoster::untimely_ranks() const {
+  constexpr double clock_skew_s = 5;
+  std::vector<int> found;
+  for (const auto& [rank, reported] : ranks_) {
+    if (job_.step.empty() && reported.ended_s && *reported.ended_s + clock_skew_s < last_start_s_)
+      found.push_back(rank);
+  }
+  return found;
+}
+
 Attendance JobRoster::attendance() const {
   Attendance attendance{.ranks = job_.count,
                         .job = job_.job,
@@ -163,6 +184,10 @@ Notes JobRoster::faults() const {
     faults.push_back(
         fmt::format("Missing: {}. The totals cover only {} of {} ranks, and are not scaled up.",
                     rank_words(missing()), ranks_.size(), expected()));
+  }
+  if (const auto untimely = untimely_ranks(); !untimely.empty()) {
+    faults.push_back(as_sentence(rank_words(untimely)) +
+                     " ended before another rank started, and may be left from an earlier launch.");
   }
   tell_some(damage_, "damaged", faults);
   tell_some(duplicates_, "duplicates", faults);

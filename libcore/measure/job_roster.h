@@ -30,6 +30,7 @@ class JobRoster {
   struct Reported {
     std::string file;
     std::size_t digest = 0;
+    std::optional<double> ended_s;
   };
 
   void require_same_job(const Rank& rank, const std::string& file) const;
@@ -37,8 +38,10 @@ class JobRoster {
   void remark(const std::string& note, int rank);
   [[nodiscard]] std::size_t expected() const;
   [[nodiscard]] std::string missing() const;
+  [[nodiscard]] std::vector<int> untimely_ranks() const;
 
   Rank job_;
+  double last_start_s_ = 0;
   std::string first_file_;
   std::vector<std::string> first_command_;
   std::map<int, Reported> ranks_;

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include <chrono>
 #include <climits>
 
 #include "os/environment.h"
@@ -90,6 +91,8 @@ std::optional<RankLaunch> find_launch(bool expected) {
   auto launch = innermost_launch(expected);
   if (!launch) return launch;
   Rank& rank = launch->rank;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  rank.started_s = static_cast<double>(now / std::chrono::milliseconds{1}) / 1000;
   rank.job = batch_job();
   if (rank.job.empty()) rank.job.swap(rank.step);
   return launch;

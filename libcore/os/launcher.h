@@ -14,6 +14,8 @@ struct Rank {
   std::string job;
   // Tells the launches of one job apart.
   std::string step;
+  // In Unix time. Where there is no step, only this shows a file that an earlier launch left.
+  std::optional<double> started_s;
 
   [[nodiscard]] bool is_alone() const { return count == 1; }
   bool operator==(const Rank&) const = default;

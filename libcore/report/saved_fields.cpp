@@ -171,7 +171,8 @@ std::optional<Rank> saved_rank(const JsonValue& document) {
   if (!number) return std::nullopt;
   const auto count = document["ranks"].as_whole(1);
   if (count && *number >= *count) document["rank"].must_be(fmt::format("below {}", *count));
-  return Rank{*number, count, saved_label(document["job"]), saved_label(document["step"])};
+  return Rank{*number, count, saved_label(document["job"]), saved_label(document["step"]),
+              saved_width(document["started_s"])};
 }
 
 std::vector<int> saved_numbers(const JsonValue& json) {

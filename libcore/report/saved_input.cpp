@@ -27,6 +27,14 @@ SavedInput::SavedInput(const std::vector<std::string>& paths, Split per, bool st
   if (per != Split::none) merged_->header.split = per;
 }
 
+SavedInput SavedInput::as_baseline(const std::string& pattern) {
+  const auto paths = with_patterns_expanded({pattern});
+  if (paths.size() > 1) return {paths, Split::none, false};
+  SavedInput input;
+  input.single_ = SavedResult::read(paths[0], SavedResult::Keep::totals);
+  return input;
+}
+
 void SavedInput::replay(Sink& sink) const {
   if (!merged_) return single_->replay(sink);
   sink.begin(merged_->header);

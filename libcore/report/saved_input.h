@@ -10,12 +10,17 @@ class SavedInput {
   // `per` is none, rank or host. With it or `strict`, even a single rank is merged. Throws Error.
   SavedInput(const std::vector<std::string>& paths, Split per, bool strict);
 
+  // Only the totals of one file, or of those that match a pattern.
+  static SavedInput as_baseline(const std::string& pattern);
+
   [[nodiscard]] const WholeResult& whole() const { return merged_ ? *merged_ : single_->whole(); }
   // A sentence for each missing, duplicate, damaged or foreign file. The notes have them too.
   [[nodiscard]] const Notes& faults() const { return faults_; }
   void replay(Sink& sink) const;
 
  private:
+  SavedInput() = default;
+
   std::optional<SavedResult> single_;
   std::optional<WholeResult> merged_;
   Notes faults_;

@@ -80,6 +80,7 @@ Json header_json(const Header& header, const std::string& names_prefix = {}) {
   if (const auto& rank = header.rank) {
     json["rank"] = rank->number;
     json.update(job_json(rank->count, rank->job, rank->step));
+    if (rank->started_s) json["started_s"] = *rank->started_s;
   }
   json["machine"] = json_object(machine_fields(header.machine));
   json["target"] =

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support.stat import CPUS, STAT, Result, needs_root, refusal, stat
+from support.stat import CPUS, STAT, Result, needs_root, needs_two_cpus, refusal, stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
 HOST = socket.gethostname()
@@ -104,6 +104,18 @@ def test_sockets_and_sensors_are_counted_once(mpirun, tmp_path):
     assert merged["sys::energy.package"] == 5
     assert merged["ticks"] * min(1, merged.record("ticks").get("coverage", 1)) == pytest.approx(ranks[0]["ticks"])
     assert merged["rate"] == pytest.approx(merged["ticks"] / merged["elapsed"])
+
+
+@needs_root
+@needs_two_cpus
+def test_each_cpu_that_ranks_watch_is_counted_once(tmp_path):
+    for rank, cpu in enumerate([CPUS[0], CPUS[1], CPUS[0]]):
+        assert run(STAT, "-C", str(cpu), "-e", "cpu-clock", "--json", "-o", tmp_path / "%r", "true",
+                   env={"PMI_RANK": str(rank), "PMI_SIZE": "3"}).returncode == 0
+    ranks = [Result(json.loads((tmp_path / str(rank)).read_text())) for rank in range(3)]
+    longer = max(ranks[0], ranks[2], key=lambda each: each["elapsed"])
+    merged = stat("--from", *tmp_path.iterdir())
+    assert merged["cpu-clock"] == pytest.approx(longer["cpu-clock"] + ranks[1]["cpu-clock"])
 
 
 @pytest.mark.parametrize("env, expected", [

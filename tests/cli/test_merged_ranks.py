@@ -213,6 +213,11 @@ def test_files_of_different_jobs_are_refused(tmp_path, other):
     assert re.search("different jobs: .*run.0.json.*run.1.json", message)
 
 
+def test_a_file_that_an_earlier_launch_may_have_left_is_named(merge):
+    assert merge(rank(number, 3, seconds=60, started_s=start) for number, start in enumerate([1000, 900, 1030])).notes \
+        == "Rank 1 ended before another rank started, and may be left from an earlier launch."
+
+
 def test_what_the_ranks_said_is_kept(merge):
     documents = cycles(1, 2, 4, notes=["By all."])
     documents[1] |= {"exit_code": 3, "command": ["other"], "notes": ["By all.", "By one."]}
@@ -276,6 +281,7 @@ def test_conditions_and_baselines_take_the_totals(merge, tmp_path):
     merged = merge(cycles(5, 5, 5), "--baseline", tmp_path / "old", "--fail-if", "cycles > 1.2 * baseline(cycles)",
                    exit_code=123)
     assert merged.record("cycles")["change"] == 0.5 and "is of 2 ranks, and this result of 3" in merged.notes
+    assert stat("--from", tmp_path / "old", "--baseline", tmp_path / "run.*").record("cycles")["baseline"] == 15
 
 
 def test_the_page_shows_the_ranks(job, tmp_path):

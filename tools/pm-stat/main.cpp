@@ -169,11 +169,12 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
     throw UsageError{"--roofline has the ceilings of one host, and these ranks ran on several",
                      "leave it out"};
   }
-  std::optional<SavedResult> saved_baseline;
+  std::optional<SavedInput> saved_baseline;
   if (saved) conditions.require_names_in(saved->whole().header);
   if (texts.baseline) {
-    refuse_to_overwrite(texts.output, *texts.baseline, "--baseline");
-    saved_baseline = SavedResult::read(*texts.baseline, SavedResult::Keep::totals);
+    for (const std::string& file : with_patterns_expanded({*texts.baseline}))
+      refuse_to_overwrite(texts.output, file, "--baseline");
+    saved_baseline = SavedInput::as_baseline(*texts.baseline);
   }
   const WholeResult* baseline = saved_baseline ? &saved_baseline->whole() : nullptr;
   if (baseline != nullptr || !saved || saved->whole().outcome.baseline.empty())
