@@ -20,10 +20,11 @@ elseif(NOT DEFINED CMAKE_UNITY_BUILD)
   set_target_properties(pm_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
 endif()
 
-# These hold the paths whose cost a program measures along with its own work.
+# These hold the paths whose cost a program measures along with its own work. Clang refuses a header that
+# was precompiled at another level of optimization.
 if(NOT PM_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   set_source_files_properties(bindings/c/event_sets.cpp bindings/c/regions.cpp measure/event_set.cpp
-                              bindings/c/counter_values.cpp PROPERTIES COMPILE_OPTIONS -O2)
+                              bindings/c/counter_values.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(PM_STATIC_RUNTIME)

@@ -54,8 +54,8 @@ class Parent:
         return {each["name"]: each for each in (json.loads(path.read_text()) for path in api.glob("reply/target-*"))
                 if each["type"] != "INTERFACE_LIBRARY"}
 
-    def make(self, *targets):
-        printed = succeed("ninja", "-C", self.build, *targets, timeout=1800)
+    def make(self, target="all"):
+        printed = succeed("cmake", "--build", self.build, "--target", target, timeout=1800)
         assert "warning" not in printed.lower(), printed
 
 
