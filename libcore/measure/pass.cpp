@@ -61,6 +61,11 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     if (!stage.pin.empty()) pin_openmp_threads(environment, stage.pin);
     link_.emplace().announce(environment);
     target.board = link_->board();
+    if (target.board == nullptr) {
+      notes.emplace_back(
+          "pm-stat could not make System V shared memory, so any regions and counters of the "
+          "command are missing; see ipcs -l for the limits.");
+    }
     target.child = &child_.emplace(Launch{.argv = stage.request.command,
                                           .environment = std::move(environment),
                                           .signal_mask = stage.signals.original_mask(),
@@ -145,9 +150,12 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
       read_meters(Read::interval, now, totals, listener);
       continue;
     }
-    supervisor.end_early();
+    const bool asked_all = supervisor.end_early();
     end = Instant::max();
     if (!child_) break;
+    if (!asked_all)
+      notes_.emplace_back(
+          "Some of the command's processes could not be found or signalled, and may still run.");
     notes_.emplace_back(
         "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
     // The interval that is due now would leave a sliver before the command's end.
@@ -157,6 +165,15 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
   read_meters(Read::last, exit_clock_ ? std::clamp(exit_clock_->ended_at(), last_read_, now) : now,
               totals, listener);
   finish_meters(totals);
+}
+
+void Pass::wait_out(Supervisor& supervisor) {
+  if (!child_) return;
+  if (const auto& duration = stage_.request.duration; duration && !supervisor.over()) {
+    supervisor.wait_until(start_ + *duration);
+    supervisor.end_early();
+  }
+  while (!supervisor.over()) supervisor.wait_until(Instant::max());
 }
 
 Value Pass::give_up_before_start() {
@@ -173,16 +190,16 @@ PassResult Pass::run(Sheet& totals, const Listener& listener) {
   if (!delayed) start_meters();
   const Instant origin = child_ ? child_->release() : Clock::now();
   // What runs on the CPUs is counted from before the exec; the command only from it.
-  if (stage_.target.kind == TargetKind::command) {
-    start_ = last_read_ = origin;
-    if (meters_.size() > quick_meters_) exit_clock_.emplace(child_->pid());
-  }
+  const bool of_command = stage_.target.kind == TargetKind::command;
+  if (of_command) start_ = last_read_ = origin;
+  if (delayed) start_ = last_read_ = origin + stage_.request.delay;
 
   Supervisor supervisor{stage_.signals, child_ ? &*child_ : nullptr,
                         stage_.process ? &*stage_.process : nullptr};
   if (lent() != nullptr) supervisor.also_watch(lent()->fd(), [this] { lent()->receive(); });
   Value elapsed;
   try {
+    if (of_command && meters_.size() > quick_meters_) exit_clock_.emplace(child_->pid());
     listener.started();
     Poller poller{supervisor, meters_};
     if (delayed) poller.wait_until(origin + stage_.request.delay);
@@ -195,7 +212,7 @@ PassResult Pass::run(Sheet& totals, const Listener& listener) {
           last_read_ > start_ ? counted(to_seconds(last_read_ - start_)) : give_up_before_start();
     }
   } catch (...) {
-    while (child_ && !supervisor.over()) supervisor.wait_until(Instant::max());
+    wait_out(supervisor);
     throw;
   }
   return {elapsed, child_ ? *child_->exit_code() : 0, supervisor.interrupted()};

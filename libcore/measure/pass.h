@@ -45,7 +45,7 @@ class Pass {
     std::function<void()> started;
     std::function<void(const Sheet&, const Interval&)> interval;
   };
-  // Adds to `totals`. If a listener throws, a command still runs to its end first.
+  // Adds to `totals`. After a failure, a command still runs to its end first if it can.
   PassResult run(Sheet& totals, const Listener& listener);
 
   // Null without a command.
@@ -59,6 +59,7 @@ class Pass {
   void start_meters();
   void count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
                     const Listener& listener);
+  void wait_out(Supervisor& supervisor);
   Value give_up_before_start();
   enum class Read { interval, last };
   void read_meters(Read read, Instant now, Sheet& totals, const Listener& listener);

@@ -3,6 +3,8 @@
 #include <poll.h>
 
 #include <array>
+#include <cerrno>
+#include <thread>
 
 namespace pm {
 
@@ -27,7 +29,11 @@ void Supervisor::wait_until(Instant deadline) {
     const timespec timeout{.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
     std::array<pollfd, 3> watched{
         {{signals_.fd(), POLLIN}, {process_ ? process_->fd() : -1, POLLIN}, {extra_fd_, POLLIN}}};
-    ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
+    if (::ppoll(watched.data(), watched.size(), &timeout, nullptr) < 0 && errno != EINTR) {
+      // None of the calls below waits, so each can simply be tried.
+      std::this_thread::sleep_for(std::min<Duration>(left, 1ms));
+      for (pollfd& each : watched) each.revents = each.fd < 0 ? 0 : POLLIN;
+    }
 
     if (watched[2].revents != 0) extra_handler_();
     if (const auto signal = watched[0].revents == 0 ? std::nullopt : signals_.next())
@@ -37,12 +43,9 @@ void Supervisor::wait_until(Instant deadline) {
   } while (!over_ && Clock::now() < deadline);
 }
 
-void Supervisor::end_early() {
-  if (child_ == nullptr) {
-    over_ = true;
-  } else if (!over_) {
-    child_->terminate_all();
-  }
+bool Supervisor::end_early() {
+  if (child_ == nullptr) over_ = true;
+  return over_ || child_->signal_all(SIGTERM);
 }
 
 bool Supervisor::reached_command(const ReceivedSignal& signal) {
@@ -55,6 +58,8 @@ bool Supervisor::reached_command(const ReceivedSignal& signal) {
 void Supervisor::handle(const ReceivedSignal& signal) {
   if (signal.number == SIGCHLD) {
     if (child_ == nullptr) return;
+    // After a failure, there is nothing more to wait for.
+    over_ = true;
     child_->reap();
     over_ = child_->exit_code().has_value();
     return;

@@ -27,8 +27,9 @@ class Supervisor {
   [[nodiscard]] bool over() const { return over_; }
   [[nodiscard]] bool interrupted() const { return interrupted_; }
 
-  // Asks the command to end; without one, the measurement is over at once.
-  void end_early();
+  // Asks the command to end; without one, the measurement is over at once. False if some of its
+  // processes could not be asked.
+  bool end_early();
 
  private:
   void handle(const ReceivedSignal& signal);

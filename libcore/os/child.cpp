@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -74,7 +75,8 @@ namespace {
 
 bool has_children() {
   siginfo_t any{};
-  return ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
+  return TEMP_FAILURE_RETRY(::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT)) == 0 ||
+         errno != ECHILD;
 }
 
 int shell_exit_code(int status) {
@@ -106,29 +108,42 @@ LaunchError exec_failure(const std::string& name, int error) {
 }  // namespace
 
 Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Handover)} {
+  ExecPlan plan{launch_};
   std::array<int, 2> ends{};
   if (!shared_ || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     fail_to_start(launch_.argv.front());
   }
   gate_ = UniqueFd{ends[0]};
-  const UniqueFd far_end{ends[1]};
   new (shared_.data()) Handover{};
 
   // Orphans come to us so that their usage is counted, unless we were started with children of
   // our own, from which they could not be told.
   adopts_orphans_ = !has_children() && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
-  ExecPlan plan{launch_};
   pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
-  if (pid_ < 0) fail_to_start(launch_.argv.front());
-  if (pid_ == 0) become_command(far_end.get(), plan);
+  if (pid_ == 0) become_command(ends[1], plan);
+  // release() would wait for ever on a copy that stayed open.
+  if (::close(ends[1]) == 0 && pid_ > 0) return;
+  const int error = errno;
+  if (pid_ > 0) end_now();
+  errno = error;
+  fail_to_start(launch_.argv.front());
 }
 
 Child::~Child() {
-  if (gate_) {
-    ::kill(pid_, SIGKILL);
-    ::waitpid(pid_, nullptr, 0);
-  }
+  if (!exit_code_) end_now();
   if (adopts_orphans_) ::prctl(PR_SET_CHILD_SUBREAPER, 0L);
+}
+
+void Child::end_now() {
+  // A process that is still held ends by itself when the gate closes.
+  gate_.reset();
+  static_cast<void>(signal_all(SIGKILL));
+  // A traced process ends only once its tracer has waited for all its threads.
+  int status = 0;
+  for (pid_t ended = 0; ended >= 0 && (ended != pid_ || WIFSTOPPED(status));) {
+    ended = static_cast<pid_t>(TEMP_FAILURE_RETRY(::waitpid(tracer_ ? -1 : pid_, &status, __WALL)));
+    if (ended > 0 && WIFSTOPPED(status)) ::ptrace(PTRACE_DETACH, ended, 0L, 0L);
+  }
 }
 
 Child::Handover& Child::handover() const { return *static_cast<Handover*>(shared_.data()); }
@@ -137,7 +152,10 @@ void Child::become_command(int gate, ExecPlan& plan) const {
   Handover& shared = handover();
   ::syscall(SYS_close, gate_.get());
   char go = 0;
-  if (TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)) != 1) ::_exit(125);
+  if (const long size = TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)); size != 1) {
+    if (size < 0) shared.error = errno;
+    ::_exit(125);
+  }
   if (shared.through_stand_in) {
     const long command = ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0L, 0L, 0L, 0L);
     if (command < 0) shared.error = errno;
@@ -164,30 +182,38 @@ void Child::start_through_stand_in() { handover().through_stand_in = true; }
 Instant Child::release() {
   // The far end closes at the exec, or with the process.
   char byte = 1;
-  if (::send(gate_.get(), &byte, 1, MSG_NOSIGNAL) != 1 && errno != EPIPE) {
+  if (TEMP_FAILURE_RETRY(::send(gate_.get(), &byte, 1, MSG_NOSIGNAL)) != 1 && errno != EPIPE) {
     fail_to_start(launch_.argv.front());
   }
   // A signal would stop a traced process on its way there.
-  for (pollfd closed{gate_.get(), POLLIN}; tracer_ && ::poll(&closed, 1, 1) == 0;)
+  for (pollfd closed{gate_.get(), POLLIN};
+       tracer_ && TEMP_FAILURE_RETRY(::poll(&closed, 1, 1)) == 0;)
     tracer_->next_ended();
-  TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0));
+  if (TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0)) < 0 && errno != ECONNRESET)
+    fail_to_start(launch_.argv.front());
   gate_.reset();
-  if (handover().command > 0) ::waitpid(std::exchange(pid_, handover().command), nullptr, 0);
+  if (handover().command > 0) {
+    // Left unreaped, the stand-in's usage would be taken for an orphan's.
+    if (!wait_for(std::exchange(pid_, handover().command))) fail_to_start(launch_.argv.front());
+  }
   const timespec& time = handover().exec_time;
   const Duration since_boot = std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
   if (handover().error == 0 && since_boot > Duration{}) return Instant{since_boot};
 
-  int status = 0;
-  ::waitpid(pid_, &status, 0);
+  exit_code_ = shell_exit_code(wait_for(pid_).value_or(SIGKILL));
   if (handover().error != 0) throw exec_failure(launch_.argv.front(), handover().error);
   throw LaunchError{fmt::format("a signal ended '{}' before it started", launch_.argv.front()), "",
-                    shell_exit_code(status)};
+                    *exit_code_};
 }
 
 bool Child::collect(pid_t wanted, bool is_own_child) {
   int status = 0;
   rusage used{};
-  const pid_t ended = ::wait4(wanted, &status, WNOHANG | (wanted > 0 ? __WALL : 0), &used);
+  const pid_t ended = static_cast<pid_t>(
+      TEMP_FAILURE_RETRY(::wait4(wanted, &status, WNOHANG | (wanted > 0 ? __WALL : 0), &used)));
+  // Its SIGCHLD does not come again.
+  if (ended < 0 && (errno != ECHILD || !exit_code_))
+    throw Error{fmt::format("cannot wait for '{}': {}", launch_.argv.front(), error_text(errno))};
   if (ended <= 0) return false;
   if (is_own_child) reaped_ += Usage{used};
   if (ended == pid_ && !exit_code_) exit_code_ = shell_exit_code(status);
@@ -199,6 +225,8 @@ void Child::reap() {
     // A tracer waits for every thread and descendant, whose usage their own parents get.
     while (const auto ended = tracer_->next_ended()) {
       const Kin kin = kin_of(*ended);
+      // There is then no telling whether its usage is in its parent's.
+      if (kin.process == 0 && *ended != pid_) reaped_ = {};
       const bool adopted = adopts_orphans_ && kin.process == *ended && kin.parent == ::getpid() &&
                            *ended != disowned_;
       if (!collect(*ended, *ended == pid_ || adopted)) break;
@@ -209,38 +237,45 @@ void Child::reap() {
   more_children_ = adopts_orphans_ && has_children();
 }
 
-std::optional<std::vector<pid_t>> Child::live_processes() const {
-  auto found = adopts_orphans_ ? children_of(::getpid()) : std::vector{pid_};
-  if (!found) return std::nullopt;
-  std::erase(*found, disowned_);
-  for (std::size_t i = 0; i < found->size(); ++i) {
-    for (const pid_t child : children_of((*found)[i]).value_or(std::vector<pid_t>{}))
-      found->push_back(child);
+Child::Processes Child::live_processes() const {
+  const auto own = adopts_orphans_ ? children_of(::getpid()) : std::nullopt;
+  Processes found{own.value_or(std::vector<pid_t>{}), own || !adopts_orphans_};
+  if (!own && !exit_code_) found.pids = {pid_};
+  std::erase(found.pids, disowned_);
+  for (std::size_t i = 0; i < found.pids.size(); ++i) {
+    const auto children = children_of(found.pids[i]);
+    if (children) found.pids.insert(found.pids.end(), children->begin(), children->end());
+    if (!children && process_exists(found.pids[i])) found.complete = false;
   }
   return found;
 }
 
-void Child::terminate_all() const {
-  for (const pid_t pid : live_processes().value_or(std::vector{pid_})) {
-    ::kill(pid, SIGTERM);
+bool Child::signal_all(int signal) const {
+  Processes processes = live_processes();
+  // What is missed now is left running, so it is worth a second look.
+  if (!processes.complete) processes = live_processes();
+  bool reached_all = processes.complete;
+  for (const pid_t pid : processes.pids) {
+    if (::kill(pid, signal) != 0 && errno != ESRCH) reached_all = false;
     ::kill(pid, SIGCONT);
   }
+  return reached_all;
 }
 
 Usage Child::usage(UsageDetail detail) const {
   Usage live{rusage{}};
   if (!exit_code_ || more_children_) {
     const auto processes = live_processes();
-    if (!processes) live = {};
+    if (!processes.complete) live = {};
     // With parents first, a child reaped meanwhile is missed until the next call, not taken twice.
-    for (const pid_t pid : processes.value_or(std::vector<pid_t>{})) {
+    for (const pid_t pid : processes.pids) {
       if (const auto used = process_usage(pid, Reaped::included, detail)) live += *used;
     }
   }
   // What /proc cannot say of processes that outlive the command is left out, with a note.
-  for (std::size_t i = 0; exit_code_ && i < account_count; ++i) {
-    auto& account = live[static_cast<Account>(i)];
-    account = account.value_or(0);
+  for (const Account account : {Account::switches, Account::voluntary_switches,
+                                Account::involuntary_switches, Account::max_rss_bytes}) {
+    if (exit_code_ && live[Account::cpu_ns]) live[account] = live[account].value_or(0);
   }
   live += reaped_;
   return live -= Usage{handover().before_exec};

@@ -47,7 +47,7 @@ class Child {
   explicit Child(Launch launch);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  // A command that was never released never runs.
+  // A command that was never released never runs, and one that still runs is killed.
   ~Child();
 
   // The held process until release(), then the command.
@@ -62,15 +62,19 @@ class Child {
   // Gives the time of the exec, once it has succeeded. Throws LaunchError.
   Instant release();
 
-  // Collects every process that has ended, without waiting.
+  // Collects every process that has ended, without waiting. Throws if it cannot tell which have.
   void reap();
   // As a shell gives it; nothing while the command runs.
   [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
   // Whether the ended command left processes running.
   [[nodiscard]] bool left_processes() const { return exit_code_ && more_children_; }
 
-  // Asks the command and all its descendants to end, also if they are stopped.
-  void terminate_all() const;
+  // Whether the usage of descendants that outlive their parents comes to us.
+  [[nodiscard]] bool adopts_orphans() const { return adopts_orphans_; }
+
+  // Signals the command and all its descendants, and wakes those that are stopped. False if some
+  // could not be found or signalled.
+  [[nodiscard]] bool signal_all(int signal) const;
 
   // Of all the command's processes since exec, ended or not.
   [[nodiscard]] Usage usage(UsageDetail detail) const;
@@ -83,9 +87,14 @@ class Child {
  private:
   struct Handover;
   [[nodiscard]] Handover& handover() const;
+  void end_now();
   bool collect(pid_t wanted, bool is_own_child);
-  // Parents come first. Nothing if the kernel does not list children.
-  [[nodiscard]] std::optional<std::vector<pid_t>> live_processes() const;
+  struct Processes {
+    // Parents come first.
+    std::vector<pid_t> pids;
+    bool complete = true;
+  };
+  [[nodiscard]] Processes live_processes() const;
   struct ExecPlan;
   [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
 

@@ -42,7 +42,8 @@ PostBox::PostBox(std::uint64_t address)
 std::optional<Parcel> PostBox::receive() {
   Parcel parcel;
   Envelope envelope{parcel.label};
-  if (::recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC) < 0) return std::nullopt;
+  if (TEMP_FAILURE_RETRY(::recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
+    return std::nullopt;
   const cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
   if (head == nullptr || head->cmsg_type != SCM_RIGHTS) return parcel;
   for (std::size_t at = 0; CMSG_LEN(at) < head->cmsg_len; at += sizeof(int)) {

@@ -9,7 +9,9 @@
 #include <memory>
 #include <string_view>
 
+#include "os/text.h"
 #include "os/unique_fd.h"
+#include "pm/error.h"
 
 namespace pm {
 namespace {
@@ -34,25 +36,39 @@ struct FolderCloser {
 }  // namespace
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes) {
-  const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  const UniqueFd file{
+      static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_CLOEXEC)))};
   return file ? read_to_end(file.get(), limit_bytes) : std::nullopt;
 }
 
 std::vector<std::string> list_folder(const std::string& path, Entries wanted) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, FolderCloser> folder{::opendir(path.c_str())};
+  std::unique_ptr<DIR, FolderCloser> folder{::opendir(path.c_str())};
+  while (!folder && errno == EINTR) folder.reset(::opendir(path.c_str()));
   if (!folder) return names;
-  while (const dirent* entry = ::readdir(folder.get())) {
+  while (true) {
+    errno = 0;
+    const dirent* entry = ::readdir(folder.get());
+    if (entry == nullptr) break;
     const std::string_view name{entry->d_name};
     if (name == "." || name == ".." || (wanted == Entries::folders && entry->d_type == DT_REG)) {
       continue;
     }
     names.emplace_back(name);
   }
+  if (errno != 0) names.clear();
   std::ranges::sort(names);
   return names;
 }
 
 bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+void require_true_absence(const std::string& path) {
+  const int error = errno;
+  if (error != EMFILE && error != ENFILE && error != ENOMEM && error != EIO) return;
+  throw Error{
+      fmt::format("cannot read {}: {}", path, error_text(error)),
+      error == EIO ? "see dmesg" : "check free memory, and the limit on open files (ulimit -n)"};
+}
 
 }  // namespace pm

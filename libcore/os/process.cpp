@@ -2,8 +2,11 @@
 
 #include <poll.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 
 #include "os/files.h"
 #include "os/text.h"
@@ -12,13 +15,21 @@
 namespace pm {
 namespace {
 
-std::string process_status(pid_t pid) {
-  return read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+std::optional<std::string> process_status(pid_t pid) {
+  return read_file(fmt::format("/proc/{}/status", pid));
 }
 
 }  // namespace
 
 pid_t fork_unnoticed() { return static_cast<pid_t>(::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)); }
+
+std::optional<int> wait_for(pid_t child) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, __WALL)) != child) return std::nullopt;
+  return status;
+}
+
+bool process_exists(pid_t pid) { return ::kill(pid, 0) == 0 || errno != ESRCH; }
 
 std::vector<pid_t> threads_of(pid_t pid) {
   std::vector<pid_t> threads;
@@ -33,6 +44,7 @@ std::optional<std::vector<pid_t>> children_of(pid_t pid) {
   std::optional<std::vector<pid_t>> children;
   for (const pid_t thread : threads_of(pid)) {
     const auto text = read_file(fmt::format("/proc/{}/task/{}/children", pid, thread));
+    if (!text && errno != ENOENT && errno != ESRCH) return std::nullopt;
     if (!text) continue;
     if (!children) children.emplace();
     for (const auto word : words(*text)) {
@@ -49,7 +61,7 @@ std::string thread_name(pid_t pid, pid_t thread) {
 }
 
 Kin kin_of(pid_t thread) {
-  const std::string status = process_status(thread);
+  const std::string status = process_status(thread).value_or("");
   const auto id = [&](std::string_view key) {
     return static_cast<pid_t>(parse_signed(find_field(status, key).value_or("")).value_or(0));
   };
@@ -59,6 +71,12 @@ Kin kin_of(pid_t thread) {
 ProcessWatch::ProcessWatch(pid_t pid)
     : pid_{pid}, pidfd_{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))} {
   const pid_t process = kin_of(pid).process;
+  if (const int error = errno; process == 0 && process_exists(pid)) {
+    throw Error{fmt::format("cannot read /proc/{}/status: {}", pid, error_text(error)),
+                error == ENOENT || error == EACCES || error == EPERM
+                    ? "if /proc is mounted with hidepid, run pm-stat as the process's owner"
+                    : ""};
+  }
   if (process != 0 && process != pid) {
     throw UsageError{fmt::format("{} is a thread of process {}", pid, process),
                      fmt::format("use -p {} --per thread", process)};
@@ -70,11 +88,12 @@ ProcessWatch::ProcessWatch(pid_t pid)
 
 bool ProcessWatch::ended() const {
   pollfd gone{.fd = pidfd_.get(), .events = POLLIN};
-  if (pidfd_) return ::poll(&gone, 1, 0) == 1;
+  if (const int ready = pidfd_ ? ::poll(&gone, 1, 0) : -1; ready >= 0) return ready == 1;
+  const auto status = process_status(pid_);
+  if (!status) return !process_exists(pid_);
   // The first thread can be a zombie while the others run.
-  const std::string status = process_status(pid_);
-  return find_field(status, "State").value_or("Z").starts_with('Z') &&
-         parse_unsigned(find_field(status, "Threads").value_or("")).value_or(0) <= 1;
+  return find_field(*status, "State").value_or("Z").starts_with('Z') &&
+         parse_unsigned(find_field(*status, "Threads").value_or("")).value_or(0) <= 1;
 }
 
 }  // namespace pm

@@ -14,13 +14,19 @@ namespace pm {
 // Like fork(), but the child raises no SIGCHLD, and only a wait with __WALL finds it.
 pid_t fork_unnoticed();
 
-// Ascending. Empty if the process is gone.
+// Waits for a child of any kind to end, and gives its status. Nothing on failure.
+std::optional<int> wait_for(pid_t child);
+
+// Also a zombie does. It tells a process that is gone from one that /proc cannot show.
+bool process_exists(pid_t pid);
+
+// Ascending. Empty if the process is gone, or on failure, with the cause in errno.
 std::vector<pid_t> threads_of(pid_t pid);
-// Nothing if the process is gone or the kernel does not list children.
+// Nothing if the process is gone, the kernel does not list children, or a list cannot be read.
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
 std::string thread_name(pid_t pid, pid_t thread);
 
-// Zeros if the thread is gone.
+// Zeros if the thread is gone, or on failure.
 struct Kin {
   pid_t process = 0;
   pid_t parent = 0;

@@ -25,9 +25,9 @@ constexpr int witness_answer_ms = 1000;
   ::prctl(PR_SET_NAME, "pm-signals");
   std::memset(program_invocation_name, 0, std::strlen(program_invocation_name));
   // Copies of the counters would keep them open.
-  ::dup2(line, 0);
+  if (::dup2(line, 0) != 0) ::_exit(0);
   ::syscall(SYS_close_range, 1U, ~0U, 0U);
-  for (char signal = 0; ::read(0, &signal, 1) == 1;) {
+  for (char signal = 0; TEMP_FAILURE_RETRY(::read(0, &signal, 1)) == 1;) {
     const bool seen = take_signal(signal, witness_patience_ns);
     ::send(0, &seen, 1, MSG_NOSIGNAL);
   }
@@ -49,8 +49,9 @@ SignalWitness::SignalWitness() {
 
 SignalWitness::~SignalWitness() {
   if (pid_ < 0) return;
+  line_.reset();
   ::kill(pid_, SIGKILL);
-  ::waitpid(pid_, nullptr, __WALL);
+  wait_for(pid_);
 }
 
 std::optional<bool> SignalWitness::saw(int signal) {

@@ -15,6 +15,7 @@ SignalQueue::SignalQueue() {
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM}) {
     ::sigaddset(&signals, number);
   }
+  taken_ = signals;
   fd_ = UniqueFd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
   if (!fd_) {
     throw Error{fmt::format("cannot watch for signals: {}", error_text(errno)),
@@ -46,16 +47,18 @@ SignalQueue::~SignalQueue() {
 }
 
 std::optional<ReceivedSignal> SignalQueue::next() {
-  signalfd_siginfo info{};
-  if (::read(fd_.get(), &info, sizeof info) <= 0) return std::nullopt;
-  return ReceivedSignal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+  // Unlike a read of the descriptor, this cannot fail while a signal waits.
+  siginfo_t info{};
+  const timespec no_time{};
+  if (TEMP_FAILURE_RETRY(::sigtimedwait(&taken_, &info, &no_time)) <= 0) return std::nullopt;
+  return ReceivedSignal{info.si_signo, info.si_code == SI_KERNEL};
 }
 
 bool take_signal(int number, long wait_ns) {
   sigset_t one{};
   ::sigaddset(&one, number);
   const timespec wait{.tv_sec = 0, .tv_nsec = wait_ns};
-  return ::sigtimedwait(&one, nullptr, &wait) == number;
+  return TEMP_FAILURE_RETRY(::sigtimedwait(&one, nullptr, &wait)) == number;
 }
 
 bool signal_is_ignored(int number) {

@@ -24,12 +24,14 @@ class SignalQueue {
 
   // Readable while a signal waits.
   [[nodiscard]] int fd() const { return fd_.get(); }
+  // Does not wait.
   std::optional<ReceivedSignal> next();
 
   [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
   [[nodiscard]] bool sigchld_was_ignored() const { return original_sigchld_.sa_handler == SIG_IGN; }
 
  private:
+  sigset_t taken_{};
   sigset_t original_mask_{};
   struct sigaction original_sigchld_ {};
   UniqueFd fd_;

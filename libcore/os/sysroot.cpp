@@ -24,12 +24,18 @@ std::string Sysroot::path(std::string_view absolute) const {
   return folder_ + std::string{absolute};
 }
 
-bool Sysroot::exists(std::string_view absolute) const { return path_exists(path(absolute)); }
+bool Sysroot::exists(std::string_view absolute) const {
+  const std::string file = path(absolute);
+  if (path_exists(file)) return true;
+  require_true_absence(file);
+  return false;
+}
 
 std::optional<std::string> Sysroot::read(std::string_view absolute) const {
-  const auto text = read_file(path(absolute));
-  if (!text) return std::nullopt;
-  return std::string{trim(*text)};
+  const std::string file = path(absolute);
+  if (const auto text = read_file(file)) return std::string{trim(*text)};
+  require_true_absence(file);
+  return std::nullopt;
 }
 
 std::optional<std::int64_t> Sysroot::read_integer(std::string_view absolute) const {
@@ -38,7 +44,10 @@ std::optional<std::int64_t> Sysroot::read_integer(std::string_view absolute) con
 }
 
 std::vector<std::string> Sysroot::list(std::string_view absolute) const {
-  return list_folder(path(absolute));
+  const std::string folder = path(absolute);
+  auto names = list_folder(folder);
+  if (names.empty()) require_true_absence(folder);
+  return names;
 }
 
 }  // namespace pm

@@ -9,7 +9,8 @@
 
 namespace pm {
 
-// Paths given to it are absolute, as on a real machine: "/proc/cpuinfo".
+// Paths given to it are absolute, as on a real machine: "/proc/cpuinfo". What is missing or
+// forbidden gives nothing, and a failure to find out throws Error.
 class Sysroot {
  public:
   Sysroot() = default;

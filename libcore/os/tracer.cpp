@@ -4,22 +4,39 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 
 #include "os/signals.h"
+#include "os/text.h"
+#include "pm/error.h"
 
 namespace pm {
 namespace {
+
+// A thread that stays stopped would hang the command.
+[[noreturn]] void fail_to_follow() {
+  throw Error{fmt::format("cannot follow the command's threads with ptrace: {}", error_text(errno)),
+              "leave out --per thread"};
+}
+
+// Its pid is zero if there is none.
+siginfo_t changed_child(int states) {
+  siginfo_t info{};
+  if (TEMP_FAILURE_RETRY(::waitid(P_ALL, 0, &info, states | WNOHANG | __WALL)) != 0 &&
+      errno != ECHILD)
+    fail_to_follow();
+  return info;
+}
 
 void resume_tracee(pid_t thread, int status) {
   const int event = status >> 8;
   const long signal = status & 0xff;
   // Job control's stop must hold until SIGCONT; any other stop with a signal is its delivery.
-  if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
-    ::ptrace(PTRACE_LISTEN, thread, 0L, 0L);
-  } else {
-    ::ptrace(PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);
-  }
+  const long result = event == PTRACE_EVENT_STOP && signal != SIGTRAP
+                          ? ::ptrace(PTRACE_LISTEN, thread, 0L, 0L)
+                          : ::ptrace(PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);
+  if (result != 0 && errno != ESRCH) fail_to_follow();
 }
 
 }  // namespace
@@ -35,8 +52,8 @@ std::optional<Tracer> Tracer::seize(pid_t process, ThreadListener& listener) {
 
 // False if no thread is stopped.
 bool Tracer::resume_next() {
-  siginfo_t info{};
-  if (::waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) != 0 || info.si_pid == 0) return false;
+  const siginfo_t info = changed_child(WSTOPPED);
+  if (info.si_pid == 0) return false;
   if (info.si_code != CLD_TRAPPED) return true;
   if (threads_.insert(info.si_pid).second) listener_->born(info.si_pid);
   resume_tracee(info.si_pid, info.si_status);
@@ -58,9 +75,8 @@ std::optional<pid_t> Tracer::next_ended() {
   int stops = 0;
   while (stops < stops_at_a_time && resume_next()) ++stops;
 
-  siginfo_t info{};
-  if (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || info.si_pid == 0)
-    return std::nullopt;
+  const siginfo_t info = changed_child(WEXITED | WNOWAIT);
+  if (info.si_pid == 0) return std::nullopt;
   if (info.si_code == CLD_TRAPPED) {
     // The caller has ticks to keep, and comes back for the rest.
     std::raise(SIGCHLD);

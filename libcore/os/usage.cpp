@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "os/files.h"
+#include "os/process.h"
 #include "os/text.h"
 
 namespace pm {
@@ -84,7 +85,7 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
     return read_file(fmt::format("/proc/{}/{}", pid, name));
   };
   const auto stat = file("stat");
-  if (!stat) return std::nullopt;
+  if (!stat) return process_exists(pid) ? std::optional{Usage{}} : std::nullopt;
   // The name in parentheses can hold anything. The numbers below are those of proc(5).
   const auto fields = words(std::string_view{*stat}.substr(stat->rfind(')') + 1));
   if (fields.size() < 15) return std::nullopt;
@@ -105,8 +106,11 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
                            (reaped(16) + reaped(17)) * tick_ns();
   // A process that is ending has no memory left to report, and /proc has no peak of reaped
   // children.
-  if (detail.peak && reaped(11) == 0)
-    usage[Account::max_rss_bytes] = keyed_number(file("status"), "VmHWM:", 1024).value_or(0);
+  if (detail.peak && reaped(11) == 0) {
+    const auto status = file("status");
+    if (status) usage[Account::max_rss_bytes] = keyed_number(status, "VmHWM:", 1024).value_or(0);
+    if (!status) return process_exists(pid) ? std::optional{Usage{}} : std::nullopt;
+  }
   if (detail.storage) {
     const auto io = file("io");
     usage[Account::read_bytes] = keyed_number(io, "read_bytes:");

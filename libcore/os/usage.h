@@ -58,7 +58,8 @@ struct UsageDetail {
 enum class Reaped { left_out, included };
 
 // A live process, with or without the children that it has waited for. Context switches are
-// unknown: /proc drops those of a thread when it ends.
+// unknown: /proc drops those of a thread when it ends. So is what cannot be read. Nothing if the
+// process is gone.
 std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detail);
 
 // `folder` is in the version 2 hierarchy.

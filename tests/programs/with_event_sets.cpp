@@ -116,6 +116,23 @@ void count_allocations(const Numbers& /*numbers*/) {
   }
 }
 
+// For the thread, and then for the process: a read, a stop, and a second start and stop.
+void pages(const Numbers& numbers) {
+  for (const bool thread : {true, false}) {
+    pm::EventSet events =
+        thread ? pm::EventSet{events_to_test()} : pm::EventSet::for_process(events_to_test());
+    events.start();
+    touch_pages(numbers.at(0));
+    print_values(events.read());
+    touch_pages(numbers.at(0));
+    print_values(events.stop());
+    touch_pages(numbers.at(0));
+    events.start();
+    touch_pages(numbers.at(0));
+    print_values(events.stop());
+  }
+}
+
 void sleeps(const Numbers& numbers) {
   pm::EventSet events = numbers.at(1) == 0 ? pm::EventSet{events_to_test()}
                                            : pm::EventSet::for_process(events_to_test());
@@ -145,6 +162,7 @@ int main(int argc, char** argv) {
                        {"rates", rates},
                        {"accumulates", accumulates},
                        {"sleeps", sleeps},
+                       {"pages", pages},
                        {"allocations", count_allocations}},
                       argc, argv);
 }

@@ -25,6 +25,9 @@ int run_tool(const char* name, ToolMain tool_main, int argc, char** argv, Failur
     return codes.misuse;
   } catch (const Error& error) {
     print_error(name, error.what(), error.remedy());
+  } catch (const std::bad_alloc&) {
+    std::fprintf(stderr, "%s: there is not enough memory\n  check free memory, and ulimit -v\n",
+                 name);
   } catch (const std::exception& error) {
     print_error(name, error.what(), "");
   }

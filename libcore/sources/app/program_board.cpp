@@ -2,6 +2,10 @@
 
 #include <sys/auxv.h>
 
+#include <cerrno>
+#include <cstdio>
+#include <utility>
+
 #include "os/environment.h"
 #include "os/immortal.h"
 #include "os/library_lock.h"
@@ -17,8 +21,17 @@ struct Attachment {
 
 Attachment attach_program() {
   if (::getauxval(AT_SECURE) != 0) return {};
-  if (auto board = Board::attach(environment_text(board_variable)))
-    return {Watcher::pm_stat, std::move(board)};
+  const int programs_errno = std::exchange(errno, 0);
+  auto board = Board::attach(environment_text(board_variable));
+  const int error = std::exchange(errno, programs_errno);
+  if (board) return {Watcher::pm_stat, std::move(board)};
+  // pm-stat cannot know that this process is missing from its report.
+  if (error == ENOMEM || error == EACCES) {
+    std::fprintf(
+        stderr,
+        "pm: this process's regions and counters cannot reach pm-stat's shared memory: %s\n",
+        error_text(error).c_str());
+  }
   const bool asked = !trim(environment_text("PM_EVENTS") + environment_text("PM_GROUP")).empty();
   return {asked ? Watcher::own_report : Watcher::nobody};
 }

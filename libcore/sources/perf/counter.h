@@ -26,7 +26,8 @@ UniqueFd open_counter(const perf_event_attr& attr, const Site& site, int leader 
 // whose fork would make a program's pages fault again.
 UniqueFd open_tried_counter(perf_event_attr attr, const Site& site, int leader);
 
-// Nothing for a pinned counter that lost its place, or a failed read.
+// Nothing for a failed read, with its errno, or for a pinned counter that lost its place, with
+// zero.
 std::optional<Reading> read_counter(int fd);
 // From a leader with PERF_FORMAT_GROUP: its size, its two times, and each member's count.
 inline constexpr std::size_t group_head_words = 3;

@@ -26,6 +26,7 @@ struct PresenceClock {
   UniqueFd fd;
   // As of the last read.
   std::optional<Reading> reading;
+  int error = 0;
 };
 
 // The counters that together cover one event for one task, or for one CPU.
@@ -46,6 +47,10 @@ struct Family {
   // As of the last read, in the order of `counters`; empty if one could not be read.
   std::vector<Reading> totals;
   std::vector<Reading> increases;
+  // Why the increases are not those of the time since the read before; null if they are.
+  const Problem* problem = nullptr;
+  // Why they never will be again.
+  const Problem* lasting_problem = nullptr;
 };
 
 struct KernelGroup {
@@ -54,6 +59,7 @@ struct KernelGroup {
   // As of the last read.
   std::vector<std::uint64_t> words;
   bool readable = false;
+  int error = 0;
 };
 
 struct CounterSet {
@@ -69,8 +75,8 @@ struct CounterSet {
 
   // Updates each family's totals and increases. Only the first call allocates.
   void read();
-  // An ioctl on all that follows a task.
-  void control(unsigned long request) const;
+  // An ioctl on all that follows a task. What it fails for is unavailable from then on.
+  void control(unsigned long request);
 };
 
 // The family's increase: as one sample, or as one for each CPU.

@@ -79,7 +79,7 @@ class CounterMeter final : public Meter {
   void stop() override {
     stopped_at_ = Clock::now();
     // The threads' own counts must stay within the sums that are read next.
-    if (splitter_) splitter_->stop();
+    if (splitter_) counters_.control(PERF_EVENT_IOC_DISABLE);
   }
 
   void read(Samples& samples) override {
@@ -175,6 +175,13 @@ class CounterMeter final : public Meter {
   Notes notes_;
 };
 
+std::vector<pid_t> present_threads(pid_t pid) {
+  auto threads = threads_of(pid);
+  if (const int error = errno; threads.empty() && error != 0 && process_exists(pid))
+    throw Error{fmt::format("cannot list the threads of process {}: {}", pid, error_text(error))};
+  return threads;
+}
+
 // A thread born while counters are being attached may or may not have inherited them. Attaching to
 // it could count it twice, and passing it over could miss it, so start again.
 std::unique_ptr<CounterMeter> attach_to_process(Events& events, const std::vector<std::size_t>& own,
@@ -182,9 +189,9 @@ std::unique_ptr<CounterMeter> attach_to_process(Events& events, const std::vecto
   const Events untouched = events;
   std::optional<Instant> give_up_at;
   while (true) {
-    const auto threads = threads_of(target.pid);
+    const auto threads = present_threads(target.pid);
     auto meter = std::make_unique<CounterMeter>(events, own, target, threads, pmus);
-    if (meter->is_needless() || std::ranges::includes(threads, threads_of(target.pid))) {
+    if (meter->is_needless() || std::ranges::includes(threads, present_threads(target.pid))) {
       if (!children_of(target.pid).value_or(std::vector<pid_t>{}).empty())
         meter->add_note("The children that the process already had are not counted.");
       return meter;

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -20,7 +19,9 @@ bool has_seccomp_filter() { return ::prctl(PR_GET_SECCOMP) > 0; }
 
 // The kernel refuses unknown flags before it looks at any permission.
 bool kernel_answers() {
-  return ::syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
+  // A shortage is no refusal, and is reported by the call that it hinders.
+  return ::syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) < 0 &&
+         (errno == EINVAL || errno == EINTR || errno == EMFILE || errno == ENOMEM);
 }
 
 SyscallState probe_syscall() {
@@ -32,9 +33,8 @@ SyscallState probe_syscall() {
     ::prctl(PR_SET_DUMPABLE, 0L);
     ::_exit(kernel_answers() ? 0 : 1);
   }
-  int status = 0;
-  const bool answers =
-      prober > 0 && ::waitpid(prober, &status, __WALL) == prober ? status == 0 : kernel_answers();
+  const auto status = prober > 0 ? wait_for(prober) : std::nullopt;
+  const bool answers = status ? status == 0 : kernel_answers();
   return answers ? SyscallState::answers : SyscallState::filtered;
 }
 

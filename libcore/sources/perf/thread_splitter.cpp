@@ -1,7 +1,6 @@
 #include "sources/perf/thread_splitter.h"
 
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <bit>
@@ -65,7 +64,7 @@ std::optional<bool> kernel_records_ended_threads(int cpu) {
   Ring ring{counter.get(), 1};
   const pid_t child = fork_unnoticed();
   if (child == 0) ::_exit(0);
-  if (child > 0) ::waitpid(child, nullptr, __WALL);
+  if (child > 0) wait_for(child);
   bool recorded = false;
   ring.drain([&recorded](std::uint32_t type, std::string_view) {
     recorded = recorded || type == PERF_RECORD_READ;
@@ -205,8 +204,6 @@ void ThreadSplitter::start() {
   if (forgets_) return ledger_.forget(ended);
   ended_before_start_.insert(ended.begin(), ended.end());
 }
-
-void ThreadSplitter::stop() const { counters_.control(PERF_EVENT_IOC_DISABLE); }
 
 void ThreadSplitter::before_read() {
   // All that these threads did was in the previous read.

@@ -25,7 +25,6 @@ class ThreadSplitter {
   void drain();
   // Forgets the threads that have ended so far.
   void start();
-  void stop() const;
 
   // Call these around each read of the counters, and then ask whose each root's increase is.
   void before_read();

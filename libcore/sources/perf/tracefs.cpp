@@ -36,6 +36,7 @@ std::vector<std::string> matching_folders(const std::string& folder, const std::
     return {pattern};
   }
   auto names = list_folder(folder, Entries::folders);
+  if (names.empty()) require_true_absence(folder);
   std::erase_if(names, [&](const std::string& name) { return !matches_glob(pattern, name); });
   return names;
 }
@@ -79,7 +80,10 @@ std::vector<std::string> Tracefs::find(const std::string& subsystem,
 Event Tracefs::resolve(const std::string& name) const {
   std::string path = name;
   std::ranges::replace(path, ':', '/');
-  const auto id = parse_unsigned(read_file(events_folder_ + "/" + path + "/id").value_or(""));
+  path = events_folder_ + "/" + path + "/id";
+  const auto text = read_file(path);
+  if (!text) require_true_absence(path);
+  const auto id = parse_unsigned(text.value_or(""));
   const auto without_kernel =
       fires_in_user_space(name) ? WithoutKernel::unchanged : WithoutKernel::nothing;
   Event event{

@@ -1,6 +1,7 @@
 #include "sources/proc/meter.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "os/child.h"
 #include "os/files.h"
@@ -30,6 +31,13 @@ bool counts_storage(Account account) {
   return account == Account::read_bytes || account == Account::write_bytes;
 }
 
+const Problem& unreadable_accounts() {
+  static const Problem& problem = immortal(
+      Problem{"a process's accounts could not be read from /proc at that moment",
+              "it may belong to another user; else check free memory and the limit on open files"});
+  return problem;
+}
+
 // Differences successive snapshots, which the subclasses take.
 class AccountingMeter : public Meter {
  public:
@@ -54,6 +62,7 @@ class AccountingMeter : public Meter {
       return stopped_ || (is_due(entry) && (knows_switches() || !counts_switches(entry.account)));
     });
     const Usage usage = needed ? snapshot() : Usage{};
+    failed_ = needed && !usage[Account::cpu_ns];
     for (Entry& entry : entries_) {
       if (is_due(entry)) samples.push_back(advance(entry, usage[entry.account]));
     }
@@ -63,7 +72,9 @@ class AccountingMeter : public Meter {
   virtual Usage snapshot() = 0;
   // Whether a snapshot before the end has context switches.
   [[nodiscard]] virtual bool knows_switches() const { return false; }
+  // For the peak and context switches, which a snapshot can lack, and for one that failed.
   [[nodiscard]] virtual const Problem& why_unknown() const = 0;
+  [[nodiscard]] virtual const Problem& why_unreadable() const { return unreadable_accounts(); }
 
   [[nodiscard]] UsageDetail detail() const { return detail_; }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
@@ -73,7 +84,9 @@ class AccountingMeter : public Meter {
     if (entry.account == Account::max_rss_bytes && now && !entry.last) entry.last = 0;
     if (!now || !entry.last) {
       entry.last = now;
-      sample.problem = &why_unknown();
+      const bool can_lack =
+          entry.account == Account::max_rss_bytes || counts_switches(entry.account);
+      sample.problem = can_lack && !failed_ ? &why_unknown() : &why_unreadable();
       return sample;
     }
     // A snapshot can miss a process that is just being reaped; the next one has it again.
@@ -87,6 +100,7 @@ class AccountingMeter : public Meter {
   std::vector<Entry> entries_;
   UsageDetail detail_;
   bool stopped_ = false;
+  bool failed_ = false;
 };
 
 class CommandAccounting final : public AccountingMeter {
@@ -98,7 +112,12 @@ class CommandAccounting final : public AccountingMeter {
     if (delayed_) AccountingMeter::start();
   }
 
-  void finish(Samples& whole, Notes& /*notes*/) override {
+  void finish(Samples& whole, Notes& notes) override {
+    if (!child_.adopts_orphans()) {
+      notes.emplace_back(
+          "pm-stat could not adopt the command's orphans, so process accounting leaves out any "
+          "process that outlived its parent.");
+    }
     for (const Entry& entry : entries()) {
       const bool peak = entry.account == Account::max_rss_bytes;
       if (!entry.last || (delayed_ && !peak)) continue;
@@ -148,7 +167,7 @@ class ProcessAccounting final : public AccountingMeter {
     known_ = *usage;
     known_at_ = Clock::now();
     peak_bytes_ = std::max(peak_bytes_, known_[Account::max_rss_bytes].value_or(0));
-    if (peak_bytes_ == 0) {
+    if (peak_bytes_ == 0 || !known_[Account::max_rss_bytes]) {
       known_[Account::max_rss_bytes].reset();
     } else {
       known_[Account::max_rss_bytes] = peak_bytes_;
@@ -242,9 +261,11 @@ class CgroupAccounting final : public AccountingMeter {
 
   [[nodiscard]] const Problem& why_unknown() const override {
     static const Problem& removed =
-        immortal(Problem{"the cgroup was removed while it was measured"});
+        immortal(Problem{"the cgroup was removed while it was measured, or could not be read"});
     return removed;
   }
+
+  [[nodiscard]] const Problem& why_unreadable() const override { return why_unknown(); }
 
   std::string folder_;
 };
@@ -254,7 +275,7 @@ bool is_own_process(const Target& target) {
 }
 
 std::optional<Problem> accounting_problem(Account account, const Target& target) {
-  if (counts_storage(account) && !path_exists("/proc/self/io")) {
+  if (counts_storage(account) && !path_exists("/proc/self/io") && errno == ENOENT) {
     return Problem{"this kernel keeps no I/O accounts (CONFIG_TASK_IO_ACCOUNTING)"};
   }
   if (is_own_process(target)) return std::nullopt;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "os/files.h"
 #include "os/text.h"
 #include "sources/sys/sensor.h"
 
@@ -60,7 +61,9 @@ void add_chip_sensors(const Sysroot& root, const Chip& chip, Sensors& sensors) {
         file == channel + "_average" && !root.exists(chip.folder + channel + "_input");
     if (kind == hwmon_kinds.end() || (file != channel + "_input" && !only_average)) continue;
 
-    const std::string label = root.read(chip.folder + channel + "_label").value_or(channel);
+    // A label can come from the device, and fail with it.
+    const std::string label{
+        trim(read_file(root.path(chip.folder + channel + "_label")).value_or(channel))};
     std::string name = fmt::format("hwmon.{}.{}.{}", chip.name, kind->name, name_part(label));
     if (!taken.insert(name).second) name += "_" + channel;
     const bool total = kind->name == "energy";

@@ -73,7 +73,7 @@ Problem thread_counter_problem(int error) {
     case ENOSPC:
       return {"the CPU has too few debug registers to watch this for the thread as well"};
     default:
-      return {"a thread could not open or read its own counter: " + error_text(error),
+      return {"a thread could not open, start or read its own counter: " + error_text(error),
               "the program needs the same right to perf_event_open as pm-stat"};
   }
 }
@@ -141,8 +141,10 @@ void ThreadCounters::close(Group& group, int error) {
 void ThreadCounters::enable() {
   for (Group& group : groups_) {
     if (group.fd < 0) continue;
-    group.error = 0;
-    ::ioctl(group.fd, PERF_EVENT_IOC_ENABLE, 0);
+    group.error = TEMP_FAILURE_RETRY(::ioctl(group.fd, PERF_EVENT_IOC_ENABLE, 0)) == 0 ? 0 : errno;
+    // The program may have a file of its own under that number by now.
+    if (group.error == ENOTTY) group.error = EBADF;
+    failed_ = failed_ || group.error != 0;
   }
 }
 
@@ -152,7 +154,9 @@ void ThreadCounters::disable() {
   }
 }
 
-void ThreadCounters::read_otherwise(Group& group, std::uint64_t* words) {
+void ThreadCounters::read_otherwise(Group& group, std::uint64_t* words, long got) {
+  while (got == -EINTR) got = read_directly(group.fd, words + group.word, group.bytes);
+  if (got == group.bytes) return;
   if (group.entries[0].way == ThreadEntry::Way::cpu_clock) {
     std::fill_n(words + group.word, group.members, thread_cpu_ns());
   } else if (group.entries[0].way == ThreadEntry::Way::usage) {
@@ -166,6 +170,7 @@ void ThreadCounters::read_otherwise(Group& group, std::uint64_t* words) {
   } else if (group.error == 0) {
     // A pinned counter that found no room reads as empty.
     group.error = group.entries[0].pinned ? error_displaced : EBADF;
+    if (got < 0) group.error = static_cast<int>(-got);
     failed_ = true;
   }
 }

@@ -57,9 +57,9 @@ class ThreadCounters {
     if (group.pages == nullptr || !read_registers(group, words)) read_from_kernel(group, words);
   }
   [[gnu::always_inline]] void read_from_kernel(Group& group, std::uint64_t* words) {
-    if (group.fd < 0 || read_directly(group.fd, words + group.word, group.bytes) != group.bytes)
-        [[unlikely]]
-      read_otherwise(group, words);
+    const long got = group.fd < 0 ? 0 : read_directly(group.fd, words + group.word, group.bytes);
+    if (got != group.bytes) [[unlikely]]
+      read_otherwise(group, words, got);
   }
   [[gnu::always_inline]] static bool read_registers(const Group& group, std::uint64_t* words) {
     std::uint64_t* count = words + group.first_count_word;
@@ -76,7 +76,8 @@ class ThreadCounters {
  private:
   void open(Group& group, std::size_t first_entry);
   void map_pages(Group& group, std::size_t first_entry);
-  void read_otherwise(Group& group, std::uint64_t* words);
+  // `got` is what the kernel's read gave, if there was one.
+  void read_otherwise(Group& group, std::uint64_t* words, long got);
 
   std::vector<Group> groups_;
   // By entry.
