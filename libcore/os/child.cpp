@@ -20,6 +20,7 @@ namespace pm {
 // Shared with the new process until its exec.
 struct Child::Handover {
   bool through_stand_in = false;
+  bool released = false;
   pid_t command = 0;
   int error = 0;
   timespec exec_time{};
@@ -137,12 +138,20 @@ Child::~Child() {
 void Child::end_now() {
   // A process that is still held ends by itself when the gate closes.
   gate_.reset();
-  static_cast<void>(signal_all(SIGKILL));
+  const bool ran = handover().released;
+  if (!ran || !signal_all(SIGKILL)) ::kill(pid_, SIGKILL);
   // A traced process ends only once its tracer has waited for all its threads.
   int status = 0;
   for (pid_t ended = 0; ended >= 0 && (ended != pid_ || WIFSTOPPED(status));) {
     ended = static_cast<pid_t>(TEMP_FAILURE_RETRY(::waitpid(tracer_ ? -1 : pid_, &status, __WALL)));
     if (ended > 0 && WIFSTOPPED(status)) ::ptrace(PTRACE_DETACH, ended, 0L, 0L);
+  }
+  exit_code_ = 128 + SIGKILL;
+  // Processes that were born meanwhile have come to us.
+  for (int round = 0; round < 100 && ran && adopts_orphans_ && has_children(); ++round) {
+    static_cast<void>(signal_all(SIGKILL));
+    ::usleep(1000);
+    while (::waitpid(-1, nullptr, WNOHANG | __WALL) > 0) continue;
   }
 }
 
@@ -182,6 +191,7 @@ void Child::start_through_stand_in() { handover().through_stand_in = true; }
 Instant Child::release() {
   // The far end closes at the exec, or with the process.
   char byte = 1;
+  handover().released = true;
   if (TEMP_FAILURE_RETRY(::send(gate_.get(), &byte, 1, MSG_NOSIGNAL)) != 1 && errno != EPIPE) {
     fail_to_start(launch_.argv.front());
   }

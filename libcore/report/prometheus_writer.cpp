@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "measure/job.h"
 #include "os/text.h"
 #include "report/escape.h"
 #include "report/prometheus_names.h"
@@ -91,6 +92,7 @@ class PrometheusWriter final : public Sink {
     if (outcome.job)
       for_each_further_slice(*header_, outcome,
                              [&](const Slice& each) { add_totals(snapshot, each); });
+    if (outcome.job) add_members(snapshot, *outcome.job);
     add_outcome(snapshot, outcome);
     publish(snapshot, false);
   }
@@ -124,6 +126,16 @@ class PrometheusWriter final : public Sink {
     for (const Record& record : slice.records) {
       const bool was_shown = sums_[record.definition] && !header_->replayed;
       add_record(snapshot, slice, record, was_shown ? totals_.at_end(slice, record) : record.value);
+    }
+  }
+
+  void add_members(Exposition& snapshot, const Job& job) const {
+    for (const Split split : {Split::host, Split::rank}) {
+      for (const Job::Entry* entry : job.entries(split)) {
+        const Slice slice = job.slice_of(*entry);
+        for (const Record& record : slice.records)
+          add_record(snapshot, slice, record, record.value);
+      }
     }
   }
 

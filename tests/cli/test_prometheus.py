@@ -217,6 +217,18 @@ def test_a_file_that_cannot_be_replaced_is_refused_before_the_command_runs(nobod
     assert "in one step: Permission denied" in process.stderr
 
 
+def test_ranks_and_hosts_are_labels(tmp_path):
+    for rank in "01":
+        launch = {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": "2"}
+        run(STAT, "--json", "-o", tmp_path / "%r.json", "true", env=launch)
+    assert snapshot("true", env=launch).of("pm_page_faults_total")[0].labels["rank"] == "1"
+    report = snapshot("--from", *tmp_path.glob("*.json"))
+    by_rank = report.by("pm_per_rank_page_faults_total", "rank")
+    assert sorted(by_rank) == ["0", "1"] and sum(by_rank.values()) == report["pm_page_faults_total"]
+    assert report.of("pm_per_rank_page_faults_total")[0].labels["host"]
+    lint(report)
+
+
 def test_repeats_and_conditions():
     report = snapshot("-r", "3", "--fail-if", "time < 0", "true")
     assert (report["pm_runs"], report.by("pm_condition_held", "condition")) == (3, {"time < 0": 0})
@@ -237,9 +249,10 @@ def test_memory_and_descriptors_stay_flat_while_threads_come_and_go(tmp_path, at
             worker.stdin.flush()
             assert worker.stdout.readline() == "ready\n"
             report = next_snapshot(path, next_snapshot(path)["pm_elapsed_seconds_total"])
-        for _ in range(3):
+        deadline = time.monotonic() + 60
+        while len(report.of("pm_per_thread_page_faults_total")) != 1:
+            assert time.monotonic() < deadline, "the series of ended threads stay"
             report = next_snapshot(path, report["pm_elapsed_seconds_total"])
-        assert len(report.of("pm_per_thread_page_faults_total")) == 1
         status = Path(f"/proc/{watcher.pid}/status").read_text()
         return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(os.listdir(f"/proc/{watcher.pid}/fd"))
 

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+import signal
 import subprocess
 from dataclasses import dataclass, field
 
@@ -116,9 +117,10 @@ class Stat:
         assert places >= self.expected or explained, f"missing: {self.expected - places}"
 
     def check_failure(self, run, text):
-        assert run.exit_code in (125, 126, 127), f"exit {run.exit_code}: {run.stderr}"
+        assert run.fault and run.exit_code in (125, 126, 127), f"exit {run.exit_code}: {run.stderr}"
         mute = run.fault.call == "write" and run.fault.when.endswith("+")
-        assert mute or re.match(r"pm-stat: \w+ .* ", run.stderr) and "std::" not in run.stderr, f"unclear: {run.stderr}"
+        # strace counts each process's calls apart, so a fault that is meant for a child also meets the loader.
+        assert mute or re.match(r"(\S*/)?pm-stat: \w+ .* ", run.stderr) and "std::" not in run.stderr, run.stderr
         if text == OLD:
             return
         if "-I" not in self.arguments:
@@ -155,8 +157,18 @@ class Watched(Stat):
 class Ended(Stat):
     """--duration may end the command before its work is done."""
 
+    def check(self, run):
+        super().check(run._replace(exit_code=0) if run.exit_code == 128 + signal.SIGTERM else run)
+
     def truth_for(self, run):
         return self.truth if (run.folder / "worked").exists() else {}
+
+
+class Leftover(Stat):
+    """The work is in a process that outlives the command. Accounting lacks that only if it says so."""
+
+    def truth_for(self, run):
+        return {} if "could not adopt" in run.report.read_text() else self.truth
 
 
 class Linked(Stat):
@@ -261,8 +273,8 @@ MODES = [
     Stat("group", ("-g", "OS", *WORK)),
     Stat("pin", _events("--pin", str(CPUS[-1]), "--per", "cpu")),
     Stat("delay", ("-e", EVENTS, "-D", "2", *AFTER_DELAY), truth={**AT_LEAST, STORES: (70, 70)}),
-    Stat("leftover", ("-e", "proc::page-faults", "sh", "-c",
-                      f"mkfifo done; ({MIXED}; echo >done; sleep 0.1) & read x <done"), truth=FAULTS),
+    Leftover("leftover", ("-e", "proc::page-faults", "sh", "-c",
+                          f"mkfifo done; ({MIXED}; echo >done; sleep 0.1) & read x <done"), truth=FAULTS),
     Saved("from", ("--baseline", "saved")),
     InProgram("own-report", (), truth=IN_REGIONS),
     Sets("accounting-sets", "proc::page-faults,proc::max-rss"),

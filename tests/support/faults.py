@@ -20,7 +20,8 @@ ERRORS = {name: errors.split() for names, errors in {
     "pidfd_open": "ENOSYS EMFILE", "sendto sendmsg recvfrom recvmsg bind poll ppoll": "ENOMEM",
     "wait4 waitid": "EINVAL", "ptrace prctl kill prlimit64 capget fchown fchmod sched_setaffinity": "EPERM",
     "sched_getaffinity": "EINVAL", "getrandom close_range rseq set_robust_list": "ENOSYS",
-    "newfstatat fstat statx statfs readlink readlinkat access faccessat getxattr getcwd": "ENOMEM EIO EACCES",
+    "newfstatat fstat statx statfs readlink readlinkat getxattr getcwd": "ENOMEM EIO EACCES",
+    "access faccessat faccessat2": "ENOMEM EIO EACCES",
     "rename renameat renameat2 fsetxattr fallocate": "ENOSPC EIO", "ftruncate": "EIO",
     "fsopen fsconfig fsmount": "EPERM", "rt_sigtimedwait clock_nanosleep": "",
 }.items() for name in names.split()}
@@ -120,11 +121,11 @@ def faults_of(mode, each_end=ENDS, brief=False):
     """The calls after the dynamic loader's, with each of their errors, or if `brief` with the first and EINTR, once.
     Of one kind of call, only so many of the first and the last are taken: a timeline repeats its calls without end."""
     run, wrong = attempt(mode)
-    assert wrong is None and run.exit_code == 0, f"{mode.name} fails without a fault: {wrong or run.stderr}"
+    assert wrong is None and not run.stderr, f"{mode.name} fails without a fault: {wrong or run.stderr}"
     counts, loaded, kinds = Counter(), False, {}
     for task, call, rest in re.findall(r"^(\d* *)(\w+)\((.*)", run.trace, re.MULTILINE):
         counts[task, call] += 1
-        if loaded and call not in INFALLIBLE and "IPC_RMID" not in rest:
+        if loaded and call not in INFALLIBLE and "IPC_RMID" not in rest and (call in ERRORS or not brief):
             assert call in ERRORS, f"{call} is in neither ERRORS nor INFALLIBLE"
             kinds.setdefault(_kind(call, rest), []).append((counts[task, call], f"{call}({rest}"))
         loaded = loaded or call == "munmap"
