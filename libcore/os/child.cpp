@@ -219,7 +219,7 @@ Instant Child::release() {
 bool Child::collect(pid_t wanted, bool is_own_child) {
   int status = 0;
   rusage used{};
-  const pid_t ended = static_cast<pid_t>(
+  const auto ended = static_cast<pid_t>(
       TEMP_FAILURE_RETRY(::wait4(wanted, &status, WNOHANG | (wanted > 0 ? __WALL : 0), &used)));
   // Its SIGCHLD does not come again.
   if (ended < 0 && (errno != ECHILD || !exit_code_))

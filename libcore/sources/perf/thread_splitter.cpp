@@ -269,6 +269,7 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
   }
   if (forgets_) return;
 
+  const Problem* const why_not_own = lost ? &dropped : recorded_ ? &unsettled : &unrecorded;
   for (std::size_t index = 0; index < families_.size(); ++index) {
     const Family& family = families_[index];
     if (family.task < 0) continue;
@@ -283,10 +284,7 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
       whole.push_back({.event = family.event,
                        .place = {.thread = id == 0 ? several_threads() : ledger_.thread(id)},
                        .reading = reading.value_or(Reading{}),
-                       .problem = reading     ? nullptr
-                                  : lost      ? &dropped
-                                  : recorded_ ? &unsettled
-                                              : &unrecorded,
+                       .problem = reading ? nullptr : why_not_own,
                        .counted_elsewhere = !reading});
     }
   }
