@@ -137,7 +137,8 @@ void SliceStore::for_each(const std::vector<std::size_t>& definitions,
 
 Slice SliceStore::run(std::size_t number, const std::vector<std::size_t>& definitions) const {
   const auto found = slices_.find({number, Duration{}});
-  return found == slices_.end() ? Slice{.parts = {Part{}}} : unpacked(found->second, definitions);
+  if (found == slices_.end()) return Slice{.parts = {Part{}}};
+  return unpacked(found->second, definitions);
 }
 
 std::optional<Interval> SliceStore::first_interval() const {

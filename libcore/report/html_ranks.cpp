@@ -130,7 +130,7 @@ std::vector<const Record*> totals_to_chart(const HtmlPage& page) {
       regions.push_back(page.grid[part][0]);
   }
   std::ranges::stable_sort(regions, {}, [](const Record* each) { return -each->balance->max; });
-  regions.resize(std::min(regions.size(), most_rank_charts));
+  if (regions.size() > most_rank_charts) regions.resize(most_rank_charts);
   whole.insert(whole.end(), regions.begin(), regions.end());
   return whole;
 }

@@ -74,8 +74,7 @@ std::optional<bool> kernel_records_ended_threads(int cpu) {
 
 ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& roots,
                                const CounterSet& counters, bool recorded)
-    : counters_{counters},
-      families_{counters.families},
+    : families_{counters.families},
       recorded_{recorded},
       forgets_{target.forgets_ended_threads},
       endings_by_family_(families_.size()) {

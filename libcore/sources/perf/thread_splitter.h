@@ -56,7 +56,6 @@ class ThreadSplitter {
   [[nodiscard]] bool knows_all_threads() const;
   [[nodiscard]] LineageCounts counts_of(std::size_t index) const;
 
-  const CounterSet& counters_;
   const std::vector<Family>& families_;
   bool recorded_;
   bool forgets_;
