@@ -87,7 +87,14 @@ Group find_group(const std::string& name_or_path) {
     names.push_back(entry.name);
   }
   if (path_exists(name)) return load_group_file(name);
-  throw UsageError{fmt::format("unknown group '{}'", name), did_you_mean(name, names, hint)};
+  hint = did_you_mean(name, names, hint);
+  // LIKWID's L2CACHE and TLB_DATA are parts of L2 and TLB.
+  const auto wider = std::ranges::find_if(
+      names.rbegin(), names.rend(),
+      [&](const std::string& each) { return lowercase(name).starts_with(lowercase(each)); });
+  if (wider != names.rend())
+    hint = fmt::format("did you mean {}? LIKWID's own groups load by path: -g FILE.txt", *wider);
+  throw UsageError{fmt::format("unknown group '{}'", name), hint};
 }
 
 bool names_group(std::string_view text) {

@@ -12,7 +12,10 @@ SharedLibrary::SharedLibrary(std::string file_name, std::string remedy)
       remedy_{std::move(remedy)},
       handle_{::dlopen(file_name_.c_str(), RTLD_LAZY | RTLD_LOCAL)} {
   if (handle_ == nullptr) {
-    throw Error{fmt::format("cannot load {}: {}", file_name_, ::dlerror()), remedy_};
+    // The loader's message starts with the file that failed, which may be one that this one needs.
+    std::string_view cause = ::dlerror();
+    if (cause.starts_with(file_name_ + ": ")) cause.remove_prefix(file_name_.size() + 2);
+    throw Error{fmt::format("cannot load {}: {}", file_name_, cause), remedy_};
   }
 }
 

@@ -1,5 +1,6 @@
 // The listings of events, their sources and their encodings.
 #include <algorithm>
+#include <cstring>
 
 #include "os/text.h"
 #include "report/footnotes.h"
@@ -23,8 +24,12 @@ Fields event_fields(const EventEntry& entry) {
 
 bool is_tracepoint(const EventEntry& entry) { return !entry.offer.probe_instead.empty(); }
 
-std::string subsystem_of(const EventEntry& entry) {
-  return entry.offer.name.substr(0, entry.offer.name.find(':') + 1);
+// What the events of one folded line start with: a tracepoint's subsystem, or a sensor that has an
+// event for each device. Empty for any other event.
+std::string folding_prefix(const EventEntry& entry) {
+  const std::string& name = entry.offer.name;
+  if (is_tracepoint(entry)) return name.substr(0, name.find(':') + 1);
+  return entry.source == "sys" ? name.substr(0, name.find(':', std::strlen("sys::")) + 1) : "";
 }
 
 std::string events_table(const EventInventory& inventory, bool folded, std::size_t width,
@@ -40,13 +45,14 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
     std::string name = entry->offer.name;
     std::string description = entry->offer.description;
     auto next = entry + 1;
-    if (folded && is_tracepoint(*entry)) {
-      name = subsystem_of(*entry);
+    if (const std::string prefix = folded ? folding_prefix(*entry) : ""; !prefix.empty()) {
       next = std::find_if(entry, events.end(), [&](const EventEntry& other) {
-        return !other.offer.name.starts_with(name);
+        return !other.offer.name.starts_with(prefix);
       });
-      name += "*";
-      description = fmt::format("{} tracepoint{}", next - entry, next - entry == 1 ? "" : "s");
+      name = prefix + "*";
+      description =
+          fmt::format("{} {}{}", next - entry, is_tracepoint(*entry) ? "tracepoint" : "device",
+                      next - entry == 1 ? "" : "s");
     }
     if (!entry->offer.aliases.empty())
       description += " (also " + join(entry->offer.aliases, ", ") + ")";

@@ -100,6 +100,11 @@ def test_a_program_and_its_shared_object_make_one_report(build, solver, tmp_path
             assert result.split("calls", "region") == {"outer": 1, "outer/inner": 1} and result["app::solved"] == 7
 
 
+def test_the_stencil_example(build):
+    result = stat(build(ROOT / "examples/stencil.c", "-O2", "-fopenmp", *STRICT), env={"OMP_NUM_THREADS": "2"})
+    assert result.split("calls", "region") == {"fill": 1, "sweep": 40} and result.stdout == "0.755229\n"
+
+
 def test_the_task_pool_example(build):
     result = stat(build(ROOT / "examples/task_pool.c", "-std=c11", *STRICT))
     executed = result.split("app::tasks.executed", "worker")
@@ -166,6 +171,7 @@ def test_likwids_example_builds_unchanged(build, tmp_path):
 def test_the_docs_show_the_examples_as_they_are():
     examples = "".join(path.read_text() for path in (ROOT / "examples").iterdir())
     lines = {line.strip() for line in examples.splitlines()}
-    blocks = re.findall(r"```(?:c|cpp)\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    pages = (ROOT / "docs/library.md").read_text() + (ROOT / "docs/guide.md").read_text()
+    blocks = re.findall(r"```(?:c|cpp)\n(.*?)```", pages, re.DOTALL)
     assert len(blocks) >= 3
     assert [line for block in blocks for line in block.splitlines() if line.strip() not in lines | {"..."}] == []

@@ -114,12 +114,26 @@ def test_the_examples_in_the_docs_run(line, tmp_path):
     assert process.returncode == 0, process.stderr
 
 
+def test_every_link_in_the_docs_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    pages = sorted((ROOT / "docs").glob("*.md"))
+    for page in [ROOT / "README.md", *pages]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
+    assert [page.name for page in pages if f"(docs/{page.name})" not in (ROOT / "README.md").read_text()] == []
+
+
 def test_libcore_folders_include_only_earlier_ones():
-    order = ["pm", "os", "topology", "sources", "metrics", "measure", "bench", "report", "bindings"]
-    for index, folder in enumerate(order[1:], 2):
+    order = ["include", "os", "topology", "sources", "metrics", "measure", "bench", "report", "bindings"]
+    assert sorted(order) == sorted(path.name for path in (ROOT / "libcore").iterdir() if path.is_dir())
+    for index, folder in enumerate(order):
         for path in (ROOT / "libcore" / folder).rglob("*.*"):
-            used = set(re.findall(r'#include "(\w+)/', path.read_text()))
-            assert used <= set(order[:index]), path
+            used = set(re.findall(r'^#include ["<]([^/\n]+)/', path.read_text(), re.M))
+            assert not used & {"..", "common", *order[index + 1:]}, path
 
 
 def test_no_two_headers_define_one_type():

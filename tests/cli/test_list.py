@@ -2,6 +2,7 @@
 import csv
 import json
 import os
+import re
 
 import pytest
 
@@ -45,6 +46,12 @@ def test_patterns_are_parts_of_names_or_globs():
 def test_tracepoints_are_folded_only_in_the_whole_table():
     assert "syscalls:*" in run(LIST).stdout
     assert WRITES in run(LIST, "events", "sys_enter_w").stdout
+
+
+def test_a_sensors_devices_are_folded_only_in_the_whole_table():
+    whole = run(LIST).stdout
+    assert re.search(r"sys::net.rx-bytes:\* +\d+ device", whole) and "rx-bytes:lo" not in whole
+    assert "sys::net.rx-bytes:lo" in run(LIST, "events", "rx-bytes").stdout
 
 
 def test_under_seccomp_only_accounting_and_sensors_are_left():

@@ -206,3 +206,13 @@ def test_ctrl_z_and_fg_work_on_a_traced_command_that_handles_them():
         os.killpg(process.pid, signal.SIGCONT)
         process.communicate("", timeout=20)
         assert process.returncode == 5
+
+
+@pytest.mark.parametrize("arguments, advice", [
+    (["-x,"], "--csv"), (["-x", ","], "--csv"), (["--per-core", "-a"], "--per core"), (["-ddd"], "-g L1"),
+    (["--timeout=100"], "--duration"), (["-m", "-g", "OS"], "by itself"), (["-g", "L2CACHE"], "did you mean L2?"),
+    (["-g", "mem_dp2"], "did you mean MEM_DP?"),
+])
+def test_the_flags_and_groups_of_other_tools_get_advice(arguments, advice):
+    process = run(STAT, *arguments, "echo", "ran")
+    assert (process.returncode, process.stdout) == (125, "") and advice in process.stderr

@@ -180,6 +180,13 @@ void CommandLine::split_off_command(std::vector<std::string>& arguments) {
 }
 
 void CommandLine::refuse_unknown(const std::string& word) const {
+  const std::string name{split(word, '=').front()};
+  // A short flag's value can follow it at once, as in "-x,".
+  const std::string flag_name = word.starts_with("--") ? name : word.substr(0, 2);
+  for (const PeerFlag& peer : tool_.peer_flags) {
+    if (std::ranges::count(words(peer.names), flag_name) > 0)
+      throw UsageError{fmt::format("unknown option '{}'", word), peer.advice};
+  }
   Interface tool = describe(*app_);
   std::vector<std::string> known;
   for (const auto& subcommand : tool.subcommands) {
@@ -190,7 +197,6 @@ void CommandLine::refuse_unknown(const std::string& word) const {
     // Every one-letter flag is near every other.
     if (!flag.names.empty()) known.push_back(flag.names.back());
   }
-  const std::string name{split(word, '=').front()};
   const std::string see_help = fmt::format("see {} --help", tool_.name);
   const bool misplaced = std::ranges::find(known, name) != known.end();
   throw UsageError{

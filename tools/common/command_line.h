@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,12 @@ class Flags {
   CLI::App* app_;
 };
 
+// Flags of a tool that users come from, between spaces, and what to use instead.
+struct PeerFlag {
+  const char* names;
+  const char* advice;
+};
+
 struct ToolDescription {
   std::string name;
   std::string summary;
@@ -62,6 +69,7 @@ struct ToolDescription {
   bool wraps_command = false;
   // An option of such a tool whose value more values may follow, as a shell's pattern gives them.
   std::string list_option;
+  std::span<const PeerFlag> peer_flags;
 };
 
 // Adds the flags that every tool has: --format, --csv, --json, -o, --help, --version,

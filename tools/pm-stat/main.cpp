@@ -13,6 +13,7 @@
 #include "os/files.h"
 #include "os/output_name.h"
 #include "os/text.h"
+#include "pm-stat/peer_flags.h"
 #include "report/run_progress.h"
 #include "report/saved_input.h"
 #include "report/stat_writers.h"
@@ -208,7 +209,8 @@ int stat_main(std::vector<std::string> arguments) {
                     .examples = stat_examples,
                     .extra_formats = {Format::jsonl, Format::html, Format::prometheus},
                     .wraps_command = true,
-                    .list_option = "--from"}};
+                    .list_option = "--from",
+                    .peer_flags = peer_flags}};
   Request request;
   StatTexts texts;
   define_stat_flags(line.flags(), request, texts);
