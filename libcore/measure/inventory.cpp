@@ -4,6 +4,7 @@
 #include <set>
 
 #include "measure/schedule.h"
+#include "metrics/copy_names.h"
 #include "metrics/group_library.h"
 #include "metrics/selector.h"
 #include "os/text.h"
@@ -52,7 +53,7 @@ void Inventory::probe(Selection& selection) {
       if (event.source != "perf") event.problem.reset();
       continue;
     }
-    const auto [entry, added] = probed_.try_emplace(event.name.substr(0, event.name.find('#')));
+    const auto [entry, added] = probed_.try_emplace(original_name(event.name));
     if (added) {
       Events alone{event};
       Notes unused;

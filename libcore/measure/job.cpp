@@ -29,11 +29,6 @@ std::vector<const Job::Entry*> Job::entries(Split split) const {
   return found;
 }
 
-const Job::Entry* Job::find_rank(int rank) const {
-  const auto found = ranks_.find(rank);
-  return found == ranks_.end() ? nullptr : &found->second;
-}
-
 std::string member_words(const Member& member) {
   return member.rank ? fmt::format("rank {}", *member.rank) : "host " + member.host;
 }

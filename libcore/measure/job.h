@@ -56,7 +56,6 @@ class Job {
   [[nodiscard]] Slice slice_of(const Entry& entry) const;
   // Split::rank by number, or Split::host in order of entry.
   [[nodiscard]] std::vector<const Entry*> entries(Split split) const;
-  [[nodiscard]] const Entry* find_rank(int rank) const;
 
   Attendance attendance;
   SliceStore store;

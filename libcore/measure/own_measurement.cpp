@@ -49,10 +49,9 @@ void OwnMeasurement::report(Sink& sink) {
   sheet.add(samples, selection_.events, {Split::none, nullptr});
 
   Outcome outcome{.notes = notes_, .exit_code_known = false};
-  ProgramReport program{selection_, request_.split == Split::thread};
+  ProgramReport program{selection_, false};
   program.collect(*watched_plan(), 0, elapsed, outcome.notes);
   Header header = make_header(request_, Target{}, selection_, machine_);
-  header.split = Split::none;
   Slice totals =
       make_slice(selection_, sheet, std::vector{counted(to_seconds(elapsed))}, std::nullopt);
   program.extend(header, totals, outcome.notes);

@@ -39,13 +39,14 @@ void ProgramLink::plan_regions(const Events& events, const std::vector<std::size
     for (const std::size_t index : own)
       twice.insert(twice.end(), is_core(index) ? 2 : 0, &events[index]);
     counts_hardware = CounterCapacity{machine}.fits(twice);
-    limitation_ = "Counting by CPU, cgroup or process leaves no hardware counters for regions.";
+    if (!counts_hardware)
+      limitation_ = "Counting by CPU, cgroup or process leaves no hardware counters for regions.";
   } else if (counts_hardware) {
     plan_.post_address = random_word() | 1U;
     counts_hardware = lent_.emplace(plan_).fd() >= 0;
-    limitation_ = "pm-stat could not open the socket that hardware events in regions need.";
+    if (!counts_hardware)
+      limitation_ = "pm-stat could not open the socket that hardware events in regions need.";
   }
-  if (counts_hardware) limitation_.clear();
   if (!counts_hardware) {
     std::erase_if(own, is_core);
     lent_.reset();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "measure/packing.h"
+#include "metrics/copy_names.h"
 #include "os/text.h"
 #include "sources/perf/capacity.h"
 
@@ -145,7 +146,7 @@ class Scheduler {
 
   std::string copy_name(Item item) {
     const int copy = ++copies_[item];
-    return copy == 1 ? asked_.name_of(item) : fmt::format("{}#{}", asked_.name_of(item), copy);
+    return copy_name(asked_.name_of(item), copy);
   }
 
   Item instantiate(Item item, Placement placement) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "metrics/copy_names.h"
 #include "os/text.h"
 
 namespace pm {
@@ -46,8 +47,6 @@ std::vector<std::optional<Problem>> foreseeable_problems(const Selection& select
   return problems;
 }
 
-std::string elapsed_name(std::size_t pass) {
-  return pass == 0 ? "elapsed" : fmt::format("elapsed#{}", pass + 1);
-}
+std::string elapsed_name(std::size_t pass) { return copy_name("elapsed", pass + 1); }
 
 }  // namespace pm

@@ -1,6 +1,7 @@
 // The listings of groups: all at a glance, or one in full.
 #include <set>
 
+#include "metrics/copy_names.h"
 #include "os/text.h"
 #include "report/footnotes.h"
 #include "report/layout.h"
@@ -9,12 +10,10 @@
 namespace pm {
 namespace {
 
-bool is_copy(const std::string& name) { return contains(name, "#"); }
-
 std::vector<std::string> group_event_names(const GroupReport& report) {
   std::vector<std::string> names;
   for (const Event& event : report.selection.events) {
-    if (!is_copy(event.name)) names.push_back(event.name);
+    if (!is_copy_name(event.name)) names.push_back(event.name);
   }
   return names;
 }
@@ -23,8 +22,7 @@ std::vector<std::string> group_event_names(const GroupReport& report) {
 std::vector<std::string> kernel_groups(const GroupReport& report) {
   std::map<int, std::vector<std::string>> members;
   for (const Event& event : report.selection.events) {
-    if (event.grouping)
-      members[event.grouping->id].push_back(event.name.substr(0, event.name.find('#')));
+    if (event.grouping) members[event.grouping->id].push_back(original_name(event.name));
   }
   std::vector<std::string> groups;
   groups.reserve(members.size());
@@ -100,7 +98,7 @@ std::string group_details(const GroupReport& report, std::size_t width, bool col
   }
   std::string quantities;
   for (const Metric& metric : report.selection.metrics) {
-    if (metric.role != Metric::Role::quantity || is_copy(metric.name)) continue;
+    if (metric.role != Metric::Role::quantity || is_copy_name(metric.name)) continue;
     quantities += paragraph("  ", metric.name + " = " + metric.formula.text(), width) +
                   paragraph("      ", metric.caveat, width);
   }

@@ -1,5 +1,6 @@
 #include "report/saved_names.h"
 
+#include "metrics/copy_names.h"
 #include "os/text.h"
 #include "report/saved_fields.h"
 
@@ -83,7 +84,7 @@ void SavedNames::show(Header& header, const JsonValue& shown) const {
   if (!has_shown_) {
     for (std::size_t i = 1; i < header.definitions.size(); ++i) {
       const std::string& name = header.definitions[i].name;
-      if (name != "calls" && !contains(name, "#")) header.shown.push_back(i);
+      if (name != "calls" && !is_copy_name(name)) header.shown.push_back(i);
     }
     return;
   }

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "metrics/copy_names.h"
 #include "os/text.h"
 #include "report/escape.h"
 #include "report/footnotes.h"
@@ -155,7 +156,7 @@ class Summary {
       }
       for (const std::size_t operand : metric.operands) {
         const Definition& definition = header_.definitions[operand];
-        if (definition.group.empty() && !contains(definition.name, "#") &&
+        if (definition.group.empty() && !is_copy_name(definition.name) &&
             seen.insert(operand).second)
           found.push_back(operand);
       }

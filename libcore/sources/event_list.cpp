@@ -59,17 +59,14 @@ class EventListParser {
 
   // Commas between the slashes of pmu/terms/ belong to the name.
   std::string_view next_name() {
-    const bool breakpoint = equal_ignoring_case(rest_.substr(0, 4), "mem:");
     bool in_terms = false;
     std::size_t at = 0;
     for (; at < rest_.size() && (in_terms || !contains(",{}", rest_.substr(at, 1))); ++at) {
       if (is_quote(rest_[at])) {
         at = rest_.find(rest_[at], at + 1);
         if (at == std::string_view::npos) refuse("a quote is not closed");
-      } else if (rest_[at] == '/') {
-        const bool length = breakpoint && at + 1 < rest_.size() &&
-                            std::isdigit(static_cast<unsigned char>(rest_[at + 1])) != 0;
-        if (!length) in_terms = !in_terms;
+      } else if (rest_[at] == '/' && !is_length_slash(rest_, at)) {
+        in_terms = !in_terms;
       }
     }
     if (in_terms) refuse("the terms after a / are not closed by another");
@@ -96,6 +93,13 @@ class EventListParser {
 
 std::vector<ListedName> parse_event_list(std::string_view list) {
   return EventListParser{list}.parse();
+}
+
+bool is_breakpoint(std::string_view name) { return equal_ignoring_case(name.substr(0, 4), "mem:"); }
+
+bool is_length_slash(std::string_view name, std::size_t at) {
+  return is_breakpoint(name) && at < name.size() - 1 &&
+         std::isdigit(static_cast<unsigned char>(name[at + 1])) != 0;
 }
 
 std::vector<std::string_view> split_unquoted(std::string_view text, char separator) {

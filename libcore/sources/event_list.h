@@ -23,6 +23,10 @@ struct ListedName {
 // Throws UsageError.
 std::vector<ListedName> parse_event_list(std::string_view list);
 
+bool is_breakpoint(std::string_view name);
+// Whether the slash at `at` comes before a breakpoint's length, and so opens no terms.
+bool is_length_slash(std::string_view name, std::size_t at);
+
 // Splits at separators outside quotes, and trims the parts.
 std::vector<std::string_view> split_unquoted(std::string_view text, char separator);
 std::string without_quotes(std::string_view text);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "measure/schedule.h"
+#include "metrics/copy_names.h"
 #include "metrics/group_library.h"
 #include "metrics/selector.h"
 #include "os/text.h"
@@ -71,7 +72,7 @@ void CpuGroup::select(const std::string& text) {
   (group_ ? metrics_ : events_) = selection_.shown;
   for (std::size_t i = 0; group_ && i < selection_.events.size(); ++i) {
     // Scheduling gives some metrics their own copy of an event.
-    if (!contains(selection_.events[i].name, "#")) events_.push_back({Item::Kind::event, i});
+    if (!is_copy_name(selection_.events[i].name)) events_.push_back({Item::Kind::event, i});
   }
   // A LIKWID file's events keep the order of its EVENTSET.
   if (!group_ || group_->counters.empty()) return;

@@ -33,14 +33,10 @@ bool is_common_pmu(const std::string& name) {
                              [&](const char* pattern) { return matches_glob(pattern, name); });
 }
 
-bool is_breakpoint(std::string_view name) { return equal_ignoring_case(name.substr(0, 4), "mem:"); }
-
 // The slash that opens a name's terms, as against the one before a breakpoint's length.
 std::size_t find_terms(std::string_view name) {
   const auto slash = name.find('/');
-  const bool length = is_breakpoint(name) && slash < name.size() - 1 &&
-                      std::isdigit(static_cast<unsigned char>(name[slash + 1])) != 0;
-  return length ? name.find('/', slash + 1) : slash;
+  return is_length_slash(name, slash) ? name.find('/', slash + 1) : slash;
 }
 
 // An Arm PMU opens any event number, and counts zero for those that the CPU lacks. sysfs lists

@@ -133,10 +133,6 @@ std::size_t ThreadPlan::words() const {
   return std::max(last.word + 1, has_times ? last.group_word + 3 : 0);
 }
 
-bool ThreadPlan::has_hardware() const {
-  return !entries.empty() && entries.back().way == Way::hardware;
-}
-
 std::vector<std::vector<std::size_t>> ThreadPlan::entries_by_event(std::size_t events) const {
   std::vector<std::vector<std::size_t>> found(events);
   for (std::size_t i = 0; i < entries.size(); ++i) {

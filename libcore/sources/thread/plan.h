@@ -44,7 +44,6 @@ struct ThreadPlan {
     return entries.empty() ? 0 : entries.back().group + 1;
   }
   [[nodiscard]] std::size_t words() const;
-  [[nodiscard]] bool has_hardware() const;
   // Indices into `entries`, for each of so many events.
   [[nodiscard]] std::vector<std::vector<std::size_t>> entries_by_event(std::size_t events) const;
 };
