@@ -146,7 +146,7 @@ class Scheduler {
 
   std::string copy_name(Item item) {
     const int copy = ++copies_[item];
-    return copy_name(asked_.name_of(item), copy);
+    return pm::copy_name(asked_.name_of(item), copy);
   }
 
   Item instantiate(Item item, Placement placement) {
