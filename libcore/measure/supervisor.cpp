@@ -55,15 +55,16 @@ bool Supervisor::reached_command(const ReceivedSignal& signal) {
   return to_group.value_or(signal.from_terminal) && ::getpgid(child_->pid()) == ::getpgrp();
 }
 
+void Supervisor::reap() {
+  if (child_ == nullptr) return;
+  // After a failure, there is nothing more to wait for.
+  over_ = true;
+  child_->reap();
+  over_ = child_->exit_code().has_value();
+}
+
 void Supervisor::handle(const ReceivedSignal& signal) {
-  if (signal.number == SIGCHLD) {
-    if (child_ == nullptr) return;
-    // After a failure, there is nothing more to wait for.
-    over_ = true;
-    child_->reap();
-    over_ = child_->exit_code().has_value();
-    return;
-  }
+  if (signal.number == SIGCHLD) return reap();
   // Under nohup, a hang-up is to change nothing.
   if (signal.number == SIGHUP && signal_is_ignored(SIGHUP)) return;
   interrupted_ = true;
@@ -72,6 +73,8 @@ void Supervisor::handle(const ReceivedSignal& signal) {
   } else if (!reached_command(signal)) {
     ::kill(child_->pid(), signal.number);
   }
+  // The lowest signal is read first, so a repeated one could keep SIGCHLD waiting.
+  if (take_signal(SIGCHLD)) reap();
 }
 
 }  // namespace pm

@@ -32,6 +32,7 @@ class Supervisor {
   bool end_early();
 
  private:
+  void reap();
   void handle(const ReceivedSignal& signal);
   [[nodiscard]] bool reached_command(const ReceivedSignal& signal);
 

@@ -93,6 +93,12 @@ def listings() -> Iterator[Row]:
     yield ratio("`pm-topology`, against `lstopo-no-graphics --no-io`", own, lstopo, "ms", 1)
     own, likwid = medians(6, [TOPOLOGY], ["likwid-topology"])
     yield ratio("`pm-topology`, against `likwid-topology`", own, likwid, "ms", 5)
+    chip = [str(BUILD / "bin" / "pm-gpu-metrics"), "--chip", "H100"]
+    if subprocess.run(chip, capture_output=True, check=False).returncode == 0:
+        own, = medians(1, chip)
+        yield Row("`pm-gpu-metrics --chip H100`", f"{own:.0f} ms", "", "", "1 s", own < 1000)
+    else:
+        yield Row("`pm-gpu-metrics --chip H100`", "", "", "skipped: it needs CUPTI", "1 s", True)
 
 
 def timelines() -> Iterator[Row]:

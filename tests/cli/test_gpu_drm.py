@@ -2,7 +2,7 @@
 import pytest
 
 from support.gpus import measure, without_gpus
-from support.tools import run_json
+from support.tools import run, run_json, tool
 
 AMD = {"device/uevent": "DRIVER=amdgpu\nPCI_ID=1002:744C\nPCI_SLOT_NAME=0000:03:00.0", "device/gpu_busy_percent": 75,
        "device/mem_info_vram_used": 1 << 33, "device/current_link_speed": "16.0 GT/s PCIe",
@@ -101,3 +101,12 @@ def test_xes_cycles_become_time(env, tmp_path):
         pytest.skip("this machine is too busy to poll in time")
     assert 0 < result["gpu::command.compute_time"] < 0.51 * result["elapsed"]
     assert result.reason("gpu::command.memory")
+
+
+def test_ranks_that_share_a_device_count_it_once(env, tmp_path):
+    for rank in "01":
+        process = run(tool("pm-gpu-metrics"), "--json", "-o", tmp_path / "run.json", "-m", "memory_used:0", "true",
+                      env={**env, "PMI_RANK": rank, "PMI_SIZE": "2"})
+        assert process.returncode == 0, process.stderr
+    merged = run_json("pm-stat", "-o", "-", "--from", tmp_path / "run.0.json", tmp_path / "run.1.json")
+    assert [each["value"] for each in merged["values"] if "memory" in each["name"] and not each["by"]] == [1 << 33]

@@ -1,5 +1,6 @@
 // pm-gpu-metrics: lists, looks up and measures the metrics of GPUs.
 #include "common/command_line.h"
+#include "common/rank_output.h"
 #include "common/run_tool.h"
 #include "measure/measurement.h"
 #include "report/gpu_listing.h"
@@ -59,11 +60,14 @@ int gpu_main(std::vector<std::string> arguments) {
                      "give a command, -I or --duration"};
 
   Machine machine{Sysroot::from_environment()};
-  Output output{line.output_path(), STDOUT_FILENO};
+  const OutputName name = rank_output("pm-gpu-metrics", line);
+  Output output{name.path, STDOUT_FILENO};
   if (!measures) {
     write_gpu_listing(list_gpus(query, machine.root()), line.format(), output);
     return 0;
   }
+  request.launch = name.launch;
+  if (request.has_other_ranks()) output.keep_lines_whole();
   request.all_cpus = request.command.empty();
   request.event_lists = {gpu_event_list(query, !request.command.empty(), machine.root())};
   return measure(request, machine, *make_stat_writer(line.format(), output)) == 0 ? 0 : 1;

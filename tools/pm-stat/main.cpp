@@ -4,6 +4,7 @@
 #include "common/command_line.h"
 #include "common/name_completion.h"
 #include "common/pcp_flag.h"
+#include "common/rank_output.h"
 #include "common/run_tool.h"
 #include "measure/gate.h"
 #include "measure/job.h"
@@ -11,7 +12,6 @@
 #include "measure/repeats.h"
 #include "os/child.h"
 #include "os/files.h"
-#include "os/output_name.h"
 #include "os/text.h"
 #include "pm-stat/peer_flags.h"
 #include "report/run_progress.h"
@@ -225,11 +225,8 @@ int stat_main(std::vector<std::string> arguments) {
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
   if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);
 
-  const OutputName output = name_output(line.output_path(), "-o");
+  const OutputName output = rank_output("pm-stat", line);
   texts.output = output.path;
-  if (!output.amended.empty() && output.launch->rank.number == 0)
-    print_error("pm-stat", fmt::format("-o has no %r, so the ranks write '{}'", output.amended),
-                "");
   if (texts.saved_files.empty()) {
     request.launch = output.launch;
     request.needs_every_value = request.strict || !texts.conditions.empty();
