@@ -232,6 +232,8 @@ void Binder::refuse_unknown(std::string_view what, const std::string& name,
     hint = fmt::format("a name with a hyphen goes in braces, as in {{{}}}", *hyphenated);
   } else {
     hint = did_you_mean(split_modifiers(name).first, names, hint);
+    if (lowercase(name).starts_with("papi_"))
+      hint += " (not all of PAPI's presets have a quantity: see pm-list events --all 'PAPI_*')";
   }
   throw UsageError{fmt::format("unknown {} '{}'", what, name),
                    with_table_problem(hint, catalog_.machine())};

@@ -80,6 +80,17 @@ bool has_children() {
          errno != ECHILD;
 }
 
+// Appends all their descendants, parents first. False if some could not be listed.
+bool add_descendants(std::vector<pid_t>& pids) {
+  bool complete = true;
+  for (std::size_t i = 0; i < pids.size(); ++i) {
+    const auto children = children_of(pids[i]);
+    if (children) pids.insert(pids.end(), children->begin(), children->end());
+    if (!children && process_exists(pids[i])) complete = false;
+  }
+  return complete;
+}
+
 int shell_exit_code(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -117,9 +128,12 @@ Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Han
   gate_ = UniqueFd{ends[0]};
   new (shared_.data()) Handover{};
 
-  // Orphans come to us so that their usage is counted, unless we were started with children of
-  // our own, from which they could not be told.
-  adopts_orphans_ = !has_children() && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
+  // Orphans come to us so that their usage is counted. A shell's "2> >(tee log)" or an earlier run
+  // can have left us other children.
+  auto earlier = has_children() ? children_of(::getpid()) : std::vector<pid_t>{};
+  adopts_orphans_ =
+      earlier && add_descendants(*earlier) && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
+  if (earlier) strangers_ = std::move(*earlier);
   pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
   if (pid_ == 0) become_command(ends[1], plan);
   // release() would wait for ever on a copy that stayed open.
@@ -148,7 +162,7 @@ void Child::end_now() {
   }
   exit_code_ = 128 + SIGKILL;
   // Processes that were born meanwhile have come to us.
-  for (int round = 0; round < 100 && ran && adopts_orphans_ && has_children(); ++round) {
+  for (int round = 0; round < 100 && ran && has_own_children(); ++round) {
     static_cast<void>(signal_all(SIGKILL));
     ::usleep(1000);
     while (::waitpid(-1, nullptr, WNOHANG | __WALL) > 0) continue;
@@ -225,7 +239,7 @@ bool Child::collect(pid_t wanted, bool is_own_child) {
   if (ended < 0 && (errno != ECHILD || !exit_code_))
     throw Error{fmt::format("cannot wait for '{}': {}", launch_.argv.front(), error_text(errno))};
   if (ended <= 0) return false;
-  if (is_own_child) reaped_ += Usage{used};
+  if (std::erase(strangers_, ended) == 0 && is_own_child) reaped_ += Usage{used};
   if (ended == pid_ && !exit_code_) exit_code_ = shell_exit_code(status);
   return true;
 }
@@ -237,26 +251,28 @@ void Child::reap() {
       const Kin kin = kin_of(*ended);
       // There is then no telling whether its usage is in its parent's.
       if (kin.process == 0 && *ended != pid_) reaped_ = {};
-      const bool adopted = adopts_orphans_ && kin.process == *ended && kin.parent == ::getpid() &&
-                           *ended != disowned_;
+      const bool adopted = adopts_orphans_ && kin.process == *ended && kin.parent == ::getpid();
       if (!collect(*ended, *ended == pid_ || adopted)) break;
     }
   } else {
     while (collect(adopts_orphans_ ? -1 : pid_, true)) continue;
   }
-  more_children_ = adopts_orphans_ && has_children();
+  more_children_ = exit_code_ && has_own_children();
+}
+
+bool Child::has_own_children() const {
+  if (!adopts_orphans_ || !has_children()) return false;
+  if (strangers_.empty()) return true;
+  const Processes own = live_processes();
+  return !own.complete || !own.pids.empty();
 }
 
 Child::Processes Child::live_processes() const {
   const auto own = adopts_orphans_ ? children_of(::getpid()) : std::nullopt;
   Processes found{own.value_or(std::vector<pid_t>{}), own || !adopts_orphans_};
   if (!own && !exit_code_) found.pids = {pid_};
-  std::erase(found.pids, disowned_);
-  for (std::size_t i = 0; i < found.pids.size(); ++i) {
-    const auto children = children_of(found.pids[i]);
-    if (children) found.pids.insert(found.pids.end(), children->begin(), children->end());
-    if (!children && process_exists(found.pids[i])) found.complete = false;
-  }
+  for (const pid_t stranger : strangers_) std::erase(found.pids, stranger);
+  if (!add_descendants(found.pids)) found.complete = false;
   return found;
 }
 

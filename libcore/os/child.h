@@ -82,13 +82,14 @@ class Child {
   [[nodiscard]] std::uint64_t rss_floor_bytes() const;
 
   // Leaves one of our other children out of usage().
-  void disown(pid_t pid) { disowned_ = pid; }
+  void disown(pid_t pid) { strangers_.push_back(pid); }
 
  private:
   struct Handover;
   [[nodiscard]] Handover& handover() const;
   void end_now();
   bool collect(pid_t wanted, bool is_own_child);
+  [[nodiscard]] bool has_own_children() const;
   struct Processes {
     // Parents come first.
     std::vector<pid_t> pids;
@@ -102,7 +103,8 @@ class Child {
   Mapping shared_;
   UniqueFd gate_;
   pid_t pid_ = -1;
-  pid_t disowned_ = -1;
+  // Children, and their descendants, that are not the command's.
+  std::vector<pid_t> strangers_;
   bool adopts_orphans_ = false;
   bool more_children_ = false;
   std::optional<Tracer> tracer_;

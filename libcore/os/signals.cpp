@@ -24,10 +24,11 @@ SignalQueue::SignalQueue() {
   // With these two blocked, a failed write is an error to report and leaves no orphan.
   ::sigaddset(&signals, SIGPIPE);
   ::sigaddset(&signals, SIGXFSZ);
-  ::sigprocmask(SIG_BLOCK, &signals, &original_mask_);
   // An ignored SIGCHLD would make the kernel discard the command's exit status.
   const struct sigaction by_default {};
-  ::sigaction(SIGCHLD, &by_default, &original_sigchld_);
+  if (::sigprocmask(SIG_BLOCK, &signals, &original_mask_) != 0 ||
+      ::sigaction(SIGCHLD, &by_default, &original_sigchld_) != 0)
+    throw Error{fmt::format("cannot watch for signals: {}", error_text(errno))};
 }
 
 SignalQueue::~SignalQueue() {

@@ -45,10 +45,12 @@ class GpuListingTable {
     std::vector<Row> rows;
     for (const GpuBackendState& each : inventory_.backends) {
       const std::string version = each.version.empty() ? "" : " (" + each.version + ")";
-      rows.push_back({{each.name},
-                      each.problem ? marked("unavailable", each.problem)
-                                   : Cell{"available" + version, Style::good},
-                      {each.description}});
+      const Cell state = each.problem ? marked("unavailable", each.problem)
+                                      : Cell{"available" + version, Style::good};
+      // Short lines, as the states with their versions can be wide.
+      const auto lines = wrap(each.description, 44);
+      rows.push_back({{each.name}, state, {lines.at(0)}});
+      for (std::size_t i = 1; i < lines.size(); ++i) rows.push_back({{}, {}, {lines[i]}});
     }
     return table({"back end", "state", "description"}, std::move(rows));
   }
@@ -112,7 +114,9 @@ class GpuListingTable {
     line("caveat", metric.caveat);
     if (const CuptiDetails* more = details_of(inventory_, metric)) {
       line("suffixes", join(more->suffixes, " "));
-      if (more->passes) line("passes", fmt::format("{} for {}", *more->passes, more->measured));
+      if (more->passes)
+        line("passes", fmt::format("{} for {}, when kernels are replayed as in Nsight Compute",
+                                   *more->passes, more->measured));
       line("PM sampling", more->sampling_passes.value_or(2) <= 1 ? "in one pass"
                           : more->sampling_passes ? fmt::format("impossible: it needs {} passes",
                                                                 *more->sampling_passes)

@@ -75,7 +75,12 @@ std::string LiveView::frame_for(const Slice& slice, TerminalSize size) {
                          period.number, period.unit),
              Style::dim, colour_) +
       "\n\n" + lay_out(columns_, rows, colour_);
-  if (hidden > 0) frame += fmt::format(" ... and {} more rows\n", hidden);
+  const bool absent = std::ranges::any_of(
+      header_.shown, [&](std::size_t index) { return header_.definitions[index].never_available; });
+  std::vector<std::string> others;
+  if (hidden > 0) others.push_back(fmt::format("{} more rows", hidden));
+  if (absent) others.emplace_back("unavailable values, explained at the end");
+  if (!others.empty()) frame += fmt::format(" ... and {}\n", join(others, ", and "));
 
   // Up to the last frame's start, and with wrapping off, so that each line takes one row.
   std::string text =

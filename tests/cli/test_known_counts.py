@@ -7,7 +7,7 @@ import pytest
 
 from support.stat import (KNOWN, PARANOID, RESTRICTED, STAT, WRITES, needs_perf, needs_root,
                           needs_tracepoints, refusal, stat)
-from support.tools import SANITIZED, run
+from support.tools import SANITIZED, run, tool
 
 ADDRESS = run(KNOWN, "address").stdout.strip()
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -156,3 +156,21 @@ def test_without_a_pmu_every_hardware_name_is_unavailable_and_the_cause_is_said_
     result = stat("-e", ",".join(names), "true")
     assert all("no hardware PMU" in result.reason(name) for name in names)
     assert run(STAT, "-e", ",".join(names), "true").stderr.count("no hardware PMU") == 1
+
+
+@pytest.mark.parametrize("split", [[], ["--per", "thread", "-I", "50"]])
+def test_a_child_that_pm_stat_was_started_with_is_told_from_the_commands_orphans(split, tmp_path):
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    stranger = f"(read line <{gate}; exec {KNOWN} pages 20000 >{gate}) &"
+    script = f"({KNOWN} pages 5000 &) | cat; echo >{gate}; cat {gate}; sleep 0.1"
+    result = stat("-e", "proc::page-faults", *split, "sh", "-c", script,
+                  before=("sh", "-c", stranger + ' exec "$@"', "sh", STAT))
+    assert 5000 < result["proc::page-faults"] < 20000 and "left processes" not in result.notes
+
+
+@pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="needs strace, and no sanitizer")
+def test_a_refusal_that_is_not_seccomps_is_not_blamed_on_the_kernels_build():
+    refusing = ("strace", "-o", os.devnull, "-e", "inject=perf_event_open:error=EPERM")
+    assert "refused permission" in stat("true", before=(*refusing, STAT)).reason("cpu-migrations")
+    assert "refused permission" in " ".join(run(*refusing, tool("pm-list"), "doctor").stdout.split())

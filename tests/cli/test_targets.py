@@ -287,3 +287,11 @@ def test_time_on_a_cpu_that_was_not_listed_is_not_taken_for_nothing(tmp_path):
 def test_strict_fails_if_nothing_can_be_split():
     process = run(RESTRICTED, "eperm", STAT, "--strict", "--per", "thread", "-e", "task-clock", "true")
     assert process.returncode == 125 and "split by thread" in process.stderr
+
+
+def test_a_process_that_hardly_ran_has_no_times_in_whole_ticks():
+    with started("sh", "-c", "echo; read line; read line") as target:
+        target.stdout.readline()
+        wake = f"echo >/proc/{target.pid}/fd/0; sleep 0.2"
+        result = stat("-p", target.pid, "-e", "proc::user-time,proc::cpu-time", "sh", "-c", wake)
+    assert 0 < result["proc::cpu-time"] < 0.02 and "tick" in result.reason("proc::user-time")

@@ -72,6 +72,10 @@ Problem blocked_syscall(SyscallState state) {
     return {"this kernel or sandbox has no perf_event_open",
             "use a kernel built with CONFIG_PERF_EVENTS"};
   }
+  if (state == SyscallState::refused) {
+    return {"every perf_event_open is refused permission, and not by a seccomp filter",
+            "allow the call in the sandbox or tracer that pm runs under"};
+  }
   return {"a seccomp filter blocks perf_event_open, as Docker's default profile does",
           "start the container with --cap-add PERFMON, or allow the call in the seccomp profile"};
 }

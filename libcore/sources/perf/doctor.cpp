@@ -54,13 +54,13 @@ Finding check_hypervisor(PmuCatalog& pmus) {
 }
 
 Finding check_paranoid(const Permissions& permissions) {
-  if (!permissions.paranoid) {
-    return {"paranoid", permissions.syscall == SyscallState::missing,
-            "there is no kernel.perf_event_paranoid to read",
-            permissions.syscall == SyscallState::missing
-                ? blocked_syscall(permissions.syscall).remedy
-                : ""};
+  if (permissions.syscall == SyscallState::missing ||
+      permissions.syscall == SyscallState::refused) {
+    const Problem problem = blocked_syscall(permissions.syscall);
+    return {"paranoid", true, "no level helps: " + problem.cause, problem.remedy};
   }
+  if (!permissions.paranoid)
+    return {"paranoid", false, "there is no kernel.perf_event_paranoid to read"};
   const std::int64_t level = *permissions.paranoid;
   const char* allows = level > 2    ? "nothing, on Debian's and Ubuntu's kernels"
                        : level == 2 ? "their own processes, in user space only"

@@ -25,8 +25,10 @@ bool kernel_answers() {
 }
 
 SyscallState probe_syscall() {
-  if (!has_seccomp_filter())
-    return kernel_answers() ? SyscallState::answers : SyscallState::missing;
+  if (!has_seccomp_filter()) {
+    if (kernel_answers()) return SyscallState::answers;
+    return errno == EPERM || errno == EACCES ? SyscallState::refused : SyscallState::missing;
+  }
   // systemd's filters kill by default, so let another process try.
   const pid_t prober = fork_unnoticed();
   if (prober == 0) {

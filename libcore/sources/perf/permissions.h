@@ -14,6 +14,8 @@ enum class SyscallState {
   filtered,
   // The kernel, or a sandbox in its place, has none.
   missing,
+  // Something else fails every call, as a sandbox or a tracer can.
+  refused,
 };
 
 struct Permissions {

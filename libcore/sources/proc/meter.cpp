@@ -8,6 +8,7 @@
 #include "os/immortal.h"
 #include "os/process.h"
 #include "os/text.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -177,6 +178,7 @@ class ProcessAccounting final : public AccountingMeter {
   void start() override {
     AccountingMeter::start();
     read_at_ = Clock::now();
+    first_cpu_ns_ = known_[Account::cpu_ns].value_or(0);
   }
 
   void read(Samples& samples) override {
@@ -193,7 +195,17 @@ class ProcessAccounting final : public AccountingMeter {
     read_at_ = now;
   }
 
-  void finish(Samples& /*whole*/, Notes& notes) override {
+  void finish(Samples& whole, Notes& notes) override {
+    // Whole ticks would give a process that hardly ran either nothing, or several times too much.
+    static const Problem& too_little =
+        immortal(Problem{reasons::no_tick, "see task-clock, or measure for longer"});
+    const std::uint64_t cpu_ns = excess(known_[Account::cpu_ns].value_or(0), first_cpu_ns_);
+    for (const Entry& entry : entries()) {
+      const bool in_ticks =
+          entry.account == Account::user_ns || entry.account == Account::system_ns;
+      if (in_ticks && cpu_ns > 0 && cpu_ns < 2 * tick_ns())
+        whole.push_back({.event = entry.event, .problem = &too_little});
+    }
     const auto with_children = process_usage(pid_, Reaped::included, {});
     const bool reaped_any =
         with_children && known_[Account::faults] &&
@@ -220,6 +232,7 @@ class ProcessAccounting final : public AccountingMeter {
   pid_t pid_;
   Usage known_;
   std::uint64_t peak_bytes_ = 0;
+  std::uint64_t first_cpu_ns_ = 0;
   Instant known_at_;
   Instant read_at_;
   bool gone_ = false;
