@@ -99,6 +99,7 @@ void start_program() {
       const OutputName output = name_output(environment_text("PM_OUTPUT"), "PM_OUTPUT");
       own_report = new OwnReport{::getpid(), format_from_environment(), checked_path(*output.path),
                                  OwnMeasurement{request_from_environment(output.launch)}};
+      clear_earlier_report(output);
     } catch (...) {
       tell_failure();
     }

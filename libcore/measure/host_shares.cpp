@@ -52,6 +52,15 @@ Value over_longest_time(Value value, const Definition& definition, Number second
   return value;
 }
 
+// The other ranks' advice, to merge, has been followed by now.
+Value with_advice_for_merged(Value value) {
+  if (value.available() || !contains(value.problem->cause, "only the first rank of each host"))
+    return value;
+  return unavailable(
+      {"only the first rank of each host counts it, and no result of that rank has it",
+       "add that rank's file, or measure with --strict, so that every rank counts it"});
+}
+
 }  // namespace
 
 bool HostShares::Offer::is_better_than(const Offer& other) const {
@@ -186,7 +195,8 @@ std::vector<Record> HostShares::records(const Header& header) const {
     for (const Offer& offer : all) offers.push_back(&offer);
     std::ranges::sort(offers, [](const Offer* a, const Offer* b) { return a->is_better_than(*b); });
     Record record{key.second, key.first};
-    record.value = combined(definition, values_once(offers, definition, record.warning));
+    record.value = with_advice_for_merged(
+        combined(definition, values_once(offers, definition, record.warning)));
     records.push_back(std::move(record));
     add_pieces(offers, key.second, devices, records);
   }

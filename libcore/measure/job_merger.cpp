@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "measure/job_pile.h"
+#include "measure/job_regions.h"
 #include "measure/statistics.h"
 
 namespace pm {
@@ -14,8 +15,12 @@ using PartRecords = std::map<std::size_t, Record>;
 // Adds up the ranks' own values and the hosts' shared ones: for each host, and then for the job.
 class JobTotals {
  public:
-  JobTotals(const JobNames& names, Job& job, double share)
-      : names_{names}, sharing_{names.header()}, job_{job}, share_{share} {}
+  JobTotals(const JobNames& names, const UserSpaceRanks& user_space, Job& job, double share)
+      : names_{names},
+        user_space_{user_space},
+        sharing_{names.header()},
+        job_{job},
+        share_{share} {}
 
   Slice of(const std::map<std::string, HostShares>& shares) {
     const auto entries = job_.entries(Split::rank);
@@ -53,13 +58,16 @@ class JobTotals {
   }
 
   // A missing rank's host is unknown, so no host's total is known to be whole either.
-  [[nodiscard]] Record marked(Record record) const {
-    const std::string& warning = job_.attendance.warning;
+  [[nodiscard]] Record marked(Record record, const std::string* host = nullptr) const {
     record.value.number = as_it_is_saved(record.value.number);
     if (!std::isfinite(record.value.number)) record.value = unavailable({"it is too large"});
-    if (warning.empty() || !record.value.available()) return record;
-    record.warning = job_.store.intern(
-        record.warning == nullptr ? warning : record.warning + (", and " + warning));
+    if (!record.value.available()) return record;
+    for (const auto& warning :
+         {user_space_.warning(record.definition, host), job_.attendance.warning}) {
+      if (warning.empty()) continue;
+      record.warning = job_.store.intern(
+          record.warning == nullptr ? warning : record.warning + (", and " + warning));
+    }
     if (share_ < 1) record.value.status = Status::estimated;
     record.value.coverage *= share_;
     return record;
@@ -90,7 +98,7 @@ class JobTotals {
         record.part = for_job.parts.size();
         if (sharing_.of(index, part).shared) for_job.records.push_back(record);
         record.part = number;
-        store.add(where, is_piece ? record : marked(record));
+        store.add(where, is_piece ? record : marked(record, &hosts_[host].host));
       }
       for_job.parts.push_back(part);
     }
@@ -116,6 +124,7 @@ class JobTotals {
   }
 
   const JobNames& names_;
+  const UserSpaceRanks& user_space_;
   SharingTable sharing_;
   Job& job_;
   double share_;
@@ -148,12 +157,15 @@ void JobMerger::describe(const Header& header, int rank) {
   common_.group_summaries.insert(header.group_summaries.begin(), header.group_summaries.end());
 }
 
-void JobMerger::add(int rank, const WholeResult& result) {
+void JobMerger::add(int rank, const WholeResult& saved) {
+  const auto completed = with_region_totals(saved);
+  const WholeResult& result = completed ? *completed : saved;
   const SharingTable sharing{result.header};
   const auto positions = names_.add(result.header, sharing);
   const std::string& host = result.header.machine.host;
   SliceStore& store = job_->store;
   describe(result.header, rank);
+  user_space_.add(rank, result.header, positions);
   hosts_.try_emplace(host, store, covers_).first->second.add(rank, result, sharing, positions);
 
   std::vector<std::size_t> parts;
@@ -170,9 +182,12 @@ void JobMerger::add(int rank, const WholeResult& result) {
 WholeResult JobMerger::finish(Attendance attendance, double share) {
   names_.finish();
   job_->attendance = std::move(attendance);
-  WholeResult result{common_, JobTotals{names_, *job_, share}.of(hosts_), {.job = job_}};
+  std::vector<Definition> definitions = names_.header().definitions;
+  user_space_.finish(definitions);
+  WholeResult result{
+      common_, JobTotals{names_, user_space_, *job_, share}.of(hosts_), {.job = job_}};
   result.header.target = names_.header().target;
-  result.header.definitions = names_.header().definitions;
+  result.header.definitions = std::move(definitions);
   result.header.shown = names_.header().shown;
   result.header.replayed = true;
   return result;

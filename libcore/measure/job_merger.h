@@ -3,13 +3,14 @@
 
 #include "measure/host_shares.h"
 #include "measure/job.h"
+#include "measure/job_user_space.h"
 
 namespace pm {
 
 class JobMerger {
  public:
   // Takes the totals of each rank once, in any order.
-  void add(int rank, const WholeResult& result);
+  void add(int rank, const WholeResult& saved);
 
   // `share` is the part of the job's ranks that were added. At least one was. The result has no
   // notes, verdicts or exit code.
@@ -19,6 +20,7 @@ class JobMerger {
   void describe(const Header& header, int rank);
 
   JobNames names_;
+  UserSpaceRanks user_space_;
   std::shared_ptr<Job> job_ = std::make_shared<Job>();
   std::set<Cover> covers_;
   std::map<std::string, HostShares> hosts_;

@@ -117,8 +117,9 @@ void JobRoster::take_remarks(int rank, const WholeResult& result) {
   if (std::ranges::any_of(result.totals.records, [](const Record& each) { return !!each.spread; }))
     remark("Of repeated runs, the means are merged.", rank);
   for (const std::string& note : outcome.notes) {
-    // Each rank's changes are not merged.
-    if (!note.starts_with("The baseline ")) remark(note, rank);
+    // Each rank's changes are not merged, and it is no longer alone.
+    if (!note.starts_with("The baseline ") && !note.starts_with("This is only rank "))
+      remark(note, rank);
   }
   for (const Check& check : outcome.checks) {
     if (check.held.available() && check.held.number != 0)
@@ -151,7 +152,7 @@ std::string JobRoster::missing() const {
   return join(gaps, ",");
 }
 
-// A rank that is killed leaves its earlier file in place, and MPICH does not name its launches.
+// A rank that never starts leaves its earlier file in place, and MPICH does not name its launches.
 std::vector<int> JobRoster::untimely_ranks() const {
   constexpr double clock_skew_s = 5;
   std::vector<int> found;

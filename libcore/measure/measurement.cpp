@@ -233,6 +233,14 @@ class Measurement {
 
 }  // namespace
 
+void check_measurable(const Request& request, Machine& machine) {
+  check_request(request);
+  Catalog catalog{machine};
+  Target target = find_target(request, machine);
+  select_request(request, catalog, target);
+  if (request.pin) select_cpus(*request.pin, machine.root(), CpuUse::run);
+}
+
 int measure(const Request& request, Machine& machine, Sink& sink) {
   check_request(request);
   Catalog catalog{machine};

@@ -11,4 +11,7 @@ namespace pm {
 // LaunchError if the command cannot, and Error otherwise, as when --strict is not met.
 int measure(const Request& request, Machine& machine, Sink& sink);
 
+// Throws as measure() would for the flags, names and CPUs of a request, but starts nothing.
+void check_measurable(const Request& request, Machine& machine);
+
 }  // namespace pm

@@ -12,19 +12,6 @@
 namespace pm {
 namespace {
 
-void check_repeatable(const Request& request) {
-  check_request(request);
-  if (request.interval) {
-    throw UsageError{
-        "-r and --warmup repeat the measurement, and intervals do not match between runs",
-        "leave out -I, or -r and --warmup"};
-  }
-  if (request.command.empty() && !request.duration) {
-    throw UsageError{"-r and --warmup repeat a measurement, and nothing ends this one",
-                     "give a command or --duration"};
-  }
-}
-
 bool input_is_consumed_once() {
   struct stat input {};
   return ::fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode));
@@ -134,6 +121,19 @@ class RunSeries {
 };
 
 }  // namespace
+
+void check_repeatable(const Request& request) {
+  check_request(request);
+  if (request.interval) {
+    throw UsageError{
+        "-r and --warmup repeat the measurement, and intervals do not match between runs",
+        "leave out -I, or -r and --warmup"};
+  }
+  if (request.command.empty() && !request.duration) {
+    throw UsageError{"-r and --warmup repeat a measurement, and nothing ends this one",
+                     "give a command or --duration"};
+  }
+}
 
 int measure_repeatedly(const Request& request, Repeats repeats, Machine& machine, Sink& sink,
                        const RunProgress& progress) {

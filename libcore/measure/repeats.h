@@ -15,4 +15,7 @@ struct Repeats {
 int measure_repeatedly(const Request& request, Repeats repeats, Machine& machine, Sink& sink,
                        const RunProgress& progress);
 
+// Throws UsageError for a request that measure_repeatedly() refuses.
+void check_repeatable(const Request& request);
+
 }  // namespace pm

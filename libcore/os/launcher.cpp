@@ -33,9 +33,9 @@ std::optional<RankLaunch> launch_from(const char* rank, const char* count, const
   return launch;
 }
 
-// sbatch gives its script a SLURM_PROCID of 0 and the job's SLURM_NTASKS, but no step. The step of
-// salloc's shell has a number near 2^32.
-std::optional<RankLaunch> slurm_launch(bool expected) {
+// sbatch gives its script a SLURM_PROCID of 0 and the job's SLURM_NTASKS, but no step, and
+// sets ENVIRONMENT. The step of salloc's shell has a number near 2^32.
+std::optional<RankLaunch> slurm_launch() {
   const bool counts_step = launcher_number("SLURM_STEP_NUM_TASKS").has_value();
   auto launch = launch_from("SLURM_PROCID", counts_step ? "SLURM_STEP_NUM_TASKS" : "SLURM_NTASKS",
                             "SLURM_LOCALID");
@@ -43,7 +43,7 @@ std::optional<RankLaunch> slurm_launch(bool expected) {
   const std::string step = first_variable_set({"SLURM_STEP_ID", "SLURM_STEPID"});
   const bool is_task = !step.empty() ? parse_unsigned(step).value_or(INT_MAX) < INT_MAX
                                      : counts_step || launch->rank.number > 0 ||
-                                           (expected && environment_text("ENVIRONMENT") != "BATCH");
+                                           environment_text("ENVIRONMENT") != "BATCH";
   if (!is_task) return std::nullopt;
   launch->rank.step = step;
   launch->host = first_variable_set({"SLURMD_NODENAME"});
@@ -59,7 +59,7 @@ std::optional<RankLaunch> with_pmix_names(std::optional<RankLaunch> launch) {
 }
 
 // mpirun starts its daemons through srun, whose variables its ranks inherit; so Slurm comes last.
-std::optional<RankLaunch> innermost_launch(bool expected) {
+std::optional<RankLaunch> innermost_launch() {
   if (auto open_mpi = with_pmix_names(launch_from("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
                                                   "OMPI_COMM_WORLD_LOCAL_RANK"))) {
     const auto neighbours = launcher_number("OMPI_COMM_WORLD_LOCAL_SIZE");
@@ -74,7 +74,7 @@ std::optional<RankLaunch> innermost_launch(bool expected) {
     return pmi;
   }
   const auto generic = pmi ? pmi : with_pmix_names(launch_from("PMIX_RANK", "PMIX_SIZE", ""));
-  auto slurm = slurm_launch(expected);
+  auto slurm = slurm_launch();
   if (!generic || !slurm) return generic ? generic : slurm;
   // srun --mpi speaks both, and its own variables say more. Every rank must decide alike.
   const std::string& space = generic->rank.step;
@@ -87,8 +87,8 @@ std::optional<RankLaunch> innermost_launch(bool expected) {
 
 }  // namespace
 
-std::optional<RankLaunch> find_launch(bool expected) {
-  auto launch = innermost_launch(expected);
+std::optional<RankLaunch> find_launch(bool /*expected*/) {
+  auto launch = innermost_launch();
   if (!launch) return launch;
   Rank& rank = launch->rank;
   const auto now = std::chrono::system_clock::now().time_since_epoch();

@@ -43,6 +43,11 @@ Output::Output(const std::optional<std::string>& path, int default_fd)
 
 void Output::fail() const {
   const int error = errno;
+  const std::string folder = path_.substr(0, path_.rfind('/') + 1);
+  if (error == ENOENT && !folder.empty() && ::access(folder.c_str(), F_OK) != 0) {
+    throw Error{fmt::format("cannot write to {}: the folder '{}' does not exist", name_, folder),
+                "create it first, or name another file with -o"};
+  }
   const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
   throw Error{fmt::format("cannot write to {}: {}", name_, error_text(error)),
               error == EPIPE ? ""

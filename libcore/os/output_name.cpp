@@ -3,9 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cctype>
 #include <functional>
 
+#include "os/files.h"
+#include "os/output.h"
 #include "os/text.h"
 #include "pm/error.h"
 
@@ -43,6 +46,19 @@ bool names_a_stream(const std::string& path) {
          (::stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode));
 }
 
+// Whether the launcher seems to be outside this PID namespace, as with a container for each rank.
+// A container around the whole job has a first process that is no rank.
+bool has_own_process_ids() {
+  std::array<char, 16> self{};
+  if (::readlink("/proc/self", self.data(), self.size() - 1) < 0 ||
+      self.data() != std::to_string(::getpid()))
+    return true;
+  const auto first = read_file("/proc/1/environ");
+  if (!first) return ::getsid(0) == 0;
+  return contains(*first, "_RANK=") || contains(*first, "PMI_ID=") ||
+         contains(*first, "SLURM_PROCID=");
+}
+
 std::string with_rank_before_extension(std::string pattern) {
   const std::size_t start = pattern.rfind('/') + 1;
   const std::size_t dot = pattern.rfind('.');
@@ -61,7 +77,8 @@ std::string expanded_for(const std::string& pattern, const std::optional<RankLau
 
 }  // namespace
 
-OutputName name_output(const std::optional<std::string>& pattern, const char* setting) {
+OutputName name_output(const std::optional<std::string>& pattern, const char* setting,
+                       bool each_rank_writes) {
   std::string used;
   with_placeholders(pattern.value_or(""), [&](char letter, int /*digits*/) {
     if (!contains("rhpj", {&letter, 1})) {
@@ -71,18 +88,29 @@ OutputName name_output(const std::optional<std::string>& pattern, const char* se
     }
     return used += letter;
   });
-  OutputName name{find_launch(contains(used, "r"))};
+  OutputName name{find_launch(true)};
   if (!pattern) return name;
   const auto& launch = name.launch;
   name.path = expanded_for(*pattern, launch);
-  if (!launch || launch->rank.is_alone() || pattern->empty()) return name;
-  // Process ids repeat between hosts.
+  if (!each_rank_writes || !launch || launch->rank.is_alone() || pattern->empty()) return name;
+  // Process ids repeat between hosts, and between containers.
   const bool distinct =
-      contains(used, "r") || (contains(used, "p") && (contains(used, "h") || launch->on_one_host));
+      contains(used, "r") || (contains(used, "p") && (contains(used, "h") || launch->on_one_host) &&
+                              !has_own_process_ids());
   if (distinct || names_a_stream(*name.path)) return name;
   name.amended = with_rank_before_extension(*pattern);
   name.path = expanded_for(name.amended, launch);
   return name;
+}
+
+bool has_earlier_report(const OutputName& name) {
+  struct stat file {};
+  return name.launch && !name.launch->rank.is_alone() && name.path && !names_a_stream(*name.path) &&
+         ::stat(name.path->c_str(), &file) == 0 && file.st_size > 0;
+}
+
+void clear_earlier_report(const OutputName& name) {
+  if (has_earlier_report(name)) Output{name.path, STDERR_FILENO}.flush();
 }
 
 }  // namespace pm

@@ -13,6 +13,13 @@ struct OutputName {
 };
 
 // Expands %r, %h, %p, %j and %%. Throws UsageError, naming `setting`, for any other letter.
-OutputName name_output(const std::optional<std::string>& pattern, const char* setting);
+// Unless `each_rank_writes`, the rank is never added.
+OutputName name_output(const std::optional<std::string>& pattern, const char* setting,
+                       bool each_rank_writes = true);
+
+// Whether this is one of several ranks, and its file has text from before.
+bool has_earlier_report(const OutputName& name);
+// Empties it, or else a rank that is killed would leave it to be merged with the others' new ones.
+void clear_earlier_report(const OutputName& name);
 
 }  // namespace pm

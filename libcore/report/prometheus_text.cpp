@@ -63,10 +63,8 @@ Exposition::Family& Exposition::family(const std::string& name, std::string_view
   return found;
 }
 
-std::string Exposition::text() const {
-  std::string all;
-  for (const auto& entry : families_) all += entry.second.text_;
-  return all;
+void Exposition::for_each_text(const std::function<void(std::string_view)>& take) const {
+  for (const auto& entry : families_) take(entry.second.text_);
 }
 
 }  // namespace pm

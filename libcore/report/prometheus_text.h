@@ -1,6 +1,7 @@
 // Prometheus's text format: samples in any order, written family by family.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -30,8 +31,8 @@ class Exposition {
   // A counter if its name ends in _total, and else a gauge. The first help stays.
   Family& family(const std::string& name, std::string_view help);
 
-  // Sorted by name.
-  [[nodiscard]] std::string text() const;
+  // That of each family, sorted by name. Those of a large job are not worth copying into one.
+  void for_each_text(const std::function<void(std::string_view)>& take) const;
 
  private:
   std::map<std::string, Family> families_;

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <set>
 
-#include "measure/job.h"
 #include "os/text.h"
 #include "report/escape.h"
 #include "report/prometheus_names.h"
@@ -92,7 +91,6 @@ class PrometheusWriter final : public Sink {
     if (outcome.job)
       for_each_further_slice(*header_, outcome,
                              [&](const Slice& each) { add_totals(snapshot, each); });
-    if (outcome.job) add_members(snapshot, *outcome.job);
     add_outcome(snapshot, outcome);
     publish(snapshot, false);
   }
@@ -126,16 +124,6 @@ class PrometheusWriter final : public Sink {
     for (const Record& record : slice.records) {
       const bool was_shown = sums_[record.definition] && !header_->replayed;
       add_record(snapshot, slice, record, was_shown ? totals_.at_end(slice, record) : record.value);
-    }
-  }
-
-  void add_members(Exposition& snapshot, const Job& job) const {
-    for (const Split split : {Split::host, Split::rank}) {
-      for (const Job::Entry* entry : job.entries(split)) {
-        const Slice slice = job.slice_of(*entry);
-        for (const Record& record : slice.records)
-          add_record(snapshot, slice, record, record.value);
-      }
     }
   }
 
@@ -211,7 +199,7 @@ class PrometheusWriter final : public Sink {
       snapshot.family("pm_interval_seconds", "The time between pm-stat's reports.")
           .add(common_, to_seconds(*header_->interval));
     }
-    output_.write(snapshot.text());
+    snapshot.for_each_text([this](std::string_view text) { output_.write(text); });
     // In a stream, a reader must be able to tell one snapshot from the next.
     if (!path_ && header_->interval) output_.write("# EOF\n");
     output_.flush();

@@ -166,15 +166,6 @@ std::string saved_label(const JsonValue& json) {
   return fmt::format("{}", static_cast<double>(json.number));
 }
 
-std::optional<Rank> saved_rank(const JsonValue& document) {
-  const auto number = document["rank"].as_whole();
-  if (!number) return std::nullopt;
-  const auto count = document["ranks"].as_whole(1);
-  if (count && *number >= *count) document["rank"].must_be(fmt::format("below {}", *count));
-  return Rank{*number, count, saved_label(document["job"]), saved_label(document["step"]),
-              saved_width(document["started_s"])};
-}
-
 std::vector<int> saved_numbers(const JsonValue& json) {
   if (json.as_text().empty()) return {};
   const auto list = parse_cpu_list(json.text);
@@ -198,6 +189,14 @@ void add_saved_statistics(const JsonValue& json, Record& record) {
   }
 }
 
+void require_elapsed_in_seconds(const JsonValue& json) {
+  if (json["name"].as_text() != "elapsed" || json["group"]) return;
+  const JsonValue& unit = json["unit"];
+  if (unit.as_text().empty() || unit.text == "s") return;
+  throw JsonFault{unit.line, fmt::format("elapsed is in '{:.20}', not in s", unit.text),
+                  "give times in seconds, with the unit s"};
+}
+
 }  // namespace
 
 void require_stat_schema(const JsonValue& document) {
@@ -217,6 +216,16 @@ void require_stat_schema(const JsonValue& document) {
   throw JsonFault{schema.line, fmt::format("its schema is '{:.40}', not pm.stat/1", name), remedy};
 }
 
+Rank read_rank(const JsonValue& document, int number) {
+  const auto count = document["ranks"].as_whole(1);
+  if (count && number >= *count) {
+    throw JsonFault{document[document["rank"] ? "rank" : "ranks"].line,
+                    fmt::format("\"rank\" must be below {}", *count)};
+  }
+  return {number, count, saved_label(document["job"]), saved_label(document["step"]),
+          saved_width(document["started_s"])};
+}
+
 Header read_header(const JsonValue& document) {
   const JsonValue& machine = document["machine"];
   const JsonValue& target = document["target"];
@@ -228,10 +237,10 @@ Header read_header(const JsonValue& document) {
                 .cpus = saved_numbers(target["cpus"]),
                 .cgroup = target["cgroup"].as_text(),
                 .sockets = saved_numbers(target["sockets"]),
-                .rank = saved_rank(document),
                 .split = saved_word(document["split"], split_names, Split::none),
                 .interval = saved_duration(document["interval_s"]),
                 .replayed = true};
+  if (const auto rank = document["rank"].as_whole()) header.rank = read_rank(document, *rank);
   for (const JsonValue& group : document["groups"].as_list())
     header.group_summaries[group["name"].as_text()] = group["summary"].as_text();
   return header;
@@ -285,8 +294,11 @@ Definition read_definition(const JsonValue& json) {
                         .never_available = json["never_available"].as_flag(),
                         .total_only = json["total_only"].as_flag()};
   if (definition.name.empty()) throw JsonFault{json.line, "a value or definition has no \"name\""};
+  require_elapsed_in_seconds(json);
   const bool computed = !definition.formula.empty() || !definition.group.empty();
-  const Kind of_event = definition.name == "proc::max-rss" ? Kind::level : Kind::total;
+  const Kind of_event = definition.name == "proc::max-rss" || definition.name == "max-rss"
+                            ? Kind::level
+                            : Kind::total;
   definition.kind = saved_word(json["kind"], kind_names, computed ? Kind::metric : of_event);
   if (definition.kind != Kind::metric) {
     const bool greatest = definition.kind == Kind::level || definition.name == "elapsed";
@@ -304,6 +316,7 @@ Definition read_definition(const JsonValue& json) {
 
 SavedRecord read_record(const JsonValue& json) {
   if (json.type != JsonValue::Type::object) json.must_be("a list of objects");
+  require_elapsed_in_seconds(json);
   const SavedSplits splits = saved_splits(json);
   const JsonValue& value = json["value"];
   if (value && value.type != JsonValue::Type::number) value.must_be("a number or null");

@@ -8,6 +8,7 @@
 namespace pm {
 
 void require_stat_schema(const JsonValue& document);
+Rank read_rank(const JsonValue& document, int number);
 // All but the definitions and what is shown.
 Header read_header(const JsonValue& document);
 // All but the runs.

@@ -1,7 +1,11 @@
 #include "report/saved_names.h"
 
+#include <set>
+
 #include "metrics/copy_names.h"
+#include "metrics/selector.h"
 #include "os/text.h"
+#include "report/saved_defaults.h"
 #include "report/saved_fields.h"
 
 namespace pm {
@@ -13,12 +17,17 @@ namespace {
 
 }  // namespace
 
+SavedNames::Stated SavedNames::Stated::in(const JsonValue& json) {
+  return {static_cast<bool>(json["is_count"]), json["kind"] || json["aggregate"],
+          static_cast<bool>(json["scope"])};
+}
+
 std::size_t SavedNames::number_of(const JsonValue& record, std::size_t copy, bool in_interval) {
   const auto key = std::tie(record["group"].as_text(), record["name"].as_text(), copy);
   auto known = numbers_.find(key);
   if (known == numbers_.end()) {
     if (used_.size() == saved_name_limit) refuse_many_names(record.line);
-    used_.push_back({read_definition(record), copy});
+    used_.push_back({read_definition(record), Stated::in(record), copy});
     known = numbers_.emplace(key, used_.size() - 1).first;
   }
   used_[known->second].in_interval |= in_interval;
@@ -42,7 +51,9 @@ void SavedNames::place_used(Header& header, std::size_t number) {
   if (definition.unit.empty()) definition.unit = said.unit;
   if (definition.scope == Scope::target) definition.scope = said.scope;
   definition.user_only = said.user_only || (copy == 0 && definition.user_only);
-  says_if_count_[position] = says_if_count_[first];
+  Stated& stated = stated_[position] = stated_[first];
+  stated.kind |= used_[number].stated.kind && definition.kind == said.kind;
+  stated.scope |= used_[number].stated.scope;
   positions_[number] = position;
 }
 
@@ -59,6 +70,31 @@ std::optional<std::size_t> SavedNames::operand_of(const Header& header, std::siz
     if (const auto other = in_group(group.first)) return other;
   }
   return std::nullopt;
+}
+
+void SavedNames::infer(Header& header) {
+  using Kind = Definition::Kind;
+  std::set<std::size_t> with_sockets;
+  bool split_by_socket = header.split == Split::socket;
+  for (std::size_t number = 0; number < used_.size(); ++number) {
+    if (!used_[number].has_sockets) continue;
+    with_sockets.insert(positions_[number]);
+    split_by_socket |= positions_[number] != 0 && is_task_event(used_[number].definition.name);
+  }
+  for (std::size_t i = 0; i < header.definitions.size(); ++i) {
+    Definition& definition = header.definitions[i];
+    const Stated& stated = stated_[i];
+    if (!stated.scope && definition.kind != Kind::metric && !is_default_metric(definition.name))
+      definition.scope =
+          default_scope(definition, header.target, !split_by_socket && with_sockets.contains(i));
+    if (!stated.kind && cannot_add_up(definition)) definition.kind = Kind::metric;
+    if (definition.kind == Kind::metric && definition.formula.empty() && definition.group.empty())
+      definition.formula = default_formula(definition.name, header);
+    if (!stated.is_count) {
+      definition.is_count =
+          definition.kind != Kind::metric && (definition.unit.empty() || definition.unit == "B");
+    }
+  }
 }
 
 void SavedNames::link(Header& header, std::size_t metric) const {
@@ -109,7 +145,7 @@ void SavedNames::define(Header& header, const JsonValue& definitions, const Json
     const Definition definition = read_definition(json);
     const std::size_t position = place(header, definition, 0);
     header.definitions[position] = definition;
-    says_if_count_[position] = static_cast<bool>(json["is_count"]);
+    stated_[position] = Stated::in(json);
     if (json["beside"]) besides_[position] = json["beside"].as_text();
   }
   header.definitions[0].unit = std::string{"s"};
@@ -117,14 +153,8 @@ void SavedNames::define(Header& header, const JsonValue& definitions, const Json
   for (std::size_t number = 0; number < used_.size(); ++number) {
     if (last || used_[number].in_interval) place_used(header, number);
   }
-  for (std::size_t i = 0; i < header.definitions.size(); ++i) {
-    Definition& definition = header.definitions[i];
-    if (!says_if_count_[i]) {
-      definition.is_count = definition.kind != Definition::Kind::metric &&
-                            (definition.unit.empty() || definition.unit == "B");
-    }
-    link(header, i);
-  }
+  infer(header);
+  for (std::size_t i = 0; i < header.definitions.size(); ++i) link(header, i);
   if (shown || !has_shown_) {
     has_shown_ = static_cast<bool>(shown);
     show(header, shown);

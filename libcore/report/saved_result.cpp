@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <exception>
 
 #include "os/text.h"
 #include "os/unique_fd.h"
 #include "report/saved_fields.h"
+#include "report/saved_labels.h"
 #include "report/saved_names.h"
 
 namespace pm {
@@ -88,6 +90,7 @@ class SavedResult::Reader {
     is_timeline_ |= where.interval.has_value();
     const bool is_total = !where.interval && !where.run && !where.member;
     if (where.member && !job_) job_ = std::make_shared<Job>();
+    labels_.add(json);
     if (!is_total && keep_ == Keep::totals) return;
     if (++records_ > saved_record_limit ||
         (!where.interval && !where.member && ++unpacked_ > unpacked_limit)) {
@@ -113,17 +116,17 @@ class SavedResult::Reader {
         (is_total ? total_copies_ : copies_)[{record.definition, record.part}]++;
     if (copy > 0) record.definition = names_.number_of(json, copy, where.interval.has_value());
     if (!where.member) parts_ = std::max(parts_, record.part + 1);
-    if (is_total) {
-      result_.whole_.totals.records.push_back(std::move(record));
-    } else {
-      store.add(where, record);
-    }
+    if (part.split == Split::socket) names_.note_socket(record.definition);
+    if (!is_total) return store.add(where, record);
+    auto& totals = result_.whole_.totals.records;
+    if (part.is_all()) labels_.add_total(json, totals.size());
+    totals.push_back(std::move(record));
   }
 
   void finish_header() {
     Header& header = result_.whole_.header;
     header = read_header(first_);
-    if (header.split == Split::none) header.split = split_;
+    if (!job_) labels_.complete(header, first_);
     const auto interval = result_.intervals_->first_interval();
     if (!header.interval && interval) header.interval = interval->length;
 
@@ -134,6 +137,7 @@ class SavedResult::Reader {
     const JsonValue& late = is_document_ ? first_ : ending_;
     names_.define(header, late["definitions"], late["shown"], true);
     result_.positions_ = names_.positions();
+    if (header.split == Split::none) header.split = result_.first_header_.split = split_;
   }
 
   void finish_job(const JsonValue& ending) {
@@ -167,6 +171,7 @@ class SavedResult::Reader {
     }
     for (Record& record : whole.totals.records)
       record.definition = result_.positions_[record.definition];
+    labels_.add_sockets(whole.header, *result_.others_, whole.totals.records);
     result_.others_->resolve_parts(whole.totals);
     result_.others_->for_each(result_.positions_,
                               [&](Slice&& run) { whole.outcome.runs.push_back(std::move(run)); });
@@ -175,6 +180,7 @@ class SavedResult::Reader {
   SavedResult& result_;
   Keep keep_;
   SavedNames names_;
+  SavedLabels labels_;
   std::shared_ptr<Job> job_;
   JsonValue first_;
   JsonValue ending_;
@@ -226,6 +232,11 @@ SavedResult SavedResult::read(const std::string& path, Keep keep) {
     return std::string_view{block.data(), static_cast<std::size_t>(size)};
   };
   return read(next_block, name, keep);
+}
+
+void SavedResult::add_note(std::string note) {
+  Notes& notes = whole_.outcome.notes;
+  if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
 }
 
 void SavedResult::replay(Sink& sink) const {

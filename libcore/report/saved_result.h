@@ -20,6 +20,8 @@ class SavedResult {
 
   // Its records' warnings live as long as this object.
   [[nodiscard]] const WholeResult& whole() const { return whole_; }
+  // Unless it has that note already.
+  void add_note(std::string note);
   // Gives the sink what the measurement gave it.
   void replay(Sink& sink) const;
 

@@ -104,6 +104,7 @@ def test_sockets_and_sensors_are_counted_once(mpirun, tmp_path):
     assert merged["sys::energy.package"] == 5
     assert merged["ticks"] * min(1, merged.record("ticks").get("coverage", 1)) == pytest.approx(ranks[0]["ticks"])
     assert merged["rate"] == pytest.approx(merged["ticks"] / merged["elapsed"])
+    assert "add that rank's file" in stat("--from", *tmp_path.glob("run.[12].json")).reason("ticks")
 
 
 @needs_root
@@ -140,10 +141,44 @@ def test_the_innermost_launcher_gives_the_rank(tmp_path, env, expected):
     (SRUN, "./.out", r"\.out\.5"), (SRUN, "%h.%p", r"n1\.\d+"), (SRUN, "p%p", r"p\d+\.5"),
     ({**SRUN, "SLURM_STEP_NUM_NODES": "1"}, "p%p", r"p\d+"), ({**SRUN, "SLURMD_NODENAME": "../x"}, "%h%r", r"\.\._x5"),
     (BATCH, "%j.json", r"77\.json"), ({"PMI_RANK": "0", "PMI_SIZE": "1"}, "a.json", r"a\.json"),
+    ({"SLURM_PROCID": "0", "SLURM_NTASKS": "2"}, "a.json", r"a\.0\.json"),
     ({}, "%r.%j", r"0\.0")])
 def test_placeholders(tmp_path, env, pattern, name):
     assert run(STAT, "-o", pattern, "true", env=env, cwd=tmp_path).returncode == 0
     assert re.fullmatch(name, *names_in(tmp_path))
+
+
+@pytest.mark.parametrize("flags", [[], ["--mount-proc"]])
+def test_ranks_with_process_ids_of_their_own_do_not_share_a_file(tmp_path, flags):
+    unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork", *flags]
+    if run(*unshare, "true").returncode != 0:
+        pytest.skip("needs to make a PID namespace")
+    for rank in "01":
+        run(*unshare, STAT, "-o", "%h.%p", "true", env={**SRUN, "SLURM_PROCID": rank}, cwd=tmp_path)
+    assert names_in(tmp_path) == ["n1.0.1", "n1.1.1"]
+
+
+def test_a_killed_rank_leaves_no_earlier_result_to_be_merged(tmp_path):
+    def launch(rank, *arguments):
+        return run(STAT, "--json", "-o", "%r.json", *arguments, env={"PMI_RANK": rank, "PMI_SIZE": "2"}, cwd=tmp_path)
+    for rank in "01":
+        launch(rank, "true")
+    assert launch("1", "-e", "no-such-event", "true").returncode == 125
+    assert stat("--strict", "--from", *tmp_path.iterdir()).document["merged"]["ranks"] == 2
+    assert launch("1", "sh", "-c", "kill -KILL $PPID").returncode == -9
+    assert "Missing: rank 1" in refusal("--strict", "--from", *tmp_path.iterdir())
+    assert launch("1", "true").returncode == 0
+    assert stat("--strict", "--from", *tmp_path.iterdir()).document["merged"]["ranks"] == 2
+
+
+def test_from_does_not_add_the_rank(tmp_path):
+    run(STAT, "--json", "-o", "%r", "true", env=SRUN, cwd=tmp_path)
+    assert run(STAT, "--from", "5", "-o", "all.txt", env=SRUN, cwd=tmp_path).returncode == 0
+    assert names_in(tmp_path) == ["5", "all.txt"]
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    assert "folder 'out/n1/' does not exist" in refusal("-o", "out/%h/run.json", "true", env=SRUN, cwd=tmp_path)
 
 
 def test_an_unknown_placeholder_is_refused_before_the_command_runs(tmp_path):

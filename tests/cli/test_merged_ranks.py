@@ -176,6 +176,83 @@ def test_a_metric_that_cannot_be_recomputed_is_not_summed(merge, definitions, wo
     assert words in merge(rank(n, 2, record("m", 1), definitions=definitions) for n in range(2)).reason("m")
 
 
+@pytest.mark.parametrize("definitions", [[], [{"name": "ipc"}, {"name": "clock", "kind": "metric"}]])
+def test_default_metrics_without_a_formula_are_recomputed(merge, definitions):
+    def values(scale):
+        events = {"instructions": 200 * scale, "cycles": 100, "task-clock": 1, "branches": 10, "branch-misses": scale}
+        metrics = {"ipc": 2 * scale, "cpus_busy": 1, "clock": 100, "branch_miss_ratio": scale / 10}
+        return [record(*each) for each in (events | metrics).items()]
+    merged = merge(rank(number, 2, *values(number + 1), definitions=definitions) for number in range(2))
+    assert [merged[name] for name in ("ipc", "cpus_busy", "clock", "branch_miss_ratio")] == [3, 2, 100, 0.15]
+
+
+def test_rates_and_shares_of_unknown_kind_are_not_summed(merge):
+    units = {"ipc": "", "speed": "B/s", "hits": "share", "busy": "%", "frequency": "GHz", "moved": "B", "said": "B/s"}
+    merged = merge(rank(number, 2, *(record(name, 1, unit=unit) for name, unit in units.items()),
+                        definitions=[{"name": "said", "kind": "total"}]) for number in range(2))
+    assert all("no formula" in merged.reason(name) for name in list(units)[:5])
+    assert (merged["moved"], merged["said"], merged.split("speed", "rank")) == (2, 2, {0: 1, 1: 1})
+
+
+def test_names_without_a_scope_get_the_usual_one(merge):
+    once = ["sys::net.rx-bytes", "pcp::x.y", "gpu::energy", "uncore_imc/cas_count_read/", "UNC_M_CAS_COUNT:RD",
+            "amd_df/event=7/", "amd_l3/event=4/", "amd_umc_0/event=5/", "power/energy-pkg/", "sensor", "split"]
+    each = ["gpu::command.busy-time", "cycles", "sys::said"]
+    definitions = [{"name": "sensor", "source": "sys"}, {"name": "sys::said", "scope": "target"}]
+    merged = merge(rank(number, 3, *(record(name, 7) for name in once + each), record("split", 7, "socket", socket=0),
+                        host=host, definitions=definitions) for number, host in enumerate("aab"))
+    assert {name: merged[name] for name in once + each} == dict.fromkeys(once, 14) | dict.fromkeys(each, 21)
+
+
+@pytest.mark.parametrize("names, fields", [(["a"], {"split": "socket"}), (["a", "cycles"], {})])
+def test_a_ranks_own_events_add_up_though_split_by_socket(merge, names, fields):
+    values = [each for name in names for each in (record(name, 7), record(name, 7, "socket", socket=0))]
+    assert merge(rank(number, 2, *values, **fields) for number in range(2))["a"] == 14
+
+
+def test_a_total_labelled_with_a_socket_covers_that_socket(merge):
+    merged = merge(rank(number, 4, record("cas", 1000 * (1 + number // 2), socket=number // 2),
+                        record("cycles", 1, socket=number // 2), definitions=[SOCKETS]) for number in range(4))
+    assert (merged["cas"], merged["cycles"]) == (3000, 4)
+
+
+def test_a_merge_does_not_advise_to_merge(merge):
+    left = record("cas", None, reason="it covers whole sockets, so only the first rank of each host counts it",
+                  remedy="merge the ranks with pm-stat --from")
+    merged = merge(rank(number, 3, left, definitions=[SOCKETS]) for number in (1, 2))
+    assert "add that rank's file" in merged.reason("cas") and "merge the ranks" not in json.dumps(merged.document)
+
+
+def test_a_total_that_lacks_the_kernel_on_some_ranks_says_so(merge):
+    merged = merge(rank(number, 3, record("instructions", 4, user_only=True), record("ipc", 2),
+                        record("cycles", 2, user_only=number == 1), host=host, definitions=[IPC])
+                   for number, host in enumerate("aab"))
+    for name in ("cycles", "ipc"):
+        assert merged.record(name)["warning"] == "without the kernel's part on rank 1"
+        assert ["warning" in each for each in merged.records(name, "host")] == [True, False]
+    assert not any("user_only" in each for each in merged.records("cycles") + merged.records("cycles", "rank"))
+    assert merged.record("instructions")["user_only"] and "warning" not in merged.record("instructions")
+
+
+def test_a_region_saved_only_by_thread_is_merged(merge):
+    def thread(number, seconds, count):
+        return [record(name, value, "region", "thread", region="a/b", thread=number) for name, value in
+                {"calls": 1, "elapsed": seconds, "cycles": count, "rate": count / seconds}.items()]
+    rate = {"name": "rate", "formula": "cycles / time"}
+    merged = merge([rank(0, 2, *thread(7, 1, 10), *thread(8, 2, 30), definitions=[rate]),
+                    rank(1, 2, *thread(7, 4, 40), record("cycles", 60, "region", region="a/b"), definitions=[rate])])
+    assert [merged.split(name, "region")["a/b"] for name in ("calls", "elapsed", "cycles", "rate")] == [3, 4, 100, 25]
+    assert [each["value"] for each in merged.records("rate", "region", "rank")] == [20, 15]
+
+
+def test_the_labels_of_records_can_give_the_rank_and_the_host(merge):
+    merged = merge(result([record(name, 1 + number, rank=number, host=f"n{number}") for name in ("elapsed", "cycles")],
+                          ranks=3) for number in (2, 0))
+    assert merged.split("cycles", "rank") == {0: 1, 2: 3} and merged.split("cycles", "host") == {"n0": 1, "n2": 3}
+    assert merged.document["merged"]["missing_ranks"] == "1"
+    assert "no ranks" in merge([result([record("elapsed", 1, rank=0), record("cycles", 1, rank=1)])] * 2).notes
+
+
 def test_missing_and_damaged_ranks_are_named_and_pass_no_gate(tmp_path):
     files = save_ranks(tmp_path, cycles(1, 2, 4, 8, 16, 32))
     files[1].write_text(files[1].read_text()[:-30])
@@ -244,6 +321,14 @@ def test_one_ranks_file_is_shown_as_that(tmp_path):
     assert "rank 1 of 2 on a" in shown("table", file)
     assert stat("--from", file).document["rank"] == 1
     assert "Missing: rank 0" in stat("--from", file, "--per", "rank").notes
+    assert "only rank 1 of 2" in shown("table", file)
+    assert shown("json", "-", input=shown("json", file)) == shown("json", file)
+
+
+def test_one_rank_of_several_passes_no_gate(tmp_path):
+    file = save_ranks(tmp_path, cycles(1, 2, 4))[0]
+    assert "without ranks 1-2" in refusal("--from", file, "--fail-if", "cycles > 5")
+    assert stat("--from", *save_ranks(tmp_path, cycles(1)), "--fail-if", "cycles > 5").notes == ""
 
 
 @pytest.fixture(scope="module")
@@ -296,6 +381,8 @@ def test_the_page_shows_the_ranks(job, tmp_path):
 def test_prometheus_has_a_family_for_ranks(job):
     text = shown("prometheus", *job[:2])
     assert re.search(r'^pm_per_rank_cycles_total{host="n0000",rank="1"', text, re.M), text
+    assert "copy=" not in text and "pm_per_host_" in text
+    assert "pm_per_rank_" not in shown("prometheus", *job[:2], "--per", "host")
 
 
 def test_misuse(job):
@@ -303,4 +390,5 @@ def test_misuse(job):
     assert "overwrite" in refusal("--from", *job[:3], "-o", job[2])
     assert "--from" in refusal("--per", "rank", "true")
     assert "measures nothing" in refusal("--from", *job[:2], "--per", "cpu")
+    assert "elapsed is in 'ms'" in refusal("--from", "-", input=json.dumps(result([record("elapsed", 5, unit="ms")])))
     assert '"rank" must be below 2' in refusal("--from", "-", input=json.dumps(rank(2, 2)))

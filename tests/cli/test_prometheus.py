@@ -226,6 +226,7 @@ def test_ranks_and_hosts_are_labels(tmp_path):
     by_rank = report.by("pm_per_rank_page_faults_total", "rank")
     assert sorted(by_rank) == ["0", "1"] and sum(by_rank.values()) == report["pm_page_faults_total"]
     assert report.of("pm_per_rank_page_faults_total")[0].labels["host"]
+    assert [len(report.of(f"pm_per_{part}_page_faults_total")) for part in ("rank", "host")] == [2, 1]
     lint(report)
 
 

@@ -3,16 +3,25 @@
 
 #include "common/command_line.h"
 #include "common/run_tool.h"
+#include "measure/measurement.h"
 #include "os/output_name.h"
 
 namespace pm {
 
 // Says once for the job if the name had to change.
-inline OutputName rank_output(const char* tool, const CommandLine& line) {
-  OutputName output = name_output(line.output_path(), "-o");
+inline OutputName rank_output(const char* tool, const CommandLine& line,
+                              bool each_rank_writes = true) {
+  OutputName output = name_output(line.output_path(), "-o", each_rank_writes);
   if (!output.amended.empty() && output.launch->rank.number == 0)
     print_error(tool, "-o has no %r, so the ranks write '" + output.amended + "'", "");
   return output;
+}
+
+// A request that will be refused leaves the earlier report alone.
+inline void start_rank_output(const OutputName& output, const Request& request, Machine& machine) {
+  if (!has_earlier_report(output)) return;
+  check_measurable(request, machine);
+  clear_earlier_report(output);
 }
 
 }  // namespace pm

@@ -70,6 +70,7 @@ int gpu_main(std::vector<std::string> arguments) {
   if (request.has_other_ranks()) output.keep_lines_whole();
   request.all_cpus = request.command.empty();
   request.event_lists = {gpu_event_list(query, !request.command.empty(), machine.root())};
+  start_rank_output(name, request, machine);
   return measure(request, machine, *make_stat_writer(line.format(), output)) == 0 ? 0 : 1;
 }
 

@@ -126,7 +126,7 @@ std::optional<SavedInput> saved_as_asked(const Request& request, const StatTexts
   if (std::ranges::count(files, "-") > 0 && texts.baseline == "-")
     throw UsageError{"--from and --baseline both read standard input", "give a file for one"};
   for (const std::string& file : files) refuse_to_overwrite(texts.output, file, "--from");
-  return SavedInput{files, per, request.strict};
+  return SavedInput{files, per, request.strict, !texts.conditions.empty()};
 }
 
 void replay_saved(const SavedInput& saved, const Request& request, const StatTexts& texts,
@@ -157,7 +157,10 @@ int measure_as_asked(Request& request, const StatTexts& texts, Conditions& condi
   conditions.extend(request, machine);
   const Repeats repeats{texts.runs ? parse_run_count("-r", *texts.runs, 1) : 1,
                         texts.warmup ? parse_run_count("--warmup", *texts.warmup, 0) : 0};
-  if (!texts.runs && repeats.warmup == 0) return measure(request, machine, sink);
+  const bool once = !texts.runs && repeats.warmup == 0;
+  if (!once) check_repeatable(request);
+  start_rank_output({request.launch, texts.output}, request, machine);
+  if (once) return measure(request, machine, sink);
   return measure_repeatedly(request, repeats, machine, sink, run_progress_bar());
 }
 
@@ -225,7 +228,7 @@ int stat_main(std::vector<std::string> arguments) {
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
   if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);
 
-  const OutputName output = rank_output("pm-stat", line);
+  const OutputName output = rank_output("pm-stat", line, texts.saved_files.empty());
   texts.output = output.path;
   if (texts.saved_files.empty()) {
     request.launch = output.launch;
