@@ -87,7 +87,7 @@ std::optional<RankLaunch> innermost_launch() {
 
 }  // namespace
 
-std::optional<RankLaunch> find_launch(bool /*expected*/) {
+std::optional<RankLaunch> find_launch() {
   auto launch = innermost_launch();
   if (!launch) return launch;
   Rank& rank = launch->rank;

@@ -32,9 +32,8 @@ struct RankLaunch {
   bool operator==(const RankLaunch&) const = default;
 };
 
-// Nothing without a launcher. Slurm's task 0 with no sign of a step may be a batch script, and is
-// taken for a rank only if one is `expected`.
-std::optional<RankLaunch> find_launch(bool expected);
+// Nothing without a launcher.
+std::optional<RankLaunch> find_launch();
 
 // Empty outside a batch system.
 std::string batch_job();

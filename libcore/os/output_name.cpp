@@ -88,7 +88,7 @@ OutputName name_output(const std::optional<std::string>& pattern, const char* se
     }
     return used += letter;
   });
-  OutputName name{find_launch(true)};
+  OutputName name{find_launch()};
   if (!pattern) return name;
   const auto& launch = name.launch;
   name.path = expanded_for(*pattern, launch);
