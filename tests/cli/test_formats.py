@@ -62,12 +62,13 @@ def test_users_names_stay_text():
 
 
 def test_the_table_is_aligned_and_scaled():
-    process = run(STAT, KNOWN, "pages", "20000")
+    # Well above the 83 MiB that a sanitized pm-stat has before the exec.
+    process = run(STAT, KNOWN, "pages", "40000")
     assert process.stdout == ""
     rows = [re.match(r" (elapsed|task-clock|max-rss|page-faults) +[\d.,]+", line)
             for line in process.stderr.splitlines()]
     assert len({row.end() for row in rows if row}) == 1
-    assert re.search(r"page-faults +20,\d\d\d", process.stderr)
+    assert re.search(r"page-faults +40,\d\d\d", process.stderr)
     assert re.search(r"max-rss +[\d.]{5} MiB", process.stderr)
     assert re.search(r"task-clock .* \d\.\d\d CPUs busy", process.stderr)
 

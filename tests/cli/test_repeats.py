@@ -93,7 +93,7 @@ def test_progress_is_shown_on_a_terminal_only():
 @pytest.mark.parametrize("conditions, command, exit_code", [
     (["{page-faults} > 1000"], [KNOWN, "pages", 2000], 123),
     (["{Page-Faults} > 1000", "TIME < 0"], ["true"], 0),
-    (["elapsed < 0", "{max-rss} > 0"], ["-r", 2, KNOWN, "pages", 2000], 123),
+    (["elapsed < 0", "{max-rss} > 0"], ["-r", 2, KNOWN, "pages", 40000], 123),
     (["time > 0"], ["sh", "-c", "exit 9"], 9),
     (["OS.minor_faults > 0 && twice > 0"], ["-g", "OS", "--metric", "twice=2*time", "true"], 123),
     (["time / 0 > 1"], ["true"], 125),
