@@ -62,6 +62,9 @@ enum class Reaped { left_out, included };
 // process is gone.
 std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detail);
 
+// The minor faults of the children that it has waited for, which rise with each. Zero if unknown.
+std::uint64_t reaped_faults(pid_t pid);
+
 // `folder` is in the version 2 hierarchy.
 Usage cgroup_usage(const std::string& folder);
 

@@ -295,3 +295,13 @@ def test_a_process_that_hardly_ran_has_no_times_in_whole_ticks():
         wake = f"echo >/proc/{target.pid}/fd/0; sleep 0.2"
         result = stat("-p", target.pid, "-e", "proc::user-time,proc::cpu-time", "sh", "-c", wake)
     assert 0 < result["proc::cpu-time"] < 0.02 and "tick" in result.reason("proc::user-time")
+
+
+def test_accounting_does_not_stand_in_for_a_process_that_ran_children(tmp_path):
+    os.mkfifo(tmp_path / "done")
+    with started("sh", "-c", f"echo; read line; {KNOWN} pages 2000; echo >done; read line", cwd=tmp_path) as target:
+        target.stdout.readline()
+        wake = f"echo >/proc/{target.pid}/fd/0; read line <{tmp_path}/done"
+        result = stat("-p", target.pid, "-e", "page-faults,proc::page-faults", "sh", "-c", wake,
+                      before=(RESTRICTED, "eperm", STAT))
+    assert "children" in result.reason("page-faults") and result["proc::page-faults"] < 2000

@@ -1,0 +1,105 @@
+// What the meters of commands, processes and cgroups share.
+#pragma once
+
+#include <algorithm>
+
+#include "os/immortal.h"
+#include "os/usage.h"
+#include "sources/source.h"
+
+namespace pm {
+
+struct AccountEntry {
+  std::size_t event = 0;
+  Account account{};
+  bool total_only = false;
+  // For a perf event, which would have followed new children.
+  bool stands_in = false;
+  // The running total at the previous read, or the peak so far. Empty once it was unknown.
+  std::optional<std::uint64_t> last = 0;
+};
+
+inline bool counts_switches(Account account) {
+  return account == Account::switches || account == Account::voluntary_switches ||
+         account == Account::involuntary_switches;
+}
+
+inline bool counts_storage(Account account) {
+  return account == Account::read_bytes || account == Account::write_bytes;
+}
+
+inline const Problem& unreadable_accounts() {
+  static const Problem& problem = immortal(
+      Problem{"a process's accounts could not be read from /proc at that moment",
+              "it may belong to another user; else check free memory and the limit on open files"});
+  return problem;
+}
+
+// Differences successive snapshots, which the subclasses take.
+class AccountingMeter : public Meter {
+ public:
+  explicit AccountingMeter(std::vector<AccountEntry> entries) : entries_{std::move(entries)} {
+    for (const AccountEntry& entry : entries_) {
+      detail_.peak |= entry.account == Account::max_rss_bytes;
+      detail_.storage |= counts_storage(entry.account);
+    }
+  }
+
+  void start() override {
+    const Usage usage = snapshot();
+    for (AccountEntry& entry : entries_) entry.last = usage[entry.account];
+  }
+
+  void stop() override { stopped_ = true; }
+
+  void read(Samples& samples) override {
+    const auto is_due = [this](const AccountEntry& entry) { return stopped_ || !entry.total_only; };
+
+    const bool needed = std::ranges::any_of(entries_, [&](const AccountEntry& entry) {
+      return stopped_ || (is_due(entry) && (knows_switches() || !counts_switches(entry.account)));
+    });
+    const Usage usage = needed ? snapshot() : Usage{};
+    failed_ = needed && !usage[Account::cpu_ns];
+    for (AccountEntry& entry : entries_) {
+      if (is_due(entry)) samples.push_back(advance(entry, usage[entry.account]));
+    }
+  }
+
+ protected:
+  virtual Usage snapshot() = 0;
+  // Whether a snapshot before the end has context switches.
+  [[nodiscard]] virtual bool knows_switches() const { return false; }
+  // For the peak and context switches, which a snapshot can lack, and for one that failed.
+  [[nodiscard]] virtual const Problem& why_unknown() const = 0;
+  [[nodiscard]] virtual const Problem& why_unreadable() const { return unreadable_accounts(); }
+
+  [[nodiscard]] UsageDetail detail() const { return detail_; }
+  [[nodiscard]] const std::vector<AccountEntry>& entries() const { return entries_; }
+
+  virtual Sample advance(AccountEntry& entry, std::optional<std::uint64_t> now) {
+    Sample sample{.event = entry.event};
+    if (entry.account == Account::max_rss_bytes && now && !entry.last) entry.last = 0;
+    if (!now || !entry.last) {
+      entry.last = now;
+      const bool can_lack =
+          entry.account == Account::max_rss_bytes || counts_switches(entry.account);
+      sample.problem = can_lack && !failed_ ? &why_unknown() : &why_unreadable();
+      return sample;
+    }
+    // A snapshot can miss a process that is just being reaped; the next one has it again.
+    sample.reading.count = excess(*now, *entry.last);
+    *entry.last += sample.reading.count;
+    sample.level = static_cast<double>(*entry.last);
+    return sample;
+  }
+
+ private:
+  std::vector<AccountEntry> entries_;
+  UsageDetail detail_;
+  bool stopped_ = false;
+  bool failed_ = false;
+};
+
+std::unique_ptr<Meter> make_process_accounting(std::vector<AccountEntry> entries, pid_t pid);
+
+}  // namespace pm

@@ -1,0 +1,125 @@
+// The accounting of a process that pm did not start.
+#include "os/process.h"
+#include "sources/proc/accounting_meter.h"
+#include "sources/reasons.h"
+
+namespace pm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// /proc/PID goes when the parent reaps the process, so its last moments may be missed.
+class ProcessAccounting final : public AccountingMeter {
+ public:
+  ProcessAccounting(std::vector<AccountEntry> entries, pid_t pid)
+      : AccountingMeter{std::move(entries)}, pid_{pid} {}
+
+  [[nodiscard]] Duration poll_period() const override { return 50ms; }
+  void poll() override {
+    const auto usage = process_usage(pid_, Reaped::left_out, detail());
+    gone_ = !usage;
+    if (gone_) return;
+    known_ = *usage;
+    known_at_ = Clock::now();
+    // It may be gone by the end.
+    if (std::ranges::any_of(entries(), &AccountEntry::stands_in))
+      reaped_faults_ = std::max(reaped_faults_, reaped_faults(pid_));
+    peak_bytes_ = std::max(peak_bytes_, known_[Account::max_rss_bytes].value_or(0));
+    if (peak_bytes_ == 0 || !known_[Account::max_rss_bytes]) {
+      known_[Account::max_rss_bytes].reset();
+    } else {
+      known_[Account::max_rss_bytes] = peak_bytes_;
+    }
+  }
+
+  void start() override {
+    AccountingMeter::start();
+    read_at_ = Clock::now();
+    first_cpu_ns_ = known_[Account::cpu_ns].value_or(0);
+    first_children_ = children();
+  }
+
+  void read(Samples& samples) override {
+    const std::size_t first = samples.size();
+    AccountingMeter::read(samples);
+    if (samples.size() == first) return;
+    const Instant now = gone_ ? Clock::now() : known_at_;
+    for (std::size_t i = first; i < samples.size(); ++i) {
+      samples[i].reading.enabled_ns = static_cast<std::uint64_t>((now - read_at_).count());
+      samples[i].reading.running_ns =
+          static_cast<std::uint64_t>(std::max(known_at_ - read_at_, Duration{}).count());
+      if (samples[i].reading.running_ns == 0) samples[i].problem = &why_unknown();
+    }
+    read_at_ = now;
+  }
+
+  void finish(Samples& whole, Notes& notes) override {
+    // Whole ticks would give a process that hardly ran either nothing, or several times too much.
+    static const Problem& too_little =
+        immortal(Problem{reasons::no_tick, "see task-clock, or measure for longer"});
+    static const Problem& without_children =
+        immortal(Problem{"perf_event cannot count it here, and process accounting misses the "
+                         "children that the process ran meanwhile",
+                         "proc::cpu-time and proc::page-faults cover the process alone; pm-list "
+                         "doctor says what limits perf_event"});
+    const std::uint64_t cpu_ns = excess(known_[Account::cpu_ns].value_or(0), first_cpu_ns_);
+    const Children last = children();
+    const bool ran_children = last.reaped_faults > first_children_.reaped_faults ||
+                              !std::ranges::includes(first_children_.live, last.live);
+    for (const AccountEntry& entry : entries()) {
+      const bool in_ticks =
+          entry.account == Account::user_ns || entry.account == Account::system_ns;
+      if (entry.stands_in && ran_children) {
+        whole.push_back({.event = entry.event, .problem = &without_children});
+      } else if (in_ticks && cpu_ns > 0 && cpu_ns < 2 * tick_ns()) {
+        whole.push_back({.event = entry.event, .problem = &too_little});
+      }
+    }
+    if (last.reaped_faults > 0 || !last.live.empty())
+      notes.emplace_back("Process accounting covers the process's threads, but not its children.");
+  }
+
+ private:
+  struct Children {
+    // Sorted.
+    std::vector<pid_t> live;
+    std::uint64_t reaped_faults = 0;
+  };
+
+  [[nodiscard]] Children children() const {
+    Children found{children_of(pid_).value_or(std::vector<pid_t>{}),
+                   std::max(reaped_faults_, reaped_faults(pid_))};
+    std::ranges::sort(found.live);
+    return found;
+  }
+
+  Usage snapshot() override {
+    poll();
+    return known_;
+  }
+
+  [[nodiscard]] const Problem& why_unknown() const override {
+    static const Problem& ended = immortal(Problem{
+        "the process had ended, or its first thread had no memory, when its accounting was read",
+        "run it as pm-stat's command"});
+    return ended;
+  }
+
+  pid_t pid_;
+  Usage known_;
+  std::uint64_t peak_bytes_ = 0;
+  std::uint64_t first_cpu_ns_ = 0;
+  Children first_children_;
+  std::uint64_t reaped_faults_ = 0;
+  Instant known_at_;
+  Instant read_at_;
+  bool gone_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Meter> make_process_accounting(std::vector<AccountEntry> entries, pid_t pid) {
+  return std::make_unique<ProcessAccounting>(std::move(entries), pid);
+}
+
+}  // namespace pm
