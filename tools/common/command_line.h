@@ -18,13 +18,21 @@ class App;
 
 namespace pm {
 
+// CLI11 compares each new flag with all others, which would be nearly half of pm-stat's own work.
+// So a tool that wraps a command defines only the flags that its arguments may use.
+struct PendingFlag {
+  std::string names;
+  std::function<void()> define;
+};
+
 // The tool itself, or one of its subcommands. `names` is CLI11's "-e,--event". The value names
 // FILE, XML, EVENTS, PATTERN, GROUP, CPU and PID get shell completion.
 class Flags {
  public:
   using Handler = std::function<void(const std::string&)>;
 
-  explicit Flags(CLI::App& app) : app_{&app} {}
+  explicit Flags(CLI::App& app, std::vector<PendingFlag>* pending = nullptr)
+      : app_{&app}, pending_{pending} {}
 
   void flag(const std::string& names, const std::string& help, std::function<void()> handler);
   void flag(const std::string& names, const std::string& help, bool& given);
@@ -48,7 +56,10 @@ class Flags {
   [[nodiscard]] bool chosen() const;
 
  private:
+  void add(PendingFlag flag);
+
   CLI::App* app_;
+  std::vector<PendingFlag>* pending_;
 };
 
 // Flags of a tool that users come from, between spaces, and what to use instead.
@@ -81,7 +92,7 @@ class CommandLine {
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();
 
-  [[nodiscard]] Flags flags() { return Flags{*app_}; }
+  [[nodiscard]] Flags flags() { return Flags{*app_, tool_.wraps_command ? &pending_ : nullptr}; }
 
   // False if the request was answered here, as --help is. Throws UsageError.
   bool parse(std::vector<std::string> arguments);
@@ -94,12 +105,14 @@ class CommandLine {
 
  private:
   void choose_format(Format format);
+  void define_flags_for(const std::vector<std::string>& arguments);
   void split_off_command(std::vector<std::string>& arguments);
-  [[noreturn]] void refuse_unknown(const std::string& word) const;
+  [[noreturn]] void refuse_unknown(const std::string& word);
   [[nodiscard]] std::string help() const;
 
   ToolDescription tool_;
   std::unique_ptr<CLI::App> app_;
+  std::vector<PendingFlag> pending_;
   std::optional<Format> format_;
   std::optional<std::string> output_path_;
   std::optional<Shell> shell_;
