@@ -19,16 +19,24 @@ constinit thread_local rlim_t programs_file_limit = 0;
 
 RaisedFileLimit::RaisedFileLimit() {
   if (::getrlimit(RLIMIT_NOFILE, &original_) != 0) {
-    throw Error{fmt::format("cannot read the limit on open files: {}", error_text(errno))};
+    error_ = errno;
+    return;
   }
   const rlimit raised{.rlim_cur = original_.rlim_max, .rlim_max = original_.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &raised);
 }
 
-RaisedFileLimit::~RaisedFileLimit() { ::setrlimit(RLIMIT_NOFILE, &original_); }
+RaisedFileLimit::~RaisedFileLimit() {
+  if (known()) ::setrlimit(RLIMIT_NOFILE, &original_);
+}
+
+const rlimit& RaisedFileLimit::original() const {
+  if (known()) return original_;
+  throw Error{fmt::format("cannot read the limit on open files: {}", error_text(error_))};
+}
 
 DescriptorAttic::DescriptorAttic() : outermost_{programs_file_limit == 0} {
-  if (outermost_) programs_file_limit = limit_.original().rlim_cur;
+  if (outermost_ && limit_.known()) programs_file_limit = limit_.original().rlim_cur;
 }
 
 DescriptorAttic::~DescriptorAttic() {

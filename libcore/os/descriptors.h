@@ -19,10 +19,13 @@ class RaisedFileLimit {
   RaisedFileLimit& operator=(const RaisedFileLimit&) = delete;
   ~RaisedFileLimit();
 
-  [[nodiscard]] const rlimit& original() const { return original_; }
+  // Throws if it could not be read, in which case it was left alone.
+  [[nodiscard]] const rlimit& original() const;
+  [[nodiscard]] bool known() const { return error_ == 0; }
 
  private:
   rlimit original_{};
+  int error_ = 0;
 };
 
 // While it lives, the calling thread's counters get high descriptors, past the soft limit if need

@@ -62,6 +62,12 @@ def test_duration_still_ends_the_command_after_a_failure():
     assert process.returncode == 125 and "No space left" in process.stderr
 
 
+@pytest.mark.parametrize("name, call", [("process-threads", "perf_event_open"), ("in-regions", "prlimit64")])
+def test_every_failure_of_a_call_whose_result_is_not_counted_itself(name, call):
+    faults = [fault for fault in faults_of(BY_NAME[name]) if fault.call == call and fault.error in ("ENOMEM", "EPERM")]
+    assert faults and not [f"{fault}: {wrong}" for fault, _, wrong in sweep(BY_NAME[name], faults) if wrong]
+
+
 def test_missing_shared_memory_is_told():
     result = stat(KNOWN, "writes", "1", before=("strace", "-o", "/dev/null", "-e", "inject=shmget:error=ENOSPC", STAT))
     assert "any regions and counters of the command are missing" in result.notes

@@ -53,12 +53,14 @@ class PlanOpener {
   void add_guards(const Plan& plan, pid_t task) {
     opened_.guards.push_back(
         open_counter(unprivileged_software_event(PERF_COUNT_SW_DUMMY), {task}));
+    if (!opened_.guards.back() && errno != ESRCH) return fail_unguarded(plan, errno);
     for (const PlannedGroup& group : plan.groups) {
       if (group.role != PmuRole::core) continue;
       perf_event_attr attr = group.counters[0].encoding.attr;
       attr.disabled = 1;
       opened_.guards.push_back(open_counter(attr, {task}));
       if (opened_.guards.back()) return;
+      if (errno == ENOMEM || errno == EMFILE || errno == ENFILE) return fail_unguarded(plan, errno);
     }
   }
 
@@ -92,6 +94,16 @@ class PlanOpener {
   }
 
  private:
+  // Without a guard the kernel swaps the counts of related threads, which spoils even the totals.
+  void fail_unguarded(const Plan& plan, int error) {
+    for (const PlannedGroup& group : plan.groups) {
+      for (const PlannedCounter& counter : group.counters) {
+        if (group.follows_tasks && counter.event && !events_[*counter.event].problem)
+          fail(counter, error, false);
+      }
+    }
+  }
+
   // The group format makes a single counter's read dearer, and an ending thread's records
   // irregular.
   [[nodiscard]] bool reads_at_once(const PlannedGroup& group) const {
