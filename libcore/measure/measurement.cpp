@@ -146,10 +146,9 @@ class Measurement {
     }
     Slice totals = make_slice(selection_, totals_, elapsed_, std::nullopt);
     add_program_records(totals);
-    if (!stage_.request.interval) sink_.begin(header_);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
     outcome_.interrupted = stopped_;
-    sink_.end(totals, outcome_);
+    end_report(totals);
     if (stage_.request.strict) require_counted(header_, totals);
     return outcome_.exit_code;
   }
@@ -158,6 +157,17 @@ class Measurement {
   void begin_report() {
     header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
     sink_.begin(header_);
+  }
+
+  void end_report(const Slice& totals) {
+    try {
+      if (!stage_.request.interval) sink_.begin(header_);
+      sink_.end(totals, outcome_);
+    } catch (const Error& error) {
+      // This note must not be lost with the report.
+      if (std::ranges::count(outcome_.notes, survivors_note) == 0) throw;
+      throw Error{fmt::format("{}. {}", error.what(), survivors_note), error.remedy()};
+    }
   }
 
   void add_program_records(Slice& totals) {

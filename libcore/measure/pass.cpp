@@ -153,9 +153,7 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
     const bool asked_all = supervisor.end_early();
     end = Instant::max();
     if (!child_) break;
-    if (!asked_all)
-      notes_.emplace_back(
-          "Some of the command's processes could not be found or signalled, and may still run.");
+    if (!asked_all) notes_.emplace_back(survivors_note);
     notes_.emplace_back(
         "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
     // The interval that is due now would leave a sliver before the command's end.

@@ -28,6 +28,9 @@ struct Stage {
   SignalQueue signals;
 };
 
+inline constexpr const char* survivors_note =
+    "Some of the command's processes could not be found or signalled, and may still run.";
+
 struct PassResult {
   // Unavailable if the target ended during the delay.
   Value elapsed;

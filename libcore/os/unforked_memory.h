@@ -6,7 +6,8 @@
 namespace pm {
 
 // What a launcher holds counts towards its command's peak memory, and freeing it at the exec counts
-// towards elapsed. These pages do neither. Each allocation is a mapping, so put a pool before it.
+// towards elapsed. These pages do neither. All but a small allocation is a mapping, so put a pool
+// before it.
 std::pmr::memory_resource* unforked_memory();
 
 }  // namespace pm

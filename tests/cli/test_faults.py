@@ -62,8 +62,9 @@ def test_duration_still_ends_the_command_after_a_failure():
     assert process.returncode == 125 and "No space left" in process.stderr
 
 
-@pytest.mark.parametrize("name, call", [("process-threads", "perf_event_open"), ("in-regions", "prlimit64")])
-def test_every_failure_of_a_call_whose_result_is_not_counted_itself(name, call):
+@pytest.mark.parametrize("name, call", [
+    ("process-threads", "perf_event_open"), ("in-regions", "prlimit64"), ("repeats", "mmap")])
+def test_every_failure_of_a_supporting_call(name, call):
     faults = [fault for fault in faults_of(BY_NAME[name]) if fault.call == call and fault.error in ("ENOMEM", "EPERM")]
     assert faults and not [f"{fault}: {wrong}" for fault, _, wrong in sweep(BY_NAME[name], faults) if wrong]
 

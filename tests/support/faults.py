@@ -78,7 +78,7 @@ def _require_no_orphan(process, folder):
         while any(_live_members(process.pid)):
             assert time.monotonic() < deadline, "a process was left running"
             time.sleep(0.01)
-    admitted = "may still run" in (folder / "out" / "report").read_text(errors="replace")
+    admitted = any("may still run" in (folder / name).read_text(errors="replace") for name in ("out/report", "stderr"))
     assert admitted or finished == (folder / "finished").exists(), "the command went on after pm-stat had ended"
 
 
