@@ -46,13 +46,17 @@ bool names_a_stream(const std::string& path) {
          (::stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode));
 }
 
+std::string link_target(const char* path) {
+  std::array<char, 32> target{};
+  return ::readlink(path, target.data(), target.size() - 1) < 0 ? "" : target.data();
+}
+
 // Whether the launcher seems to be outside this PID namespace, as with a container for each rank.
 // A container around the whole job has a first process that is no rank.
 bool has_own_process_ids() {
-  std::array<char, 16> self{};
-  if (::readlink("/proc/self", self.data(), self.size() - 1) < 0 ||
-      self.data() != std::to_string(::getpid()))
-    return true;
+  // The kernel gives the host's namespace a fixed number, PROC_PID_INIT_INO.
+  if (link_target("/proc/self/ns/pid") == "pid:[4026531836]") return false;
+  if (link_target("/proc/self") != std::to_string(::getpid())) return true;
   const auto first = read_file("/proc/1/environ");
   if (!first) return ::getsid(0) == 0;
   return contains(*first, "_RANK=") || contains(*first, "PMI_ID=") ||

@@ -1,5 +1,6 @@
 """pm-stat and the library under real MPICH and Open MPI, and with the variables of other launchers."""
 import json
+import os
 import re
 import shutil
 import socket
@@ -138,8 +139,8 @@ def test_the_innermost_launcher_gives_the_rank(tmp_path, env, expected):
 
 @pytest.mark.parametrize("env, pattern, name", [
     (SRUN, "%j-%h-%r-%3r-%%r-9%.x", "77-n1-5-005-%r-9%.x"), (SRUN, "%j.json", r"77\.5\.json"),
-    (SRUN, "./.out", r"\.out\.5"), (SRUN, "%h.%p", r"n1\.\d+"), (SRUN, "p%p", r"p\d+\.5"),
-    ({**SRUN, "SLURM_STEP_NUM_NODES": "1"}, "p%p", r"p\d+"), ({**SRUN, "SLURMD_NODENAME": "../x"}, "%h%r", r"\.\._x5"),
+    (SRUN, "./.out", r"\.out\.5"), (SRUN, "p%p", r"p\d+\.5"),
+    ({**SRUN, "SLURMD_NODENAME": "../x"}, "%h%r", r"\.\._x5"),
     (BATCH, "%j.json", r"77\.json"), ({"PMI_RANK": "0", "PMI_SIZE": "1"}, "a.json", r"a\.json"),
     ({"SLURM_PROCID": "0", "SLURM_NTASKS": "2"}, "a.json", r"a\.0\.json"),
     ({}, "%r.%j", r"0\.0")])
@@ -148,11 +149,30 @@ def test_placeholders(tmp_path, env, pattern, name):
     assert re.fullmatch(name, *names_in(tmp_path))
 
 
-@pytest.mark.parametrize("flags", [[], ["--mount-proc"]])
-def test_ranks_with_process_ids_of_their_own_do_not_share_a_file(tmp_path, flags):
+def in_pid_namespace(*flags):
     unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork", *flags]
     if run(*unshare, "true").returncode != 0:
         pytest.skip("needs to make a PID namespace")
+    return unshare
+
+
+@pytest.mark.skipif(os.readlink("/proc/self/ns/pid") != "pid:[4026531836]", reason="needs the host's PID namespace")
+@pytest.mark.parametrize("env, pattern, name", [
+    (SRUN, "%h.%p", r"n1\.\d+"), ({**SRUN, "SLURM_STEP_NUM_NODES": "1"}, "p%p", r"p\d+")])
+def test_a_hosts_process_ids_tell_its_ranks_apart(tmp_path, env, pattern, name):
+    assert run(STAT, "-o", pattern, "true", env=env, cwd=tmp_path).returncode == 0
+    assert re.fullmatch(name, *names_in(tmp_path))
+
+
+def test_so_do_those_of_a_container_around_the_whole_job(tmp_path):
+    rank = ["env", *(f"{name}={value}" for name, value in SRUN.items()), STAT, "-o", "%h.%p", "true"]
+    run(*in_pid_namespace("--mount-proc"), "env", "-i", "/bin/sh", "-c", '"$@"; exit', "sh", *rank, cwd=tmp_path)
+    assert names_in(tmp_path) == ["n1.2"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--mount-proc"]])
+def test_ranks_with_process_ids_of_their_own_do_not_share_a_file(tmp_path, flags):
+    unshare = in_pid_namespace(*flags)
     for rank in "01":
         run(*unshare, STAT, "-o", "%h.%p", "true", env={**SRUN, "SLURM_PROCID": rank}, cwd=tmp_path)
     assert names_in(tmp_path) == ["n1.0.1", "n1.1.1"]
