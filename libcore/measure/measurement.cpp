@@ -1,7 +1,5 @@
 #include "measure/measurement.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
 
@@ -9,12 +7,16 @@
 #include "measure/program_report.h"
 #include "measure/records.h"
 #include "measure/request_selection.h"
+#include "measure/rerun_input.h"
 #include "os/text.h"
 #include "topology/cpu_domains.h"
 #include "topology/cpu_expression.h"
 
 namespace pm {
 namespace {
+
+constexpr const char* survivors_note =
+    "Some of the command's processes could not be found or signalled, and may still run.";
 
 const Topology* topology_for(const Target& target, bool socket_wide, Machine& machine) {
   if (!target.split_by_place()) return nullptr;
@@ -114,26 +116,21 @@ class Measurement {
 
   int run() {
     const Events asked = selection_.events;
-    const off_t input_offset = selection_.passes > 1 ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+    const RerunInput input;
     // A later pass's failure must be known before the first one runs.
     for (std::size_t pass = 1; stage_.request.strict && pass < selection_.passes; ++pass) {
       Notes unused;
       const Pass trial{stage_, selection_.events, pass, unused};
     }
     for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
-      if (pass > 0 && input_offset >= 0) ::lseek(STDIN_FILENO, input_offset, SEEK_SET);
+      if (pass > 0) input.rewind();
       run_pass(pass);
     }
     note_narrowing(asked, selection_.events, outcome_.notes);
-    if (runs_ > 1)
+    if (runs_ > 1) {
       outcome_.notes.push_back(
           fmt::format("--exact ran the command {} times; elapsed is that of the first.", runs_));
-    struct stat input {};
-    if (runs_ > 1 && ::fstat(STDIN_FILENO, &input) == 0 &&
-        (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode))) {
-      outcome_.notes.emplace_back(
-          "Standard input is a pipe, so the later runs did not get what the first one read from "
-          "it.");
+      RerunInput::note_if_consumed(outcome_.notes);
     }
     std::set<std::string> said;
     std::erase_if(outcome_.notes,
@@ -165,7 +162,7 @@ class Measurement {
       sink_.end(totals, outcome_);
     } catch (const Error& error) {
       // This note must not be lost with the report.
-      if (std::ranges::count(outcome_.notes, survivors_note) == 0) throw;
+      if (!left_survivors_) throw;
       throw Error{fmt::format("{}. {}", error.what(), survivors_note), error.remedy()};
     }
   }
@@ -221,6 +218,8 @@ class Measurement {
     }
     elapsed_.push_back(result.elapsed);
     stopped_ = result.interrupted;
+    if (result.left_survivors && !std::exchange(left_survivors_, true))
+      outcome_.notes.emplace_back(survivors_note);
     if (runs_++ > 0 && result.exit_code != outcome_.exit_code) {
       outcome_.notes.emplace_back(
           "The runs ended with different exit codes, so they may not have done the same work.");
@@ -239,35 +238,44 @@ class Measurement {
   Outcome outcome_;
   int runs_ = 0;
   bool stopped_ = false;
+  bool left_survivors_ = false;
 };
+
+struct ResolvedRequest {
+  Target target;
+  Selection selection;
+  CpuList pin;
+};
+
+ResolvedRequest resolve_request(const Request& request, Catalog& catalog) {
+  check_request(request);
+  Target target = find_target(request, catalog.machine());
+  Selection selection = select_request(request, catalog, target);
+  return {
+      std::move(target), std::move(selection),
+      request.pin ? select_cpus(*request.pin, catalog.machine().root(), CpuUse::run) : CpuList{}};
+}
 
 }  // namespace
 
 void check_measurable(const Request& request, Machine& machine) {
-  check_request(request);
   Catalog catalog{machine};
-  Target target = find_target(request, machine);
-  select_request(request, catalog, target);
-  if (request.pin) select_cpus(*request.pin, machine.root(), CpuUse::run);
+  resolve_request(request, catalog);
 }
 
 int measure(const Request& request, Machine& machine, Sink& sink) {
-  check_request(request);
   Catalog catalog{machine};
-  Target target = find_target(request, machine);
-  Selection selection = select_request(request, catalog, target);
-
+  auto [target, selection, pin] = resolve_request(request, catalog);
   const bool socket_wide = std::ranges::count(selection.events, Scope::socket, &Event::scope) > 0;
   if (socket_wide && request.cpus)
     target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
 
-  Stage stage{
-      .request = request,
-      .catalog = catalog,
-      .target = target,
-      .pin = request.pin ? select_cpus(*request.pin, machine.root(), CpuUse::run) : CpuList{},
-      .partition = {target.split, topology_for(target, socket_wide, machine)},
-      .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
+  Stage stage{.request = request,
+              .catalog = catalog,
+              .target = target,
+              .pin = std::move(pin),
+              .partition = {target.split, topology_for(target, socket_wide, machine)},
+              .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
   return Measurement{stage, std::move(selection), sink}.run();
 }
 

@@ -79,15 +79,8 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     if (events[i].pass == number) selected.push_back(i);
   }
   const auto spare = reserve_descriptors(spare_descriptors);
-  std::vector<std::size_t> quick;
-  std::vector<std::size_t> slow;
-  for (const std::size_t index : selected)
-    (is_slow_source(events[index].source) ? slow : quick).push_back(index);
-  // perf comes last, as it takes all the descriptors that are left.
-  Meters slow_meters = stage.catalog.open(events, slow, target, notes);
-  meters_ = stage.catalog.open(events, quick, target, notes);
-  quick_meters_ = meters_.size();
-  std::ranges::move(slow_meters, std::back_inserter(meters_));
+  meters_ = stage.catalog.open(events, selected, target, notes);
+  quick_meters_ = std::ranges::count(meters_, false, &Meter::is_slow);
   if (link_) link_->plan_regions(events, selected, target, stage.catalog.machine());
 }
 
@@ -129,8 +122,7 @@ void Pass::finish_meters(Sheet& totals) {
   if (child_ && child_->left_processes() && stage_.target.kind == TargetKind::command) {
     notes_.emplace_back(
         "The command left processes running. They are counted until it ended, except for their "
-        "context "
-        "switches where those come from process accounting.");
+        "context switches where those come from process accounting.");
   }
 }
 
@@ -150,10 +142,9 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
       read_meters(Read::interval, now, totals, listener);
       continue;
     }
-    const bool asked_all = supervisor.end_early();
+    left_survivors_ = !supervisor.end_early();
     end = Instant::max();
     if (!child_) break;
-    if (!asked_all) notes_.emplace_back(survivors_note);
     notes_.emplace_back(
         "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
     // The interval that is due now would leave a sliver before the command's end.
@@ -213,7 +204,7 @@ PassResult Pass::run(Sheet& totals, const Listener& listener) {
     wait_out(supervisor);
     throw;
   }
-  return {elapsed, child_ ? *child_->exit_code() : 0, supervisor.interrupted()};
+  return {elapsed, child_ ? *child_->exit_code() : 0, supervisor.interrupted(), left_survivors_};
 }
 
 }  // namespace pm

@@ -28,14 +28,13 @@ struct Stage {
   SignalQueue signals;
 };
 
-inline constexpr const char* survivors_note =
-    "Some of the command's processes could not be found or signalled, and may still run.";
-
 struct PassResult {
   // Unavailable if the target ended during the delay.
   Value elapsed;
   int exit_code = 0;
   bool interrupted = false;
+  // Whether the end of --duration missed some of the command's processes.
+  bool left_survivors = false;
 };
 
 class Pass {
@@ -81,6 +80,7 @@ class Pass {
   std::optional<ExitClock> exit_clock_;
   Instant start_;
   Instant last_read_;
+  bool left_survivors_ = false;
 };
 
 }  // namespace pm

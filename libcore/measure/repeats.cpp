@@ -1,21 +1,14 @@
 #include "measure/repeats.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <exception>
 
+#include "measure/rerun_input.h"
 #include "measure/run_set.h"
 #include "os/child.h"
 #include "os/text.h"
 
 namespace pm {
 namespace {
-
-bool input_is_consumed_once() {
-  struct stat input {};
-  return ::fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode));
-}
 
 class RunSeries {
  public:
@@ -58,7 +51,7 @@ class RunSeries {
   }
 
   void run_once(bool warming) {
-    if (input_offset_ >= 0) ::lseek(STDIN_FILENO, input_offset_, SEEK_SET);
+    input_.rewind();
     std::optional<WholeResult> result;
     try {
       runner_.run(request_, result);
@@ -96,14 +89,8 @@ class RunSeries {
     outcome.exit_code = exit_code_;
     outcome.warmup_runs = repeats_.warmup;
     outcome.notes.insert(outcome.notes.begin(), notes_.begin(), notes_.end());
-    // --exact has said so already.
-    if (!request_.command.empty() && runs_.size() + repeats_.warmup > 1 &&
-        input_is_consumed_once() &&
-        !contains(join(outcome.notes, " "), "Standard input is a pipe")) {
-      outcome.notes.emplace_back(
-          "Standard input is a pipe, so the later runs did not get what the first one read from "
-          "it.");
-    }
+    if (!request_.command.empty() && runs_.size() + repeats_.warmup > 1)
+      RerunInput::note_if_consumed(outcome.notes);
     sink.begin(result.header);
     sink.end(result.totals, outcome);
   }
@@ -111,7 +98,7 @@ class RunSeries {
   const Request& request_;
   Repeats repeats_;
   Runner runner_;
-  off_t input_offset_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+  RerunInput input_;
   RunSet runs_;
   Notes notes_;
   std::exception_ptr failure_;

@@ -85,7 +85,15 @@ class Child {
   void disown(pid_t pid) { strangers_.push_back(pid); }
 
  private:
-  struct Handover;
+  // Shared with the new process until its exec.
+  struct Handover {
+    bool through_stand_in = false;
+    bool released = false;
+    pid_t command = 0;
+    int error = 0;
+    timespec exec_time{};
+    rusage before_exec{};
+  };
   [[nodiscard]] Handover& handover() const;
   void end_now();
   bool collect(pid_t wanted, bool is_own_child);

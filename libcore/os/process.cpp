@@ -23,6 +23,26 @@ std::optional<std::string> process_status(pid_t pid) {
 
 pid_t fork_unnoticed() { return static_cast<pid_t>(::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)); }
 
+int shell_exit_code(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+bool has_children() {
+  siginfo_t any{};
+  return TEMP_FAILURE_RETRY(::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT)) == 0 ||
+         errno != ECHILD;
+}
+
+bool add_descendants(std::vector<pid_t>& pids) {
+  bool complete = true;
+  for (std::size_t i = 0; i < pids.size(); ++i) {
+    const auto children = children_of(pids[i]);
+    if (children) pids.insert(pids.end(), children->begin(), children->end());
+    if (!children && process_exists(pids[i])) complete = false;
+  }
+  return complete;
+}
+
 std::optional<int> wait_for(pid_t child) {
   int status = 0;
   if (TEMP_FAILURE_RETRY(::waitpid(child, &status, __WALL)) != child) return std::nullopt;

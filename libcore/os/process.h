@@ -16,6 +16,10 @@ pid_t fork_unnoticed();
 
 // Waits for a child of any kind to end, and gives its status. Nothing on failure.
 std::optional<int> wait_for(pid_t child);
+// A status as a shell gives it: 128+N after signal N.
+int shell_exit_code(int status);
+// Whether this process has any, ended or not.
+bool has_children();
 
 // Also a zombie does. It tells a process that is gone from one that /proc cannot show.
 bool process_exists(pid_t pid);
@@ -24,6 +28,8 @@ bool process_exists(pid_t pid);
 std::vector<pid_t> threads_of(pid_t pid);
 // Nothing if the process is gone, the kernel does not list children, or a list cannot be read.
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
+// Appends all their descendants, parents first. False if some could not be listed.
+bool add_descendants(std::vector<pid_t>& pids);
 std::string thread_name(pid_t pid, pid_t thread);
 
 // Zeros if the thread is gone, or on failure.
