@@ -11,12 +11,6 @@
 #include "sources/app/thread_cells.h"
 
 namespace pm {
-namespace {
-
-constexpr const char* no_turn_yet = "its counter has not had a turn on the PMU yet";
-
-}  // namespace
-
 // Values are copied about, and may outlive their set.
 const char* LiveSet::lasting_text(const std::string& text) {
   static auto& texts = immortal(std::set<std::string>{});
@@ -126,9 +120,12 @@ Value LiveSet::event_value(std::size_t event) {
   return tally.value(own);
 }
 
-void LiveSet::evaluate(pm_value* values) {
+void LiveSet::evaluate_events() {
   std::ranges::transform(now_, base_, increases_.begin(), std::minus{});
   for (std::size_t i = 0; i < event_values_.size(); ++i) event_values_[i] = event_value(i);
+}
+
+void LiveSet::evaluate_shown(pm_value* values) {
   const auto value_of = [this](Item each) -> const Value& {
     return (each.kind == Item::Kind::event ? event_values_ : metric_values_)[each.index];
   };
@@ -175,6 +172,7 @@ void LiveSet::start() {
   if (counters_) counters_->enable();
   take_snapshot(true);
   rebase();
+  pooling_ = false;
   state_ = State::running;
   if (plain_.empty()) return;
   quick_thread_ = owner_;
@@ -195,20 +193,22 @@ void LiveSet::read(pm_value* values) {
   take_snapshot(false);
   read_meters();
   take_time();
-  evaluate(values);
+  evaluate_events();
+  evaluate_shown(values);
   add_to(thread_token == owner_ ? *reads_ : own_cell(OwnCounter::set_reads), 1);
 }
 
 void LiveSet::stop(pm_value* values) {
   require_own_process();
   if (state_ != State::running) throw UsageError{"the event set is not running", "start it first"};
-  take_snapshot(false);
+  take_snapshot(pooling_);
   if (counters_) counters_->disable();
   for (const auto& meter : meters_) meter->stop();
   read_meters();
   take_time();
   if (!reset_since_start_) take_whole_spans();
-  evaluate(last_values_.data());
+  evaluate_events();
+  evaluate_shown(last_values_.data());
   meters_.clear();
   state_ = State::stopped;
   quick_thread_ = register_thread_ = UINT64_MAX;
@@ -217,73 +217,18 @@ void LiveSet::stop(pm_value* values) {
 
 void LiveSet::reset() {
   require_own_process();
-  if (state_ != State::running) {
-    state_ = State::idle;
-    return;
+  if (state_ == State::idle) return;
+  if (state_ == State::stopped) {
+    rebase();
+    pooling_ = false;
+    evaluate_events();
+    return evaluate_shown(last_values_.data());
   }
   take_time();
   read_meters();
   take_snapshot(true);
   rebase();
-}
-
-// An event that got no turn on the PMU keeps its time, over which its next stretch is scaled.
-void LiveSet::carry_over_missed() {
-  for (std::size_t i = 0; i < size_; ++i) {
-    const Item each = selection_.shown[i];
-    if (each.kind == Item::Kind::event && got_no_turn(event_values_[each.index]))
-      last_values_[i] = {.status = PM_ESTIMATED};
-  }
-  for (const ThreadEntry& entry : plan_.entries) {
-    if (entry.event != no_event && got_no_turn(event_values_[entry.event]))
-      now_[entry.group_word + 1] = base_[entry.group_word + 1];
-  }
-  for (const std::size_t event : metered_)
-    latest_[event] = got_no_turn(event_values_[event]) ? sums_[event] : Tally{};
-  rebase();
-  for (const std::size_t event : metered_) sums_[event] = latest_[event];
-}
-
-void LiveSet::accumulate(pm_value* sums) {
-  require_own_process();
-  for (const Item each : selection_.shown) {
-    const bool adds_up = each.kind == Item::Kind::event
-                             ? selection_.events[each.index].aggregate == Aggregate::sum
-                             : selection_.metrics[each.index].role == Metric::Role::quantity ||
-                                   selection_.metrics[each.index].formula.text() == "time";
-    if (adds_up) continue;
-    throw UsageError{
-        fmt::format("'{}' is a ratio or a level, which do not add up", selection_.name_of(each)),
-        "accumulate a set of its events, or read without resetting"};
-  }
-  if (state_ == State::running) {
-    // One snapshot ends this stretch and begins the next, so that nothing falls between them.
-    take_snapshot(true);
-    read_meters();
-    take_time();
-    evaluate(last_values_.data());
-    carry_over_missed();
-  } else if (std::exchange(state_, State::idle) == State::idle) {
-    throw UsageError{"the event set has not been started", "start it first"};
-  }
-  for (std::size_t i = 0; i < size_; ++i) {
-    pm_value& sum = sums[i];
-    const pm_value& more = last_values_[i];
-    if (sum.reason == no_turn_yet) sum = {};
-    if (sum.status == PM_UNAVAILABLE) continue;
-    if (more.status == PM_ESTIMATED && more.coverage == 0) {
-      sum.coverage = sum.status == PM_COUNTED ? 0 : sum.coverage;
-      sum.status = PM_ESTIMATED;
-      if (sum.count == 0) sum = absent(no_turn_yet);
-      continue;
-    }
-    sum = more.status == PM_UNAVAILABLE
-              ? more
-              : pm_value{sum.number + more.number, sum.count + more.count,
-                         std::min(sum.status == PM_COUNTED || sum.coverage == 0 ? 1 : sum.coverage,
-                                  more.coverage),
-                         nullptr, std::max(sum.status, more.status)};
-  }
+  pooling_ = false;
 }
 
 }  // namespace pm

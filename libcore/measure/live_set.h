@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "measure/stretch_pool.h"
 #include "measure/tally.h"
 #include "metrics/selection.h"
 #include "os/thread_identity.h"
@@ -112,10 +113,12 @@ class LiveSet {
   void take_snapshot(bool exact_times);
   void take_time();
   void read_meters();
-  void carry_over_missed();
+  [[nodiscard]] std::uint64_t enabled_ns(std::size_t event) const;
+  void share_out_stretch();
   void take_whole_spans();
   void rebase();
-  void evaluate(pm_value* values);
+  void evaluate_events();
+  void evaluate_shown(pm_value* values);
   [[nodiscard]] Value event_value(std::size_t event);
   [[nodiscard]] Item item(std::size_t index) const;
 
@@ -155,6 +158,13 @@ class LiveSet {
   std::vector<Value> metric_values_;
   std::vector<Explained> explained_;
   std::vector<pm_value> last_values_;
+
+  // Whether it has accumulated since its start or reset. Only then do the next two hold.
+  bool pooling_ = false;
+  // By event.
+  std::vector<StretchPool> pools_;
+  // By value: the rest of a quantity, while one of its events has had no turn.
+  std::vector<pm_value> held_back_;
 };
 
 }  // namespace pm

@@ -94,6 +94,8 @@ LiveSet::LiveSet(std::string_view names, const SetSubject& subject)
   metric_values_.resize(selection_.metrics.size());
   explained_.resize(size_);
   last_values_.resize(size_);
+  pools_.resize(events.size());
+  held_back_.resize(size_);
   reads_ = &own_cell(OwnCounter::set_reads);
   add_to(own_cell(OwnCounter::sets_opened), 1);
 

@@ -18,6 +18,7 @@ class Tally {
   [[nodiscard]] Value value(const Event& event) const;
 
   [[nodiscard]] bool has_problem() const { return problem_ != nullptr; }
+  [[nodiscard]] std::uint64_t enabled_ns() const { return sum_.enabled_ns; }
 
  private:
   Reading sum_;

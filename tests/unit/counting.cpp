@@ -4,6 +4,7 @@
 #include <random>
 
 #include "measure/sheet.h"
+#include "measure/stretch_pool.h"
 #include "os/text.h"
 #include "sources/perf/diagnosis.h"
 #include "sources/perf/thread_ledger.h"
@@ -19,6 +20,43 @@ Value tallied(const std::vector<Reading>& readings) {
 }
 
 }  // namespace
+
+TEST_CASE("short stretches add up to the truth, though each turn opens with the kernel's work") {
+  std::mt19937 random{7};
+  for (int round = 0; round < 50; ++round) {
+    // In microseconds. The event counts one in each, except for the first 20 of every turn.
+    const std::uint64_t turns_off = 1 + random() % 3;
+    const std::uint64_t length = 50 + random() % 3000;
+    StretchPool pool;
+    Number estimate = 0;
+    std::uint64_t truth = 0;
+    Reading stretch;
+    for (std::uint64_t now = 0; now < 1'000'000; ++now) {
+      const bool is_on = now / 4000 % (turns_off + 1) == 0;
+      const std::uint64_t count = now % 4000 < 20 ? 0 : 1000;
+      truth += count;
+      stretch += {is_on ? count : 0, 1000, is_on ? 1000U : 0U};
+      if ((now + 1) % length != 0) continue;
+      const Value share = pool.share_of(tallied({stretch}), stretch.enabled_ns);
+      if (share.number + 1 < stretch.count) FAIL("a share is less than was counted");
+      estimate += share.number;
+      stretch = {};
+    }
+    CHECK(static_cast<double>(estimate) == doctest::Approx(truth).epsilon(0.02));
+  }
+}
+
+TEST_CASE("a pool leaves counted stretches exact, and long ones to themselves") {
+  StretchPool pool;
+  CHECK(pool.share_of(counted(12'345), 1000).status == Status::counted);
+  CHECK(pool.share_of(counted(7), 60'000'000).number == 7);
+  CHECK(pool.share_of(tallied({{5000, 1'000'000'000, 500'000'000}}), 1'000'000'000).number ==
+        10'000);
+  CHECK(pool.share_of(tallied({{5, 1'000'000'000, 250'000'000}}), 1'000'000'000).number == 20);
+  CHECK(pool.share_of(tallied({{0, 3000, 0}}), 3000).coverage == 0);
+  CHECK(pool.share_of(counted(10), 1000).number == 40);
+  CHECK_FALSE(pool.share_of(unavailable({"gone"}), 1000).available());
+}
 
 TEST_CASE("a multiplexed count is scaled without overflow, and says how much was seen") {
   const Value value = tallied({{1ULL << 62, 3'000'000'000'000, 1'000'000'000'000}});

@@ -55,6 +55,24 @@ TEST_CASE("accumulating adds up and resets") {
   }
 }
 
+TEST_CASE("a stopped set is at zero after a reset, or after it was accumulated") {
+  for (const bool whole_process : {false, true}) {
+    EventSet events =
+        whole_process ? EventSet::for_process("page-faults") : EventSet{"page-faults"};
+    EventValues sums;
+    for (const bool resets : {true, false}) {
+      events.start();
+      touch_pages(100);
+      events.stop();
+      if (resets) events.reset();
+      events.accumulate(sums);
+      events.accumulate(sums);
+      CHECK(events.read()[0].count() == 0);
+    }
+    CHECK(about_pages(sums[0], 100));
+  }
+}
+
 TEST_CASE("a set's time encloses its events, and a default metric is one value") {
   EventSet events{"cpus_busy,page-faults"};
   CHECK(events.size() == 2);

@@ -33,7 +33,7 @@ CASES = {
     "longer_loop": f"TEST_EVENTS={FOUR},page-faults restricted nobody {SETS} loop 30000000 1",
     "wrapping": f"TEST_EVENTS=instructions:u,cycles:u {SETS} loop 2200000000 10",
     "multiplexed": f"TEST_EVENTS={copies(11)} {SETS} loop 200000000 1",
-    "stretches": f"TEST_EVENTS={copies(10)} {SETS} accumulates 1600 500000",
+    "stretches": f"TEST_EVENTS={copies(10)} {SETS} accumulates 400 500000",
     "turns": f"TEST_EVENTS={copies(6)} {SETS} take-turns 10000000",
     "rates": f"{SETS} rates 10000000",
     "bench": "pm-bench read --json --samples 500 -e instructions",
@@ -131,7 +131,9 @@ def test_a_multiplexed_set_is_scaled_and_says_so(vm):
 
 
 def test_stretches_shorter_than_a_turn_on_the_pmu_still_add_up(vm):
-    assert vm("stretches")["counts"] == pytest.approx([16e8] * 10, rel=0.08) and vm("stretches")["coverage"] < 1
+    counts = vm("stretches")["counts"]
+    # All ten count the same: the loop, and the library's own work.
+    assert 4e8 < min(counts) <= max(counts) < min(1.01 * min(counts), 4.2e8) and vm("stretches")["coverage"] < 1
 
 
 def test_a_stopped_set_leaves_its_counters_to_others(vm):
