@@ -146,7 +146,9 @@ std::vector<Value> HostShares::values_once(const std::vector<const Offer*>& offe
     std::erase_if(fresh, [&](const std::string& place) { return !taken.insert(place).second; });
     if (fresh.empty()) continue;
     if (fresh.size() == offer->cover->size() || !offer->whole.value.available()) {
-      take(offer->whole);
+      // Each device has the same weight in a mean.
+      const std::size_t weight = definition.over_devices == Aggregate::mean ? fresh.size() : 1;
+      for (std::size_t i = 0; i < weight; ++i) take(offer->whole);
       continue;
     }
     for (const std::string& place : fresh) {
@@ -165,6 +167,7 @@ std::vector<Value> HostShares::values_once(const std::vector<const Offer*>& offe
 void HostShares::add_pieces(const std::vector<const Offer*>& offers, std::size_t definition,
                             std::map<std::string, int>& devices,
                             std::vector<Record>& records) const {
+  const auto first = std::ssize(records);
   std::set<std::size_t> taken;
   for (const Offer* offer : offers) {
     for (const Piece& piece : offer->pieces) {
@@ -174,6 +177,9 @@ void HostShares::add_pieces(const std::vector<const Offer*>& offers, std::size_t
         records.push_back({definition, number, piece.value, piece.warning});
     }
   }
+  // Which rank ran longest must not decide their order.
+  std::ranges::stable_sort(records.begin() + first, records.end(), {},
+                           [this](const Record& record) { return store_.part(record.part).id; });
 }
 
 std::vector<Record> HostShares::records(const Header& header) const {

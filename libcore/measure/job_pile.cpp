@@ -19,10 +19,10 @@ Number combined_number(const Definition& definition, const Items& items) {
     sum += item.number;
     greatest = std::max(greatest, item.number);
   }
-  if (definition.aggregate == Aggregate::mean) return sum / static_cast<Number>(items.size());
-  const bool adds_up =
-      definition.aggregate == Aggregate::sum && definition.kind != Definition::Kind::level;
-  return adds_up ? sum : greatest;
+  const Aggregate aggregate = definition.over_devices.value_or(definition.aggregate);
+  if (aggregate == Aggregate::mean) return sum / static_cast<Number>(items.size());
+  const bool can_add = definition.over_devices || definition.kind != Definition::Kind::level;
+  return aggregate == Aggregate::sum && can_add ? sum : greatest;
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 
 namespace pm {
 
-// Totals add up. Of levels, a mean stays a mean, and any other gives the greatest.
+// Totals add up. Of levels, a mean stays a mean, and any other gives the greatest;
+// but those of GPUs combine as they do within one measurement.
 Value combined(const Definition& definition, std::span<const Value> values);
 
 class Pile {

@@ -5,21 +5,34 @@
 namespace pm {
 namespace {
 
-struct ThreadValues {
+struct ShareValues {
+  Split split{};
   std::vector<Value> values;
   const char* warning = nullptr;
 };
-// By region, and then by definition.
-using UnsummedRegions = std::map<std::string, std::map<std::size_t, ThreadValues>>;
+// By region, which is empty for all of the target, and then by definition.
+using UnsummedRegions = std::map<std::string, std::map<std::size_t, ShareValues>>;
 
-UnsummedRegions unsummed_regions(const Slice& totals) {
+bool is_share_of_whole(const Part& part, const Definition& definition) {
+  if (!part.region.empty()) return part.split == Split::thread;
+  const bool is_place = part.split == Split::thread || part.split == Split::cpu ||
+                        part.split == Split::core || part.split == Split::socket ||
+                        part.split == Split::node;
+  return is_place && definition.kind == Definition::Kind::total;
+}
+
+UnsummedRegions unsummed_regions(const WholeResult& result) {
+  const Slice& totals = result.totals;
   UnsummedRegions regions;
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
-    if (part.region.empty() || part.split != Split::thread) continue;
-    ThreadValues& threads = regions[part.region][record.definition];
-    threads.values.push_back(record.value);
-    if (threads.warning == nullptr) threads.warning = record.warning;
+    if (!is_share_of_whole(part, result.header.definitions[record.definition])) continue;
+    ShareValues& shares = regions[part.region][record.definition];
+    if (shares.values.empty()) shares.split = part.split;
+    // A second way of splitting it would count everything again.
+    if (part.split != shares.split) continue;
+    shares.values.push_back(record.value);
+    if (shares.warning == nullptr) shares.warning = record.warning;
   }
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
@@ -34,7 +47,7 @@ UnsummedRegions unsummed_regions(const Slice& totals) {
 }  // namespace
 
 std::optional<WholeResult> with_region_totals(const WholeResult& result) {
-  const UnsummedRegions regions = unsummed_regions(result.totals);
+  const UnsummedRegions regions = unsummed_regions(result);
   if (regions.empty()) return std::nullopt;
   JobNames names;
   names.add(result.header, SharingTable{result.header});
@@ -49,9 +62,9 @@ std::optional<WholeResult> with_region_totals(const WholeResult& result) {
   for (std::size_t part = 0; part < totals.parts.size(); ++part) {
     const auto region = regions.find(totals.parts[part].region);
     if (region == regions.end() || totals.parts[part].split != Split::none) continue;
-    for (const auto& [index, threads] : region->second) {
+    for (const auto& [index, shares] : region->second) {
       by_part[part][index] = {
-          index, part, combined(result.header.definitions[index], threads.values), threads.warning};
+          index, part, combined(result.header.definitions[index], shares.values), shares.warning};
     }
     names.complete(by_part[part], false);
     for (const auto& entry : region->second) totals.records.push_back(by_part[part][entry.first]);

@@ -66,6 +66,7 @@ Definition define_event(const Event& event) {
       .unit = event.unit,
       .source = event.source,
       .aggregate = event.aggregate,
+      .over_devices = event.over_devices,
       .scope = event.scope,
       .pass = event.pass,
       .caveat = event.caveat,

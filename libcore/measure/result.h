@@ -23,6 +23,7 @@ struct Definition {
   // Of an event.
   std::string source;
   Aggregate aggregate = Aggregate::sum;
+  std::optional<Aggregate> over_devices;
   Scope scope = Scope::target;
   std::size_t pass = 0;
 

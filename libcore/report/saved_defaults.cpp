@@ -85,8 +85,9 @@ Scope default_scope(const Definition& definition, TargetKind target, bool only_s
     // The kernel keeps its times for each CPU.
     return target == TargetKind::cpus && name.ends_with("-time") ? Scope::target : Scope::machine;
   }
-  const bool uncore = begins_as_one_of(
-      name, {"uncore_", "unc_", "amd_df", "amd_l3", "amd_umc", "power/", "cstate_pkg/", "arm_cmn"});
+  const bool uncore =
+      begins_as_one_of(name, {"uncore_", "unc_", "amd_df", "amd_l3", "amd_umc", "power/",
+                              "cstate_pkg/", "arm_cmn", "memory.", "energy."});
   return uncore || (only_sockets && !is_task_event(name)) ? Scope::socket : Scope::target;
 }
 

@@ -304,6 +304,8 @@ Definition read_definition(const JsonValue& json) {
     const bool greatest = definition.kind == Kind::level || definition.name == "elapsed";
     definition.aggregate =
         saved_word(json["aggregate"], aggregate_names, greatest ? Aggregate::max : Aggregate::sum);
+    if (json["over_devices"])
+      definition.over_devices = saved_word(json["over_devices"], aggregate_names, Aggregate::sum);
   }
   const JsonValue& constants = json["constants"];
   if (constants && constants.type != JsonValue::Type::object) constants.must_be("an object");

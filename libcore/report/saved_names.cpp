@@ -1,7 +1,5 @@
 #include "report/saved_names.h"
 
-#include <set>
-
 #include "metrics/copy_names.h"
 #include "metrics/selector.h"
 #include "os/text.h"
@@ -41,10 +39,23 @@ std::size_t SavedNames::place(Header& header, const Definition& definition, std:
   return entry->second;
 }
 
+// Only the records of a group's metric need say its group.
+void SavedNames::adopt_ungrouped(Header& header, const Definition& said) {
+  const auto plain = placed_.find({"", said.name, 0});
+  if (plain == placed_.end() || placed_.contains({said.group, said.name, 0}) ||
+      ambiguous_.contains(plain->second))
+    return;
+  Definition definition = header.definitions[plain->second];
+  if (definition.formula.empty()) return;
+  definition.group = said.group;
+  stated_[place(header, definition, 0)] = stated_[plain->second];
+}
+
 // An event that is named twice has one saved definition, and needs two.
 void SavedNames::place_used(Header& header, std::size_t number) {
   const Definition& said = used_[number].definition;
   const std::size_t copy = used_[number].copy;
+  if (!said.group.empty()) adopt_ungrouped(header, said);
   const std::size_t first = place(header, said, 0);
   const std::size_t position = place(header, Definition{header.definitions[first]}, copy);
   Definition& definition = header.definitions[position];
@@ -144,6 +155,7 @@ void SavedNames::define(Header& header, const JsonValue& definitions, const Json
   for (const JsonValue& json : definitions.as_list()) {
     const Definition definition = read_definition(json);
     const std::size_t position = place(header, definition, 0);
+    if (header.definitions[position].formula != definition.formula) ambiguous_.insert(position);
     header.definitions[position] = definition;
     stated_[position] = Stated::in(json);
     if (json["beside"]) besides_[position] = json["beside"].as_text();

@@ -1,6 +1,8 @@
 // Rebuilds a header's definitions from a saved result, whose records may come before them.
 #pragma once
 
+#include <set>
+
 #include "measure/whole_result.h"
 #include "report/json_stream.h"
 
@@ -44,6 +46,7 @@ class SavedNames {
   };
 
   std::size_t place(Header& header, const Definition& definition, std::size_t copy);
+  void adopt_ungrouped(Header& header, const Definition& said);
   void place_used(Header& header, std::size_t number);
   [[nodiscard]] std::optional<std::size_t> operand_of(const Header& header, std::size_t metric,
                                                       const std::string& name) const;
@@ -59,6 +62,8 @@ class SavedNames {
   // By definition.
   std::map<std::size_t, std::string> besides_;
   std::map<std::size_t, Stated> stated_;
+  // Names that were given two formulas.
+  std::set<std::size_t> ambiguous_;
   bool has_shown_ = false;
 };
 

@@ -22,6 +22,9 @@ Json definition_json(const Header& header, const Definition& definition) {
       {"group", unless_empty(definition.group)},
       {"kind", word_for(kind_names, definition.kind)},
       {"aggregate", metric ? "recompute" : word_for(aggregate_names, definition.aggregate)},
+      {"over_devices", definition.over_devices
+                           ? FieldValue{word_for(aggregate_names, *definition.over_devices)}
+                           : FieldValue{}},
       {"unit", unless_empty(definition.unit)},
       {"source", unless_empty(definition.source)},
       {"formula", unless_empty(definition.formula)},

@@ -38,6 +38,42 @@ std::string region_balance_table(const Header& header, const Slice& totals, cons
   return rows.size() == 1 ? "" : "\n" + lay_out(columns, rows, canvas.colour);
 }
 
+// Each host's GPUs, as if they were hosts themselves.
+Slice devices_as_parts(const Job& job) {
+  Slice all{.parts = {Part{}}};
+  for (const Job::Entry* entry : job.entries(Split::host)) {
+    Slice own = job.slice_of(*entry);
+    std::map<std::size_t, std::size_t> positions;
+    for (std::size_t i = 0; i < own.parts.size(); ++i) {
+      if (own.parts[i].split != Split::device) continue;
+      positions[i] = all.parts.size();
+      const std::string host = job.attendance.hosts > 1 ? " on " + entry->member.host : "";
+      all.parts.push_back({.split = Split::host, .name = part_label(own.parts[i]) + host});
+    }
+    for (Record& record : own.records) {
+      const auto position = positions.find(record.part);
+      if (position == positions.end()) continue;
+      record.part = position->second;
+      all.records.push_back(std::move(record));
+    }
+  }
+  return all;
+}
+
+std::string device_tables(const Header& header, const Job& job, const Canvas& canvas,
+                          Footnotes& footnotes) {
+  if (header.split == Split::rank ||
+      std::ranges::count(header.definitions, Scope::device, &Definition::scope) == 0)
+    return {};
+  const Slice devices = devices_as_parts(job);
+  const std::size_t count = devices.parts.size() - 1;
+  if (count < 2) return {};
+  if (count <= most_members_in_full || header.split == Split::host)
+    return member_tables(header, devices, "GPUs", canvas, footnotes);
+  const std::string hint = fmt::format("--per host lists the {} GPUs", with_thousands(count));
+  return "\n " + styled(hint, Style::dim, canvas.colour) + "\n";
+}
+
 }  // namespace
 
 std::string job_text(const Header& header, const Outcome& outcome) {
@@ -80,7 +116,8 @@ std::vector<std::string> balance_texts(const Record& record, const Definition& d
 
 std::string level_words(const Definition& definition, const Record& record) {
   if (definition.aggregate == Aggregate::mean) return "mean";
-  const bool greatest = record.balance && definition.kind == Definition::Kind::level;
+  const bool greatest = record.balance && definition.kind == Definition::Kind::level &&
+                        definition.over_devices != Aggregate::sum;
   if (definition.aggregate == Aggregate::last)
     return greatest ? "greatest at the end" : "at the end";
   return greatest ? "greatest" : "";
@@ -166,7 +203,7 @@ std::string rank_tables(const Header& header, const Slice& totals, const Job& jo
               "\n";
     }
   }
-  return text;
+  return text + device_tables(header, job, canvas, footnotes);
 }
 
 }  // namespace pm

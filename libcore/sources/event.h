@@ -41,6 +41,8 @@ struct Event {
   // Units per raw count.
   double scale = 1;
   Aggregate aggregate = Aggregate::sum;
+  // Of a level that whole GPUs have: how several of them combine.
+  std::optional<Aggregate> over_devices;
   Scope scope = Scope::target;
   std::optional<Grouping> grouping;
   // In which run of the command it is counted.

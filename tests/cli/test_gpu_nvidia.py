@@ -27,8 +27,11 @@ def env(libraries, tmp_path):
 def test_ranks_that_each_see_one_gpu_merge_each_gpu_once(env, tmp_path):
     for rank in range(3):
         own = {"CUDA_VISIBLE_DEVICES": str(rank % 2), "PMI_RANK": str(rank), "PMI_SIZE": "3"}
-        assert run(STAT, "-e", POWER, "--json", "-o", tmp_path / "r%r", "true", env={**env, **own}).returncode == 0
-    devices = stat("--from", *tmp_path.glob("r?")).records(POWER, "host", "device")
+        process = run(STAT, "-e", POWER, "--json", "-o", tmp_path / "r%r", "sleep", "0.3", env={**env, **own})
+        assert process.returncode == 0
+    merged = stat("--from", *tmp_path.glob("r?"))
+    devices = merged.records(POWER, "host", "device")
+    assert merged[POWER] == pytest.approx(sum(each["value"] for each in devices))
     assert [each["device"] for each in devices] == [0, 1] and devices[0]["pci_address"] != devices[1]["pci_address"]
 
 

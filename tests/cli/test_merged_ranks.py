@@ -392,3 +392,31 @@ def test_misuse(job):
     assert "measures nothing" in refusal("--from", *job[:2], "--per", "cpu")
     assert "elapsed is in 'ms'" in refusal("--from", "-", input=json.dumps(result([record("elapsed", 5, unit="ms")])))
     assert '"rank" must be below 2' in refusal("--from", "-", input=json.dumps(rank(2, 2)))
+
+
+@pytest.mark.parametrize("over_devices, of_host, of_job", [("sum", 600, 1000), ("mean", 200, 300), ("max", 300, 400)])
+def test_levels_of_gpus_combine_as_in_one_run(merge, tmp_path, over_devices, of_host, of_job):
+    def watching(number, host, *watts):
+        whole = {"sum": sum, "mean": statistics.mean, "max": max}[over_devices](watts)
+        parts = [record("gpu::x", each, "device", device=i, pci_address=str(each)) for i, each in enumerate(watts)]
+        return rank(number, 3, record("gpu::x", whole), *parts, host=host, definitions=[
+            {"name": "gpu::x", "kind": "level", "aggregate": "mean", "over_devices": over_devices}])
+    merged = merge([watching(0, "a", 300), watching(1, "a", 100, 200), watching(2, "b", 400)])
+    assert (merged.split("gpu::x", "host"), merged["gpu::x"]) == ({"a": of_host, "b": 400}, of_job)
+    assert re.findall(r"(device \d on \w) +(\d+)", shown("table", *tmp_path.glob("run.*"))) == [
+        ("device 0 on a", "100"), ("device 1 on a", "200"), ("device 2 on a", "300"), ("device 0 on b", "400")]
+
+
+@pytest.mark.parametrize("formulas, expected", [(["cycles / time"], 10), (["cycles / time", "cycles"], None)])
+def test_only_its_records_need_say_a_metrics_group(merge, formulas, expected):
+    definitions = [{"name": "rate", "kind": "metric", "formula": formula} for formula in formulas]
+    merged = merge(rank(number, 2, record("cycles", 5), record("rate", 5, group="G"), definitions=definitions)
+                   for number in range(2))
+    assert merged.record("rate")["value"] == expected
+
+
+def test_a_total_that_a_file_lacks_is_the_sum_of_its_parts(merge):
+    parts = [record("cycles", 5, "cpu", cpu=0), record("cycles", 6, "cpu", cpu=1), record("cycles", 11, "core", core=0)]
+    merged = merge(rank(number, 4, *parts, record("memory.bytes", 1000, "socket", socket=number // 2))
+                   for number in range(4))
+    assert (merged["cycles"], merged["memory.bytes"]) == (44, 2000)

@@ -45,9 +45,12 @@ class GpuSource final : public Source {
  private:
   static Event event_for(const std::string& name, const GpuEvent& detail) {
     const GpuMetric& metric = detail.metric;
+    const bool is_device_level =
+        metric.scope == Scope::device && metric.over_time != Aggregate::sum;
     return {.name = name,
             .unit = metric.unit,
             .aggregate = metric.over_time,
+            .over_devices = is_device_level ? std::optional{metric.over_devices} : std::nullopt,
             .scope = metric.scope,
             .detail = detail,
             .caveat = metric.caveat,
