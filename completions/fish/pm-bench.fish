@@ -9,7 +9,7 @@ end
 complete -c pm-bench -f
 complete -c pm-bench -l pcp-host -x -d 'The pmcd behind pcp:: events; the default is the local one'
 complete -c pm-bench -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
-complete -c pm-bench -l format -x -a 'table csv json' -d 'Output format; the default is table'
+complete -c pm-bench -l format -x -a 'table csv json' -d 'Output format; by default that of -o\'s extension, or table'
 complete -c pm-bench -l csv -d 'Short for --format csv'
 complete -c pm-bench -l json -d 'Short for --format json'
 complete -c pm-bench -s o -l output -r -F -d 'Write the report to FILE; - is standard output'

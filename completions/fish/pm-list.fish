@@ -11,7 +11,7 @@ complete -c pm-list -l all -d 'Also list the events that cannot be counted, with
 complete -c pm-list -l cpu -x -a '(__pm-list_names cpus)' -d 'Answer for this microarchitecture, such as zen4, and not for this machine'
 complete -c pm-list -l pcp-host -x -d 'The pmcd behind pcp:: events; the default is the local one'
 complete -c pm-list -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
-complete -c pm-list -l format -x -a 'table csv json' -d 'Output format; the default is table'
+complete -c pm-list -l format -x -a 'table csv json' -d 'Output format; by default that of -o\'s extension, or table'
 complete -c pm-list -l csv -d 'Short for --format csv'
 complete -c pm-list -l json -d 'Short for --format json'
 complete -c pm-list -s o -l output -r -F -d 'Write the report to FILE; - is standard output'

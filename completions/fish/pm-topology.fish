@@ -9,7 +9,7 @@ end
 complete -c pm-topology -f
 complete -c pm-topology -l input -r -F -d 'Read a machine from hwloc XML; - is standard input'
 complete -c pm-topology -l cpus -x -d 'Print the CPUs that an expression selects, in order'
-complete -c pm-topology -l format -x -a 'table csv json svg' -d 'Output format; the default is table'
+complete -c pm-topology -l format -x -a 'table csv json svg' -d 'Output format; by default that of -o\'s extension, or table'
 complete -c pm-topology -l csv -d 'Short for --format csv'
 complete -c pm-topology -l json -d 'Short for --format json'
 complete -c pm-topology -s o -l output -r -F -d 'Write the report to FILE; - is standard output'

@@ -24,6 +24,7 @@ struct OwnReport {
   Format format;
   std::optional<std::string> path;
   OwnMeasurement measurement;
+  std::string stamp_at_start;
 };
 
 OwnReport* own_report = nullptr;
@@ -36,6 +37,8 @@ void tell_failure() {
 
 Format format_from_environment() {
   const std::string name = lowercase(trim(environment_text("PM_FORMAT")));
+  const auto implied = format_of_file(environment_text("PM_OUTPUT"));
+  if (name.empty() && (implied == Format::csv || implied == Format::json)) return *implied;
   if (name.empty() || name == "table") return Format::table;
   if (name == "csv") return Format::csv;
   if (name == "json") return Format::json;
@@ -72,13 +75,25 @@ Request request_from_environment(std::optional<RankLaunch> launch) {
     guarded([] { return static_cast<int>(program_watcher()); });
 }
 
+// A plug-in with its own copy of the library, or a child process, has the same PM_OUTPUT.
+std::optional<std::string> path_for_report(const OwnReport& report) {
+  const std::string stamp = stamp_of_report(report.path);
+  if (stamp.empty() || stamp == report.stamp_at_start) return report.path;
+  std::string path = unused_name_beside(*report.path);
+  const std::string text =
+      fmt::format("pm: another report went to {} meanwhile, so this one goes to {}\n",
+                  printable(*report.path), printable(path));
+  std::fputs(text.c_str(), stderr);
+  return path;
+}
+
 // It runs after the program's atexit handlers and static destructors, which may end regions.
 [[gnu::destructor]] void write_own_report() {
   if (own_report == nullptr || own_report->process != ::getpid()) return;
   try {
     finish_thread_recorder();
     std::fflush(stdout);
-    Output output{own_report->path, STDERR_FILENO};
+    Output output{path_for_report(*own_report), STDERR_FILENO};
     if (own_report->measurement.has_other_ranks()) output.keep_lines_whole();
     own_report->measurement.report(*make_stat_writer(own_report->format, output));
   } catch (...) {
@@ -100,6 +115,7 @@ void start_program() {
       own_report = new OwnReport{::getpid(), format_from_environment(), checked_path(*output.path),
                                  OwnMeasurement{request_from_environment(output.launch)}};
       clear_earlier_report(output);
+      own_report->stamp_at_start = stamp_of_report(own_report->path);
     } catch (...) {
       tell_failure();
     }

@@ -22,4 +22,9 @@ bool has_earlier_report(const OutputName& name);
 // Empties it, or else a rank that is killed would leave it to be merged with the others' new ones.
 void clear_earlier_report(const OutputName& name);
 
+// It changes whenever the file is written. Empty for a stream, and where there is no report.
+std::string stamp_of_report(const std::optional<std::string>& path);
+// run-2.json for run.json, or the next number that is free.
+std::string unused_name_beside(const std::string& path);
+
 }  // namespace pm

@@ -10,7 +10,7 @@ import pytest
 from support.installed import (EVENT_SET_OUTPUT, MARKERS, REGIONS, TOOLS, check_regions_example,
                                compile_with_pkg_config, exported_symbols, internal_symbols, succeed)
 from support.stat import Result, stat
-from support.tools import BUILD, ROOT, SANITIZED
+from support.tools import BUILD, ROOT, SANITIZED, run
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the plain build is the one to install")
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
@@ -175,3 +175,16 @@ def test_the_docs_show_the_examples_as_they_are():
     blocks = re.findall(r"```(?:c|cpp)\n(.*?)```", pages, re.DOTALL)
     assert len(blocks) >= 3
     assert [line for block in blocks for line in block.splitlines() if line.strip() not in lines | {"..."}] == []
+
+
+def test_a_plug_ins_own_report_does_not_replace_the_programs(build, tmp_path):
+    (tmp_path / "inner.c").write_text(
+        '#include <pm/pm.h>\nvoid work(void) { pm_region_begin("in"); pm_region_end("in"); }\n')
+    (tmp_path / "outer.c").write_text(
+        '#include <dlfcn.h>\n#include <pm/pm.h>\nint main(int argc, char** argv) { pm_region_begin("out");\n'
+        '((void (*)(void))dlsym(dlopen(argv[argc - 1], RTLD_NOW), "work"))(); return pm_region_end("out"); }\n')
+    process = run(build(tmp_path / "outer.c"), build(tmp_path / "inner.c", "-shared", "-fPIC"), cwd=tmp_path,
+                  env={"PM_EVENTS": "page-faults", "PM_OUTPUT": "run.json"})
+    reports = [Result(json.loads((tmp_path / name).read_text())) for name in ("run.json", "run-2.json")]
+    assert sorted(name for each in reports for name in each.split("calls", "region")) == ["in", "out"]
+    assert "run-2.json" in process.stderr

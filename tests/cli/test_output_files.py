@@ -96,3 +96,11 @@ def test_the_owner_stays_and_a_closed_folder_is_no_obstacle(nobody, tmp_path):
     path.chmod(0o666)
     save(path, before=nobody.stat)
     assert is_result(path) and path.stat().st_uid == 0
+
+
+@pytest.mark.parametrize("name, flags, start", [
+    ("a.JSON", [], "{"), ("a.csv", [], "name,"), ("a.html", [], "<!"), ("a.prom", [], "# HELP"),
+    ("a.svg", [], "\n true"), ("a.json", ["--format", "table"], "\n true")])
+def test_the_extension_gives_the_format_unless_a_flag_does(tmp_path, name, flags, start):
+    assert run(STAT, "-o", tmp_path / name, *flags, "true").returncode == 0
+    assert (tmp_path / name).read_text().startswith(start)

@@ -163,7 +163,7 @@ CommandLine::CommandLine(ToolDescription tool)
   std::ranges::transform(formats, std::back_inserter(names), name_of);
 
   Flags own = flags();
-  own.choice("--format", names, "Output format; the default is table",
+  own.choice("--format", names, "Output format; by default that of -o's extension, or table",
              [this, formats](std::size_t index) { choose_format(formats[index]); });
   own.flag("--csv", "Short for --format csv", [this] { choose_format(Format::csv); });
   own.flag("--json", "Short for --format json", [this] { choose_format(Format::json); });
@@ -175,6 +175,14 @@ CommandLine::CommandLine(ToolDescription tool)
 }
 
 CommandLine::~CommandLine() = default;
+
+Format CommandLine::format() const {
+  if (format_) return *format_;
+  const Format implied = format_of_file(output_path_.value_or("")).value_or(Format::table);
+  const bool is_offered =
+      implied <= Format::json || std::ranges::count(tool_.extra_formats, implied) > 0;
+  return is_offered ? implied : Format::table;
+}
 
 void CommandLine::choose_format(Format format) {
   if (format_ && *format_ != format) {

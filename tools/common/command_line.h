@@ -97,7 +97,8 @@ class CommandLine {
   // False if the request was answered here, as --help is. Throws UsageError.
   bool parse(std::vector<std::string> arguments);
 
-  [[nodiscard]] Format format() const { return format_.value_or(Format::table); }
+  // The one that was named, else that of -o's extension if this tool has it, else the table.
+  [[nodiscard]] Format format() const;
   [[nodiscard]] const std::optional<std::string>& output_path() const { return output_path_; }
   [[nodiscard]] const std::vector<std::string>& command() const { return command_; }
   // All values of the list option, in order.
