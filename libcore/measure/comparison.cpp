@@ -6,6 +6,7 @@
 
 #include "measure/slice_store.h"
 #include "measure/statistics.h"
+#include "metrics/copy_names.h"
 #include "os/text.h"
 #include "pm/error.h"
 
@@ -25,6 +26,21 @@ double resolution_of(const Definition& definition) {
   if (definition.unit == "s" && (definition.source == "proc" || definition.source == "sys"))
     return 1e-3;
   return definition.is_count ? 1 : 0;
+}
+
+// The events and quantities that the metrics are made of, as far as they can be counted here.
+void add_operands(const Header& header, std::vector<std::size_t>& wanted) {
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const Definition& user = header.definitions[wanted[i]];
+    const bool is_alias = user.operands.size() == 1 &&
+                          user.formula == as_operand(header.definitions[user.operands[0]].name);
+    if (user.is_count || is_alias) continue;
+    for (const std::size_t operand : user.operands) {
+      const Definition& own = header.definitions[operand];
+      const bool is_listed = std::ranges::count(wanted, operand) > 0;
+      if (!is_listed && !own.never_available && !is_copy_name(own.name)) wanted.push_back(operand);
+    }
+  }
 }
 
 class Comparer {
@@ -134,6 +150,7 @@ class Comparer {
     const auto keys = keys_of(header.definitions);
     std::vector<std::size_t> wanted{0};
     wanted.insert(wanted.end(), header.shown.begin(), header.shown.end());
+    add_operands(header, wanted);
     for (const std::size_t index : wanted) {
       const auto [entry, added] = positions_.try_emplace(keys[index], definitions_.size());
       if (added) definitions_.push_back(header.definitions[index]);
@@ -145,7 +162,9 @@ class Comparer {
       stores_[command].add({.run = comparison_.runs}, {entry->second, 0, value});
     }
     for (const auto& note : result.outcome.notes) {
-      if (std::ranges::count(comparison_.notes, note) == 0) comparison_.notes.push_back(note);
+      // Regions are not compared.
+      if (!contains(note, "region") && std::ranges::count(comparison_.notes, note) == 0)
+        comparison_.notes.push_back(note);
     }
   }
 

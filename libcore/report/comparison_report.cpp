@@ -75,7 +75,9 @@ Cell verdict_cell(const Compared& item) {
   const auto& ratio = item.ratio.ratio;
   if (item.values.size() < least_rounds_to_judge) return {"too few runs", Style::dim};
   if (item.values == item.first_values) return {"the same", Style::dim};
-  if (!item.ratio.significant) return {"within noise", Style::dim};
+  const bool steady = std::ranges::min(item.values) == std::ranges::max(item.values) &&
+                      std::ranges::min(item.first_values) == std::ranges::max(item.first_values);
+  if (!item.ratio.significant) return {steady ? "too few runs" : "within noise", Style::dim};
   const bool more =
       ratio && item.first_mean.number > 0 ? *ratio > 1 : item.mean.number > item.first_mean.number;
   if (item.definition.name != "elapsed") return {more ? "higher" : "lower", Style::bold};
@@ -137,7 +139,12 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
   text += lay_out(columns, rows, colour);
   text += footnotes.text(width, colour);
   if (comparison.runs >= least_rounds_to_judge)
-    text += "\n" + paragraph(" ", "The intervals hold all together, with 95 % confidence.", width);
+    text +=
+        "\n" +
+        paragraph(" ",
+                  "A ratio is the geometric mean of the rounds' ratios, so one slow run moves it "
+                  "less than the means. The intervals hold all together, with 95 % confidence.",
+                  width);
   for (const auto& note : comparison.notes) text += "\n" + paragraph(" ", note, width);
   return text + "\n";
 }

@@ -203,4 +203,18 @@ std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts
   return present;
 }
 
+std::string change_markup(const Record& record) {
+  const auto change = record.change();
+  if (!change) return record.value.available() ? "from 0" : "";
+  const double percent = *change * 100;
+  const double size = std::abs(percent);
+  std::string text =
+      size < 0.005 ? fmt::format("{:+.1g} %", percent) : fmt::format("{:+.2f} %", percent);
+  if (percent == 0) text = "0 %";
+  if (size > 1e12) text = "over 1e12 %";
+  if (record.value.status == Status::estimated || record.baseline->status == Status::estimated)
+    text = "<span class=\"estimated\">~" + text + "</span>";
+  return text + (percent > 0 ? " ▲" : percent < 0 ? " ▼" : "");
+}
+
 }  // namespace pm

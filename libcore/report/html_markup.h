@@ -76,4 +76,7 @@ class HtmlPage {
   std::vector<std::string> explanations_;
 };
 
+// Of a record that has a baseline.
+std::string change_markup(const Record& record);
+
 }  // namespace pm

@@ -41,9 +41,11 @@ class BarColumns {
       const bool has_bar = record != nullptr && record->value.number > 0 && greatest_[column] > 0;
       const auto percent =
           has_bar ? static_cast<int>(100 * record->value.number / greatest_[column]) : 0;
-      markup += fmt::format("<{0}{1}>{2}</{0}>", tag,
+      const bool changes = record != nullptr && record->baseline;
+      markup += fmt::format("<{0}{1}>{2}{3}</{0}>", tag,
                             percent > 0 ? fmt::format(" style=\"--bar:{}%\"", percent) : "",
-                            page_.value(grid_[part][indices_[column]]));
+                            page_.value(grid_[part][indices_[column]]),
+                            changes ? "<br><small>" + change_markup(*record) + "</small>" : "");
     }
     return markup;
   }
@@ -203,9 +205,9 @@ std::string html_regions(HtmlPage& page) {
   }
   if (parts.empty()) return {};
   return html_aside(
-             "A region includes those inside it. Over threads or ranks, events add up and elapsed "
-             "is the "
-             "longest. A bar compares a value with the greatest of its column.") +
+             "A region counts the threads that entered it, and includes their regions inside it. "
+             "Over threads or ranks, events add up and elapsed is the longest. A bar compares a "
+             "value with the greatest of its column.") +
          html_card("", RegionTree{page, parts}.markup());
 }
 

@@ -13,20 +13,6 @@ std::string html_chip(std::string_view kind, std::string_view text) {
   return text.empty() ? "" : fmt::format("<li class=\"{}\">{}</li>", kind, html_text(text));
 }
 
-std::string change_markup(const Record& record) {
-  const auto change = record.change();
-  if (!change) return record.value.available() ? "from 0" : "";
-  const double percent = *change * 100;
-  const double size = std::abs(percent);
-  std::string text =
-      size < 0.005 ? fmt::format("{:+.1g} %", percent) : fmt::format("{:+.2f} %", percent);
-  if (percent == 0) text = "0 %";
-  if (size > 1e12) text = "over 1e12 %";
-  if (record.value.status == Status::estimated || record.baseline->status == Status::estimated)
-    text = "<span class=\"estimated\">~" + text + "</span>";
-  return text + (percent > 0 ? " ▲" : percent < 0 ? " ▼" : "");
-}
-
 void add_scope_words(const Definition& definition, std::vector<std::string>& words) {
   if (definition.user_only) words.emplace_back("user space");
   if (definition.scope == Scope::command) words.emplace_back("the command");

@@ -7,6 +7,7 @@
 #include "measure/region_path.h"
 #include "os/text.h"
 #include "report/escape.h"
+#include "report/stat_spread.h"
 
 namespace pm {
 namespace {
@@ -21,6 +22,17 @@ std::string tree_label(const Part& part) {
   const std::string indent(2 * (names.size() - 1), ' ');
   const std::string label = part.split == Split::none ? names.back() : "  @ " + part_label(part);
   return indent + label + (part.left_open ? " (left open)" : "");
+}
+
+std::size_t width_of(const std::vector<Row>& rows) {
+  std::size_t total = 0;
+  for (std::size_t column = 0; column < rows[0].size(); ++column) {
+    std::size_t widest = 0;
+    for (const Row& row : rows)
+      widest = std::max(widest, display_width(printable(row[column].text)));
+    total += widest + 2;
+  }
+  return total;
 }
 
 class PartTabulator {
@@ -74,6 +86,21 @@ class PartTabulator {
     return value_cell(*record, header_.definitions[record->definition]);
   }
 
+  // A definition's values under its name, and their changes if any has a baseline.
+  std::vector<Row> cells_of(const Indices& parts, std::size_t definition) {
+    std::vector<Row> rows{
+        {{column_label(header_, definition), Style::bold}, {"change", Style::bold}}};
+    bool any_changes = false;
+    for (const std::size_t part : parts) {
+      const Record* record = grid_[part][definition];
+      const bool changes = record != nullptr && record->baseline;
+      rows.push_back({part_cell(record), {changes ? change_text(*record) : ""}});
+      any_changes = any_changes || changes;
+    }
+    for (Row& row : rows) row.resize(any_changes ? 2 : 1);
+    return rows;
+  }
+
   // A row for each part. On a terminal, columns that do not fit go into a further table.
   std::string table(const char* heading, const Indices& parts, const Indices& definitions,
                     const char* before, const char* after) {
@@ -104,20 +131,17 @@ class PartTabulator {
 
     for (const std::size_t index : definitions) {
       if (!any_has(parts, index)) continue;
-      std::vector<Cell> cells{{column_label(header_, index), Style::bold}};
-      for (const std::size_t part : parts) cells.push_back(part_cell(grid_[part][index]));
-      std::size_t needed = 0;
-      for (const Cell& cell : cells)
-        needed = std::max(needed, display_width(printable(cell.text)) + 2);
+      std::vector<Row> cells = cells_of(parts, index);
+      const std::size_t needed = width_of(cells);
       if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
         text += laid_out(columns, std::exchange(rows, labels));
         columns = {label_column};
         width = label_column.width + 1;
       }
-      columns.push_back({Align::right});
+      columns.insert(columns.end(), cells[0].size(), {Align::right});
       width += needed;
       for (std::size_t row = 0; row < rows.size(); ++row)
-        rows[row].push_back(std::move(cells[row]));
+        std::ranges::move(cells[row], std::back_inserter(rows[row]));
     }
     if (columns.size() > 1) text += laid_out(columns, rows);
     return text;

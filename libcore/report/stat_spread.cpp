@@ -13,6 +13,8 @@ std::string amount_text(const Value& value, const Definition& definition) {
   return value_cell({.value = value}, definition).text;
 }
 
+}  // namespace
+
 std::string change_text(const Record& record) {
   const auto change = record.change();
   if (!change) return record.value.available() ? "from 0" : "";
@@ -23,8 +25,6 @@ std::string change_text(const Record& record) {
   return (estimated ? "~" : "") + (std::abs(percent) < 0.005 ? fmt::format("{:+.1g} %", percent)
                                                              : fmt::format("{:+.2f} %", percent));
 }
-
-}  // namespace
 
 SpreadColumns::SpreadColumns(const Slice& totals, const Outcome& outcome)
     : baseline_{!outcome.baseline.empty()} {

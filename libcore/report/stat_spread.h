@@ -6,6 +6,9 @@
 
 namespace pm {
 
+// Of a record that has a baseline, such as "+2.10 %".
+std::string change_text(const Record& record);
+
 // The columns that follow a value and its unit. There are none for a plain measurement.
 class SpreadColumns {
  public:

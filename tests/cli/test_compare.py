@@ -54,3 +54,9 @@ def test_failures_name_their_cause(arguments, exit_code, words):
     process = run(BENCH, "compare", *arguments)
     assert (process.returncode, process.stdout) == (exit_code, "")
     assert words in process.stderr
+
+
+def test_the_events_behind_a_metric_are_compared_too():
+    document = run_json("pm-bench", "compare", "-r", "1", "--metric", "rate={proc::page-faults}/time",
+                        "--metric", "alias={proc::minor-faults}", "true", "true")
+    assert [each["name"] for each in document["comparisons"]] == ["elapsed", "rate", "alias", "proc::page-faults"]

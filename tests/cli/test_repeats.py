@@ -8,6 +8,7 @@ import statistics
 
 import pytest
 
+from support import made_up_results as made_up
 from support.stat import KNOWN, STAT, refusal, started, stat
 from support.tools import BUILD, FIXTURES, run
 
@@ -156,3 +157,12 @@ def test_a_saved_run_that_failed_does_not_pass_a_gate(tmp_path):
 def test_a_baseline_with_another_formula_is_noted(tmp_path):
     run(STAT, "--json", "-o", tmp_path / "old.json", "--metric", "m=1000 * time", "true")
     assert "another formula for m" in stat("--baseline", tmp_path / "old.json", "--metric", "m=time", "true").notes
+
+
+def test_regions_show_their_change(tmp_path):
+    for name, calls in ("old.json", 200), ("new.json", 250):
+        (tmp_path / name).write_text(json.dumps(made_up.result([
+            made_up.record("elapsed", 1), made_up.record("cycles", 2 * calls, "region", region="solve")])))
+    for form in "table", "html":
+        process = run(STAT, "--from", "new.json", "--baseline", "old.json", "--format", form, cwd=tmp_path)
+        assert re.search(r"solve.*500.*\+25\.00 %", process.stderr)
