@@ -119,3 +119,10 @@ def test_default_accounting_is_left_out_of_intervals_that_are_too_short_for_it(i
     assert bool(result.records("proc::max-rss", "time_s")) == in_intervals
     steps = result.split("proc::user-time", "time_s").values()
     assert sum(steps) == pytest.approx(result["proc::user-time"] * in_intervals)
+
+
+def test_an_interval_has_no_more_user_time_than_cpu_time():
+    result = stat("-I", 3, "-e", "proc::user-time,proc::cpu-time", KNOWN, "spin", 100)
+    user, cpu = (list(result.split(name, "time_s").values()) for name in ("proc::user-time", "proc::cpu-time"))
+    assert [pair for pair in zip(user[:-1], cpu) if None not in pair and pair[0] > pair[1] + 1e-9] == []
+    assert result["proc::user-time"] > 0.02

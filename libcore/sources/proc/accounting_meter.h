@@ -24,6 +24,10 @@ inline bool counts_switches(Account account) {
          account == Account::involuntary_switches;
 }
 
+inline bool counts_in_ticks(Account account) {
+  return account == Account::user_ns || account == Account::system_ns;
+}
+
 inline bool counts_storage(Account account) {
   return account == Account::read_bytes || account == Account::write_bytes;
 }
@@ -48,6 +52,7 @@ class AccountingMeter : public Meter {
   void start() override {
     const Usage usage = snapshot();
     for (AccountEntry& entry : entries_) entry.last = usage[entry.account];
+    last_cpu_ns_ = usage[Account::cpu_ns];
   }
 
   void stop() override { stopped_ = true; }
@@ -61,8 +66,9 @@ class AccountingMeter : public Meter {
     const Usage usage = needed ? snapshot() : Usage{};
     failed_ = needed && !usage[Account::cpu_ns];
     for (AccountEntry& entry : entries_) {
-      if (is_due(entry)) samples.push_back(advance(entry, usage[entry.account]));
+      if (is_due(entry)) samples.push_back(advance(entry, within_cpu_time(entry, usage)));
     }
+    last_cpu_ns_ = usage[Account::cpu_ns];
   }
 
  protected:
@@ -94,7 +100,19 @@ class AccountingMeter : public Meter {
   }
 
  private:
+  // A tick can arrive late. What an interval's CPU time cannot hold waits for the next one.
+  [[nodiscard]] std::optional<std::uint64_t> within_cpu_time(const AccountEntry& entry,
+                                                             const Usage& usage) const {
+    const auto& now = usage[entry.account];
+    const auto& cpu_ns = usage[Account::cpu_ns];
+    if (stopped_ || !counts_in_ticks(entry.account) || !now || !entry.last || !cpu_ns ||
+        !last_cpu_ns_)
+      return now;
+    return std::min(*now, *entry.last + excess(*cpu_ns, *last_cpu_ns_));
+  }
+
   std::vector<AccountEntry> entries_;
+  std::optional<std::uint64_t> last_cpu_ns_ = 0;
   UsageDetail detail_;
   bool stopped_ = false;
   bool failed_ = false;

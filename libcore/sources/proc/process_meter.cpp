@@ -67,11 +67,9 @@ class ProcessAccounting final : public AccountingMeter {
     const bool ran_children = last.reaped_faults > first_children_.reaped_faults ||
                               !std::ranges::includes(first_children_.live, last.live);
     for (const AccountEntry& entry : entries()) {
-      const bool in_ticks =
-          entry.account == Account::user_ns || entry.account == Account::system_ns;
       if (entry.stands_in && ran_children) {
         whole.push_back({.event = entry.event, .problem = &without_children});
-      } else if (in_ticks && cpu_ns > 0 && cpu_ns < 2 * tick_ns()) {
+      } else if (counts_in_ticks(entry.account) && cpu_ns > 0 && cpu_ns < 2 * tick_ns()) {
         whole.push_back({.event = entry.event, .problem = &too_little});
       }
     }
