@@ -110,3 +110,8 @@ def test_ranks_that_share_a_device_count_it_once(env, tmp_path):
         assert process.returncode == 0, process.stderr
     merged = run_json("pm-stat", "-o", "-", "--from", tmp_path / "run.0.json", tmp_path / "run.1.json")
     assert [each["value"] for each in merged["values"] if "memory" in each["name"] and not each["by"]] == [1 << 33]
+
+
+def test_a_power_limit_that_is_switched_off_is_not_zero(env, tmp_path):
+    (tmp_path / "sys/class/drm/card10/device/hwmon/hwmon2/power1_max").write_text("0\n")
+    assert "switched off" in measure("-m", "power_limit:1", "true", env=env).reason("gpu::power_limit:1")

@@ -149,3 +149,11 @@ def test_a_metrics_suffixes_and_passes():
     for arguments, words in ("GH101", "GH100"), ("GH100 -m dram__bytes_raed", "did you mean dram__bytes_read"):
         process = run(GPU, "--chip", *arguments.split())
         assert process.returncode == 2 and words in process.stderr
+
+
+def test_products_and_units_as_people_write_them():
+    assert chip("H100", "-m", "sm__warps_active")["metrics"][0]["unit"] == "gpc_cycle*warp"
+    for product, name in (("RTX 4070 Ti SUPER", "AD103"), ("NVIDIA RTX 6000 Ada Generation", "AD102"),
+                          ("Quadro RTX 6000", "TU102")):
+        assert chip(product, "-g", "dram")["chip"] == name
+    assert "give the chip" in run(GPU, "--chip", "RTX 4090 Laptop GPU").stderr

@@ -43,13 +43,24 @@ std::string cupti_unit_description(const std::string& unit) {
 
 std::string cupti_text(const char* text) { return text == nullptr ? "" : text; }
 
+// CUPTI runs the factors of a unit together, as in gpc_cyclewarp.
+std::string with_factors_apart(std::string unit) {
+  for (const std::string_view factor : {"_cycle", "_request", "byte", "cga", "cta"}) {
+    const std::size_t start = unit.find(factor);
+    const std::size_t end = start + factor.size();
+    if (start != std::string::npos && end < unit.size() && unit[end] != '/' && unit[end] != '_')
+      return unit.insert(end, "*");
+  }
+  return unit;
+}
+
 GpuMetric cupti_base_metric(const CuptiHost& host, const char* name, std::size_t type) {
   const auto about =
       host.cupti().call(cupti::HostGetMetricProperties{.host = host.handle(), .name = name});
   GpuMetric metric{.group = cupti_text(about.hardware_unit),
                    .name = name,
                    .description = cupti_text(about.description),
-                   .unit = cupti_text(about.unit),
+                   .unit = with_factors_apart(cupti_text(about.unit)),
                    .backend = "cupti",
                    .vendor_type = std::string{cupti_type_names.at(type)}};
   if (metric.group.empty()) metric.group = "other";

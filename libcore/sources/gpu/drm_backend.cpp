@@ -74,6 +74,8 @@ long double read_drm_number(const Sysroot& root, const std::string& path, const 
   const std::int64_t number = parse_signed(text).value_or(INT64_MIN);
   if (kind.metric == "pcie.lanes" && (number == 0 || number == 255))
     throw GpuLacks{"the device has no PCIe link of a known width"};
+  if (kind.metric == "device.power_limit" && number == 0)
+    throw GpuLacks{"the device's power limit is switched off"};
   // Firmware marks "no value" by setting all bits, which the driver then scales.
   const bool marked = kind.metric == "device.temperature" ? number < -273000 || number >= 65535000
                       : path.ends_with("percent")         ? number < 0 || number > 100
