@@ -89,8 +89,9 @@ void ProgramReport::add_counters(Header& header, Slice& totals) const {
 
 void ProgramReport::add_region(const RegionSheet::Row& row, std::size_t calls,
                                Slice& totals) const {
-  static const Value& never_ended = immortal(unavailable(
-      {"its thread was killed, or was still running, before any call of the region had ended"}));
+  static const Value& never_ended =
+      immortal(unavailable({"its thread was killed, called exec or was still running, before any "
+                            "call of the region had ended"}));
   static const Value& not_entered =
       immortal(unavailable({"no call of the region ended in this run of the command"}));
   const std::size_t part = totals.parts.size();
@@ -146,7 +147,8 @@ void ProgramReport::extend(Header& header, Slice& totals, Notes& notes) const {
     notes.push_back(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")));
   if (std::ranges::any_of(rows, &RegionSheet::Row::cut_short)) {
     notes.emplace_back(
-        "A thread was killed inside a region, or was still running there at the end. That call is "
+        "A thread was killed inside a region, called exec there, or was still there at the end. "
+        "That call is "
         "among the region's calls, but not in its other values, which are marked with !.");
   }
 }

@@ -2,6 +2,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <utility>
 
 #include "metrics/formula.h"
 #include "os/text.h"
@@ -39,6 +40,7 @@ class FormulaParser {
     Op op;
     int precedence;
   };
+  static constexpr int comparing = 3;
   static constexpr std::array operators{
       Operator{"||", Op::logical_or, 1}, Operator{"&&", Op::logical_and, 2},
       Operator{"==", Op::equal, 3},      Operator{"!=", Op::not_equal, 3},
@@ -112,11 +114,15 @@ class FormulaParser {
 
   void binary(int lowest) {
     unary();
+    bool compared = false;
     while (true) {
       const auto found = std::ranges::find_if(operators, [&](const Operator& each) {
         return each.precedence >= lowest && take(each.sign);
       });
       if (found == operators.end()) return;
+      // C and Python would read a < b < c differently.
+      if (std::exchange(compared, found->precedence == comparing) && compared)
+        refuse("comparisons do not chain, so write a < b && b < c");
       binary(found->precedence + 1);
       emit(found->op);
     }

@@ -24,6 +24,15 @@ std::string default_event_list(TargetKind kind) {
          ",page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses";
 }
 
+void refuse_metric_or_group(const std::string& name) {
+  if (is_default_metric(name))
+    throw UsageError{fmt::format("unknown event '{}': it is a metric", name),
+                     "ask for it with --metric " + name};
+  if (names_group(name))
+    throw UsageError{fmt::format("unknown event '{}': it is a group", name),
+                     "ask for it with -g " + name};
+}
+
 }  // namespace
 
 bool is_default_metric(std::string_view name) {
@@ -59,7 +68,10 @@ void Selector::add_events(const std::string& list) {
       continue;
     }
     Events events = binder_.resolve_events(name);
-    if (events.empty()) binder_.refuse_unknown("event", name, {});
+    if (events.empty()) {
+      refuse_metric_or_group(name);
+      binder_.refuse_unknown("event", name, {});
+    }
     for (Event& event : events) {
       claim_name(event.name, has_wildcard(name) ? event.name : name);
       const bool weak = event.grouping && event.grouping->weak;
@@ -137,6 +149,7 @@ void Selector::add_group(const Group& group) {
     if (needless) continue;
     selection.shown.push_back(item);
     metrics_.try_emplace(lowercase(each.name), item);
+    with_groups_.try_emplace(lowercase(group.name + "." + each.name), item);
   }
   for (const GroupVerdict& each : group.verdicts) {
     add({.formula = each.condition, .role = Metric::Role::verdict, .help = each.text}, each.line);
@@ -158,6 +171,10 @@ void Selector::add_metric(const std::string& assignment) {
     const Formula formula{assignment.substr(equals + 1)};
     for (const auto& operand : formula.operands()) {
       if (is_default_metric(operand)) require_default_metric(lowercase(operand));
+      // A quantity such as l2.misses comes before a group's metric.
+      const auto of_group = with_groups_.find(lowercase(operand));
+      if (of_group != with_groups_.end() && !binder_.resolve_quantity(operand))
+        metrics_.insert(*of_group);
     }
     if (const auto earlier = metrics_.find(lowercase(name));
         earlier != metrics_.end() && binder_.selection().metrics[earlier->second.index].beside)

@@ -48,6 +48,8 @@ class Selector {
   std::map<std::string, std::string> group_files_;
   // The metrics that a one-off metric can name.
   Binder::Locals metrics_;
+  // The groups' metrics again, as GROUP.NAME.
+  Binder::Locals with_groups_;
 };
 
 }  // namespace pm

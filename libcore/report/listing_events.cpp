@@ -44,6 +44,8 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
       text += "\n" + styled(entry->source, Style::bold, colour) + "\n";
     std::string name = entry->offer.name;
     std::string description = entry->offer.description;
+    if (!entry->offer.unit.empty())
+      description += fmt::format("{}[{}]", description.empty() ? "" : " ", entry->offer.unit);
     auto next = entry + 1;
     if (const std::string prefix = folded ? folding_prefix(*entry) : ""; !prefix.empty()) {
       next = std::find_if(entry, events.end(), [&](const EventEntry& other) {

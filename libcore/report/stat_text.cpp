@@ -15,11 +15,10 @@ Scaled value_text(const Value& value, const Definition& definition) {
   const bool is_tally = definition.is_count || (number == std::floor(number) && !definition.beside);
   if (definition.unit == "share") {
     text = {fmt::format("{:.2f}", number * 100), "%"};
-  } else if (definition.unit.empty() && definition.is_count && std::abs(number) < 100 &&
+  } else if (definition.unit.empty() && definition.is_count && std::abs(number) < 1000 &&
              number != std::floor(number)) {
     // A mean of 0.4 is not "nothing happened".
-    text = {std::abs(number) < 0.01 ? fmt::format("{:.1g}", number)
-                                    : fmt::format("{:.2f}", number)};
+    text = {std::abs(number) < 1 ? fmt::format("{:.3g}", number) : fmt::format("{:.2f}", number)};
   } else if (const Number size = std::abs(value.number);
              definition.unit.empty() && size <= UINT64_MAX && (is_tally || size >= 10000)) {
     const auto whole = static_cast<std::uint64_t>(size);

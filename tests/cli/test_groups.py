@@ -147,3 +147,10 @@ def test_modifiers_that_differ_in_case_are_different_events():
 def test_tick_based_ratios_are_not_given_for_an_instant():
     result = stat("-g", "SCHED", "true")
     assert result["elapsed"] >= 0.08 or "too short" in result.reason("machine_cpus_busy")
+
+
+def test_names_that_belong_to_other_flags_and_groups():
+    result = stat("-g", "OS", "-e", "proc::*-bytes", "--metric", "twice=2 * OS.fault_rate", "true")
+    assert result["twice"] == pytest.approx(2 * result["fault_rate"])
+    assert result.record("proc::read-bytes")["unit"] == result.record("proc::write-bytes")["unit"] == "B"
+    assert "--metric ipc" in refusal("-e", "ipc", "true") and "-g OS" in refusal("-e", "OS", "true")

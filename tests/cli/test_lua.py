@@ -195,3 +195,12 @@ def test_likwids_failures_are_negative_numbers_with_a_reason():
 def test_likwid_says_why_it_may_not_count_cpus():
     process = lua('likwid.init(1, {first}); assert(likwid.addEventSet("cpu-clock") < 0)', (RESTRICTED, "nobody"))
     assert "perf_event_paranoid" in process.stderr
+
+
+@needs_perf
+def test_sets_that_are_left_to_the_collector_do_not_use_up_the_descriptors():
+    lua("""
+        local data = {}
+        for i = 1, 1e5 do data[i] = i end
+        for _ = 1, 400 do assert(pm.event_set("page-faults"):start():stop()[1]) end
+        """, before=("prlimit", "--nofile=256:256"))

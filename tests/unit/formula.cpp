@@ -109,7 +109,7 @@ TEST_CASE("estimated and unavailable propagate, but only from what is used") {
 TEST_CASE("a bad formula is refused with its column") {
   CHECK_THROWS_WITH(Formula{"a + * b"}, doctest::Contains("column 5"));
   for (const char* bad : {"", "a +", "(a", "a)", "a b", "{a", "{}", "min(a)", "sqrt(a)", "a ? b",
-                          "1e999", "a = b", "1 if a"}) {
+                          "1e999", "a = b", "1 if a", "1 < a < 2", "a == b + 1 > c"}) {
     CAPTURE(bad);
     CHECK_THROWS_AS(Formula{bad}, UsageError);
   }

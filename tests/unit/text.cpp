@@ -12,6 +12,7 @@
 #include "report/escape.h"
 #include "report/layout.h"
 #include "report/stat_live.h"
+#include "report/stat_text.h"
 #include "report/units.h"
 
 namespace pm {
@@ -94,6 +95,12 @@ TEST_CASE("JSON values know their lines") {
   CHECK_THROWS_WITH(JsonDocument("{\n\"a\" 1}", "f"), doctest::Contains("f:2: this is not JSON"));
   CHECK_THROWS_WITH(JsonDocument(std::string(100000, '['), "f"),
                     doctest::Contains("nests over 32"));
+}
+
+TEST_CASE("a count that is not whole keeps three digits") {
+  for (const auto& [number, text] :
+       {std::pair{0.0149, "0.0149"}, {1.49e-7, "1.49e-07"}, {123.456, "123.46"}})
+    CHECK(value_text(counted(number), {.is_count = true}).number == text);
 }
 
 }  // namespace pm

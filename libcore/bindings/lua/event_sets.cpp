@@ -33,6 +33,9 @@ int open_lua_set(lua_State* lua) {
   const lua_Integer pid = luaL_optinteger(lua, 2, 0);
   luaL_argcheck(lua, pid >= 0 && pid <= INT_MAX, 2, "no process id");
   const char* cpus = luaL_optstring(lua, 3, nullptr);
+  // The collector sees only a pointer, and would let unused sets take all descriptors.
+  constexpr int set_weight_kib = 256;
+  if (lua_gc(lua, LUA_GCISRUNNING) != 0) lua_gc(lua, LUA_GCSTEP, set_weight_kib);
   void** place = push_lua_handle(lua, lua_set_type, close_lua_set);
   pm_event_set* set = nullptr;
   const int status = cpus != nullptr ? pm_event_set_open_cpus(&set, names, cpus)

@@ -19,9 +19,11 @@ bool has_seccomp_filter() { return ::prctl(PR_GET_SECCOMP) > 0; }
 
 // The kernel refuses unknown flags before it looks at any permission.
 bool kernel_answers() {
-  // A shortage is no refusal, and is reported by the call that it hinders.
-  return ::syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) < 0 &&
-         (errno == EINVAL || errno == EINTR || errno == EMFILE || errno == ENOMEM);
+  if (::syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) >= 0) return false;
+  // A shortage or a fault is no refusal, and is reported by the call that it hinders. A filter can
+  // give any error.
+  if (errno == EINVAL || errno == EINTR || errno == EMFILE || errno == ENOMEM) return true;
+  return errno != ENOSYS && errno != EPERM && errno != EACCES && !has_seccomp_filter();
 }
 
 SyscallState probe_syscall() {

@@ -67,18 +67,24 @@ class ProcSource final : public Source {
 
   Events resolve(const std::string& name) override {
     const std::string typed = lowercase(name);
-    const auto found = std::ranges::find_if(proc_events, [&](const ProcEvent& event) {
-      return typed.starts_with("proc::") ? typed.substr(6) == event.name
-                                         : std::ranges::count(event.aliases, typed) > 0;
-    });
-    if (found == proc_events.end()) return {};
-    return {Event{
-        .name = name,
-        .canonical = fmt::format("proc::{}", found->name),
-        .unit = std::string{found->unit},
-        .scale = found->unit == "s" ? 1e-9 : 1,
-        .aggregate = found->account == Account::max_rss_bytes ? Aggregate::max : Aggregate::sum,
-        .detail = found->account}};
+    const bool prefixed = typed.starts_with("proc::");
+    const bool wildcard = prefixed && has_wildcard(typed);
+    Events events;
+    for (const ProcEvent& each : proc_events) {
+      const bool named = wildcard   ? matches_glob(typed.substr(6), std::string{each.name})
+                         : prefixed ? typed.substr(6) == each.name
+                                    : std::ranges::count(each.aliases, typed) > 0;
+      if (!named) continue;
+      const std::string canonical = fmt::format("proc::{}", each.name);
+      events.push_back(
+          {.name = wildcard ? canonical : name,
+           .canonical = canonical,
+           .unit = std::string{each.unit},
+           .scale = each.unit == "s" ? 1e-9 : 1,
+           .aggregate = each.account == Account::max_rss_bytes ? Aggregate::max : Aggregate::sum,
+           .detail = each.account});
+    }
+    return events;
   }
 
   std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,
