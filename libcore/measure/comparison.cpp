@@ -162,8 +162,9 @@ class Comparer {
       stores_[command].add({.run = comparison_.runs}, {entry->second, 0, value});
     }
     for (const auto& note : result.outcome.notes) {
-      // Regions are not compared.
-      if (!contains(note, "region") && std::ranges::count(comparison_.notes, note) == 0)
+      // Regions are not compared, but application counters can be.
+      const bool of_regions = contains(note, "region") && !contains(note, "regions and counters");
+      if (!of_regions && std::ranges::count(comparison_.notes, note) == 0)
         comparison_.notes.push_back(note);
     }
   }

@@ -51,6 +51,11 @@ void Pile::add(std::size_t member, const Slice& slice) {
     const bool common = part.split == Split::none || part.split == Split::codelet;
     rows.push_back(common ? std::optional{row_for(part)} : std::nullopt);
   }
+  std::map<std::size_t, std::size_t> devices;
+  for (const Record& record : slice.records) {
+    if (slice.parts[record.part].split == Split::device && record.value.available())
+      ++devices[record.definition];
+  }
   for (const Record& record : slice.records) {
     if (!rows[record.part]) continue;
     Row& row = rows_[*rows[record.part]];
@@ -63,6 +68,11 @@ void Pile::add(std::size_t member, const Slice& slice) {
       continue;
     }
     heap.shares.push_back({value.number, member});
+    const auto own_devices = devices.find(record.definition);
+    if (own_devices != devices.end() && record.part == 0) {
+      heap.devices += own_devices->second;
+      heap.sum_over_devices += value.number * static_cast<Number>(own_devices->second);
+    }
     if (value.status == Status::estimated)
       heap.coverage = std::min(heap.coverage.value_or(1), value.coverage);
     if (heap.warning == nullptr) heap.warning = record.warning;
@@ -113,9 +123,12 @@ Record Pile::total(std::size_t part, std::size_t index, const Definition& defini
   const Heap& heap = rows_[part].heaps.at(index);
   if (auto gap = gap_in(rows_[part], heap, definition))
     return {.definition = index, .value = unavailable(std::move(*gap))};
+  const Number number = definition.over_devices == Aggregate::mean && heap.devices > 0
+                            ? heap.sum_over_devices / static_cast<Number>(heap.devices)
+                            : combined_number(definition, heap.shares);
   return {.definition = index,
-          .value = {heap.coverage ? Status::estimated : Status::counted,
-                    combined_number(definition, heap.shares), heap.coverage.value_or(1)},
+          .value = {heap.coverage ? Status::estimated : Status::counted, number,
+                    heap.coverage.value_or(1)},
           .warning = heap.warning};
 }
 

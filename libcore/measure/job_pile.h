@@ -40,6 +40,9 @@ class Pile {
   };
   struct Heap {
     std::vector<Share> shares;
+    // For a mean in which each GPU has the same weight, however many its host has.
+    std::size_t devices = 0;
+    Number sum_over_devices = 0;
     std::optional<double> coverage;
     const char* warning = nullptr;
     // The first problem, and the members that have one.

@@ -5,6 +5,7 @@
 #include "measure/live_set.h"
 #include "os/text.h"
 #include "pm/error.h"
+#include "sources/reasons.h"
 
 namespace pm {
 namespace {
@@ -68,9 +69,13 @@ void LiveSet::accumulate(pm_value* sums) {
     const pm_value& more = last_values_[i];
     if (sum.reason == no_turn_yet) sum = {};
     if (sum.status == PM_UNAVAILABLE) continue;
+    const bool has_no_rate = more.status == PM_ESTIMATED && more.coverage == 0;
     if (more.status == PM_UNAVAILABLE) {
       sum = more;
-    } else if (more.status == PM_ESTIMATED && more.coverage == 0) {
+    } else if (has_no_rate && state_ == State::stopped) {
+      // No later stretch can make up for it.
+      sum = absent(reasons::no_turn);
+    } else if (has_no_rate) {
       held_back_[i] = sum_of_stretches(held_back_[i], more);
       sum.coverage = sum.status == PM_COUNTED ? 0 : sum.coverage;
       sum.status = PM_ESTIMATED;

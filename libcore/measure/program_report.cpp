@@ -148,8 +148,8 @@ void ProgramReport::extend(Header& header, Slice& totals, Notes& notes) const {
   if (std::ranges::any_of(rows, &RegionSheet::Row::cut_short)) {
     notes.emplace_back(
         "A thread was killed inside a region, called exec there, or was still there at the end. "
-        "That call is "
-        "among the region's calls, but not in its other values, which are marked with !.");
+        "That call is among the region's calls, but not in its other values, which are marked with "
+        "!.");
   }
 }
 

@@ -63,10 +63,10 @@ bool has_own_process_ids() {
          contains(*first, "SLURM_PROCID=");
 }
 
-std::string with_before_extension(std::string path, const std::string& text) {
-  const std::size_t start = path.rfind('/') + 1;
-  const std::size_t dot = path.rfind('.');
-  return path.insert(dot == std::string::npos || dot <= start ? path.size() : dot, text);
+std::string with_rank_before_extension(std::string pattern) {
+  const std::size_t start = pattern.rfind('/') + 1;
+  const std::size_t dot = pattern.rfind('.');
+  return pattern.insert(dot == std::string::npos || dot <= start ? pattern.size() : dot, ".%r");
 }
 
 std::string expanded_for(const std::string& pattern, const std::optional<RankLaunch>& launch) {
@@ -102,7 +102,7 @@ OutputName name_output(const std::optional<std::string>& pattern, const char* se
       contains(used, "r") || (contains(used, "p") && (contains(used, "h") || launch->on_one_host) &&
                               !has_own_process_ids());
   if (distinct || names_a_stream(*name.path)) return name;
-  name.amended = with_before_extension(*pattern, ".%r");
+  name.amended = with_rank_before_extension(*pattern);
   name.path = expanded_for(name.amended, launch);
   return name;
 }
@@ -122,7 +122,7 @@ std::string stamp_of_report(const std::optional<std::string>& path) {
 
 std::string unused_name_beside(const std::string& path) {
   for (int number = 2;; ++number) {
-    std::string name = with_before_extension(path, fmt::format("-{}", number));
+    std::string name = fmt::format("{}.{}", path, number);
     if (!path_exists(name)) return name;
   }
 }

@@ -24,7 +24,7 @@ void clear_earlier_report(const OutputName& name);
 
 // It changes whenever the file is written. Empty for a stream, and where there is no report.
 std::string stamp_of_report(const std::optional<std::string>& path);
-// run-2.json for run.json, or the next number that is free.
+// run.json.2 or the next that is free, which a later merge of *.json will not take for a rank's.
 std::string unused_name_beside(const std::string& path);
 
 }  // namespace pm

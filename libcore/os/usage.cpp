@@ -105,18 +105,10 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   usage[Account::minor_faults] = own(10) + reaped(11);
   usage[Account::major_faults] = own(12) + reaped(13);
   usage[Account::faults] = own(10) + reaped(11) + own(12) + reaped(13);
-  const std::uint64_t ticks = own(14) + own(15);
-  const std::uint64_t cpu_ns = process_cpu_ns(pid).value_or(ticks * tick_ns());
-  // /proc rounds both times down to ticks. What that loses is shared out as the ticks are.
-  const std::uint64_t lost_ns =
-      std::min(cpu_ns - std::min(cpu_ns, ticks * tick_ns()), 2 * tick_ns());
-  const auto time_ns = [&](std::size_t number) {
-    const std::uint64_t regained_ns = ticks == 0 ? 0 : lost_ns * own(number) / ticks;
-    return (own(number) + reaped(number + 2)) * tick_ns() + std::min(regained_ns, tick_ns());
-  };
-  usage[Account::user_ns] = time_ns(14);
-  usage[Account::system_ns] = time_ns(15);
-  usage[Account::cpu_ns] = cpu_ns + (reaped(16) + reaped(17)) * tick_ns();
+  usage[Account::user_ns] = (own(14) + reaped(16)) * tick_ns();
+  usage[Account::system_ns] = (own(15) + reaped(17)) * tick_ns();
+  usage[Account::cpu_ns] = process_cpu_ns(pid).value_or((own(14) + own(15)) * tick_ns()) +
+                           (reaped(16) + reaped(17)) * tick_ns();
   // A process that is ending has no memory left to report, and /proc has no peak of reaped
   // children.
   if (detail.peak && reaped(11) == 0) {

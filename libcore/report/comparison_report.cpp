@@ -138,13 +138,10 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
                               {Align::right},   {Align::left},  {Align::left},  {Align::left, 1}};
   text += lay_out(columns, rows, colour);
   text += footnotes.text(width, colour);
-  if (comparison.runs >= least_rounds_to_judge)
-    text +=
-        "\n" +
-        paragraph(" ",
-                  "A ratio is the geometric mean of the rounds' ratios, so one slow run moves it "
-                  "less than the means. The intervals hold all together, with 95 % confidence.",
-                  width);
+  const char* method =
+      "For values above zero, a ratio is the geometric mean of the rounds' ratios. The intervals "
+      "hold all together, with 95 % confidence.";
+  if (comparison.runs >= least_rounds_to_judge) text += "\n" + paragraph(" ", method, width);
   for (const auto& note : comparison.notes) text += "\n" + paragraph(" ", note, width);
   return text + "\n";
 }

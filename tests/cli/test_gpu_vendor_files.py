@@ -154,6 +154,6 @@ def test_a_metrics_suffixes_and_passes():
 def test_products_and_units_as_people_write_them():
     assert chip("H100", "-m", "sm__warps_active")["metrics"][0]["unit"] == "gpc_cycle*warp"
     for product, name in (("RTX 4070 Ti SUPER", "AD103"), ("NVIDIA RTX 6000 Ada Generation", "AD102"),
-                          ("Quadro RTX 6000", "TU102")):
+                          ("Quadro RTX 6000", "TU102"), ("Quadro GV100", "GV100")):
         assert chip(product, "-g", "dram")["chip"] == name
     assert "give the chip" in run(GPU, "--chip", "RTX 4090 Laptop GPU").stderr

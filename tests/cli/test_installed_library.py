@@ -185,6 +185,6 @@ def test_a_plug_ins_own_report_does_not_replace_the_programs(build, tmp_path):
         '((void (*)(void))dlsym(dlopen(argv[argc - 1], RTLD_NOW), "work"))(); return pm_region_end("out"); }\n')
     process = run(build(tmp_path / "outer.c"), build(tmp_path / "inner.c", "-shared", "-fPIC"), cwd=tmp_path,
                   env={"PM_EVENTS": "page-faults", "PM_OUTPUT": "run.json"})
-    reports = [Result(json.loads((tmp_path / name).read_text())) for name in ("run.json", "run-2.json")]
+    reports = [Result(json.loads((tmp_path / name).read_text())) for name in ("run.json", "run.json.2")]
     assert sorted(name for each in reports for name in each.split("calls", "region")) == ["in", "out"]
-    assert "run-2.json" in process.stderr
+    assert "run.json.2" in process.stderr

@@ -394,7 +394,7 @@ def test_misuse(job):
     assert '"rank" must be below 2' in refusal("--from", "-", input=json.dumps(rank(2, 2)))
 
 
-@pytest.mark.parametrize("over_devices, of_host, of_job", [("sum", 600, 1000), ("mean", 200, 300), ("max", 300, 400)])
+@pytest.mark.parametrize("over_devices, of_host, of_job", [("sum", 600, 1000), ("mean", 200, 250), ("max", 300, 400)])
 def test_levels_of_gpus_combine_as_in_one_run(merge, tmp_path, over_devices, of_host, of_job):
     def watching(number, host, *watts):
         whole = {"sum": sum, "mean": statistics.mean, "max": max}[over_devices](watts)

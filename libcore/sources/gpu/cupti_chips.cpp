@@ -48,9 +48,10 @@ std::string nvidia_chip_for(const std::string& typed) {
   std::string spaced;
   const std::string plain = replaced(replaced(text, "RTX", " "), " SFF", "");
   for (const std::string_view word : words(plain)) spaced += fmt::format(" {}", word);
-  for (const char* suffix : {" TI", " SUPER", " ADA"})
-    spaced = replaced(spaced, suffix, suffix + 1);
-  spaced = replaced(replaced(spaced, "PRO ", "PRO"), "QUADRO ", "QUADRO");
+  for (const char* suffix : {" TI", " SUPER"}) spaced = replaced(spaced, suffix, suffix + 1);
+  // Several generations have a 6000, so those are tried with the word beside them first.
+  spaced = replaced(replaced(replaced(spaced, " ADA", "ADA"), "PRO ", "PRO"), "QUADRO ", "QUADRO") +
+           spaced;
   if (contains(spaced, "LAPTOP") || contains(spaced, "MOBILE")) {
     throw UsageError{
         fmt::format("the laptop GPU '{}' need not have the chip of its namesake", typed),

@@ -68,7 +68,8 @@ class AccountingMeter : public Meter {
     for (AccountEntry& entry : entries_) {
       if (is_due(entry)) samples.push_back(advance(entry, within_cpu_time(entry, usage)));
     }
-    last_cpu_ns_ = usage[Account::cpu_ns];
+    // It can fall, as a reaped child's time is rounded down to ticks.
+    last_cpu_ns_ = std::max(last_cpu_ns_, usage[Account::cpu_ns]);
   }
 
  protected:
