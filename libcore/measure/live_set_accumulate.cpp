@@ -19,6 +19,19 @@ pm_value sum_of_stretches(const pm_value& sum, const pm_value& more) {
           nullptr, std::max(sum.status, more.status)};
 }
 
+void require_only_sums(const Selection& selection) {
+  for (const Item each : selection.shown) {
+    const bool adds_up = each.kind == Item::Kind::event
+                             ? selection.events[each.index].aggregate == Aggregate::sum
+                             : selection.metrics[each.index].role == Metric::Role::quantity ||
+                                   selection.metrics[each.index].formula.text() == "time";
+    if (adds_up) continue;
+    throw UsageError{
+        fmt::format("'{}' is a ratio or a level, which do not add up", selection.name_of(each)),
+        "accumulate a set of its events, or read without resetting"};
+  }
+}
+
 }  // namespace
 
 // Zero if its counter cannot be multiplexed.
@@ -41,16 +54,7 @@ void LiveSet::share_out_stretch() {
 
 void LiveSet::accumulate(pm_value* sums) {
   require_own_process();
-  for (const Item each : selection_.shown) {
-    const bool adds_up = each.kind == Item::Kind::event
-                             ? selection_.events[each.index].aggregate == Aggregate::sum
-                             : selection_.metrics[each.index].role == Metric::Role::quantity ||
-                                   selection_.metrics[each.index].formula.text() == "time";
-    if (adds_up) continue;
-    throw UsageError{
-        fmt::format("'{}' is a ratio or a level, which do not add up", selection_.name_of(each)),
-        "accumulate a set of its events, or read without resetting"};
-  }
+  require_only_sums(selection_);
   if (state_ == State::idle)
     throw UsageError{"the event set has not been started", "start it first"};
   if (state_ == State::running) {

@@ -79,8 +79,15 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
     if (events[i].pass == number) selected.push_back(i);
   }
   const auto spare = reserve_descriptors(spare_descriptors);
-  meters_ = stage.catalog.open(events, selected, target, notes);
-  quick_meters_ = std::ranges::count(meters_, false, &Meter::is_slow);
+  std::vector<std::size_t> quick;
+  std::vector<std::size_t> slow;
+  for (const std::size_t index : selected)
+    (is_slow_source(events[index].source) ? slow : quick).push_back(index);
+  // perf comes last, as it takes all the descriptors that are left.
+  Meters slow_meters = stage.catalog.open(events, slow, target, notes);
+  meters_ = stage.catalog.open(events, quick, target, notes);
+  quick_meters_ = meters_.size();
+  std::ranges::move(slow_meters, std::back_inserter(meters_));
   if (link_) link_->plan_regions(events, selected, target, stage.catalog.machine());
 }
 

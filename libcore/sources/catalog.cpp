@@ -35,6 +35,7 @@ Events Catalog::resolve(const std::string& name) {
 
 void Catalog::open_selected(Events& events, const std::vector<std::size_t>& selected,
                             const Target& target, Meters& meters) {
+  Meters slow;
   for (const auto& source : sources_) {
     std::vector<std::size_t> own;
     const std::string name = source->name();
@@ -43,11 +44,9 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
     });
     if (own.empty()) continue;
     auto meter = source->open(events, own, target);
-    if (!meter) continue;
-    const auto place =
-        meter->is_slow() ? meters.end() : std::ranges::find(meters, true, &Meter::is_slow);
-    meters.insert(place, std::move(meter));
+    if (meter) (is_slow_source(name) ? slow : meters).push_back(std::move(meter));
   }
+  std::ranges::move(slow, std::back_inserter(meters));
 }
 
 Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Target& target,

@@ -12,6 +12,9 @@ namespace pm {
 
 using Meters = std::vector<std::unique_ptr<Meter>>;
 
+// A GPU's driver or a pmcd can be slow to answer, which must not delay the other sources.
+inline bool is_slow_source(const std::string& name) { return name == "gpu" || name == "pcp"; }
+
 class Catalog {
  public:
   explicit Catalog(Machine& machine);
@@ -23,8 +26,7 @@ class Catalog {
   Events resolve(const std::string& name);
 
   // Each selected event ends up in a meter, in its stand-in's meter, or with a problem. The meters
-  // refer to this catalog, and the slow ones come last. `notes` says which stand-ins count, and
-  // why.
+  // refer to this catalog. `notes` says which stand-ins count, and why.
   Meters open(Events& events, std::vector<std::size_t> selected, const Target& target,
               Notes& notes);
 

@@ -55,9 +55,6 @@ class Meter {
  public:
   virtual ~Meter() = default;
 
-  // A GPU's driver or a pmcd can be slow to answer, which must not delay the other meters.
-  [[nodiscard]] virtual bool is_slow() const { return false; }
-
   virtual void start() = 0;
   // How often poll() must be called, also before start(); zero for never.
   [[nodiscard]] virtual Duration poll_period() const { return {}; }

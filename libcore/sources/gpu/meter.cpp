@@ -34,8 +34,6 @@ class GpuMeter final : public Meter {
  public:
   explicit GpuMeter(Gpus& gpus) : gpus_{gpus} {}
 
-  [[nodiscard]] bool is_slow() const override { return true; }
-
   void want(std::size_t event, const std::string& name, const GpuEvent& wanted) {
     Series& series = series_.emplace_back(Series{event, name});
     for (std::size_t device = 0; device < gpus_.devices().size(); ++device) {

@@ -87,8 +87,6 @@ class PcpMeter final : public Meter {
  public:
   explicit PcpMeter(std::shared_ptr<PcpConnection> pmcd) : pmcd_{std::move(pmcd)} {}
 
-  [[nodiscard]] bool is_slow() const override { return true; }
-
   void add(std::size_t event, const PcpName& name) {
     const auto metric = pmcd_->metric(name.metric);
     PcpTrack track{.event = event, .is_counter = metric && metric->is_counter};
