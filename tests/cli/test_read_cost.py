@@ -12,6 +12,10 @@ BENCH = tool("pm-bench")
 PROGRAM = str(BUILD / "tests" / "with_event_sets")
 
 
+def test_a_set_can_be_opened_before_main():
+    assert run(PROGRAM, "early", env={"EARLY_EVENTS": "software/config=2/"}).stdout == "software/config=2/\n"
+
+
 def test_without_arguments_it_prints_the_heading():
     process = run(BENCH)
     assert (process.returncode, process.stdout, process.stderr) == (0, "Initialize, Event Read Avg uS\n", "")

@@ -9,6 +9,17 @@ namespace {
 
 std::atomic<long> allocations = 0;
 
+// It is made before any static of the library's.
+const std::string early_name = []() noexcept -> std::string {
+  const char* names = std::getenv("EARLY_EVENTS");
+  pm_event_set* set = nullptr;
+  if (names == nullptr) return "";
+  std::string found =
+      pm_event_set_open(&set, names) < 0 ? pm_last_error() : pm_event_set_name(set, 0);
+  pm_event_set_close(set);
+  return found;
+}();
+
 const char* events_to_test() { return std::getenv("TEST_EVENTS"); }
 
 void print_values(const pm::EventValues& values) {
@@ -143,7 +154,7 @@ void sleeps(const Numbers& numbers) {
 
 }  // namespace
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef PM_SANITIZED
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
   ++allocations;
   return std::malloc(bytes);
@@ -163,6 +174,7 @@ int main(int argc, char** argv) {
                        {"accumulates", accumulates},
                        {"sleeps", sleeps},
                        {"pages", pages},
+                       {"early", [](const Numbers&) { std::puts(early_name.c_str()); }},
                        {"allocations", count_allocations}},
                       argc, argv);
 }

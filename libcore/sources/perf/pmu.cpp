@@ -8,7 +8,8 @@
 namespace pm {
 namespace {
 
-const std::string devices_folder = "/sys/bus/event_source/devices/";
+// Not a std::string: a program's static initializers can get here before ours have run.
+constexpr const char* devices_folder = "/sys/bus/event_source/devices/";
 
 std::string without_instance(const std::string& name) {
   const auto last = name.rfind('_');

@@ -10,7 +10,7 @@
 namespace pm {
 namespace {
 
-const std::string powercap_folder = "/sys/class/powercap/";
+constexpr const char* powercap_folder = "/sys/class/powercap/";
 
 struct Zone {
   std::string folder;
