@@ -2,8 +2,6 @@
 
 #include "measure/live_set.h"
 #include "os/library_lock.h"
-#include "os/suggest.h"
-#include "os/text.h"
 #include "sources/perf/capacity.h"
 
 namespace pm {
@@ -32,18 +30,7 @@ pm_event_set& EventSet::set() const {
 std::size_t EventSet::size() const { return set().size(); }
 const std::string& EventSet::name(std::size_t index) const { return set().name(index); }
 const std::string& EventSet::unit(std::size_t index) const { return set().unit(index); }
-
-std::size_t EventSet::index_of(std::string_view name) const {
-  for (const bool exactly : {true, false}) {
-    for (std::size_t i = 0; i < size(); ++i) {
-      if (exactly ? set_->name(i) == name : equal_ignoring_case(set_->name(i), name)) return i;
-    }
-  }
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < size(); ++i) names.push_back(set_->name(i));
-  throw UsageError{fmt::format("the event set has no value '{}'", name),
-                   did_you_mean(name, names, "it has " + join(names, ", "))};
-}
+std::size_t EventSet::index_of(std::string_view name) const { return set().index_of(name); }
 
 void EventSet::start() { set().start(); }
 void EventSet::reset() { set().reset(); }

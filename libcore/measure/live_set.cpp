@@ -6,6 +6,7 @@
 #include "os/descriptors.h"
 #include "os/immortal.h"
 #include "os/library_lock.h"
+#include "os/suggest.h"
 #include "os/text.h"
 #include "pm/error.h"
 #include "sources/app/thread_cells.h"
@@ -32,6 +33,29 @@ const std::string& LiveSet::unit(std::size_t index) const {
   const Item own = item(index);
   return own.kind == Item::Kind::event ? selection_.events[own.index].unit
                                        : selection_.metrics[own.index].unit;
+}
+
+std::size_t LiveSet::index_of(std::string_view wanted) const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (name(i) == wanted) return i;
+    names.push_back(name(i));
+  }
+  std::vector<std::string> with_groups;
+  for (std::size_t i = 0; i < size_; ++i) {
+    const Item own = item(i);
+    const std::string group =
+        own.kind == Item::Kind::metric ? selection_.metrics[own.index].group + "." : "";
+    if (equal_ignoring_case(names[i], wanted) || equal_ignoring_case(group + names[i], wanted))
+      return i;
+    if (equal_ignoring_case(names[i], group + std::string{wanted})) with_groups.push_back(names[i]);
+  }
+  if (!with_groups.empty()) {
+    throw UsageError{fmt::format("the event set has several values called '{}'", wanted),
+                     "name one of " + join(with_groups, ", ")};
+  }
+  throw UsageError{fmt::format("the event set has no value '{}'", wanted),
+                   did_you_mean(wanted, names, "it has " + join(names, ", "))};
 }
 
 void LiveSet::require_own_process() const {

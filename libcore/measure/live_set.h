@@ -34,6 +34,7 @@ class LiveSet {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const std::string& name(std::size_t index) const;
   [[nodiscard]] const std::string& unit(std::size_t index) const;
+  [[nodiscard]] std::size_t index_of(std::string_view wanted) const;
 
   void start();
   // Each of these two is false where it cannot serve, and the next must. The first makes no call.

@@ -29,6 +29,25 @@ Target target_of(const SetSubject& subject, Machine& machine) {
   return {.kind = TargetKind::process, .pid = ::getpid(), .board = program_board()};
 }
 
+// Values are looked up by name, so a metric that shares its name with another value gets its
+// group's.
+void tell_namesakes_apart(Selection& selection) {
+  const auto is_namesake = [&](Item own, Item other) {
+    if (selection.name_of(own) != selection.name_of(other)) return false;
+    return other.kind != Item::Kind::metric ||
+           selection.metrics[own.index].formula.text() !=
+               selection.metrics[other.index].formula.text() ||
+           events_behind(selection, own) != events_behind(selection, other);
+  };
+  std::vector<Metric*> unclear;
+  for (const Item own : selection.shown) {
+    if (own.kind == Item::Kind::metric && !selection.metrics[own.index].group.empty() &&
+        std::ranges::any_of(selection.shown, [&](Item other) { return is_namesake(own, other); }))
+      unclear.push_back(&selection.metrics[own.index]);
+  }
+  for (Metric* metric : unclear) metric->name = metric->group + "." + metric->name;
+}
+
 Selection select_for_set(std::string_view names, Catalog& catalog, const Target& target) {
   Selector selector{catalog, target};
   std::vector<std::string> events;
@@ -68,6 +87,7 @@ Selection select_for_set(std::string_view names, Catalog& catalog, const Target&
                                  selection.shown.size(), PM_MAX_VALUES),
                      "use several sets"};
   }
+  tell_namesakes_apart(selection);
   return selection;
 }
 

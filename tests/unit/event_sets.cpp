@@ -40,6 +40,16 @@ TEST_CASE("a set counts from its start or reset, and keeps its values once stopp
   CHECK(about_pages(events.read()[0], 0));
 }
 
+TEST_CASE("metrics of one name are told apart by their groups, unless they are the same") {
+  const EventSet events{"IO,MEM,OS,SCHED"};
+  CHECK(events.name(events.index_of("io.read_volume")) == "IO.read_volume");
+  CHECK(events.name(events.index_of("MEM.read_volume")) == "MEM.read_volume");
+  CHECK_THROWS_WITH_AS((void)events.index_of("read_volume"), doctest::Contains{"several values"},
+                       UsageError);
+  CHECK(events.index_of("cpus_busy") == events.index_of("OS.cpus_busy"));
+  CHECK(events.index_of("SCHED.cpus_busy") > events.index_of("OS.cpus_busy"));
+}
+
 TEST_CASE("accumulating adds up and resets") {
   for (const bool whole_process : {false, true}) {
     EventSet events =

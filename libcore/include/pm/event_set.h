@@ -86,7 +86,7 @@ class EventSet {
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] const std::string& name(std::size_t index) const;
   [[nodiscard]] const std::string& unit(std::size_t index) const;
-  // Throws UsageError if there is no such value.
+  // A metric can also be given as GROUP.NAME. Throws UsageError if there is no such value.
   [[nodiscard]] std::size_t index_of(std::string_view name) const;
 
   // Counts from zero.
