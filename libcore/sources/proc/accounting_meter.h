@@ -5,6 +5,7 @@
 
 #include "os/immortal.h"
 #include "os/usage.h"
+#include "sources/proc/late_ticks.h"
 #include "sources/source.h"
 
 namespace pm {
@@ -52,7 +53,7 @@ class AccountingMeter : public Meter {
   void start() override {
     const Usage usage = snapshot();
     for (AccountEntry& entry : entries_) entry.last = usage[entry.account];
-    last_cpu_ns_ = usage[Account::cpu_ns];
+    times_.start(usage);
   }
 
   void stop() override { stopped_ = true; }
@@ -63,13 +64,12 @@ class AccountingMeter : public Meter {
     const bool needed = std::ranges::any_of(entries_, [&](const AccountEntry& entry) {
       return stopped_ || (is_due(entry) && (knows_switches() || !counts_switches(entry.account)));
     });
-    const Usage usage = needed ? snapshot() : Usage{};
+    Usage usage = needed ? snapshot() : Usage{};
     failed_ = needed && !usage[Account::cpu_ns];
+    if (!stopped_) times_.hold_back(usage);
     for (AccountEntry& entry : entries_) {
-      if (is_due(entry)) samples.push_back(advance(entry, within_cpu_time(entry, usage)));
+      if (is_due(entry)) samples.push_back(advance(entry, usage[entry.account]));
     }
-    // It can fall, as a reaped child's time is rounded down to ticks.
-    last_cpu_ns_ = std::max(last_cpu_ns_, usage[Account::cpu_ns]);
   }
 
  protected:
@@ -101,19 +101,8 @@ class AccountingMeter : public Meter {
   }
 
  private:
-  // A tick can arrive late. What an interval's CPU time cannot hold waits for the next one.
-  [[nodiscard]] std::optional<std::uint64_t> within_cpu_time(const AccountEntry& entry,
-                                                             const Usage& usage) const {
-    const auto& now = usage[entry.account];
-    const auto& cpu_ns = usage[Account::cpu_ns];
-    if (stopped_ || !counts_in_ticks(entry.account) || !now || !entry.last || !cpu_ns ||
-        !last_cpu_ns_)
-      return now;
-    return std::min(*now, *entry.last + excess(*cpu_ns, *last_cpu_ns_));
-  }
-
   std::vector<AccountEntry> entries_;
-  std::optional<std::uint64_t> last_cpu_ns_ = 0;
+  LateTicks times_;
   UsageDetail detail_;
   bool stopped_ = false;
   bool failed_ = false;
