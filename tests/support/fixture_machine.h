@@ -67,7 +67,8 @@ class FixtureMachine {
  private:
   static std::string make_folder() {
     std::string name = "/tmp/pm-machine-XXXXXX";
-    return ::mkdtemp(name.data());
+    if (::mkdtemp(name.data()) == nullptr) std::abort();
+    return name;
   }
 
   void add(const std::string& line) const {

@@ -24,7 +24,7 @@ std::vector<std::string> take_reads_and_event(std::vector<std::string>& argument
   auto first = arguments.begin();
   while (first != arguments.end() &&
          (*first == "--csv" || *first == "--json" || first->starts_with("--pcp-host"))) {
-    if (*first++ == "--pcp-host" && first != arguments.end()) ++first;
+    first += *first == "--pcp-host" && first + 1 != arguments.end() ? 2 : 1;
   }
   if (first == arguments.end() || leading_number(trim(*first)).length == 0) return {};
   const auto last = std::find_if(first + 1, arguments.end(),

@@ -84,7 +84,7 @@ class AppMeter final : public Meter {
   void add_samples(const Watched& each, const BoardCounter* counter, const Values& before,
                    Samples& samples) {
     Sample total{.event = each.event, .problem = problem_of(each, counter)};
-    if (total.problem != nullptr) return samples.push_back(total);
+    if (counter == nullptr || total.problem != nullptr) return samples.push_back(total);
     const CounterUse use = counter->use();
     const CounterScope scope = counter->description.scope;
     events_[each.event].aggregate = use == CounterUse::total   ? Aggregate::sum

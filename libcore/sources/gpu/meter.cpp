@@ -59,7 +59,7 @@ class GpuMeter final : public Meter {
         if (track->served()) return false;
         if (telling == nullptr || (telling->lacks() && !track->lacks())) telling = track;
       }
-      events[series.event].problem = telling->refusal();
+      if (telling != nullptr) events[series.event].problem = telling->refusal();
       return true;
     });
     return !series_.empty();

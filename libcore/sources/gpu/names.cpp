@@ -39,7 +39,7 @@ GpuName parse_gpu_name(std::string_view text) {
     throw UsageError{fmt::format("'{}' does not end in a device's number", text),
                      fmt::format("write {0} for all devices, or {0}:1 for the second", parts[0])};
   }
-  name.device = *device;
+  name.device = device;
   return name;
 }
 

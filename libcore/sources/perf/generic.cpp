@@ -14,7 +14,7 @@ struct GenericEvent {
   std::string_view alias;
   std::uint64_t config;
   std::string_view description;
-  std::string_view stand_in{};
+  std::string_view stand_in;
   WithoutKernel without_kernel = WithoutKernel::user_share;
 };
 
@@ -77,7 +77,7 @@ struct CachePart {
   unsigned operations = 0b111;
 };
 
-constexpr std::array caches{
+constexpr std::array cache_parts{
     CachePart{"L1-dcache l1-d l1d l1-data", "level 1 data cache"},
     CachePart{"L1-icache l1-i l1i l1-instruction", "level 1 instruction cache", 0b101},
     CachePart{"LLC", "last-level cache"},
@@ -109,15 +109,17 @@ bool take_spelling(std::string_view& text, std::string_view spellings) {
 std::optional<std::uint64_t> cache_config(std::string_view name) {
   if (!contains(name, "-")) return std::nullopt;
   std::uint64_t cache = 0;
-  while (cache < caches.size() && !take_spelling(name, caches.at(cache).spellings)) ++cache;
-  if (cache == caches.size() || name.empty()) return std::nullopt;
+  while (cache < cache_parts.size() && !take_spelling(name, cache_parts.at(cache).spellings))
+    ++cache;
+  if (cache == cache_parts.size() || name.empty()) return std::nullopt;
   std::uint64_t operation = 0;
   while (operation < 3 && !take_spelling(name, cache_operations.at(operation).spellings))
     ++operation;
   operation %= 3;  // Without one, loads are meant.
   const std::uint64_t miss = take_spelling(name, "misses miss") ? 1 : 0;
   if (miss == 0) take_spelling(name, "refs reference ops access");
-  if (!name.empty() || (caches.at(cache).operations >> operation & 1U) == 0) return std::nullopt;
+  if (!name.empty() || (cache_parts.at(cache).operations >> operation & 1U) == 0)
+    return std::nullopt;
   return cache | operation << 8U | miss << 16U;
 }
 
@@ -204,7 +206,7 @@ std::vector<Offer> generic_offers() {
   std::vector<Offer> offers;
   std::ranges::transform(software_events, std::back_inserter(offers), offer_of);
   std::ranges::transform(hardware_events, std::back_inserter(offers), offer_of);
-  for (const CachePart& cache : caches) {
+  for (const CachePart& cache : cache_parts) {
     for (std::size_t i = 0; i < cache_operations.size(); ++i) {
       if ((cache.operations >> i & 1U) == 0) continue;
       const CachePart& operation = cache_operations.at(i);
