@@ -17,7 +17,10 @@ if(PROJECT_IS_TOP_LEVEL)
                             <set> <span> <string> <variant> <vector> <fmt/core.h>)
 elseif(NOT DEFINED CMAKE_UNITY_BUILD)
   # Nobody edits these files here, and compiling many at a time is several times quicker.
-  set_target_properties(pm_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
+  set_target_properties(pm_core PROPERTIES UNITY_BUILD ON)
+  if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+    set_target_properties(pm_core PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
+  endif()
 endif()
 
 # These hold the paths whose cost a program measures along with its own work. Clang refuses a header that

@@ -75,7 +75,7 @@ def parent(url, tmp_path_factory):
     return Parent(url, tmp_path_factory.mktemp("parent"))
 
 
-STRICT = ("-DPM_WERROR=ON", "-DPM_PCP=OFF")
+STRICT = ("-DPM_WERROR=ON", "-DPM_PCP=OFF", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=144")
 
 
 def test_a_project_in_c_alone_gets_only_the_library(parent, tmp_path):

@@ -5,7 +5,7 @@ from support.stat import stat
 from support.tools import ROOT, SANITIZED, run
 
 PROGRAMS = ROOT / "build-tsan" / "tests"
-# GCC 12's runtime cannot cope with the address randomisation of newer kernels.
+# Older runtimes cannot cope with the address randomisation of newer kernels.
 STEADY = ["setarch", "-R"]
 SCENARIOS = ["with_regions threads 5", "with_regions crowd 40", "with_regions mistakes", "with_regions loops 4 500 10",
              "with_counters threads 8 20000", "with_event_sets threads 8 100"]

@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from support.made_up_machine import made_up_machine
-from support.tools import FIXTURES, ROOT, run, run_json, tool
+from support.tools import FIXTURES, ROOT, SANITIZED, run, run_json, tool
 
 LINUX = FIXTURES / "vendor" / "linux"
 PERFMON = FIXTURES / "vendor" / "perfmon"
@@ -175,6 +175,7 @@ def disagreements(cpu, first, second):
     ("zen4", set()), ("neoverse-n1", set()),
     # libpfm4 has the unit mask 0x01 for these, where Intel has 0x02.
     ("skylakex", {"UOPS_RETIRED_STALL_CYCLES", "UOPS_RETIRED_TOTAL_CYCLES"})])
+@pytest.mark.skipif(SANITIZED, reason="slow there, and the next case reads the same tables")
 def test_linux_tables_agree_with_libpfm4(cpu, known):
     compared, different = disagreements(cpu, REAL_LINUX, "")
     assert compared > 60
