@@ -100,6 +100,11 @@ def test_a_program_and_its_shared_object_make_one_report(build, solver, tmp_path
             assert result.split("calls", "region") == {"outer": 1, "outer/inner": 1} and result["app::solved"] == 7
 
 
+def test_the_library_has_no_static_that_a_programs_own_could_find_unmade(prefix):
+    symbols = succeed("nm", next(prefix.rglob("libpm.a")))
+    assert "pm_region_begin" in symbols and "_GLOBAL__sub_I" not in symbols
+
+
 def test_the_stencil_example(build):
     result = stat(build(ROOT / "examples/stencil.c", "-O2", "-fopenmp", *STRICT), env={"OMP_NUM_THREADS": "2"})
     assert result.split("calls", "region") == {"fill": 1, "sweep": 40} and result.stdout == "0.755229\n"
