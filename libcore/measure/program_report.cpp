@@ -16,6 +16,19 @@ constexpr const char* brief_warning =
 constexpr const char* turns_warning =
     "divided by one thread's time, though its threads ran at different times";
 
+bool ran_in_parallel(const Selection& selection, const Slice& totals) {
+  const auto total = [&](std::size_t definition) -> Number {
+    const auto found = std::ranges::find(totals.records, definition, &Record::definition);
+    const bool known =
+        found != totals.records.end() && found->part == 0 && found->value.available();
+    return known ? found->value.number : 0;
+  };
+  const auto clock = std::ranges::find(selection.events, "task-clock", &Event::canonical);
+  if (clock == selection.events.end() || total(clock->pass) == 0) return false;
+  const auto event = static_cast<std::size_t>(clock - selection.events.begin());
+  return total(selection.passes + event) > 1.2 * total(clock->pass);
+}
+
 }  // namespace
 
 void ProgramReport::collect(const RegionPlan& plan, std::size_t pass, Duration longest,
@@ -134,6 +147,14 @@ void ProgramReport::extend(Header& header, Slice& totals, Notes& notes) const {
   for (const char* warning : {brief_warning, turns_warning}) {
     if (std::ranges::count(totals.records, warning, &Record::warning) > 0)
       notes.push_back(fmt::format("A region's metric that is marked with ! is {}.", warning));
+  }
+
+  if (ran_in_parallel(selection_, totals) &&
+      std::ranges::none_of(rows, &RegionSheet::Row::had_several_threads)) {
+    notes.emplace_back(
+        "Several threads ran at once, but each region counts only the one that entered it. To "
+        "cover "
+        "a parallel loop, begin the region inside it.");
   }
 
   std::vector<std::string> lacking;

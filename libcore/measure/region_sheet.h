@@ -31,6 +31,9 @@ class RegionSheet {
 
     // The longest thread's time is then not the time in which the events happened.
     [[nodiscard]] bool threads_took_turns() const { return last_arrival_ns > first_departure_ns; }
+    [[nodiscard]] bool had_several_threads() const {
+      return first_pass && spent_ns > elapsed_ns[*first_pass].value_or(0);
+    }
     // Time and each group of counters are read in turn, so each covers a little more than the next.
     [[nodiscard]] bool is_brief() const { return spent_ns / 20 < reading_ns; }
   };

@@ -136,6 +136,14 @@ def test_rates_that_would_mislead_carry_a_warning():
     assert SANITIZED or "little longer than reading" in warnings["brief"]
 
 
+def test_a_region_around_parallel_work_says_whom_it_counts():
+    around, inside = (stat(PROGRAM, "beside", entered) for entered in (0, 1))
+    if around["cpus_busy"] <= 1.2:
+        pytest.skip("the threads did not run at once")
+    assert "only the one that entered" in around.notes and "only the one" not in inside.notes
+    assert by_region(around, "task-clock")["outer"] < around["task-clock"] / 2
+
+
 def test_each_process_can_have_a_report_of_its_own(tmp_path):
     run("sh", "-c", f"{PROGRAM} nested; {PROGRAM} nested", env={"PM_GROUP": "OS", "PM_OUTPUT": "%p.txt"}, cwd=tmp_path)
     assert ["inner" in path.read_text() for path in tmp_path.glob("*.txt")] == [True, True]

@@ -10,7 +10,8 @@ namespace {
 std::atomic<long> allocations = 0;
 
 // It is made before any static of the library's.
-const std::string early_name = []() noexcept -> std::string {
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+const std::string early_name = []() -> std::string {
   const char* names = std::getenv("EARLY_EVENTS");
   pm_event_set* set = nullptr;
   if (names == nullptr) return "";

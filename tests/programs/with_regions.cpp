@@ -205,6 +205,16 @@ void in_turn(const Numbers& /*numbers*/) {
   for (int i = 0; i < 50000; ++i) const pm::Region region{"brief"};
 }
 
+// Takes whether the threads enter the region themselves.
+void beside(const Numbers& numbers) {
+  const pm::Region outer{"outer"};
+  in_threads(2, [&](long /*thread*/) {
+    if (numbers.at(0) != 0) pm_region_begin("inner");
+    run_loop(300'000'000);
+    if (numbers.at(0) != 0) pm_region_end("inner");
+  });
+}
+
 void sleeps(const Numbers& numbers) {
   const pm::Region region{"sleep"};
   for (long i = 0; i < numbers.at(0); ++i) ::usleep(1000);
@@ -229,6 +239,7 @@ int main(int argc, char** argv) {
                        {"execs", execs},
                        {"sleeps", sleeps},
                        {"closes", closes},
+                       {"beside", beside},
                        {"in-turn", in_turn}},
                       argc, argv);
 }

@@ -46,7 +46,7 @@ TEST_CASE("metrics of one name are told apart by their groups, unless they are t
   CHECK(events.name(events.index_of("MEM.read_volume")) == "MEM.read_volume");
   CHECK_THROWS_WITH_AS((void)events.index_of("read_volume"), doctest::Contains{"several values"},
                        UsageError);
-  CHECK(events.index_of("cpus_busy") == events.index_of("OS.cpus_busy"));
+  CHECK(events.index_of("cpus_busy") == events.index_of("IO.cpus_busy"));
   CHECK(events.index_of("SCHED.cpus_busy") > events.index_of("OS.cpus_busy"));
 }
 
