@@ -57,11 +57,12 @@ bool ran_undisturbed(const TeamSample& sample) { return sample.running > 0.95; }
 // would tell nothing.
 void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
   constexpr int enough_repeats = 2;
-  for (int repeats = 0; repeats < enough_repeats && trial.spent <= allowance;) {
-    // How many streams keep the most lines on their way from memory depends on the prefetchers.
-    constexpr std::array<std::uint64_t, 3> streams{2, 1, 4};
-    if (trial.ceiling.name == "memory")
-      trial.job.streams = streams.at(trial.samples++ % streams.size());
+  // How many streams keep the most lines on their way from memory depends on the prefetchers.
+  constexpr std::array<std::uint64_t, 3> streams{2, 1, 4};
+  const bool memory = trial.ceiling.name == "memory";
+  for (int repeats = 0; (memory && trial.samples < streams.size()) ||
+                        (repeats < enough_repeats && trial.spent <= allowance);) {
+    if (memory) trial.job.streams = streams.at(trial.samples++ % streams.size());
     const Instant start = Clock::now();
     const TeamSample sample = team.run(trial.job, sample_window);
     trial.spent += Clock::now() - start;
