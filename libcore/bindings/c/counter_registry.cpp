@@ -1,4 +1,5 @@
 // Registering, looking up, listing and listening to application counters, for C.
+#include <algorithm>
 #include <cerrno>
 
 #include "bindings/c/guard.h"
