@@ -121,6 +121,13 @@ def test_default_accounting_is_left_out_of_intervals_that_are_too_short_for_it(i
     assert sum(steps) == pytest.approx(result["proc::user-time"] * in_intervals)
 
 
+def test_an_interval_has_no_more_user_time_than_cpu_time():
+    result = stat("-I", 3, "-e", "proc::user-time,proc::cpu-time", KNOWN, "spin", 100)
+    user, cpu = (list(result.split(name, "time_s").values()) for name in ("proc::user-time", "proc::cpu-time"))
+    assert [pair for pair in zip(user[:-1], cpu) if None not in pair and pair[0] > pair[1] + 1e-9] == []
+    assert result["proc::user-time"] > 0.02
+
+
 def test_an_interval_has_no_more_user_and_system_time_than_cpu_time():
     names = "proc::user-time", "proc::system-time", "proc::cpu-time"
     result = stat("-I", 3, "-e", ",".join(names), "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=500000")
