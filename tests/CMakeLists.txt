@@ -81,6 +81,7 @@ function(pm_add_pytest folder)
 endfunction()
 
 pm_add_pytest(cli)
+pm_add_pytest(released)
 if(NOT PM_SANITIZE)
   pm_add_pytest(vm)
 endif()
