@@ -1,7 +1,7 @@
 # Compiles the HTML report's style sheet into the library, as a string literal.
 
 function(pm_ship_style_sheet target)
-  set(source ${PROJECT_SOURCE_DIR}/libcore/report/html_style.css)
+  set(source ${PROJECT_SOURCE_DIR}/libcore/report/html/style.css)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} css)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/html_style.inc CONTENT "R\"css(@css@)css\"" @ONLY)

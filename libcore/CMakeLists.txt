@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/os/fmt_runtime.cpp$")
+list(FILTER sources EXCLUDE REGEX "/base/fmt_runtime.cpp$")
 list(FILTER sources EXCLUDE REGEX "/bindings/(lua/[^/]*|octave/gateway.cpp)$")
 
 # pm's own code links this, and sees the internal headers. Other projects link pm::core.
@@ -26,13 +26,13 @@ endif()
 # These hold the paths whose cost a program measures along with its own work. Clang refuses a header that
 # was precompiled at another level of optimization.
 if(NOT PM_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  set_source_files_properties(bindings/c/event_sets.cpp bindings/c/regions.cpp measure/event_set.cpp
+  set_source_files_properties(bindings/c/event_sets.cpp bindings/c/regions.cpp runtime/event_set/event_set.cpp
                               bindings/c/counter_values.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(PM_STATIC_RUNTIME)
-  target_sources(pm_core PRIVATE os/fmt_runtime.cpp)
-  set_source_files_properties(os/fmt_runtime.cpp PROPERTIES
+  target_sources(pm_core PRIVATE base/fmt_runtime.cpp)
+  set_source_files_properties(base/fmt_runtime.cpp PROPERTIES
                               SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 

@@ -4,13 +4,13 @@
 #include <cstring>
 #include <functional>
 
-#include "measure/live_set.h"
-#include "measure/program_regions.h"
-#include "os/text.h"
+#include "base/text.h"
+#include "model/reasons.h"
+#include "perf_event/counter.h"
 #include "pm/error.h"
-#include "sources/app/program_board.h"
-#include "sources/perf/counter.h"
-#include "sources/reasons.h"
+#include "runtime/event_set/live_set.h"
+#include "runtime/program_arena.h"
+#include "runtime/regions/program_regions.h"
 
 namespace pm {
 namespace {

@@ -1,16 +1,16 @@
 #include "metrics/binder.h"
 
-#include "metrics/likwid_events.h"
-#include "os/suggest.h"
-#include "os/text.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "metrics/likwid/events.h"
+#include "model/reasons.h"
+#include "perf_event/encoding.h"
+#include "perf_event/permissions.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
-#include "sources/perf/encoding.h"
-#include "sources/perf/generic.h"
-#include "sources/perf/modifiers.h"
-#include "sources/perf/permissions.h"
-#include "sources/perf/tables.h"
-#include "sources/reasons.h"
+#include "sources/perf/names/generic.h"
+#include "sources/perf/names/modifiers.h"
+#include "sources/perf/names/tables.h"
 
 namespace pm {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "metrics/quantities.h"
+#include "metrics/groups/quantities.h"
 #include "metrics/selection.h"
 #include "sources/catalog.h"
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "metrics/copy_names.h"
-#include "os/text.h"
+#include "base/text.h"
+#include "model/copy_names.h"
 
 namespace pm {
 

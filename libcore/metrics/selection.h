@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "metrics/formula.h"
+#include "metrics/formula/formula.h"
 #include "sources/event.h"
 
 namespace pm {

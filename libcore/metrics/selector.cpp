@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "metrics/group_library.h"
-#include "metrics/likwid_group.h"
+#include "base/text.h"
+#include "metrics/groups/library.h"
+#include "metrics/likwid/group.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metrics/binder.h"
-#include "metrics/group.h"
+#include "metrics/groups/group.h"
 
 namespace pm {
 

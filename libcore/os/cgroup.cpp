@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {

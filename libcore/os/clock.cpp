@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

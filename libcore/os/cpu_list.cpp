@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

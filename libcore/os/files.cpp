@@ -9,7 +9,7 @@
 #include <memory>
 #include <string_view>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "os/unique_fd.h"
 #include "pm/error.h"
 

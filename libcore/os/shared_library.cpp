@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

@@ -3,8 +3,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {

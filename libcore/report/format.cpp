@@ -1,6 +1,6 @@
 #include "report/format.h"
 
-#include "os/text.h"
+#include "base/text.h"
 
 namespace pm {
 

@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "measure/result.h"
-#include "os/output.h"
+#include "model/result.h"
+#include "os/output/output.h"
 #include "report/format.h"
-#include "report/html_writer.h"
+#include "report/html/writer.h"
 
 namespace pm {
 

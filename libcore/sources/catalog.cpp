@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "sources/app/source.h"
 #include "sources/gpu/source.h"
 #include "sources/pcp/source.h"

@@ -7,11 +7,11 @@
 #include <mutex>
 #include <set>
 
+#include "base/shipped_files.h"
+#include "base/suggest.h"
+#include "base/text.h"
 #include "os/environment.h"
 #include "os/files.h"
-#include "os/shipped_files.h"
-#include "os/suggest.h"
-#include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {

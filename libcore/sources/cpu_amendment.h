@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "os/json_tree.h"
+#include "base/json_tree.h"
 
 namespace pm {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/shipped_files.h"
+#include "base/suggest.h"
+#include "base/text.h"
 #include "os/cpu_list.h"
-#include "os/shipped_files.h"
-#include "os/suggest.h"
-#include "os/text.h"
 #include "pm/error.h"
 #include "sources/cpu_amendment.h"
 

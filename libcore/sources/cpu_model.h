@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "os/json_tree.h"
+#include "base/json_tree.h"
 
 namespace pm {
 

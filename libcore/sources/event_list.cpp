@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

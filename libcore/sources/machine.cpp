@@ -6,10 +6,10 @@
 #include <array>
 #include <set>
 
+#include "base/text.h"
 #include "os/environment.h"
-#include "os/text.h"
 #include "sources/nominal_clock.h"
-#include "sources/perf/vendor_table.h"
+#include "sources/perf/names/vendor_table.h"
 
 namespace pm {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "perf_event/pmu.h"
 #include "sources/cpu_model.h"
-#include "sources/perf/pmu.h"
 #include "topology/topology.h"
 
 namespace pm {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "model/reading.h"
+#include "model/target.h"
 #include "os/clock.h"
 #include "sources/event.h"
-#include "sources/reading.h"
-#include "sources/target.h"
 
 namespace pm {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "os/text.h"
+#include "base/text.h"
 
 namespace pm {
 

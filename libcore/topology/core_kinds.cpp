@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/text.h"
+#include "base/text.h"
 
 namespace pm {
 namespace {

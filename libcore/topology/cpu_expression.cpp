@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "topology/allowed_cpus.h"
 #include "topology/cpu_expression_syntax.h"
 

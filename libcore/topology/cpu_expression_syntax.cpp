@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "os/text.h"
+#include "base/text.h"
 
 namespace pm {
 namespace {

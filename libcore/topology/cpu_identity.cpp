@@ -8,7 +8,7 @@
 #include <array>
 #include <cstdint>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "os/unique_fd.h"
 
 namespace pm {

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 #include "topology/allowed_cpus.h"
 #include "topology/core_kinds.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/text.h"
 #include "os/cpu_list.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {

@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <functional>
 
+#include "base/text.h"
 #include "os/environment.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "os/unique_fd.h"
 #include "pm/error.h"
 #include "topology/hwloc_import.h"

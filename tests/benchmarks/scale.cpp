@@ -1,6 +1,6 @@
 // Plans and reports 20 events for each CPU of a synthetic machine, and prints the seconds it took.
 //   scale_benchmark CPUS
-#include "measure/records.h"
+#include "counting/records.h"
 #include "report/stat_writers.h"
 #include "support/fixture_machine.h"
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "sources/gpu/cupti_api.h"
+#include "sources/gpu/nvidia/cupti_api.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 using namespace pm::cupti;

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "sources/gpu/nvml_api.h"
+#include "sources/gpu/nvidia/nvml_api.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 using namespace pm::nvml;

@@ -9,12 +9,12 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "measure/schedule.h"
+#include "base/text.h"
+#include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "os/unique_fd.h"
-#include "sources/perf/plan.h"
+#include "sources/perf/counting/plan.h"
 
 namespace pm {
 

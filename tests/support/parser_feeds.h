@@ -1,8 +1,8 @@
 // Feeds arbitrary text to each parser, and on through binding, packing and planning.
 #pragma once
 
-#include "measure/records.h"
-#include "metrics/likwid_file.h"
+#include "counting/records.h"
+#include "metrics/likwid/file.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
 #include "support/fixture_machine.h"

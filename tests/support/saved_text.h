@@ -3,10 +3,10 @@
 
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "os/files.h"
-#include "os/text.h"
-#include "report/saved_result.h"
 #include "report/stat_writers.h"
+#include "saved/result.h"
 
 namespace pm {
 

@@ -1,12 +1,12 @@
-#include "measure/comparison.h"
+#include "analysis/compare/comparison.h"
 
 #include <doctest/doctest.h>
 
 #include <cmath>
 #include <random>
 
-#include "measure/command_trials.h"
-#include "measure/statistics.h"
+#include "analysis/compare/command_trials.h"
+#include "analysis/statistics/statistics.h"
 
 namespace pm {
 namespace {

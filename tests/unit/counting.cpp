@@ -3,12 +3,12 @@
 #include <cerrno>
 #include <random>
 
-#include "measure/sheet.h"
-#include "measure/stretch_pool.h"
-#include "os/text.h"
-#include "sources/perf/diagnosis.h"
-#include "sources/perf/thread_ledger.h"
-#include "sources/perf/time_share.h"
+#include "base/text.h"
+#include "counting/pooled_estimate.h"
+#include "counting/tally_table.h"
+#include "perf_event/diagnosis.h"
+#include "sources/perf/counting/time_share.h"
+#include "sources/perf/threads/thread_table.h"
 
 namespace pm {
 namespace {

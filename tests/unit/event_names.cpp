@@ -5,7 +5,7 @@
 
 #include "pm/error.h"
 #include "sources/event_list.h"
-#include "sources/perf/terms.h"
+#include "sources/perf/names/terms.h"
 #include "support/fixture_machine.h"
 
 namespace pm {

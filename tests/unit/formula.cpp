@@ -1,10 +1,10 @@
-#include "metrics/formula.h"
+#include "metrics/formula/formula.h"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

@@ -3,8 +3,8 @@
 #include <bit>
 #include <random>
 
-#include "os/line_pieces.h"
-#include "report/json.h"
+#include "os/output/line_pieces.h"
+#include "report/data/json.h"
 
 namespace pm {
 namespace {

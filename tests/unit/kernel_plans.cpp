@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "bench/kernel_memory.h"
-#include "bench/roofline_plan.h"
-#include "bench/validate.h"
-#include "os/text.h"
+#include "base/text.h"
+#include "bench/kernels/memory.h"
+#include "bench/roofline/plan.h"
+#include "bench/validate/validate.h"
 
 namespace pm {
 namespace {

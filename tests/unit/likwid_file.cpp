@@ -1,4 +1,4 @@
-#include "metrics/likwid_file.h"
+#include "metrics/likwid/file.h"
 
 #include <doctest/doctest.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

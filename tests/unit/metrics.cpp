@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "measure/records.h"
+#include "counting/records.h"
 #include "support/fixture_machine.h"
 
 namespace pm {

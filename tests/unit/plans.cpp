@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "measure/packing.h"
-#include "metrics/group_library.h"
-#include "sources/perf/capacity.h"
+#include "metrics/groups/library.h"
+#include "metrics/schedule/packing.h"
+#include "sources/perf/counting/capacity.h"
 #include "support/fixture_machine.h"
 
 namespace pm {

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "measure/baseline.h"
-#include "measure/run_set.h"
+#include "analysis/gates/baseline.h"
+#include "analysis/repeats/run_set.h"
 #include "support/parser_feeds.h"
 
 namespace pm {

@@ -1,4 +1,4 @@
-#include "os/shipped_files.h"
+#include "base/shipped_files.h"
 
 #include <doctest/doctest.h>
 

@@ -1,19 +1,19 @@
-#include "os/text.h"
+#include "base/text.h"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
+#include "base/escape.h"
+#include "base/json_tree.h"
+#include "base/suggest.h"
+#include "base/units.h"
 #include "os/clock.h"
 #include "os/cpu_list.h"
-#include "os/json_tree.h"
-#include "os/suggest.h"
 #include "pm/error.h"
-#include "report/escape.h"
-#include "report/layout.h"
-#include "report/stat_live.h"
-#include "report/stat_text.h"
-#include "report/units.h"
+#include "report/table/live.h"
+#include "report/table/text.h"
+#include "report/text/layout.h"
 
 namespace pm {
 

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <random>
 
-#include "measure/region_path.h"
-#include "sources/thread/counters.h"
+#include "model/region_path.h"
+#include "sources/perf/self/counters.h"
 #include "support/fixture_machine.h"
 
 namespace pm {

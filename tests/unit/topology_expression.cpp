@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 #include "topology/cpu_domains.h"
 #include "topology/cpu_expression.h"

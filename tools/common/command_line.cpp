@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
-#include "os/output.h"
-#include "os/suggest.h"
-#include "os/text.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "os/output/output.h"
 #include "pm/error.h"
 #include "pm/version.h"
 

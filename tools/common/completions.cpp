@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "common/interface.h"
-#include "os/text.h"
 
 namespace pm {
 namespace {

@@ -1,8 +1,8 @@
 #include <utility>
 
+#include "base/text.h"
 #include "common/interface.h"
-#include "os/text.h"
-#include "report/layout.h"
+#include "report/text/layout.h"
 
 namespace pm {
 namespace {

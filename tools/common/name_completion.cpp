@@ -1,8 +1,8 @@
 #include "common/name_completion.h"
 
-#include "measure/inventory.h"
-#include "metrics/group_library.h"
-#include "os/output.h"
+#include "counting/inventory.h"
+#include "metrics/groups/library.h"
+#include "os/output/output.h"
 
 namespace pm {
 namespace {

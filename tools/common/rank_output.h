@@ -3,8 +3,8 @@
 
 #include "common/command_line.h"
 #include "common/run_tool.h"
-#include "measure/measurement.h"
-#include "os/output_name.h"
+#include "report/output_name.h"
+#include "stat/measurement.h"
 
 namespace pm {
 

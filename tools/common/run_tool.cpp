@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "os/output.h"
-#include "os/text.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "os/output/output.h"
 #include "pm/error.h"
-#include "report/escape.h"
 
 namespace pm {
 

@@ -4,10 +4,10 @@
 #include <memory>
 #include <random>
 
-#include "measure/command_trials.h"
+#include "analysis/compare/command_trials.h"
 #include "pm-bench/subcommand.h"
-#include "report/comparison_report.h"
-#include "report/run_progress.h"
+#include "report/listings/comparison.h"
+#include "report/text/run_progress.h"
 
 namespace pm {
 namespace {

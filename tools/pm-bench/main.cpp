@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "common/name_completion.h"
 #include "common/pcp_flag.h"
 #include "common/run_tool.h"
-#include "os/text.h"
 #include "pm-bench/subcommand.h"
 
 namespace pm {

@@ -1,10 +1,10 @@
 // pm-bench read, and pm-bench READS EVENT: what reading events costs.
 #include <memory>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm-bench/subcommand.h"
 #include "pm/error.h"
-#include "report/read_cost_report.h"
+#include "report/listings/read_cost.h"
 
 namespace pm {
 namespace {

@@ -2,8 +2,8 @@
 #include <memory>
 
 #include "pm-bench/subcommand.h"
-#include "report/kernel_progress.h"
-#include "report/listing_kernels.h"
+#include "report/listings/kernels.h"
+#include "report/text/kernel_progress.h"
 
 namespace pm {
 namespace {

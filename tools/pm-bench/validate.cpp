@@ -3,8 +3,8 @@
 
 #include "pm-bench/subcommand.h"
 #include "pm/error.h"
-#include "report/kernel_progress.h"
-#include "report/listing_kernels.h"
+#include "report/listings/kernels.h"
+#include "report/text/kernel_progress.h"
 #include "sources/cpu_amendment.h"
 
 namespace pm {

@@ -2,9 +2,9 @@
 #include "common/command_line.h"
 #include "common/rank_output.h"
 #include "common/run_tool.h"
-#include "measure/measurement.h"
-#include "report/gpu_listing.h"
+#include "report/listings/gpu.h"
 #include "report/stat_writers.h"
+#include "stat/measurement.h"
 
 namespace pm {
 namespace {

@@ -1,12 +1,12 @@
 // pm-list: shows what can be counted here, and what stands in the way.
+#include "base/text.h"
 #include "common/command_line.h"
 #include "common/name_completion.h"
 #include "common/pcp_flag.h"
 #include "common/run_tool.h"
-#include "metrics/group_library.h"
-#include "os/text.h"
+#include "metrics/groups/library.h"
 #include "pm/error.h"
-#include "report/listing.h"
+#include "report/listings/listing.h"
 
 namespace pm {
 namespace {

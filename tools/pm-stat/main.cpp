@@ -1,22 +1,22 @@
 // pm-stat: counts what a command, a process, a cgroup or CPUs did.
 #include <climits>
 
+#include "analysis/gates/gate.h"
+#include "analysis/merge/saved_input.h"
+#include "analysis/repeats/repeats.h"
+#include "base/text.h"
 #include "common/command_line.h"
 #include "common/name_completion.h"
 #include "common/pcp_flag.h"
 #include "common/rank_output.h"
 #include "common/run_tool.h"
-#include "measure/gate.h"
-#include "measure/job.h"
-#include "measure/measurement.h"
-#include "measure/repeats.h"
-#include "os/child.h"
+#include "model/job.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "pm-stat/peer_flags.h"
-#include "report/run_progress.h"
-#include "report/saved_input.h"
+#include "process/child.h"
 #include "report/stat_writers.h"
+#include "report/text/run_progress.h"
+#include "stat/measurement.h"
 
 namespace pm {
 namespace {

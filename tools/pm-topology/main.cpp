@@ -1,8 +1,8 @@
 // pm-topology: shows a machine's layout, or the CPUs that an expression selects.
 #include "common/command_line.h"
 #include "common/run_tool.h"
-#include "os/output.h"
-#include "report/topology_report.h"
+#include "os/output/output.h"
+#include "report/topology/report.h"
 #include "topology/cpu_expression.h"
 
 namespace pm {

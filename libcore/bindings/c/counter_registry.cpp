@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/escape.h"
+#include "base/text.h"
 #include "bindings/c/guard.h"
-#include "bindings/program_start.h"
+#include "bindings/own_report/program_start.h"
 #include "os/library_lock.h"
-#include "os/text.h"
 #include "pm/error.h"
-#include "report/escape.h"
-#include "sources/app/listeners.h"
-#include "sources/app/registry.h"
+#include "runtime/counters/listeners.h"
+#include "runtime/counters/registry.h"
 
 namespace pm {
 namespace {

@@ -1,10 +1,10 @@
 // Changing and getting application counters, for C.
 #include <limits>
 
+#include "base/text.h"
 #include "bindings/c/guard.h"
-#include "os/text.h"
 #include "pm/error.h"
-#include "sources/app/thread_cells.h"
+#include "runtime/counters/thread_cells.h"
 
 namespace pm {
 namespace {

@@ -1,9 +1,9 @@
 // Event sets and rates for C.
+#include "base/text.h"
 #include "bindings/c/guard.h"
-#include "measure/live_set.h"
-#include "os/text.h"
 #include "os/thread_exit.h"
 #include "pm/rates.h"
+#include "runtime/event_set/live_set.h"
 
 namespace pm {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdio>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 #include "pm/version.h"
 

@@ -1,6 +1,6 @@
 // Regions, for C and for C++.
 #include "bindings/c/guard.h"
-#include "bindings/program_start.h"
+#include "bindings/own_report/program_start.h"
 #include "pm/region.h"
 
 namespace pm {

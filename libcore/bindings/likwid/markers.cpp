@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "bindings/c/guard.h"
-#include "bindings/program_start.h"
+#include "bindings/own_report/program_start.h"
 #include "likwid-marker.h"
 
 namespace {

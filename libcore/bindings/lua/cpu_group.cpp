@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "measure/schedule.h"
-#include "metrics/copy_names.h"
-#include "metrics/group_library.h"
+#include "base/text.h"
+#include "metrics/groups/library.h"
+#include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
-#include "os/text.h"
+#include "model/copy_names.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
 #include "topology/cpu_domains.h"

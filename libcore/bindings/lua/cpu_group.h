@@ -1,8 +1,8 @@
 // LIKWID's kind of event set: events and metrics for each of some CPUs, summed over many stretches.
 #pragma once
 
-#include "measure/tally.h"
-#include "metrics/group.h"
+#include "counting/tally.h"
+#include "metrics/groups/group.h"
 #include "metrics/selection.h"
 #include "sources/catalog.h"
 

@@ -1,7 +1,7 @@
 #include "bindings/lua/data.h"
 
+#include "base/text.h"
 #include "bindings/c/guard.h"
-#include "os/text.h"
 #include "pm/error.h"
 
 namespace pm {

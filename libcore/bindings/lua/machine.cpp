@@ -6,10 +6,10 @@
 
 #include "bindings/lua/data.h"
 #include "bindings/lua/parts.h"
-#include "measure/inventory.h"
+#include "counting/inventory.h"
 #include "os/library_lock.h"
 #include "pm/error.h"
-#include "report/topology_words.h"
+#include "report/topology/words.h"
 #include "sources/nominal_clock.h"
 #include "topology/cpu_domains.h"
 #include "topology/cpu_expression.h"

@@ -5,9 +5,9 @@
 #include <limits>
 #include <utility>
 
-#include "os/suggest.h"
-#include "os/text.h"
-#include "sources/reasons.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "model/reasons.h"
 
 namespace pm {
 namespace {

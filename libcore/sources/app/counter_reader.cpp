@@ -1,7 +1,7 @@
 #include "sources/app/counter_reader.h"
 
 #include <algorithm>
-#include "os/text.h"
+#include "base/text.h"
 #include "sources/app/cell_arithmetic.h"
 
 namespace pm {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sources/app/board_reader.h"
+#include "sources/app/arena_reader.h"
 
 namespace pm {
 

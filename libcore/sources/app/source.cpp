@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "os/immortal.h"
-#include "os/suggest.h"
-#include "os/text.h"
+#include "base/immortal.h"
+#include "base/suggest.h"
+#include "base/text.h"
 #include "pm/error.h"
 #include "sources/app/counter_reader.h"
 #include "sources/event_list.h"

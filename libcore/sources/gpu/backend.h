@@ -4,9 +4,9 @@
 #include <csignal>
 #include <memory>
 
+#include "model/target.h"
 #include "os/sysroot.h"
 #include "sources/gpu/track.h"
-#include "sources/target.h"
 
 namespace pm {
 

@@ -1,5 +1,5 @@
 // The GPU metrics that pm itself defines.
-#include "os/immortal.h"
+#include "base/immortal.h"
 #include "sources/gpu/metric.h"
 
 namespace pm {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "os/child.h"
-#include "os/process.h"
+#include "process/child.h"
+#include "process/process.h"
 
 namespace pm {
 

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "model/target.h"
 #include "sources/gpu/track.h"
-#include "sources/target.h"
 
 namespace pm {
 

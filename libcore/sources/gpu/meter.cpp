@@ -4,8 +4,8 @@
 #include <list>
 #include <map>
 
-#include "os/text.h"
-#include "sources/gpu/sampler.h"
+#include "base/text.h"
+#include "sources/gpu/poller.h"
 
 namespace pm {
 namespace {

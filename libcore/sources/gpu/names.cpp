@@ -1,9 +1,9 @@
 #include "sources/gpu/names.h"
 
-#include "os/suggest.h"
-#include "os/text.h"
+#include "base/suggest.h"
+#include "base/text.h"
 #include "sources/event_list.h"
-#include "sources/gpu/cupti_catalogue.h"
+#include "sources/gpu/nvidia/cupti_catalogue.h"
 
 namespace pm {
 namespace {

@@ -1,6 +1,6 @@
 #include "sources/gpu/source.h"
 
-#include "os/text.h"
+#include "base/text.h"
 #include "sources/gpu/meter.h"
 #include "sources/gpu/names.h"
 

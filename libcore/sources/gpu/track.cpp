@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "os/text.h"
-#include "sources/reasons.h"
+#include "base/text.h"
+#include "model/reasons.h"
 
 namespace pm {
 

@@ -17,9 +17,9 @@ std::shared_ptr<pm::PcpConnection> pm::connect_to_pmcd() {
 #include <array>
 #include <cmath>
 
+#include "base/text.h"
 #include "os/clock.h"
 #include "os/library_lock.h"
-#include "os/text.h"
 #include "sources/pcp/libpcp.h"
 #include "sources/pcp/settings.h"
 

@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <map>
 
+#include "base/immortal.h"
+#include "base/text.h"
 #include "os/environment.h"
-#include "os/immortal.h"
-#include "os/text.h"
 #include "pm/error.h"
 #include "sources/pcp/settings.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "pm/error.h"
 #include "sources/pcp/meter.h"
 #include "sources/pcp/source.h"

@@ -4,8 +4,8 @@
 #include <set>
 #include <span>
 
-#include "os/immortal.h"
-#include "os/text.h"
+#include "base/immortal.h"
+#include "base/text.h"
 #include "pm/error.h"
 
 namespace pm {

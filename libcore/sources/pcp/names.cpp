@@ -1,6 +1,6 @@
 #include "sources/pcp/names.h"
 
-#include "os/text.h"
+#include "base/text.h"
 #include "sources/event_list.h"
 
 namespace pm {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/immortal.h"
+#include "base/text.h"
 #include "os/environment.h"
-#include "os/immortal.h"
-#include "os/text.h"
 
 namespace pm {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "os/suggest.h"
-#include "os/text.h"
+#include "base/suggest.h"
+#include "base/text.h"
 #include "pm/error.h"
 #include "sources/pcp/meter.h"
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "os/text.h"
-#include "sources/perf/counter.h"
-#include "sources/perf/diagnosis.h"
-#include "sources/perf/generic.h"
-#include "sources/perf/libpfm.h"
-#include "sources/perf/tracefs.h"
+#include "base/text.h"
+#include "perf_event/counter.h"
+#include "perf_event/diagnosis.h"
+#include "perf_event/tracefs.h"
+#include "sources/perf/names/generic.h"
+#include "sources/perf/names/libpfm.h"
 
 namespace pm {
 namespace {

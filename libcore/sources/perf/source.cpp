@@ -1,7 +1,7 @@
 #include "sources/perf/source.h"
 
-#include "sources/perf/meter.h"
-#include "sources/perf/resolver.h"
+#include "sources/perf/counting/meter.h"
+#include "sources/perf/names/resolver.h"
 
 namespace pm {
 namespace {

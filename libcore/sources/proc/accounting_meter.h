@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "os/immortal.h"
-#include "os/usage.h"
+#include "base/immortal.h"
+#include "process/usage.h"
 #include "sources/proc/late_ticks.h"
 #include "sources/source.h"
 

@@ -1,8 +1,8 @@
 // Keeps an interval's user and system time, which come in ticks, within its exact CPU time.
 #pragma once
 
-#include "os/usage.h"
-#include "sources/reading.h"
+#include "model/reading.h"
+#include "process/usage.h"
 
 namespace pm {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "os/child.h"
+#include "base/immortal.h"
+#include "base/text.h"
 #include "os/files.h"
-#include "os/immortal.h"
-#include "os/text.h"
+#include "process/child.h"
 #include "sources/proc/accounting_meter.h"
 
 namespace pm {

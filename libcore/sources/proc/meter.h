@@ -1,7 +1,7 @@
 // Turns the kernel's accounting of a target into samples.
 #pragma once
 
-#include "os/usage.h"
+#include "process/usage.h"
 #include "sources/source.h"
 
 namespace pm {

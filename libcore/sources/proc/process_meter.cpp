@@ -1,7 +1,7 @@
 // The accounting of a process that pm did not start.
-#include "os/process.h"
+#include "model/reasons.h"
+#include "process/process.h"
 #include "sources/proc/accounting_meter.h"
-#include "sources/reasons.h"
 
 namespace pm {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "os/files.h"
-#include "os/text.h"
 #include "sources/sys/sensor.h"
 
 namespace pm {

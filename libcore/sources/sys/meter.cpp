@@ -6,9 +6,9 @@
 #include <set>
 #include <thread>
 
+#include "base/immortal.h"
+#include "base/text.h"
 #include "os/files.h"
-#include "os/immortal.h"
-#include "os/text.h"
 
 namespace pm {
 namespace {

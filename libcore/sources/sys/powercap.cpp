@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "sources/sys/sensor.h"
 #include "topology/cpu_identity.h"
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "os/text.h"
+#include "base/text.h"
 #include "sources/event_list.h"
 #include "sources/sys/meter.h"
 

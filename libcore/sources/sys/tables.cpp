@@ -4,8 +4,8 @@
 #include <cctype>
 #include <set>
 
-#include "os/text.h"
-#include "os/usage.h"
+#include "base/text.h"
+#include "process/usage.h"
 #include "sources/sys/sensor.h"
 
 namespace pm {

@@ -1,0 +1,253 @@
+#include "analysis/compare/comparison.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "analysis/statistics/statistics.h"
+#include "base/text.h"
+#include "model/copy_names.h"
+#include "model/record_store.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+constexpr std::size_t most_pilot_rounds = 5;
+constexpr double pilot_budget_s = 1;
+constexpr double budget_per_command_s = 3;
+constexpr double least_automatic_rounds = 10;
+constexpr double most_automatic_rounds = 500;
+constexpr double wanted_precision = 0.01;
+
+double resolution_of(const Definition& definition) {
+  // The kernel adds pages to a process's size in batches, and accounts its times in ticks.
+  if (definition.kind == Definition::Kind::level && definition.unit == "B") return 128 << 10;
+  if (definition.unit == "s" && (definition.source == "proc" || definition.source == "sys"))
+    return 1e-3;
+  return definition.is_count ? 1 : 0;
+}
+
+// The events and quantities that the metrics are made of, as far as they can be counted here.
+void add_operands(const Header& header, std::vector<std::size_t>& wanted) {
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const Definition& user = header.definitions[wanted[i]];
+    const bool is_alias = user.operands.size() == 1 &&
+                          user.formula == as_operand(header.definitions[user.operands[0]].name);
+    if (user.is_count || is_alias) continue;
+    for (const std::size_t operand : user.operands) {
+      const Definition& own = header.definitions[operand];
+      const bool is_listed = std::ranges::count(wanted, operand) > 0;
+      if (!is_listed && !own.never_available && !is_copy_name(own.name)) wanted.push_back(operand);
+    }
+  }
+}
+
+class Comparer {
+ public:
+  Comparer(const ComparisonPlan& plan, const TrialRunner& run, const RunProgress& progress)
+      : plan_{plan},
+        run_{run},
+        progress_{progress},
+        random_{plan.seed},
+        stores_(plan.commands.size()) {
+    comparison_.commands = plan.commands;
+  }
+
+  Comparison compare() {
+    const std::size_t rounds = warm_up();
+    while (comparison_.runs < rounds && !comparison_.interrupted) {
+      progress_("round", comparison_.runs, rounds);
+      const auto trials = run_round(rounds - comparison_.runs);
+      if (!trials.empty()) ++comparison_.runs;
+      for (std::size_t command = 0; command < trials.size(); ++command)
+        keep(command, trials[command].result);
+    }
+    progress_("", rounds, rounds);
+    if (comparison_.runs == 0) throw Error{"a signal ended the comparison before its first round"};
+    Notes& notes = comparison_.notes;
+    if (comparison_.interrupted) {
+      notes.push_back(fmt::format("A signal ended the comparison after {} of {} rounds.",
+                                  comparison_.runs, rounds));
+    }
+    if (comparison_.runs < least_rounds_to_judge) {
+      notes.push_back(fmt::format("It takes {} runs of each command to judge a difference.",
+                                  least_rounds_to_judge));
+    }
+    pair_up();
+    judge();
+    return std::move(comparison_);
+  }
+
+ private:
+  // Each order comes with its reverse, in some other round. Otherwise a few rounds can all have the
+  // same order by chance, and a steady drift then looks like a steady difference.
+  std::vector<std::size_t> next_order(std::size_t rounds_left) {
+    constexpr std::size_t most_planned = 64;
+    if (orders_.empty()) {
+      std::vector<std::size_t> order(plan_.commands.size());
+      std::iota(order.begin(), order.end(), 0);
+      for (std::size_t i = 0; i < std::min(rounds_left, most_planned); ++i) {
+        if (i % 2 == 0) std::shuffle(order.begin(), order.end(), random_);
+        std::ranges::reverse(order);
+        orders_.push_back(order);
+      }
+      std::shuffle(orders_.begin(), orders_.end(), random_);
+    }
+    auto order = std::move(orders_.back());
+    orders_.pop_back();
+    return order;
+  }
+
+  // By command. Empty if it was interrupted.
+  std::vector<Trial> run_round(std::size_t rounds_left) {
+    const auto order = next_order(rounds_left);
+    std::vector<Trial> trials(order.size());
+    for (const std::size_t command : order) {
+      auto trial = run_(command);
+      comparison_.interrupted = !trial;
+      if (!trial) return {};
+      trials[command] = std::move(*trial);
+    }
+    return trials;
+  }
+
+  // Gives the number of rounds to come. The runs that choose it are not used for anything else:
+  // to stop when the result looks clear would call equal commands different too often.
+  std::size_t warm_up() {
+    const bool automatic = !plan_.runs;
+    const std::size_t most = plan_.warmup.value_or(automatic ? most_pilot_rounds : 0);
+    std::size_t& done = comparison_.warmup_runs;
+    std::vector<std::vector<Number>> times(plan_.commands.size());
+    double cost_s = 0;
+    while (done < most && (plan_.warmup || cost_s < pilot_budget_s)) {
+      progress_("warm-up", done, most);
+      const auto trials = run_round(1);
+      if (trials.empty()) break;
+      ++done;
+      for (std::size_t command = 0; command < trials.size(); ++command) {
+        const Record* elapsed = trials[command].result.total_of(0);
+        times[command].push_back(std::max(elapsed == nullptr ? 0 : elapsed->value.number, 1e-9L));
+        cost_s += trials[command].cost_s;
+      }
+    }
+    if (!automatic) return *plan_.runs;
+    if (done == 0) return static_cast<std::size_t>(least_automatic_rounds);
+
+    const double affordable =
+        budget_per_command_s * static_cast<double>(times.size() * done) / cost_s;
+    double noise = done < least_rounds_to_judge ? 1 : 0;
+    for (const auto& other : times) noise = std::max(noise, relative_noise(times[0], other));
+    // Three standard errors, since a few rounds can understate the noise.
+    const double needed = 9 * noise * noise / (wanted_precision * wanted_precision);
+    return static_cast<std::size_t>(
+        std::clamp(std::min(needed, affordable), least_automatic_rounds, most_automatic_rounds));
+  }
+
+  void keep(std::size_t command, const WholeResult& result) {
+    const Header& header = result.header;
+    comparison_.machine = header.machine;
+    const auto keys = keys_of(header.definitions);
+    std::vector<std::size_t> wanted{0};
+    wanted.insert(wanted.end(), header.shown.begin(), header.shown.end());
+    add_operands(header, wanted);
+    for (const std::size_t index : wanted) {
+      const auto [entry, added] = positions_.try_emplace(keys[index], definitions_.size());
+      if (added) definitions_.push_back(header.definitions[index]);
+      const Record* record = result.total_of(index);
+      if (record == nullptr) continue;
+      const Value value = record->warning == nullptr
+                              ? record->value
+                              : unavailable({fmt::format("it is {}", record->warning)});
+      stores_[command].add({.run = comparison_.runs}, {entry->second, 0, value});
+    }
+    for (const auto& note : result.outcome.notes) {
+      // Regions are not compared, but application counters can be.
+      const bool of_regions = contains(note, "region") && !contains(note, "regions and counters");
+      if (!of_regions && std::ranges::count(comparison_.notes, note) == 0)
+        comparison_.notes.push_back(note);
+    }
+  }
+
+  // By definition, and then by round.
+  [[nodiscard]] std::vector<std::vector<Value>> values_of(std::size_t command) const {
+    const Value missing = unavailable({"not every command has it"});
+    std::vector values(definitions_.size(), std::vector(comparison_.runs, missing));
+    stores_[command].for_each({}, [&](Slice&& run) {
+      for (const Record& record : run.records)
+        values[record.definition][*run.run - 1] = record.value;
+    });
+    return values;
+  }
+
+  static Compared paired(const std::vector<Value>& first, const std::vector<Value>& other) {
+    Compared item;
+    Value quality;
+    for (std::size_t round = 0; round < first.size(); ++round) {
+      const Value both = derived(0, other[round], first[round]);
+      item.first_mean = item.mean = both;
+      if (!both.available()) continue;
+      quality = derived(0, quality, both);
+      item.first_values.push_back(first[round].number);
+      item.values.push_back(other[round].number);
+    }
+    if (item.values.empty()) return item;
+    if (item.values.size() < first.size()) {
+      quality.status = Status::estimated;
+      quality.coverage *=
+          static_cast<double>(item.values.size()) / static_cast<double>(first.size());
+    }
+    item.first_mean = derived(moments_of(item.first_values).mean, quality, quality);
+    item.mean = derived(moments_of(item.values).mean, quality, quality);
+    return item;
+  }
+
+  void pair_up() {
+    const auto first = values_of(0);
+    for (std::size_t command = 1; command < stores_.size(); ++command) {
+      const auto other = values_of(command);
+      for (std::size_t i = 0; i < definitions_.size(); ++i) {
+        Compared& item = comparison_.items.emplace_back(paired(first[i], other[i]));
+        item.command = command;
+        item.definition = definitions_[i];
+      }
+    }
+  }
+
+  // Bonferroni's rule, with half of the risk for elapsed, so that more events do not blunt it.
+  void judge() {
+    const auto is_elapsed = [](const Compared& item) { return item.definition.name == "elapsed"; };
+    double times = 0;
+    double others = 0;
+    for (const Compared& item : comparison_.items)
+      (is_elapsed(item) ? times : others) += item.mean.available() ? 1 : 0;
+    for (Compared& item : comparison_.items) {
+      if (!item.mean.available()) continue;
+      const double alpha =
+          comparison_alpha / (others > 0 ? 2 : 1) / (is_elapsed(item) ? times : others);
+      item.confidence = 1 - alpha;
+      item.ratio =
+          paired_ratio(item.first_values, item.values, alpha, resolution_of(item.definition));
+    }
+  }
+
+  const ComparisonPlan& plan_;
+  const TrialRunner& run_;
+  const RunProgress& progress_;
+  std::mt19937_64 random_;
+  std::vector<std::vector<std::size_t>> orders_;
+  Comparison comparison_;
+  std::vector<Definition> definitions_;
+  std::map<DefinitionKey, std::size_t> positions_;
+  // By command.
+  std::vector<SliceStore> stores_;
+};
+
+}  // namespace
+
+Comparison compare_trials(const ComparisonPlan& plan, const TrialRunner& run,
+                          const RunProgress& progress) {
+  return Comparer{plan, run, progress}.compare();
+}
+
+}  // namespace pm

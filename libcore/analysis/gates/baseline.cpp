@@ -1,0 +1,111 @@
+#include "analysis/gates/baseline.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "model/job.h"
+
+namespace pm {
+namespace {
+
+constexpr std::string_view baseline_note_opening = "The baseline ";
+
+// The baseline's definition for each of the result's.
+std::vector<std::optional<std::size_t>> counterparts_in(const Header& baseline, const Header& own) {
+  std::map<DefinitionKey, std::size_t> exact;
+  for (DefinitionKey& key : keys_of(baseline.definitions))
+    exact.emplace(std::move(key), exact.size());
+  std::vector<std::optional<std::size_t>> found;
+  for (const DefinitionKey& key : keys_of(own.definitions)) {
+    const Definition& definition = own.definitions[found.size()];
+    const auto same = exact.find(key);
+    auto other =
+        same != exact.end() ? same->second : find_definition(baseline.definitions, definition.name);
+    if (other && (baseline.definitions[*other].group != definition.group ||
+                  baseline.definitions[*other].unit != definition.unit))
+      other.reset();
+    found.push_back(other);
+  }
+  return found;
+}
+
+void note_other_setting(const WholeResult& baseline, const Header& own, Notes& notes) {
+  const Header& other = baseline.header;
+  const auto note = [&](const std::string& text) {
+    notes.push_back(fmt::format("{}{}.", baseline_note_opening, text));
+  };
+  if (other.command != own.command) {
+    note(other.command.empty()
+             ? "names no command"
+             : "is of another command: " + join(other.command, " ").substr(0, 200));
+  }
+  if (other.target != own.target || other.cpus != own.cpus || other.cgroup != own.cgroup)
+    note("measured another target");
+  if (other.machine.cpu != own.machine.cpu && !other.machine.cpu.empty())
+    note("is from another CPU: " + other.machine.cpu);
+  if (baseline.outcome.exit_code != 0)
+    note(fmt::format("is of a command that exited with {}", baseline.outcome.exit_code));
+  if (baseline.outcome.cut_off) note("is cut off, so some or all of its totals are missing");
+}
+
+std::string ranks_in_words(const WholeResult& result) {
+  if (result.header.rank && !result.header.rank->is_alone()) return "one rank of a job";
+  const std::size_t ranks = result.outcome.job ? result.outcome.job->attendance.merged_ranks : 1;
+  return ranks == 1 ? "one process" : fmt::format("{} ranks", ranks);
+}
+
+}  // namespace
+
+void apply_baseline(const WholeResult& baseline, const std::string& file, WholeResult& result) {
+  std::map<std::pair<PartKey, std::size_t>, const Record*> earlier;
+  for (const Record& record : baseline.totals.records) {
+    const Part& part = baseline.totals.parts[record.part];
+    // A thread's id means nothing in another run.
+    const bool transient = part.split == Split::thread && part.id;
+    if (!transient && record.value.available() && record.warning == nullptr)
+      earlier[{key_of(part), record.definition}] = &record;
+  }
+  const auto counterparts = counterparts_in(baseline.header, result.header);
+  std::set<std::string> other_levels;
+  std::set<std::string> other_formulas;
+  for (Record& record : result.totals.records) {
+    record.baseline.reset();
+    const auto other = counterparts[record.definition];
+    const auto found =
+        other ? earlier.find({key_of(result.totals.parts[record.part]), *other}) : earlier.end();
+    if (found == earlier.end()) continue;
+    record.baseline = found->second->value;
+    const Definition& definition = result.header.definitions[record.definition];
+    if (record.value.available() &&
+        definition.user_only != baseline.header.definitions[*other].user_only)
+      other_levels.insert(definition.name);
+    if (definition.formula != baseline.header.definitions[*other].formula)
+      other_formulas.insert(definition.name);
+  }
+
+  Notes& notes = result.outcome.notes;
+  std::erase_if(notes,
+                [](const std::string& note) { return note.starts_with(baseline_note_opening); });
+  note_other_setting(baseline, result.header, notes);
+  if (ranks_in_words(baseline) != ranks_in_words(result)) {
+    notes.push_back(fmt::format("{}is of {}, and this result of {}.", baseline_note_opening,
+                                ranks_in_words(baseline), ranks_in_words(result)));
+  }
+  if (const auto& job = baseline.outcome.job; job && !job->attendance.warning.empty()) {
+    notes.push_back(fmt::format("{}is {}, so its totals are not compared.", baseline_note_opening,
+                                job->attendance.warning));
+  }
+  if (!other_levels.empty()) {
+    notes.push_back(fmt::format(
+        "{}and this result do not both include the kernel in {}: one covers user space only.",
+        baseline_note_opening, join({other_levels.begin(), other_levels.end()}, ", ")));
+  }
+  if (!other_formulas.empty()) {
+    notes.push_back(fmt::format("{}has another formula for {}.", baseline_note_opening,
+                                join({other_formulas.begin(), other_formulas.end()}, ", ")));
+  }
+  result.outcome.baseline = file;
+}
+
+}  // namespace pm

@@ -1,0 +1,38 @@
+// Stands before a writer, and adds the baseline and the conditions to what passes through.
+#pragma once
+
+#include "analysis/gates/conditions.h"
+
+namespace pm {
+
+inline constexpr int condition_held_exit_code = 123;
+
+class Gate final : public Sink {
+ public:
+  // The baseline may be null. All three outlive the gate.
+  Gate(Sink& next, const Conditions& conditions, const WholeResult* baseline,
+       std::string baseline_file)
+      : next_{next},
+        conditions_{conditions},
+        baseline_{baseline},
+        baseline_file_{std::move(baseline_file)} {}
+
+  void begin(const Header& header) override;
+  void interval(const Slice& slice) override { next_.interval(slice); }
+  void end(const Slice& totals, const Outcome& outcome) override;
+
+  // The command's if it failed, or else 123 if a condition held. Before that, throws Error for a
+  // condition that could not be decided.
+  [[nodiscard]] int exit_code(int of_command) const;
+  [[nodiscard]] const std::vector<Check>& checks() const { return checks_; }
+
+ private:
+  Sink& next_;
+  const Conditions& conditions_;
+  const WholeResult* baseline_;
+  std::string baseline_file_;
+  const Header* header_ = nullptr;
+  std::vector<Check> checks_;
+};
+
+}  // namespace pm

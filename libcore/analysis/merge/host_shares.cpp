@@ -1,0 +1,212 @@
+#include "analysis/merge/host_shares.h"
+
+#include <algorithm>
+
+#include "analysis/merge/reduction.h"
+#include "base/text.h"
+
+namespace pm {
+namespace {
+
+// Ranks that end together still differ by their start and exit.
+constexpr Number same_window = 0.95;
+
+// The name of each part in a cover. The tiles of a GPU have one address.
+std::vector<std::string> place_names(const Slice& slice) {
+  std::vector<std::string> names;
+  std::map<std::string, int> tiles;
+  for (const Part& part : slice.parts) {
+    if (!part.pci_address.empty()) {
+      names.push_back(fmt::format("device {}/{}", part.pci_address, tiles[part.pci_address]++));
+    } else {
+      names.push_back(part.id ? fmt::format("{} {}", name_of(part.split), *part.id) : "");
+    }
+  }
+  return names;
+}
+
+Cover numbered_places(Split split, const std::vector<int>& numbers) {
+  Cover cover;
+  for (const int number : numbers) cover.push_back(fmt::format("{} {}", name_of(split), number));
+  return cover;
+}
+
+Cover cover_of_target(const Header& header) {
+  if (header.target == TargetKind::process) return {fmt::format("process {}", header.pid)};
+  if (header.target == TargetKind::cgroup) return {"cgroup " + header.cgroup};
+  return numbered_places(Split::cpu, header.cpus);
+}
+
+Number seconds_of(const WholeResult& result) {
+  const Record* elapsed = result.total_of(0);
+  return elapsed != nullptr && elapsed->value.available() ? elapsed->value.number : 0;
+}
+
+// As a multiplexed count is: a rate must not take a short rank's count over a long one's time.
+Value over_longest_time(Value value, const Definition& definition, Number seconds, Number longest) {
+  if (!value.available() || seconds <= 0 || seconds >= same_window * longest) return value;
+  if (definition.kind != Definition::Kind::level) value.number *= longest / seconds;
+  if (definition.is_count) value.number = nearest_integer(value.number);
+  value.status = Status::estimated;
+  value.coverage *= static_cast<double>(seconds / longest);
+  return value;
+}
+
+// The other ranks' advice, to merge, has been followed by now.
+Value with_advice_for_merged(Value value) {
+  if (value.available() || !contains(value.problem->cause, "only the first rank of each host"))
+    return value;
+  return unavailable(
+      {"only the first rank of each host counts it, and no result of that rank has it",
+       "add that rank's file, or measure with --strict, so that every rank counts it"});
+}
+
+}  // namespace
+
+bool HostShares::Offer::is_better_than(const Offer& other) const {
+  const bool available = whole.value.available();
+  if (available != other.whole.value.available()) return available;
+  if (cover->empty() != other.cover->empty()) return cover->empty() == available;
+  if (cover->size() != other.cover->size()) return cover->size() > other.cover->size();
+  // The first rank has the reason; the others only left the counting to it.
+  return available && seconds != other.seconds ? seconds > other.seconds : rank < other.rank;
+}
+
+Cover HostShares::Offer::places(Scope scope, const Header& header) const {
+  if (scope == Scope::machine) return {};
+  if (scope == Scope::socket && !header.sockets.empty())
+    return numbered_places(Split::socket, header.sockets);
+  Cover found;
+  for (const Piece& piece : pieces) {
+    if (piece.place.starts_with(scope == Scope::device ? "device" : "socket"))
+      found.push_back(piece.place);
+  }
+  return found;
+}
+
+void HostShares::keep(const Key& key, Offer offer) {
+  std::vector<Offer>& offers = offers_[key];
+  const auto same = std::ranges::find(offers, offer.cover, &Offer::cover);
+  if (same == offers.end()) return offers.push_back(std::move(offer));
+  const Number longest = std::max(same->longest, offer.longest);
+  if (offer.is_better_than(*same)) *same = std::move(offer);
+  same->longest = longest;
+}
+
+void HostShares::add(int rank, const WholeResult& result, const SharingTable& sharing,
+                     const std::vector<std::size_t>& positions) {
+  const Slice& totals = result.totals;
+  std::vector<std::string> places;
+  std::map<Key, Offer> own;
+  for (const Record& record : totals.records) {
+    const Part& part = totals.parts[record.part];
+    const Sharing kind = sharing.of(record.definition, part);
+    const bool is_whole = part.split == Split::none;
+    if (!kind.shared || (!is_whole && (kind.own || !part.region.empty()))) continue;
+    if (places.empty()) places = place_names(totals);
+    Piece piece{store_.intern(part), places[record.part], record.value,
+                record.warning == nullptr ? nullptr : store_.intern(std::string{record.warning})};
+    Offer& offer = own[{is_whole ? piece.part : 0, record.definition}];
+    (is_whole ? offer.whole : offer.pieces.emplace_back()) = std::move(piece);
+  }
+  const auto interned = [&](Cover cover) {
+    std::ranges::sort(cover);
+    return &*covers_.insert(std::move(cover)).first;
+  };
+  const Cover* target = own.empty() ? nullptr : interned(cover_of_target(result.header));
+  for (auto& [key, offer] : own) {
+    const Scope scope = result.header.definitions[key.second].scope;
+    offer.cover = scope < Scope::device ? target : interned(offer.places(scope, result.header));
+    offer.rank = rank;
+    offer.seconds = offer.longest = seconds_of(result);
+    keep({key.first, positions[key.second]}, std::move(offer));
+  }
+}
+
+// `offers` are the best first.
+std::vector<Value> HostShares::values_once(const std::vector<const Offer*>& offers,
+                                           const Definition& definition, const char*& warning) {
+  Number of_host = 0;
+  for (const Offer* offer : offers) {
+    if (offer->cover->empty() && definition.scope != Scope::device) of_host = offer->longest;
+  }
+  std::vector<Value> values;
+  std::set<std::string> taken;
+  for (const Offer* offer : offers) {
+    const auto take = [&](const Piece& piece) {
+      values.push_back(over_longest_time(piece.value, definition, offer->seconds,
+                                         std::max(offer->longest, of_host)));
+      if (warning == nullptr) warning = piece.warning;
+    };
+    if (offer->cover->empty()) {
+      if (values.empty()) take(offer->whole);
+      break;
+    }
+    Cover fresh = *offer->cover;
+    std::erase_if(fresh, [&](const std::string& place) { return !taken.insert(place).second; });
+    if (fresh.empty()) continue;
+    if (fresh.size() == offer->cover->size() || !offer->whole.value.available()) {
+      // Each device has the same weight in a mean.
+      const std::size_t weight = definition.over_devices == Aggregate::mean ? fresh.size() : 1;
+      for (std::size_t i = 0; i < weight; ++i) take(offer->whole);
+      continue;
+    }
+    for (const std::string& place : fresh) {
+      const auto piece = std::ranges::find(offer->pieces, place, &Piece::place);
+      if (piece == offer->pieces.end()) {
+        return {unavailable({"the CPUs that ranks of one host measured overlap in part",
+                             "give the ranks the same CPUs or separate ones, or add --per cpu"})};
+      }
+      take(*piece);
+    }
+  }
+  return values;
+}
+
+// Each rank may call another GPU device 0, so a host numbers them anew.
+void HostShares::add_pieces(const std::vector<const Offer*>& offers, std::size_t definition,
+                            std::map<std::string, int>& devices,
+                            std::vector<Record>& records) const {
+  const auto first = std::ssize(records);
+  std::set<std::size_t> taken;
+  for (const Offer* offer : offers) {
+    for (const Piece& piece : offer->pieces) {
+      Part part = store_.part(piece.part);
+      if (part.split == Split::device) part.id = devices.at(piece.place);
+      if (const std::size_t number = store_.intern(part); taken.insert(number).second)
+        records.push_back({definition, number, piece.value, piece.warning});
+    }
+  }
+  // Which rank ran longest must not decide their order.
+  std::ranges::stable_sort(records.begin() + first, records.end(), {},
+                           [this](const Record& record) { return store_.part(record.part).id; });
+}
+
+std::vector<Record> HostShares::records(const Header& header) const {
+  std::map<std::string, int> devices;
+  for (const auto& entry : offers_) {
+    for (const Offer& offer : entry.second) {
+      for (const Piece& piece : offer.pieces) {
+        if (store_.part(piece.part).split == Split::device) devices[piece.place];
+      }
+    }
+  }
+  int number = 0;
+  for (auto& entry : devices) entry.second = number++;
+
+  std::vector<Record> records;
+  for (const auto& [key, all] : offers_) {
+    const Definition& definition = header.definitions[key.second];
+    std::vector<const Offer*> offers;
+    for (const Offer& offer : all) offers.push_back(&offer);
+    std::ranges::sort(offers, [](const Offer* a, const Offer* b) { return a->is_better_than(*b); });
+    Record record{key.second, key.first};
+    record.value = with_advice_for_merged(
+        combined(definition, values_once(offers, definition, record.warning)));
+    records.push_back(std::move(record));
+    add_pieces(offers, key.second, devices, records);
+  }
+  return records;
+}
+
+}  // namespace pm

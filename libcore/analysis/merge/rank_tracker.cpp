@@ -1,0 +1,224 @@
+#include "analysis/merge/rank_tracker.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+constexpr std::size_t most_faults_told = 10;
+constexpr std::size_t most_rank_notes = 30;
+
+std::size_t digest_of(const WholeResult& result) {
+  std::size_t digest = std::hash<std::string>{}(result.header.machine.host);
+  for (const Record& record : result.totals.records)
+    digest = digest * 31 + std::hash<double>{}(static_cast<double>(record.value.number));
+  return digest;
+}
+
+std::optional<double> end_of_rank(const Rank& rank, const WholeResult& result) {
+  const Record* elapsed = result.total_of(0);
+  if (!rank.started_s || elapsed == nullptr || !elapsed->value.available()) return std::nullopt;
+  const std::size_t runs =
+      (elapsed->spread ? elapsed->spread->runs : 1) + result.outcome.warmup_runs;
+  return *rank.started_s + static_cast<double>(elapsed->value.number * runs);
+}
+
+std::string distinct_ranges(std::vector<int> ranks) {
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  return format_cpu_list(ranks);
+}
+
+std::string job_words(const Rank& rank) {
+  std::string words = rank.job.empty() ? "a job" : "job " + rank.job;
+  if (!rank.step.empty()) words += ", step " + rank.step + ",";
+  return rank.count ? fmt::format("{} with {} ranks", words, *rank.count) : words;
+}
+
+std::string as_sentence(std::string text) {
+  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+void tell_some(const Notes& all, const char* kind, Notes& told) {
+  const std::size_t count = std::min(all.size(), most_faults_told);
+  told.insert(told.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count));
+  if (count < all.size())
+    told.push_back(fmt::format("Left out as {}: {} more.", kind, all.size() - count));
+}
+
+}  // namespace
+
+void JobRoster::require_same_job(const Rank& rank, const std::string& file) const {
+  const auto differ = [](const std::string& a, const std::string& b) {
+    return !a.empty() && !b.empty() && a != b;
+  };
+  if (differ(rank.job, job_.job) || differ(rank.step, job_.step) ||
+      (rank.count && job_.count && rank.count != job_.count)) {
+    throw UsageError{
+        fmt::format("the files are of different jobs: '{}' of {}, and '{}' of {}", first_file_,
+                    job_words(job_), file, job_words(rank)),
+        "give the files of one job; an earlier job with more ranks leaves some behind"};
+  }
+}
+
+bool JobRoster::admit(const Rank& rank, const WholeResult& result, const std::string& file) {
+  require_same_job(rank, file);
+  if (empty()) first_command_ = result.header.command;
+  if (empty() || (rank.count && !job_.count)) {
+    job_ = rank;
+    first_file_ = file;
+  }
+  const std::size_t digest = digest_of(result);
+  const auto [earlier, added] =
+      ranks_.try_emplace(rank.number, Reported{file, digest, end_of_rank(rank, result)});
+  if (added) {
+    last_start_s_ = std::max(last_start_s_, rank.started_s.value_or(0));
+    take_remarks(rank.number, result);
+    return true;
+  }
+  const bool same = earlier->second.digest == digest;
+  duplicate_ranks_.push_back(rank.number);
+  if (!same) ambiguous_ranks_.push_back(rank.number);
+  duplicates_.push_back(fmt::format("Duplicate rank {}: '{}' is used, and '{}', with {}, left out.",
+                                    rank.number, earlier->second.file, file,
+                                    same ? "the same values" : "other values"));
+  return false;
+}
+
+void JobRoster::add_damaged(const std::string& file, std::string why) {
+  damaged_files_.push_back(file);
+  damage_.push_back("Left out as damaged: " + std::move(why) + ".");
+}
+
+void JobRoster::add_stranger(const std::string& file, const std::string& why) {
+  strangers_.push_back(fmt::format("Left out: '{}' {}.", file, why));
+}
+
+void JobRoster::remark(const std::string& note, int rank) {
+  auto known = std::ranges::find(notes_, note, &decltype(notes_)::value_type::first);
+  if (known == notes_.end() && notes_.size() == most_rank_notes) {
+    ++unkept_notes_;
+    return;
+  }
+  if (known == notes_.end()) known = notes_.insert(known, {note, {}});
+  if (known->second.empty() || known->second.back() != rank) known->second.push_back(rank);
+}
+
+void JobRoster::take_remarks(int rank, const WholeResult& result) {
+  const Outcome& outcome = result.outcome;
+  commands_differ_ |= result.header.command != first_command_;
+  exit_codes_known_ &= outcome.exit_code_known;
+  if (outcome.exit_code != 0) failures_[rank] = outcome.exit_code;
+  if (result.header.interval) remark("Of a timeline, only the totals are merged.", rank);
+  if (std::ranges::any_of(result.totals.records, [](const Record& each) { return !!each.spread; }))
+    remark("Of repeated runs, the means are merged.", rank);
+  for (const std::string& note : outcome.notes) {
+    // Each rank's changes are not merged, and it is no longer alone.
+    if (!note.starts_with("The baseline ") && !note.starts_with("This is only rank "))
+      remark(note, rank);
+  }
+  for (const Check& check : outcome.checks) {
+    if (check.held.available() && check.held.number != 0)
+      remark(fmt::format("--fail-if '{}' held when it was measured.", check.condition), rank);
+  }
+  for (const Verdict& verdict : outcome.verdicts) ++verdicts_[{verdict.group, verdict.text}];
+}
+
+// Without the launcher's word, each damaged file may be a rank past the last.
+std::size_t JobRoster::expected() const {
+  const auto seen = static_cast<std::size_t>(ranks_.rbegin()->first) + 1;
+  return std::max(seen, job_.count ? static_cast<std::size_t>(*job_.count)
+                                   : ranks_.size() + damaged_files_.size());
+}
+
+double JobRoster::share() const {
+  return static_cast<double>(ranks_.size()) / static_cast<double>(expected());
+}
+
+std::string JobRoster::missing() const {
+  std::vector<std::string> gaps;
+  std::size_t next = 0;
+  const auto skip_to = [&](std::size_t rank) {
+    if (rank == next + 1) gaps.push_back(std::to_string(next));
+    if (rank > next + 1) gaps.push_back(fmt::format("{}-{}", next, rank - 1));
+    next = rank + 1;
+  };
+  for (const auto& entry : ranks_) skip_to(static_cast<std::size_t>(entry.first));
+  skip_to(expected());
+  return join(gaps, ",");
+}
+
+// A rank that never starts leaves its earlier file in place, and MPICH does not name its launches.
+std::vector<int> JobRoster::untimely_ranks() const {
+  constexpr double clock_skew_s = 5;
+  std::vector<int> found;
+  for (const auto& [rank, reported] : ranks_) {
+    if (job_.step.empty() && reported.ended_s && *reported.ended_s + clock_skew_s < last_start_s_)
+      found.push_back(rank);
+  }
+  return found;
+}
+
+Attendance JobRoster::attendance() const {
+  Attendance attendance{.ranks = job_.count,
+                        .job = job_.job,
+                        .step = job_.step,
+                        .missing_ranks = missing(),
+                        .duplicate_ranks = distinct_ranges(duplicate_ranks_),
+                        .damaged_files = damaged_files_};
+  if (!attendance.missing_ranks.empty()) {
+    attendance.warning = "without " + rank_words(attendance.missing_ranks);
+  } else if (!ambiguous_ranks_.empty()) {
+    attendance.warning =
+        "from one of several results for " + rank_words(distinct_ranges(ambiguous_ranks_));
+  }
+  return attendance;
+}
+
+Notes JobRoster::faults() const {
+  Notes faults;
+  if (!empty() && ranks_.size() < expected()) {
+    faults.push_back(
+        fmt::format("Missing: {}. The totals cover only {} of {} ranks, and are not scaled up.",
+                    rank_words(missing()), ranks_.size(), expected()));
+  }
+  if (const auto untimely = untimely_ranks(); !untimely.empty()) {
+    faults.push_back(as_sentence(rank_words(untimely)) +
+                     " ended before another rank started, and may be left from an earlier launch.");
+  }
+  tell_some(damage_, "damaged", faults);
+  tell_some(duplicates_, "duplicates", faults);
+  tell_some(strangers_, "no ranks of the job", faults);
+  return faults;
+}
+
+void JobRoster::conclude(Outcome& outcome) const {
+  Notes& notes = outcome.notes = faults();
+  outcome.exit_code = failures_.empty() ? 0 : failures_.begin()->second;
+  outcome.exit_code_known = !failures_.empty() || (exit_codes_known_ && share() == 1);
+  std::map<int, std::vector<int>> by_code;
+  for (const auto& [rank, code] : failures_) by_code[code].push_back(rank);
+  for (const auto& [code, ranks] : by_code)
+    notes.push_back(as_sentence(fmt::format("{} exited with {}.", rank_words(ranks), code)));
+  if (commands_differ_) notes.emplace_back("The ranks ran different commands; the first is shown.");
+  if (!job_.count) {
+    notes.emplace_back(
+        "The files do not say how many ranks the job had, so any after the last go unnoticed.");
+  }
+  for (const auto& [note, ranks] : notes_)
+    notes.push_back(ranks.size() == ranks_.size() ? note : "On " + rank_words(ranks) + ": " + note);
+  if (unkept_notes_ > 0)
+    notes.push_back(fmt::format("The ranks' own files have {} more notes.", unkept_notes_));
+  for (const auto& [verdict, count] : verdicts_) {
+    if (2 * count <= ranks_.size()) continue;
+    outcome.verdicts.push_back({verdict.first, verdict.second});
+    if (count < ranks_.size())
+      outcome.verdicts.back().text += fmt::format(" (on {} of {} ranks)", count, ranks_.size());
+  }
+}
+
+}  // namespace pm

@@ -1,0 +1,169 @@
+#include "analysis/merge/reduction.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/statistics/statistics.h"
+#include "base/text.h"
+
+namespace pm {
+namespace {
+
+constexpr std::size_t slowest_ranks_named = 5;
+
+template <typename Items>
+Number combined_number(const Definition& definition, const Items& items) {
+  Number sum = 0;
+  Number greatest = items.front().number;
+  for (const auto& item : items) {
+    sum += item.number;
+    greatest = std::max(greatest, item.number);
+  }
+  const Aggregate aggregate = definition.over_devices.value_or(definition.aggregate);
+  if (aggregate == Aggregate::mean) return sum / static_cast<Number>(items.size());
+  const bool can_add = definition.over_devices || definition.kind != Definition::Kind::level;
+  return aggregate == Aggregate::sum && can_add ? sum : greatest;
+}
+
+}  // namespace
+
+Value combined(const Definition& definition, std::span<const Value> values) {
+  Value result = counted(combined_number(definition, values));
+  for (const Value& value : values) result = derived(result.number, result, value);
+  return result;
+}
+
+std::size_t Pile::row_for(const Part& part) {
+  const auto [entry, added] = positions_.try_emplace(key_of(part), parts_.size());
+  if (added) {
+    parts_.push_back(
+        {.split = part.split, .id = part.id, .region = part.region, .name = part.name});
+    rows_.emplace_back();
+  }
+  parts_[entry->second].left_open |= part.left_open;
+  return entry->second;
+}
+
+void Pile::add(std::size_t member, const Slice& slice) {
+  rows_[0].members.push_back(member);
+  std::vector<std::optional<std::size_t>> rows;
+  for (const Part& part : slice.parts) {
+    const bool common = part.split == Split::none || part.split == Split::codelet;
+    rows.push_back(common ? std::optional{row_for(part)} : std::nullopt);
+  }
+  std::map<std::size_t, std::size_t> devices;
+  for (const Record& record : slice.records) {
+    if (slice.parts[record.part].split == Split::device && record.value.available())
+      ++devices[record.definition];
+  }
+  for (const Record& record : slice.records) {
+    if (!rows[record.part]) continue;
+    Row& row = rows_[*rows[record.part]];
+    if (row.members.empty() || row.members.back() != member) row.members.push_back(member);
+    Heap& heap = row.heaps[record.definition];
+    const Value& value = record.value;
+    if (!value.available()) {
+      if (heap.failed.empty()) heap.problem = value.problem;
+      heap.failed.push_back(member);
+      continue;
+    }
+    heap.shares.push_back({value.number, member});
+    const auto own_devices = devices.find(record.definition);
+    if (own_devices != devices.end() && record.part == 0) {
+      heap.devices += own_devices->second;
+      heap.sum_over_devices += value.number * static_cast<Number>(own_devices->second);
+    }
+    if (value.status == Status::estimated)
+      heap.coverage = std::min(heap.coverage.value_or(1), value.coverage);
+    if (heap.warning == nullptr) heap.warning = record.warning;
+  }
+}
+
+std::optional<std::size_t> Pile::find(const Part& part) const {
+  const auto found = positions_.find(key_of(part));
+  return found == positions_.end() ? std::nullopt : std::optional{found->second};
+}
+
+std::vector<std::size_t> Pile::definitions_in(std::size_t part) const {
+  std::vector<std::size_t> found;
+  for (const auto& entry : rows_[part].heaps) found.push_back(entry.first);
+  return found;
+}
+
+std::string Pile::words_for(const std::vector<std::size_t>& members) const {
+  const Member& first = members_[members[0]];
+  if (!first.rank) {
+    return member_words(first) +
+           (members.size() == 1 ? "" : fmt::format(" and {} more", members.size() - 1));
+  }
+  std::vector<int> ranks;
+  ranks.reserve(members.size());
+  for (const std::size_t member : members) ranks.push_back(*members_[member].rank);
+  return rank_words(std::move(ranks));
+}
+
+std::optional<Problem> Pile::gap_in(const Row& row, const Heap& heap,
+                                    const Definition& definition) const {
+  if (heap.failed.size() == row.members.size()) return *heap.problem;
+  if (!heap.failed.empty()) {
+    const std::string first = member_words(members_[heap.failed[0]]);
+    return Problem{fmt::format("it is unavailable on {}{}: {}", words_for(heap.failed),
+                               heap.failed.size() == 1 ? "" : "; on " + first, heap.problem->cause),
+                   heap.problem->remedy};
+  }
+  // A rank that did not register a counter added nothing to it.
+  if (heap.shares.size() == row.members.size() || definition.source == "app") return std::nullopt;
+  std::set<std::size_t> lacking{row.members.begin(), row.members.end()};
+  for (const Share& share : heap.shares) lacking.erase(share.member);
+  return Problem{"it was not measured on " + words_for({lacking.begin(), lacking.end()}),
+                 "give every rank the same events"};
+}
+
+Record Pile::total(std::size_t part, std::size_t index, const Definition& definition) const {
+  const Heap& heap = rows_[part].heaps.at(index);
+  if (auto gap = gap_in(rows_[part], heap, definition))
+    return {.definition = index, .value = unavailable(std::move(*gap))};
+  const Number number = definition.over_devices == Aggregate::mean && heap.devices > 0
+                            ? heap.sum_over_devices / static_cast<Number>(heap.devices)
+                            : combined_number(definition, heap.shares);
+  return {.definition = index,
+          .value = {heap.coverage ? Status::estimated : Status::counted, number,
+                    heap.coverage.value_or(1)},
+          .warning = heap.warning};
+}
+
+const char* Pile::warning(std::size_t part, std::size_t index) const {
+  return rows_[part].heaps.at(index).warning;
+}
+
+std::shared_ptr<const Balance> Pile::balance(std::size_t part, std::size_t index) const {
+  const Heap& heap = rows_[part].heaps.at(index);
+  if (heap.shares.empty()) return nullptr;
+  std::vector<Share> shares = heap.shares;
+  // The greatest first, and of equals the lowest member.
+  std::ranges::sort(shares, [](const Share& a, const Share& b) {
+    return a.number != b.number ? a.number > b.number : a.member < b.member;
+  });
+  const std::size_t count = shares.size();
+  const Number min = shares.back().number;
+  Balance balance{
+      .count = count,
+      .min = min,
+      .median = as_it_is_saved((shares[count / 2].number + shares[(count - 1) / 2].number) / 2),
+      .max = shares[0].number,
+      .coverage = heap.coverage,
+      .least = members_[std::ranges::find(shares, min, &Share::number)->member],
+      .most = members_[shares[0].member]};
+  if (min == balance.max) {
+    balance.imbalance = 0;
+  } else if (min >= 0) {
+    const Number mean = combined_number({.aggregate = Aggregate::mean}, shares);
+    balance.imbalance = std::max(static_cast<double>(balance.max / mean - 1), 0.0);
+  }
+  const bool names_slowest = index == 0 && !balance.of_hosts();
+  for (std::size_t i = 0; names_slowest && i < std::min(count, slowest_ranks_named); ++i)
+    balance.slowest.push_back(*members_[shares[i].member].rank);
+  return std::make_shared<const Balance>(std::move(balance));
+}
+
+}  // namespace pm

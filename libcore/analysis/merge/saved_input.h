@@ -1,0 +1,33 @@
+// What --from names: one saved result as it is, or several merged.
+#pragma once
+
+#include "analysis/merge/saved_ranks.h"
+
+namespace pm {
+
+class SavedInput {
+ public:
+  // `per` is none, rank or host. With it or `strict`, even a single rank is merged. So is one rank
+  // of several if it is `judged` by conditions, which are about the whole job. Throws Error.
+  SavedInput(const std::vector<std::string>& paths, Split per, bool strict, bool judged);
+
+  // Only the totals of one file, or of those that match a pattern.
+  static SavedInput as_baseline(const std::string& pattern);
+
+  [[nodiscard]] const WholeResult& whole() const { return merged_ ? *merged_ : single_->whole(); }
+  // A sentence for each missing, duplicate, damaged or foreign file. The notes have them too.
+  [[nodiscard]] const Notes& faults() const { return faults_; }
+  void replay(Sink& sink) const;
+
+ private:
+  SavedInput() = default;
+
+  std::optional<SavedResult> single_;
+  std::optional<WholeResult> merged_;
+  Notes faults_;
+};
+
+// A pattern that no file is named stands for its matches, as a command line holds only so many.
+std::vector<std::string> with_patterns_expanded(const std::vector<std::string>& paths);
+
+}  // namespace pm

@@ -1,0 +1,114 @@
+#include "analysis/statistics/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace pm {
+namespace {
+
+// For a positive argument. Four halvings of the angle make the series short.
+double arc_tangent(double x) {
+  constexpr int halvings = 4;
+  for (int i = 0; i < halvings; ++i) x /= 1 + square_root(1 + x * x);
+  double sum = 0;
+  for (int odd = 19; odd > 0; odd -= 2) sum = 1.0 / odd - x * x * sum;
+  return x * sum * (1 << halvings);
+}
+
+// The share of the distribution between -t and t: Abramowitz and Stegun, 26.7.3 and 26.7.4.
+double share_within(double t, std::size_t degrees) {
+  const double tangent = t / square_root(static_cast<double>(degrees));
+  const double cosine_squared = 1 / (1 + tangent * tangent);
+  const double sine = tangent * square_root(cosine_squared);
+  const bool odd = degrees % 2 == 1;
+  double term = odd ? square_root(cosine_squared) : 1;
+  double sum = 0;
+  for (std::size_t power = odd ? 1 : 0; power + 2 <= degrees; power += 2) {
+    sum += term;
+    term *= cosine_squared * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+  }
+  return odd ? (arc_tangent(tangent) + sine * sum) * 2 / std::numbers::pi : sine * sum;
+}
+
+Number median_of(std::vector<Number> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace
+
+// std::sqrt is this instruction too, with a call to libm beside it that sets errno.
+Number as_it_is_saved(Number number) {
+  if (number > 1e15 && number <= UINT64_MAX) return static_cast<std::uint64_t>(number);
+  if (number < -1e15 && number >= INT64_MIN) return static_cast<std::int64_t>(number);
+  return static_cast<double>(number);
+}
+
+double square_root(double value) {
+#if defined(__x86_64__)
+  asm("sqrtsd %0, %0" : "+x"(value));
+#elif defined(__aarch64__)
+  asm("fsqrt %d0, %d0" : "+w"(value));
+#else
+  value = std::sqrt(value);
+#endif
+  return value;
+}
+
+double student_t(std::size_t degrees_of_freedom, double alpha) {
+  // Every record of a result asks for the same one.
+  thread_local std::map<std::pair<std::size_t, double>, double> known;
+  const auto [entry, added] = known.try_emplace({degrees_of_freedom, alpha});
+  if (!added) return entry->second;
+  double low = 0;
+  double high = 2;
+  while (share_within(high, degrees_of_freedom) < 1 - alpha && high < 1e15) high *= 2;
+  for (int step = 0; step < 52; ++step) {
+    const double middle = (low + high) / 2;
+    (share_within(middle, degrees_of_freedom) < 1 - alpha ? low : high) = middle;
+  }
+  return entry->second = high;
+}
+
+// Working from the first value keeps equal values exact, however large.
+Moments moments_of(std::span<const Number> values) {
+  const auto count = static_cast<Number>(values.size());
+  Number offset = 0;
+  for (const Number value : values) offset += value - values[0];
+  offset /= count;
+  Number squares = 0;
+  for (const Number value : values) {
+    const Number deviation = value - values[0] - offset;
+    squares += deviation * deviation;
+  }
+  return {values[0] + offset, count < 2 ? 0 : static_cast<double>(squares / (count - 1))};
+}
+
+Spread spread_of(std::span<const Number> values) {
+  const auto [min, max] = std::minmax_element(values.begin(), values.end());
+  Spread spread{values.size(), *min, *max};
+  if (values.size() < 2) return spread;
+  spread.stddev = square_root(moments_of(values).variance);
+  spread.ci95 = student_t(values.size() - 1, 0.05) * *spread.stddev /
+                square_root(static_cast<double>(values.size()));
+  return spread;
+}
+
+std::vector<std::size_t> outliers_in(std::span<const Number> values, Number least) {
+  // The standard deviation of a normal distribution, in median absolute deviations.
+  constexpr Number normal_scale = 1.4826;
+  if (values.size() < 4) return {};
+  const Number median = median_of({values.begin(), values.end()});
+  std::vector<Number> distances;
+  for (const Number value : values) distances.push_back(std::abs(value - median));
+  const Number far =
+      std::max({10 * normal_scale * median_of(distances), std::abs(median) / 10, least});
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < distances.size(); ++i) {
+    if (distances[i] > far) found.push_back(i);
+  }
+  return found;
+}
+
+}  // namespace pm

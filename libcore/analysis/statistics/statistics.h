@@ -1,0 +1,31 @@
+// Means, spreads and Student's t. None of it calls libm, which pm-stat does not load.
+#pragma once
+
+#include <span>
+
+#include "model/result.h"
+
+namespace pm {
+
+double square_root(double value);
+
+// A double or a 64-bit integer, so that a table from the file has the same digits.
+Number as_it_is_saved(Number number);
+
+// The t that a share `alpha` of Student's distribution lies beyond, on both sides together.
+double student_t(std::size_t degrees_of_freedom, double alpha);
+
+struct Moments {
+  Number mean = 0;
+  // Of the sample, so zero for one value.
+  double variance = 0;
+};
+// These take at least one value.
+Moments moments_of(std::span<const Number> values);
+Spread spread_of(std::span<const Number> values);
+
+// The indices of the values that lie far from the median: by ten robust standard deviations, by a
+// tenth of it, and by `least`. Fewer than four values have none.
+std::vector<std::size_t> outliers_in(std::span<const Number> values, Number least);
+
+}  // namespace pm

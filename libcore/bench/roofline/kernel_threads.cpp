@@ -1,0 +1,152 @@
+#include "bench/roofline/kernel_threads.h"
+
+#include <algorithm>
+#include <ctime>
+#include <optional>
+#include <system_error>
+
+#include "base/text.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+Duration own_thread_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
+// Cuts a job into steps that are long beside a look at the clock, and short beside a window.
+class JobStepper {
+ public:
+  JobStepper(const TeamJob& job, std::size_t index, std::byte* data)
+      : job_{job}, data_{data}, bytes_{job.bytes.empty() ? 0 : job.bytes[index]} {}
+
+  // Gives the operations done, or the bytes read.
+  std::uint64_t step() {
+    constexpr std::uint64_t flop_turns = 16384;
+    constexpr std::uint64_t step_bytes = 8 * mebibyte;
+    if (bytes_ == 0) {
+      job_.code(flop_turns, nullptr, 0, 0);
+      return flop_turns * job_.flops_per_turn;
+    }
+    const std::uint64_t streams = job_.streams;
+    const std::uint64_t part = bytes_ / streams / read_block_bytes * read_block_bytes;
+    const std::uint64_t length = std::min(step_bytes / streams, part - offset_);
+    const std::uint64_t turns = streams > 1 ? 1 : std::max<std::uint64_t>(1, step_bytes / part);
+    const std::uint64_t block = streams > 1 ? read_block_bytes : length;
+    for (std::uint64_t at = offset_; at < offset_ + length; at += block) {
+      for (std::uint64_t stream = 0; stream < streams; ++stream)
+        job_.code(turns, data_ + stream * part + at, block, 0);
+    }
+    offset_ = (offset_ + length) % part;
+    return turns * length * streams;
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  const TeamJob& job_;
+  std::byte* data_;
+  std::uint64_t bytes_;
+  std::uint64_t offset_ = 0;
+};
+
+}  // namespace
+
+Team::Team(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes)
+    : members_(cpus.size()), busy_{cpus.size()} {
+  threads_.reserve(cpus.size());
+  for (std::size_t i = 0; i < cpus.size(); ++i) {
+    try {
+      threads_.emplace_back(&Team::serve, this, i, cpus[i], buffer_bytes[i]);
+    } catch (const std::system_error& error) {
+      members_[i].failure = std::make_exception_ptr(
+          Error{fmt::format("cannot start a thread for CPU {}: {}", cpus[i], error.what()),
+                "choose fewer CPUs with --pin, or raise the limit that ulimit -u shows"});
+      const std::lock_guard lock{mutex_};
+      --busy_;
+    }
+  }
+  await_reports();
+  for (const Member& member : members_) {
+    if (!member.failure) continue;
+    dismiss();
+    std::rethrow_exception(member.failure);
+  }
+}
+
+void Team::order(const TeamJob* job) {
+  {
+    const std::lock_guard lock{mutex_};
+    job_ = job;
+    busy_ = threads_.size();
+    ++orders_;
+  }
+  ordered_.notify_all();
+}
+
+void Team::await_reports() {
+  std::unique_lock lock{mutex_};
+  reported_.wait(lock, [this] { return busy_ == 0; });
+}
+
+void Team::dismiss() {
+  order(nullptr);
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Team::serve(std::size_t index, int cpu, std::uint64_t buffer_bytes) {
+  std::optional<KernelBuffer> buffer;
+  try {
+    set_affinity(0, {cpu});
+    buffer.emplace(buffer_bytes, KernelBuffer::Pages::huge).fill();
+  } catch (...) {
+    members_[index].failure = std::current_exception();
+  }
+  for (std::size_t done = 0;; ++done) {
+    std::unique_lock lock{mutex_};
+    if (--busy_ == 0) reported_.notify_one();
+    ordered_.wait(lock, [&] { return orders_ > done; });
+    if (job_ == nullptr) return;
+    lock.unlock();
+    work(index, buffer->data());
+  }
+}
+
+void Team::work(std::size_t index, std::byte* data) {
+  JobStepper stepper{*job_, index, data};
+  // Threads wake at different times. Meanwhile this fills the caches and wakes the vector units.
+  stepper.step();
+  --unready_;
+  while (unready_ > 0) stepper.step();
+
+  const Duration cpu_start = own_thread_time();
+  const Instant start = Clock::now();
+  std::uint64_t done = 0;
+  // Less than a whole pass could be just the part that a cache has kept.
+  while (Clock::now() < start + window_ || done < stepper.bytes()) done += stepper.step();
+  // Fast cores go on while slow ones finish, so that all of the time is under full load.
+  --unfinished_;
+  while (unfinished_ > 0) done += stepper.step();
+  members_[index] = {start, Clock::now(), own_thread_time() - cpu_start, static_cast<double>(done)};
+}
+
+TeamSample Team::run(const TeamJob& job, Duration window) {
+  window_ = window;
+  unready_ = unfinished_ = members_.size();
+  order(&job);
+  await_reports();
+
+  const double seconds = to_seconds(std::ranges::max(members_, {}, &Member::end).end -
+                                    std::ranges::min(members_, {}, &Member::start).start);
+  TeamSample sample;
+  for (const Member& member : members_) {
+    sample.rate += member.work / seconds;
+    sample.running += to_seconds(member.cpu_time) / seconds / static_cast<double>(members_.size());
+  }
+  return sample;
+}
+
+}  // namespace pm

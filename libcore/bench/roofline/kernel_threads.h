@@ -1,0 +1,76 @@
+// Pinned threads that run a kernel together, against the clock.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "bench/kernels/kernels.h"
+#include "bench/kernels/memory.h"
+#include "os/clock.h"
+#include "os/cpu_list.h"
+
+namespace pm {
+
+struct TeamJob {
+  KernelCode* code = nullptr;
+  // Of a FLOP kernel.
+  std::uint64_t flops_per_turn = 0;
+  // Of a reading kernel: how much of its buffer each thread reads.
+  std::vector<std::uint64_t> bytes;
+  // It reads this many parts of them side by side.
+  std::uint64_t streams = 1;
+};
+
+struct TeamSample {
+  // All threads' operations or bytes, over the time from the first start to the last end.
+  double rate = 0;
+  // The share of that time in which the threads had their CPUs.
+  double running = 0;
+};
+
+class Team {
+ public:
+  // Each thread gets a buffer in its own NUMA node. Throws if a CPU or the memory is refused.
+  Team(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team() { dismiss(); }
+
+  // Lasts at least `window`, and until each thread has read all of its bytes.
+  TeamSample run(const TeamJob& job, Duration window);
+
+ private:
+  struct Member {
+    Instant start;
+    Instant end;
+    Duration cpu_time{};
+    double work = 0;
+    std::exception_ptr failure;
+  };
+
+  void serve(std::size_t index, int cpu, std::uint64_t buffer_bytes);
+  void work(std::size_t index, std::byte* data);
+  void order(const TeamJob* job);
+  void await_reports();
+  void dismiss();
+
+  std::vector<Member> members_;
+  std::mutex mutex_;
+  std::condition_variable ordered_;
+  std::condition_variable reported_;
+  std::size_t orders_ = 0;
+  // The threads that have not yet carried out the last order.
+  std::size_t busy_ = 0;
+  // Null once they are dismissed.
+  const TeamJob* job_ = nullptr;
+  Duration window_{};
+  std::atomic<std::size_t> unready_;
+  std::atomic<std::size_t> unfinished_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace pm

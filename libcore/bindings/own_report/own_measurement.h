@@ -1,0 +1,30 @@
+// A program's measurement of itself, where no pm-stat has started it.
+#pragma once
+
+#include "sources/catalog.h"
+#include "stat/regions/program_report.h"
+#include "stat/request.h"
+
+namespace pm {
+
+class OwnMeasurement {
+ public:
+  // Takes the request's events and groups, and starts to watch regions. Throws UsageError.
+  explicit OwnMeasurement(Request request);
+
+  // It has no totals of hardware events, whose counters the regions need.
+  void report(Sink& sink);
+  [[nodiscard]] bool has_other_ranks() const { return request_.has_other_ranks(); }
+
+ private:
+  Request request_;
+  Instant started_at_ = Clock::now();
+  Machine machine_{Sysroot::from_environment()};
+  Catalog catalog_{machine_};
+  Target target_;
+  Selection selection_;
+  Meters meters_;
+  Notes notes_;
+};
+
+}  // namespace pm

@@ -1,0 +1,225 @@
+#include "counting/inventory.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "metrics/groups/library.h"
+#include "metrics/schedule/schedule.h"
+#include "metrics/selector.h"
+#include "model/copy_names.h"
+#include "perf_event/encoding.h"
+#include "pm/error.h"
+#include "sources/pcp/listing.h"
+
+namespace pm {
+namespace {
+
+// A few tracepoints are worth opening one by one.
+constexpr std::size_t slow_probe_limit = 3;
+
+bool matches_pattern(const Offer& offer, const std::string& pattern) {
+  const auto matches = [&](const std::string& name) {
+    return has_wildcard(pattern) ? matches_glob(pattern, name)
+                                 : contains(plain_event_name(name), plain_event_name(pattern));
+  };
+  return pattern.empty() || matches(offer.name) || std::ranges::any_of(offer.aliases, matches);
+}
+
+std::string pmu_name(const Encoding& encoding) {
+  if (encoding.pmu != nullptr) return encoding.pmu->name;
+  switch (encoding.attr.type) {
+    case PERF_TYPE_SOFTWARE:
+      return "software";
+    case PERF_TYPE_TRACEPOINT:
+      return "tracepoint";
+    case PERF_TYPE_BREAKPOINT:
+      return "breakpoint";
+    default:
+      return "cpu";
+  }
+}
+
+std::optional<Problem> problem_of(const Selection& selection, Item item) {
+  return item.kind == Item::Kind::event ? selection.events[item.index].problem
+                                        : foreseeable_problems(selection)[item.index];
+}
+
+}  // namespace
+
+void Inventory::probe(Selection& selection) {
+  for (Event& event : selection.events) {
+    if (catalog_.machine().has_pretended_cpu()) {
+      if (event.source != "perf") event.problem.reset();
+      continue;
+    }
+    const auto [entry, added] = probed_.try_emplace(original_name(event.name));
+    if (added) {
+      Events alone{event};
+      Notes unused;
+      catalog_.open(alone, {0}, Target{}, unused);
+      entry->second = {alone[0].problem, alone[0].user_only};
+    }
+    event.problem = entry->second.problem;
+    event.user_only = entry->second.user_only;
+  }
+}
+
+EventEntry Inventory::examine(const Offer& offer, const std::string& source, bool quickly) {
+  EventEntry entry{offer, source};
+  const std::string& name =
+      quickly && !offer.probe_instead.empty() ? offer.probe_instead : offer.name;
+  if (const auto known = probed_.find(name); known != probed_.end() && name != offer.name) {
+    entry.problem = known->second.problem;
+    return entry;
+  }
+  try {
+    Selector selector{catalog_, Target{}};
+    selector.add_events(name);
+    Selection selection = selector.take();
+    probe(selection);
+    const Item item = selection.shown.at(0);
+    entry.problem = problem_of(selection, item);
+    entry.user_only = !entry.problem && std::ranges::any_of(selection.events, &Event::user_only);
+    if (item.kind == Item::Kind::event && name == offer.name)
+      entry.offer.unit = selection.events[item.index].unit;
+  } catch (const UsageError& error) {
+    entry.problem = {error.what(), error.remedy()};
+  }
+  return entry;
+}
+
+EventInventory Inventory::events(const std::string& pattern, bool all) {
+  EventInventory inventory;
+  // Only a PCP name may cause a connection.
+  if (const auto pcp = parse_pcp_name(pattern)) {
+    for (auto& [offer, problem] : list_pcp_events(*pcp, inventory.notes)) {
+      if (all || !problem) inventory.events.push_back({std::move(offer), "pcp", problem});
+    }
+    return inventory;
+  }
+  const auto add = [&](std::vector<Offer> offers, const std::string& source) {
+    std::erase_if(offers, [&](const Offer& offer) { return !matches_pattern(offer, pattern); });
+    const auto slow = std::ranges::count_if(
+        offers, [](const Offer& offer) { return !offer.probe_instead.empty(); });
+    inventory.events.reserve(inventory.events.size() + offers.size());
+    for (const Offer& offer : offers) {
+      EventEntry entry = examine(offer, source, static_cast<std::size_t>(slow) > slow_probe_limit);
+      if (all || !entry.problem) inventory.events.push_back(std::move(entry));
+    }
+  };
+  add(Quantities::offers(), "quantity");
+  for (const auto& source : catalog_.sources()) {
+    // A pattern that names another source spares perf's long lists.
+    if (source->name() == "perf" &&
+        (pattern.starts_with("proc::") || pattern.starts_with("sys::") ||
+         pattern.starts_with("app::") || pattern.starts_with("gpu::")))
+      continue;
+    // Trying GPU events loads the vendors' libraries.
+    if (source->name() == "gpu" && !all && !contains(lowercase(pattern), "gpu")) continue;
+    Offers offers = source->offers(all);
+    add(std::move(offers.events), source->name());
+    std::ranges::move(offers.notes, std::back_inserter(inventory.notes));
+  }
+  return inventory;
+}
+
+std::vector<SourceEntry> Inventory::sources() {
+  std::vector<SourceEntry> entries;
+  for (const auto& source : catalog_.sources())
+    entries.push_back({source->name(), source->description()});
+  entries.push_back({"quantity", "Portable names, and PAPI's presets, for this CPU's own events"});
+  const EventInventory inventory = events("", true);
+  for (SourceEntry& entry : entries) {
+    std::map<std::string, std::size_t> frequency;
+    std::size_t highest = 0;
+    for (const EventEntry& event : inventory.events) {
+      if (event.source != entry.name) continue;
+      ++entry.known;
+      if (!event.problem) {
+        ++entry.available;
+      } else if (const std::size_t count = ++frequency[event.problem->cause]; count > highest) {
+        highest = count;
+        entry.problem = event.problem;
+      }
+    }
+  }
+  return entries;
+}
+
+GroupReport Inventory::group(const Group& group) {
+  Selector selector{catalog_, Target{}};
+  selector.add_group(group);
+  GroupReport report{group, {}, schedule(selector.take(), catalog_.machine(), false)};
+  probe(report.selection);
+  const auto problems = foreseeable_problems(report.selection);
+  bool any = false;
+  for (const Item item : report.selection.shown) {
+    const auto metric =
+        std::ranges::find(group.metrics, report.selection.name_of(item), &GroupMetric::name);
+    if (item.kind != Item::Kind::metric || metric == group.metrics.end()) continue;
+    const auto& problem = problems[item.index];
+    report.metrics.push_back({*metric, problem});
+    // A shipped group stands or falls with its first metric, and no group exists for the time
+    // alone.
+    const std::string& first = group.metrics[0].name;
+    const bool telling = group.file.empty()
+                             ? metric->name == first || metric->fallback_for == first
+                             : problem || !events_behind(report.selection, item).empty();
+    if (telling && problem && (!report.problem || group.file.empty())) report.problem = problem;
+    any = any || (telling && !problem);
+  }
+  if (any) report.problem.reset();
+  return report;
+}
+
+std::vector<GroupReport> Inventory::groups() {
+  std::vector<GroupReport> reports;
+  for (GroupEntry& entry : all_groups()) {
+    try {
+      reports.push_back(entry.group ? group(*entry.group)
+                                    : GroupReport{.group = {entry.name}, .problem = entry.problem});
+    } catch (const UsageError& error) {
+      reports.push_back({.group = *entry.group, .problem = Problem{error.what(), error.remedy()}});
+    }
+  }
+  return reports;
+}
+
+std::vector<KernelEvent> Inventory::encode(const std::vector<std::string>& lists) {
+  Selector selector{catalog_, Target{}};
+  for (const auto& list : lists) selector.add_events(list);
+  const Selection selection = selector.take();
+  std::vector<KernelEvent> encoded;
+  std::set<std::size_t> listed;
+  for (const Item item : selection.shown) {
+    const std::string& asked = selection.name_of(item);
+    bool any = false;
+    for (const std::size_t index : events_behind(selection, item)) {
+      const Event& event = selection.events[index];
+      const auto* detail = std::any_cast<PerfEvent>(&event.detail);
+      if (detail == nullptr || detail->encodings.empty()) continue;
+      any = true;
+      if (!listed.insert(index).second) continue;
+      for (const Encoding& encoding : detail->encodings) {
+        const perf_event_attr& attr = encoding.attr;
+        encoded.push_back({event.name, asked, pmu_name(encoding), attr.type, attr.config,
+                           attr.config1, attr.config2, attr.exclude_user == 0,
+                           attr.exclude_kernel == 0});
+      }
+    }
+    if (any) continue;
+    const Problem problem =
+        problem_of(selection, item).value_or(Problem{"it is not counted by perf_event"});
+    throw Error{fmt::format("{} has no encoding: {}", asked, problem.cause), problem.remedy};
+  }
+  return encoded;
+}
+
+std::vector<std::string> Inventory::event_names() {
+  auto names = catalog_.names(false);
+  for (Offer& offer : Quantities::offers()) names.push_back(std::move(offer.name));
+  return names;
+}
+
+}  // namespace pm

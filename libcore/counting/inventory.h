@@ -1,0 +1,92 @@
+// What can be counted on a machine, found by opening it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/groups/group.h"
+#include "metrics/selection.h"
+#include "sources/catalog.h"
+
+namespace pm {
+
+struct EventEntry {
+  Offer offer;
+  std::string source;
+  std::optional<Problem> problem;
+  bool user_only = false;
+};
+
+struct EventInventory {
+  std::vector<EventEntry> events;
+  Notes notes;
+};
+
+struct SourceEntry {
+  std::string name;
+  std::string description;
+  std::size_t known = 0;
+  std::size_t available = 0;
+  // The commonest among those that are not.
+  std::optional<Problem> problem;
+};
+
+struct MetricEntry {
+  GroupMetric metric;
+  std::optional<Problem> problem;
+};
+
+struct GroupReport {
+  // Has only a name if the file is bad.
+  Group group;
+  // Those that apply to this CPU.
+  std::vector<MetricEntry> metrics;
+  // As it would be counted.
+  Selection selection;
+  // Set if no metric can be had.
+  std::optional<Problem> problem;
+};
+
+struct KernelEvent {
+  std::string name;
+  // The name that it is behind.
+  std::string asked;
+  std::string pmu;
+  std::uint32_t type = 0;
+  std::uint64_t config = 0;
+  std::uint64_t config1 = 0;
+  std::uint64_t config2 = 0;
+  bool user = true;
+  bool kernel = true;
+};
+
+// For a pretended CPU nothing is opened, and whatever its file defines is available.
+class Inventory {
+ public:
+  explicit Inventory(Machine& machine) : catalog_{machine} {}
+
+  // A pattern has shell wildcards, or is any part of a name. Unless `all`, only what counts here.
+  EventInventory events(const std::string& pattern, bool all);
+  std::vector<SourceEntry> sources();
+  std::vector<GroupReport> groups();
+  // Throws UsageError if an operand is unknown.
+  GroupReport group(const Group& group);
+  // Takes -e lists. Throws for a name that has no kernel event behind it on this CPU.
+  std::vector<KernelEvent> encode(const std::vector<std::string>& lists);
+  // Without asking whether they count, for shell completion.
+  std::vector<std::string> event_names();
+
+ private:
+  void probe(Selection& selection);
+  EventEntry examine(const Offer& offer, const std::string& source, bool quickly);
+
+  Catalog catalog_;
+  struct Probed {
+    std::optional<Problem> problem;
+    bool user_only = false;
+  };
+  std::map<std::string, Probed> probed_;
+};
+
+}  // namespace pm

@@ -1,0 +1,32 @@
+#include "counting/pooled_estimate.h"
+
+#include "counting/tally.h"
+
+namespace pm {
+namespace {
+
+// Several turns, but short enough to follow a program's phases.
+constexpr double pooled_running_ns = 50e6;
+
+}  // namespace
+
+Value StretchPool::share_of(const Value& stretch, std::uint64_t enabled_ns) {
+  if (enabled_ns == 0 || (!stretch.available() && !got_no_turn(stretch))) return stretch;
+  const double coverage = stretch.available() ? stretch.coverage : 0;
+  const double seen = static_cast<double>(stretch.number) * coverage;
+  seen_ += seen;
+  running_ns_ += static_cast<double>(enabled_ns) * coverage;
+  enabled_ns_ += static_cast<double>(enabled_ns);
+  if (running_ns_ == 0) return {Status::estimated, 0, 0};
+
+  Value share = stretch;
+  if (running_ns_ < enabled_ns_) {
+    share = {Status::estimated, std::max(seen, seen_ * enabled_ns_ / running_ns_ - given_),
+             running_ns_ / enabled_ns_};
+  }
+  given_ += static_cast<double>(share.number);
+  if (running_ns_ >= pooled_running_ns) *this = {};
+  return share;
+}
+
+}  // namespace pm

@@ -1,0 +1,208 @@
+#include "counting/records.h"
+
+#include <set>
+
+namespace pm {
+namespace {
+
+// The values of one part. An item has none if the part has no sample of what it needs.
+struct PartValues {
+  std::vector<std::optional<Value>> events;
+  std::vector<std::optional<Value>> metrics;
+
+  [[nodiscard]] const std::optional<Value>& of(Item item) const {
+    return item.kind == Item::Kind::event ? events[item.index] : metrics[item.index];
+  }
+};
+
+std::optional<Value> evaluate_metric(const Metric& metric, const Selection& selection,
+                                     const PartValues& values, std::span<const Value> elapsed,
+                                     bool is_total) {
+  bool measured = is_total;
+  for (const Operand& operand : metric.operands) {
+    if (operand.kind != Operand::Kind::item) continue;
+    const Item item = operand.item;
+    const bool zero_elsewhere = item.kind == Item::Kind::event &&
+                                selection.events[item.index].zero_elsewhere &&
+                                !selection.events[item.index].problem;
+    if (!values.of(item) && !zero_elsewhere) return std::nullopt;
+    measured = measured || values.of(item);
+  }
+  if (!measured) return std::nullopt;
+  return metric.formula.evaluate([&](std::size_t index) {
+    const Operand& operand = metric.operands[index];
+    if (operand.kind == Operand::Kind::time) return elapsed[operand.pass];
+    if (operand.kind == Operand::Kind::constant) return counted(operand.constant);
+    return values.of(operand.item).value_or(counted(0));
+  });
+}
+
+PartValues part_values(const Selection& selection, const Sheet::Row& row,
+                       std::span<const Value> elapsed, bool is_interval = false) {
+  const bool is_total = row.part.is_all();
+  PartValues values;
+  for (std::size_t i = 0; i < selection.events.size(); ++i) {
+    const Event& event = selection.events[i];
+    auto& value = values.events.emplace_back();
+    if (is_interval && event.total_only) continue;
+    if (event.problem) {
+      if (is_total) value = unavailable(*event.problem);
+    } else if (row.tallies[i]) {
+      value = row.tallies[i]->value(event);
+    }
+  }
+  for (const Metric& metric : selection.metrics) {
+    values.metrics.push_back(evaluate_metric(metric, selection, values, elapsed, is_total));
+  }
+  return values;
+}
+
+bool is_count_unit(const std::string& unit) { return unit.empty() || unit == "B"; }
+
+Definition define_event(const Event& event) {
+  return {
+      .name = event.name,
+      .kind = event.aggregate == Aggregate::sum ? Definition::Kind::total : Definition::Kind::level,
+      .unit = event.unit,
+      .source = event.source,
+      .aggregate = event.aggregate,
+      .over_devices = event.over_devices,
+      .scope = event.scope,
+      .pass = event.pass,
+      .caveat = event.caveat,
+      .user_only = event.user_only && !event.problem,
+      .is_count = is_count_unit(event.unit),
+      .never_available = event.problem.has_value(),
+      .total_only = event.total_only};
+}
+
+Definition define_metric(const Selection& selection, std::size_t index) {
+  const Metric& metric = selection.metrics[index];
+  Definition definition{
+      .name = metric.name,
+      .kind = Definition::Kind::metric,
+      .unit = metric.unit,
+      .group = metric.group,
+      .help = metric.help,
+      .caveat = metric.caveat,
+      .is_count = metric.role == Metric::Role::quantity && is_count_unit(metric.unit)};
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < metric.operands.size(); ++i) {
+    const Operand& operand = metric.operands[i];
+    std::string name = metric.formula.operands()[i];
+    if (operand.kind == Operand::Kind::item) name = selection.name_of(operand.item);
+    if (operand.kind == Operand::Kind::time)
+      name = operand.pass == 0 ? "time" : elapsed_name(operand.pass);
+    if (operand.kind == Operand::Kind::constant)
+      definition.constants[name] = static_cast<double>(operand.constant);
+    names.push_back(as_operand(name));
+  }
+  definition.formula = metric.formula.with_operands(names);
+  for (const std::size_t behind : events_behind(selection, {Item::Kind::metric, index})) {
+    const Event& event = selection.events[behind];
+    definition.user_only = definition.user_only || (event.user_only && !event.problem);
+    definition.scope = std::max(definition.scope, event.scope);
+    definition.total_only = definition.total_only || event.total_only;
+  }
+  return definition;
+}
+
+}  // namespace
+
+const char* implausibility(const std::string& unit, bool is_quantity, const Value& value) {
+  constexpr Number rounding = 1e-9;
+  if (!value.available()) return nullptr;
+  if (unit == "share" || unit == "%") {
+    const Number share = unit == "%" ? value.number / 100 : value.number;
+    if (share < -rounding || share > 1 + rounding) return out_of_range_warning;
+  }
+  return is_quantity && value.number < 0 ? "below zero" : nullptr;
+}
+
+void define(const Selection& selection, Header& header) {
+  auto& definitions = header.definitions;
+  header.group_summaries = selection.group_summaries;
+  for (std::size_t pass = 0; pass < selection.passes; ++pass) {
+    definitions.push_back({.name = elapsed_name(pass),
+                           .unit = "s",
+                           .source = "clock",
+                           .aggregate = Aggregate::max,
+                           .pass = pass});
+  }
+  std::ranges::transform(selection.events, std::back_inserter(definitions), define_event);
+
+  const auto problems = foreseeable_problems(selection);
+  std::vector<std::size_t> metric_positions;
+  const auto position = [&](Item item) {
+    return item.kind == Item::Kind::event ? selection.passes + item.index
+                                          : metric_positions[item.index];
+  };
+  for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
+    const Metric& metric = selection.metrics[i];
+    metric_positions.push_back(definitions.size());
+    if (metric.role == Metric::Role::verdict) continue;
+    definitions.push_back(define_metric(selection, i));
+    definitions.back().never_available = problems[i].has_value();
+    for (const Operand& operand : metric.operands) {
+      if (operand.kind == Operand::Kind::item)
+        definitions.back().operands.push_back(position(operand.item));
+    }
+    if (metric.beside) definitions.back().beside = position(metric.operands[*metric.beside].item);
+  }
+  std::ranges::transform(selection.shown, std::back_inserter(header.shown), position);
+}
+
+void refresh_kinds(const Selection& selection, Header& header) {
+  for (std::size_t i = 0; i < selection.events.size(); ++i) {
+    if (selection.events[i].source == "app")
+      header.definitions[selection.passes + i] = define_event(selection.events[i]);
+  }
+}
+
+void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
+              std::span<const Value> elapsed) {
+  PartValues values = part_values(selection, row, elapsed, slice.interval.has_value());
+  const std::size_t part = slice.parts.size();
+  slice.parts.push_back(row.part);
+  std::size_t definition = selection.passes;
+  for (auto& value : values.events) {
+    if (value) slice.records.push_back({definition, part, std::move(*value)});
+    ++definition;
+  }
+  for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
+    const Metric& metric = selection.metrics[i];
+    if (metric.role == Metric::Role::verdict) continue;
+    if (const auto& value = values.metrics[i])
+      slice.records.push_back(
+          {definition, part, *value,
+           implausibility(metric.unit, metric.role == Metric::Role::quantity, *value)});
+    ++definition;
+  }
+}
+
+Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
+                 const std::optional<Interval>& interval) {
+  Slice slice{interval};
+  for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
+    slice.records.push_back({pass, 0, elapsed[pass]});
+  for (const auto& entry : sheet.rows()) add_part(slice, selection, entry.second, elapsed);
+  return slice;
+}
+
+std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,
+                                   std::span<const Value> elapsed) {
+  const PartValues values = part_values(selection, sheet.rows().begin()->second, elapsed);
+  std::vector<Verdict> verdicts;
+  std::set<std::string> concluded;
+  for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
+    const Metric& metric = selection.metrics[i];
+    const auto& value = values.metrics[i];
+    const bool holds =
+        metric.role == Metric::Role::verdict && value && value->available() && value->number != 0;
+    if (holds && concluded.insert(metric.group).second)
+      verdicts.push_back({metric.group, metric.help});
+  }
+  return verdicts;
+}
+
+}  // namespace pm

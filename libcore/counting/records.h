@@ -1,0 +1,33 @@
+// Makes definitions and records of a selection and its tallies.
+#pragma once
+
+#include <span>
+
+#include "counting/tally_table.h"
+#include "model/result.h"
+
+namespace pm {
+
+// Definitions are elapsed for each pass, then the events, then the metrics that are no verdicts.
+void define(const Selection& selection, Header& header);
+
+// An application counter shows only in use whether it is a total or a level.
+void refresh_kinds(const Selection& selection, Header& header);
+
+// `elapsed` has the length of each pass, or of the one interval.
+Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
+                 const std::optional<Interval>& interval);
+
+// Appends the row as a part, with the records of its events and metrics.
+void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
+              std::span<const Value> elapsed);
+
+inline constexpr const char* out_of_range_warning = "outside 0 to 100 %";
+// Why the value of a metric cannot be right, or null.
+const char* implausibility(const std::string& unit, bool is_quantity, const Value& value);
+
+// The first verdict of each group that holds for the totals.
+std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,
+                                   std::span<const Value> elapsed);
+
+}  // namespace pm

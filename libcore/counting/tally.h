@@ -1,0 +1,37 @@
+// Adds an event's samples up over places and time.
+#pragma once
+
+#include "model/value.h"
+#include "sources/source.h"
+
+namespace pm {
+
+// Each sample is scaled before it is added, so parts and intervals add up to their total exactly.
+// Time in which a counter never ran is made up for only in value().
+class Tally {
+ public:
+  // Another place at the same time. `as_part` says that this tally is the sample's own place.
+  void add(const Sample& sample, bool as_part);
+  // The same place at a later time.
+  void append(const Tally& later, Aggregate aggregate, Duration length);
+
+  [[nodiscard]] Value value(const Event& event) const;
+
+  [[nodiscard]] bool has_problem() const { return problem_ != nullptr; }
+  [[nodiscard]] std::uint64_t enabled_ns() const { return sum_.enabled_ns; }
+
+ private:
+  Reading sum_;
+  // The enabled time of samples that did not run at all.
+  std::uint64_t missed_ns_ = 0;
+  Number level_ = 0;
+  Number amount_ = 0;
+  Duration length_{};
+  std::shared_ptr<const Problem> problem_;
+  std::shared_ptr<const Problem> why_missed_;
+};
+
+// Whether it is unavailable only because others had the counters.
+bool got_no_turn(const Value& value);
+
+}  // namespace pm

@@ -1,0 +1,108 @@
+#include "counting/tally_table.h"
+
+#include <algorithm>
+
+namespace pm {
+namespace {
+
+Tally& present(std::optional<Tally>& tally) { return tally ? *tally : tally.emplace(); }
+
+// Its labels let a report lay out the machine, wherever the result is read.
+Part cpu_part(int cpu, const Topology* topology) {
+  Part part{Split::cpu, cpu};
+  if (topology == nullptr) return part;
+  const auto thread = std::ranges::lower_bound(topology->threads, cpu, {}, &HardwareThread::cpu);
+  if (thread == topology->threads.end() || thread->cpu != cpu) return part;
+  part.socket = thread->socket;
+  part.core = thread->core;
+  if (thread->node != no_node) part.node = thread->node;
+  return part;
+}
+
+}  // namespace
+
+std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
+  if (split_ == Split::none) return std::nullopt;
+  if (split_ == Split::thread) {
+    if (!place.thread) return std::nullopt;
+    Part part{.split = Split::thread, .name = place.thread->name};
+    if (place.thread->id != 0) part.id = place.thread->id;
+    if (place.thread->pid != 0) part.pid = place.thread->pid;
+    return part;
+  }
+  // A socket's value cannot be given to one of its CPUs, so it stays with the socket.
+  if (place.socket) return Part{Split::socket, place.socket};
+  if (!place.cpu) return std::nullopt;
+  if (split_ == Split::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology_);
+
+  const auto& threads = topology_->threads;
+  const auto thread = std::ranges::lower_bound(threads, *place.cpu, {}, &HardwareThread::cpu);
+  if (thread == threads.end() || thread->cpu != *place.cpu) return std::nullopt;
+  if (split_ == Split::socket || scope == Scope::socket) return Part{Split::socket, thread->socket};
+  if (split_ == Split::core)
+    return Part{.split = Split::core, .id = thread->core, .socket = thread->socket};
+  return Part{Split::node, thread->node};
+}
+
+Sheet::Sheet(std::size_t events) : events_{events} { row({}); }
+
+Sheet::Row& Sheet::row(const Part& part) {
+  Row& found = rows_[{part.split, static_cast<unsigned>(part.id.value_or(-1))}];
+  found.part = part;
+  found.tallies.resize(events_);
+  return found;
+}
+
+void Sheet::add(const Samples& samples, const Events& events, const Partition& partition) {
+  Row& total = rows_.begin()->second;
+  for (const Sample& sample : samples) {
+    if (const Place& place = sample.place; place.app_split != Split::none) {
+      const Part part{.split = place.app_split,
+                      .id = place.app_index,
+                      .name = place.app_name == nullptr ? "" : *place.app_name,
+                      .pci_address = place.pci_address == nullptr ? "" : *place.pci_address};
+      present(row(part).tallies[sample.event]).add(sample, true);
+      continue;
+    }
+    present(total.tallies[sample.event]).add(sample, false);
+    if (const auto part = partition.part_of(sample.place, events[sample.event].scope)) {
+      present(row(*part).tallies[sample.event]).add(sample, true);
+    }
+  }
+}
+
+void Sheet::append(const Sheet& later, const Events& events, Duration length) {
+  for (const auto& [key, source] : later.rows_) {
+    Row& own = row(source.part);
+    for (std::size_t event = 0; event < events_; ++event) {
+      const auto& tally = source.tallies[event];
+      if (tally) present(own.tallies[event]).append(*tally, events[event].aggregate, length);
+    }
+  }
+}
+
+void Sheet::keep_threads_of(const Sheet& latest) {
+  std::erase_if(rows_, [&](const auto& entry) {
+    return entry.first.first == Split::thread && !latest.rows_.contains(entry.first);
+  });
+}
+
+void Sheet::replace(const Sheet& whole) {
+  const auto& replaced = whole.rows_.begin()->second.tallies;
+  for (const auto& entry : whole.rows_) row(entry.second.part);
+  for (auto& [key, own] : rows_) {
+    const auto source = whole.rows_.find(key);
+    for (std::size_t event = 0; event < events_; ++event) {
+      if (!replaced[event]) continue;
+      own.tallies[event] =
+          source == whole.rows_.end() ? std::nullopt : source->second.tallies[event];
+    }
+  }
+  std::erase_if(rows_, [](const auto& entry) {
+    return entry.first.first != Split::none &&
+           std::ranges::none_of(entry.second.tallies,
+                                [](const auto& tally) { return tally.has_value(); });
+  });
+}
+
+}  // namespace pm

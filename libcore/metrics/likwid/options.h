@@ -1,0 +1,21 @@
+// Turns the options of a LIKWID counter into the kernel's terms.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json_tree.h"
+#include "sources/perf/names/terms.h"
+
+namespace pm {
+
+struct LikwidOptions {
+  std::vector<Term> terms;
+  // Whether it counts in the kernel too.
+  bool kernel = false;
+};
+
+// `box` is the counter's kind of box in groups/likwid, or null for a core. Throws UsageError.
+LikwidOptions parse_likwid_options(const std::vector<std::string>& options, const JsonNode* box);
+
+}  // namespace pm

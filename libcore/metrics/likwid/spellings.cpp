@@ -1,0 +1,85 @@
+#include "metrics/likwid/spellings.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/shipped_files.h"
+#include "base/text.h"
+
+namespace pm {
+namespace {
+
+std::uint64_t pmu_instance_number(const Pmu* pmu) {
+  return parse_unsigned(pmu->name.substr(pmu->name.rfind('_') + 1)).value_or(0);
+}
+
+}  // namespace
+
+LikwidSpellings::LikwidSpellings(Machine& machine) {
+  std::string name = machine.model().name();
+  if (!shipped_file("likwid/" + name + ".json")) name = "generic";
+  for (; !name.empty(); name = files_.back()["extends"].text)
+    files_.push_back(shipped_file("likwid/" + name + ".json"));
+}
+
+const JsonNode& find_likwid_spelling(const JsonNode& owner, std::string_view name) {
+  return owner["events"][plain_event_name(name)];
+}
+
+const JsonNode& LikwidSpellings::event(std::string_view name) const {
+  const auto owner = std::ranges::find_if(files_, [&](const JsonNode& file) {
+    return static_cast<bool>(find_likwid_spelling(file, name));
+  });
+  return find_likwid_spelling(owner == files_.end() ? files_.back() : *owner, name);
+}
+
+std::optional<LikwidBox> LikwidSpellings::box_of_counter(std::string_view counter) const {
+  for (const JsonNode& file : files_) {
+    for (const JsonNode& kind : file["boxes"].children) {
+      if (!equal_ignoring_case(counter.substr(0, kind.key.size()), kind.key)) continue;
+      const std::string rest = lowercase(counter.substr(kind.key.size()));
+      const auto letter = rest.find_first_not_of("0123456789");
+      if (letter == std::string::npos) return LikwidBox{&kind};
+      const auto number = parse_unsigned(rest.substr(0, letter));
+      if (number && rest[letter] == 'c' && parse_unsigned(rest.substr(letter + 1)))
+        return LikwidBox{&kind, number};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<LikwidBox> LikwidSpellings::box_of_event(std::string_view name) const {
+  for (const JsonNode& file : files_) {
+    for (const JsonNode& kind : file["boxes"].children) {
+      if (find_likwid_spelling(kind, name)) return LikwidBox{&kind};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<const Pmu*> pmus_of_box(const LikwidBox& box, Machine& machine) {
+  auto all = machine.pmus_named((*box.kind)["pmu"].string());
+  if (!box.number) return all;
+  std::ranges::sort(all, {}, pmu_instance_number);
+
+  // AMD numbers its memory controllers through all sockets, and LIKWID within each.
+  std::map<CpuList, std::vector<const Pmu*>> by_socket;
+  for (const Pmu* pmu : all) by_socket[pmu->cpus].push_back(pmu);
+  std::vector<const Pmu*> found;
+  if (by_socket.size() > 1) {
+    for (const auto& [cpus, units] : by_socket) {
+      if (*box.number < units.size()) found.push_back(units[*box.number]);
+    }
+    return found;
+  }
+
+  const auto& folded = (*box.kind)["if_linux_has"][std::to_string(all.size())].children;
+  std::ranges::copy_if(all, std::back_inserter(found), [&](const Pmu* pmu) {
+    const std::uint64_t instance = pmu_instance_number(pmu);
+    if (instance >= folded.size()) return instance == *box.number;
+    return folded[instance].number == static_cast<double>(*box.number);
+  });
+  return found;
+}
+
+}  // namespace pm

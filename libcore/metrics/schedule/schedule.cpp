@@ -1,0 +1,226 @@
+#include "metrics/schedule/schedule.h"
+
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "metrics/schedule/packing.h"
+#include "model/copy_names.h"
+#include "sources/perf/counting/capacity.h"
+
+namespace pm {
+namespace {
+
+// A bank is the counters that are packed together: the cores', or one kind of uncore unit's.
+// The bin that something is counted in, by bank.
+using Placement = std::map<std::string, std::size_t>;
+
+// NOLINTBEGIN(misc-no-recursion): as deep as metrics build on each other, which the selector
+// bounds.
+class Scheduler {
+ public:
+  Scheduler(const Selection& asked, Machine& machine, bool exact)
+      : asked_{asked}, capacity_{machine}, exact_{exact} {
+    for (const Event& event : asked.events) {
+      std::string bank = counter_bank(event);
+      // The user's braces stand, and a pinned event is never multiplexed.
+      if (!exact && (event.grouping || is_pinned(event))) bank.clear();
+      banks_.push_back(exact && !bank.empty() ? "all" : bank);
+      if (event.grouping) next_group_ = std::max(next_group_, event.grouping->id + 1);
+    }
+  }
+
+  Selection run() {
+    result_.group_summaries = asked_.group_summaries;
+    collect_needs();
+    for (const std::string& bank : std::set<std::string>{banks_.begin(), banks_.end()}) {
+      if (!bank.empty()) pack_bank(bank);
+    }
+    // Events first, and then what was asked for, so that these keep their plain names and order.
+    for (const Item item : asked_.shown) {
+      if (item.kind == Item::Kind::event) shown_[item] = instantiate(item, {});
+    }
+    for (const Item item : asked_.shown) {
+      if (item.kind == Item::Kind::metric) shown_[item] = instantiate(item, {});
+      result_.shown.push_back(shown_[item]);
+    }
+    for (std::size_t i = 0; i < asked_.metrics.size(); ++i) {
+      if (asked_.metrics[i].role == Metric::Role::verdict) instantiate({Item::Kind::metric, i}, {});
+    }
+    for (std::size_t pass = 0; pass < result_.passes; ++pass) unite_core_events(pass);
+    return std::move(result_);
+  }
+
+ private:
+  struct Need {
+    std::vector<Item> items;
+    EventIndices events;
+  };
+
+  bool fits(const EventIndices& set) {
+    std::vector<const Event*> events;
+    for (const std::size_t index : set) {
+      if (!banks_[index].empty()) events.push_back(&asked_.events[index]);
+    }
+    return capacity_.fits(events);
+  }
+
+  // A metric with more events than there are counters at least keeps each operand's together.
+  void add_need(Item item) {
+    if (!needed_.insert(item).second) return;
+    const EventIndices events = events_behind(asked_, item);
+    if (item.kind == Item::Kind::event || fits(events)) return needs_.push_back({{item}, events});
+    for (const Operand& operand : asked_.metrics[item.index].operands) {
+      if (operand.kind == Operand::Kind::item) add_need(operand.item);
+    }
+  }
+
+  void collect_needs() {
+    std::map<int, Need> braces;
+    for (std::size_t i = 0; i < asked_.events.size(); ++i) {
+      const auto& grouping = asked_.events[i].grouping;
+      if (!exact_ || !grouping) continue;
+      braces[grouping->id].items.push_back({Item::Kind::event, i});
+      braces[grouping->id].events.push_back(i);
+    }
+    for (const auto& [id, need] : braces) {
+      if (!fits(need.events) && asked_.events[need.events[0]].grouping->weak) continue;
+      needed_.insert(need.items.begin(), need.items.end());
+      needs_.push_back(need);
+    }
+    std::set<std::size_t> operands;
+    for (const Item item : asked_.shown) {
+      if (item.kind == Item::Kind::event) continue;
+      add_need(item);
+      for (const std::size_t event : events_behind(asked_, item)) operands.insert(event);
+    }
+    // On its own, an event that no metric uses can take whichever counter is free.
+    for (const Item item : asked_.shown) {
+      if (item.kind == Item::Kind::event && (exact_ || operands.contains(item.index)))
+        add_need(item);
+    }
+  }
+
+  void pack_bank(const std::string& bank) {
+    std::vector<EventIndices> sets;
+    std::vector<const Need*> owners;
+    for (const Need& need : needs_) {
+      EventIndices set = need.events;
+      std::erase_if(set, [&](std::size_t index) { return banks_[index] != bank; });
+      if (set.empty()) continue;
+      sets.push_back(std::move(set));
+      owners.push_back(&need);
+    }
+    const auto bins = pack(sets, [this](const EventIndices& set) { return fits(set); });
+    for (std::size_t i = 0; i < bins.size(); ++i) {
+      for (const Item item : owners[i]->items) placements_[item][bank] = bins[i];
+      if (exact_) result_.passes = std::max(result_.passes, bins[i] + 1);
+    }
+  }
+
+  // Events that all fit are one kernel group. They are read at once, and a thread's counters for
+  // its
+  // regions then displace all of them or none.
+  void unite_core_events(std::size_t pass) {
+    std::vector<const Event*> core;
+    std::set<int> groups;
+    std::size_t loose = 0;
+    for (const Event& event : result_.events) {
+      if (event.pass != pass || counter_bank(event) != "core") continue;
+      if (is_pinned(event) || perf_detail(event).encodings[0].attr.exclusive != 0) return;
+      core.push_back(&event);
+      if (event.grouping) groups.insert(event.grouping->id);
+      if (!event.grouping) ++loose;
+    }
+    if (groups.size() + loose < 2 || !capacity_.fits(core)) return;
+    const Grouping united{next_group_ + static_cast<int>(group_ids_.size() + pass), true};
+    for (Event& event : result_.events) {
+      const bool braced = event.grouping && groups.contains(event.grouping->id);
+      if (event.pass == pass && (braced || counter_bank(event) == "core")) event.grouping = united;
+    }
+  }
+
+  [[nodiscard]] std::size_t pass_of(const Placement& placement) const {
+    return exact_ && !placement.empty() ? placement.begin()->second : 0;
+  }
+
+  std::string copy_name(Item item) {
+    const int copy = ++copies_[item];
+    return pm::copy_name(asked_.name_of(item), copy);
+  }
+
+  Item instantiate(Item item, Placement placement) {
+    if (const auto own = placements_.find(item); placement.empty() && own != placements_.end())
+      placement = own->second;
+    return item.kind == Item::Kind::event ? instantiate_event(item, placement)
+                                          : instantiate_metric(item, placement);
+  }
+
+  Item instantiate_event(Item item, const Placement& placement) {
+    const std::string& bank = banks_[item.index];
+    const auto bin = placement.find(bank);
+    const bool binned = bin != placement.end();
+    const auto [entry, added] =
+        instances_.try_emplace({item, {binned ? bin->second : pass_of(placement)}},
+                               Item{Item::Kind::event, result_.events.size()});
+    if (!added) return entry->second;
+    Event event = asked_.events[item.index];
+    event.name = copy_name(item);
+    event.pass = pass_of(placement);
+    if (binned && (!event.grouping || copies_[item] > 1)) {
+      const auto id =
+          static_cast<int>(group_ids_.try_emplace(*bin, group_ids_.size()).first->second);
+      event.grouping = {next_group_ + id, true};
+    }
+    result_.events.push_back(std::move(event));
+    return entry->second;
+  }
+
+  Item instantiate_metric(Item item, const Placement& placement) {
+    const auto [memo, unseen] = visited_.try_emplace({item, placement});
+    if (!unseen) return memo->second;
+    Metric metric = asked_.metrics[item.index];
+    std::vector<std::size_t> identity;
+    for (Operand& operand : metric.operands) {
+      if (operand.kind == Operand::Kind::time)
+        identity.push_back(operand.pass = pass_of(placement));
+      if (operand.kind != Operand::Kind::item) continue;
+      operand.item = instantiate(operand.item, placement);
+      identity.push_back(operand.item.index);
+    }
+    const auto [entry, added] =
+        instances_.try_emplace({item, identity}, Item{Item::Kind::metric, result_.metrics.size()});
+    if (added) {
+      metric.name = copy_name(item);
+      result_.metrics.push_back(std::move(metric));
+    }
+    return memo->second = entry->second;
+  }
+
+  const Selection& asked_;
+  CounterCapacity capacity_;
+  bool exact_;
+  // By event; empty for one that is not packed.
+  std::vector<std::string> banks_;
+  int next_group_ = 0;
+
+  std::set<Item> needed_;
+  std::vector<Need> needs_;
+  std::map<Item, Placement> placements_;
+
+  Selection result_;
+  std::map<std::pair<Item, Placement>, Item> visited_;
+  std::map<std::pair<Item, std::vector<std::size_t>>, Item> instances_;
+  std::map<Item, int> copies_;
+  std::map<Item, Item> shown_;
+  std::map<std::pair<std::string, std::size_t>, std::size_t> group_ids_;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+Selection schedule(const Selection& asked, Machine& machine, bool exact) {
+  return Scheduler{asked, machine, exact}.run();
+}
+
+}  // namespace pm

@@ -1,0 +1,76 @@
+// What a merged result holds besides its totals: each rank's and each host's values, and who is
+// missing.
+#pragma once
+
+#include "model/record_store.h"
+
+namespace pm {
+
+// How a value differs between the ranks that have it; or between hosts, if ranks share it.
+struct Balance {
+  std::size_t count = 0;
+  Number min = 0;
+  Number median = 0;
+  Number max = 0;
+  // The least coverage, if any of the values is an estimate.
+  std::optional<double> coverage;
+  // max / mean - 1. Nothing if a value is negative.
+  std::optional<double> imbalance;
+  Member least;
+  Member most;
+  // Of elapsed: a few ranks, the slowest first.
+  std::vector<int> slowest;
+
+  [[nodiscard]] bool of_hosts() const { return !most.rank; }
+  [[nodiscard]] Value as_value(Number number) const {
+    return {coverage ? Status::estimated : Status::counted, number, coverage.value_or(1)};
+  }
+};
+
+struct Attendance {
+  // The job's number of ranks, if its launcher said.
+  std::optional<int> ranks;
+  std::string job;
+  std::string step;
+  std::size_t merged_ranks = 0;
+  std::size_t hosts = 0;
+  // As in "3,8-11".
+  std::string missing_ranks;
+  std::string duplicate_ranks;
+  std::vector<std::string> damaged_files;
+  // The warning that marks the totals, if they may not be those of the whole job.
+  std::string warning;
+};
+
+class Job {
+ public:
+  struct Entry {
+    Member member;
+    // Its records are this run of the store.
+    std::size_t run = 0;
+  };
+
+  // The member's run of the store. It is added if it is new.
+  std::size_t enter(const Member& member);
+  // Its first part is all of the member.
+  [[nodiscard]] Slice slice_of(const Entry& entry) const;
+  // Split::rank by number, or Split::host in order of entry.
+  [[nodiscard]] std::vector<const Entry*> entries(Split split) const;
+
+  Attendance attendance;
+  SliceStore store;
+  // The definition that each number in the store stands for. Empty if they are the same.
+  std::vector<std::size_t> definitions;
+
+ private:
+  std::map<int, Entry> ranks_;
+  std::map<std::string, Entry> hosts_;
+};
+
+// "rank 3", "host n01".
+std::string member_words(const Member& member);
+// "rank 3", "ranks 3,8-11", shortened if it is long. `ranges` is as in Attendance.
+std::string rank_words(const std::string& ranges);
+std::string rank_words(std::vector<int> ranks);
+
+}  // namespace pm

@@ -1,0 +1,148 @@
+#include "model/record_store.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "model/region_path.h"
+
+namespace pm {
+
+PartKey key_of(const Part& part) {
+  // A codelet's number depends on the order in which a run registered them.
+  if (part.split == Split::codelet && !part.name.empty()) return {part.split, {}, {}, part.name};
+  return {part.split, part.id, part.region, part.id ? std::string{} : part.name};
+}
+
+void arrange_parts(Slice& slice) {
+  if (std::ranges::all_of(slice.parts, [](const Part& part) { return part.region.empty(); }))
+    return;
+  // A region sorts by when it, and each region around it, first appeared.
+  std::map<std::string, std::size_t> appeared;
+  std::map<std::string, bool> has_own_part;
+  for (const Part& part : slice.parts) has_own_part[part.region] |= part.split == Split::none;
+  std::vector<std::pair<std::vector<std::size_t>, bool>> ranks;
+  for (std::size_t i = 0; i < slice.parts.size(); ++i) {
+    const Part part = slice.parts[i];
+    auto& rank = ranks.emplace_back(std::vector<std::size_t>{}, part.split != Split::none);
+    if (part.region.empty()) continue;
+    const auto names = region_names(part.region);
+    std::string path;
+    for (const auto& name : names) {
+      path = &name == &names.back() ? part.region : region_path(path, name);
+      rank.first.push_back(appeared.try_emplace(path, appeared.size()).first->second);
+      if (!path.empty() && !std::exchange(has_own_part[path], true))
+        slice.parts.push_back({.region = path});
+    }
+  }
+  std::vector<std::size_t> order(slice.parts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order,
+                           [&](std::size_t a, std::size_t b) { return ranks[a] < ranks[b]; });
+  std::vector<Part> parts;
+  std::vector<std::size_t> moved_to(order.size());
+  for (const std::size_t index : order) {
+    moved_to[index] = parts.size();
+    parts.push_back(std::move(slice.parts[index]));
+  }
+  slice.parts = std::move(parts);
+  for (Record& record : slice.records) record.part = moved_to[record.part];
+}
+
+std::size_t SliceStore::intern(const Part& part) {
+  if (part.is_all()) return 0;
+  const auto [entry, added] =
+      part_numbers_.try_emplace({key_of(part),
+                                 {part.pid, part.socket, part.core, part.node},
+                                 part.name,
+                                 part.pci_address,
+                                 part.left_open},
+                                parts_.size());
+  if (added) parts_.push_back(part);
+  return entry->second;
+}
+
+const char* SliceStore::intern(const std::string& warning) {
+  return warnings_.try_emplace(warning).first->first.c_str();
+}
+
+std::uint32_t SliceStore::state_of(const Record& record) {
+  static const Problem none;
+  const Value& value = record.value;
+  if (value.status == Status::counted && record.warning == nullptr) return 0;
+  const Problem& problem = value.available() ? none : *value.problem;
+  const char* warning = record.warning == nullptr ? nullptr : intern(std::string{record.warning});
+  const auto key = std::tie(value.status, problem.cause, problem.remedy, warning);
+  if (const auto known = state_numbers_.find(key); known != state_numbers_.end())
+    return known->second;
+  states_.push_back({value.status, value.problem, warning});
+  return state_numbers_[key] = static_cast<std::uint32_t>(states_.size() - 1);
+}
+
+void SliceStore::add(const Slice& where, const Record& record) {
+  const std::pair key{where.run.value_or(0), where.interval ? where.interval->end : Duration{}};
+  auto last = slices_.empty() ? slices_.end() : std::prev(slices_.end());
+  if (last == slices_.end() || last->first != key) {
+    if (last != slices_.end() && last->first < key) last->second.records.shrink_to_fit();
+    last = slices_.try_emplace(key, Stored{where.interval, std::pmr::vector<Packed>{&pool_}}).first;
+  }
+  const auto number = static_cast<double>(record.value.number);
+  last->second.records.push_back({number, static_cast<float>(record.value.number - number),
+                                  static_cast<std::uint32_t>(record.definition),
+                                  record.value.coverage, static_cast<std::uint32_t>(record.part),
+                                  state_of(record)});
+}
+
+void SliceStore::resolve_parts(Slice& slice) const {
+  slice.parts = {Part{}};
+  std::map<PartKey, std::size_t> positions;
+  std::pair<std::size_t, std::size_t> previous{0, 0};
+  for (Record& record : slice.records) {
+    if (record.part == 0) continue;
+    if (record.part != previous.first) {
+      const Part& part = parts_[record.part];
+      const auto [entry, added] = positions.try_emplace(key_of(part), slice.parts.size());
+      if (added) slice.parts.push_back(part);
+      previous = {record.part, entry->second};
+    }
+    record.part = previous.second;
+  }
+  arrange_parts(slice);
+}
+
+Slice SliceStore::unpacked(const Stored& stored,
+                           const std::vector<std::size_t>& definitions) const {
+  Slice slice{stored.interval};
+  slice.records.reserve(stored.records.size());
+  for (const Packed& packed : stored.records) {
+    const State& state = states_[packed.state];
+    slice.records.push_back(
+        {definitions.empty() ? packed.definition : definitions[packed.definition],
+         packed.part,
+         {state.status, Number{packed.number} + packed.rest, packed.coverage, state.problem},
+         state.warning});
+  }
+  resolve_parts(slice);
+  return slice;
+}
+
+void SliceStore::for_each(const std::vector<std::size_t>& definitions,
+                          const std::function<void(Slice&&)>& take) const {
+  for (const auto& [key, stored] : slices_) {
+    Slice slice = unpacked(stored, definitions);
+    if (key.first != 0) slice.run = key.first;
+    take(std::move(slice));
+  }
+}
+
+Slice SliceStore::run(std::size_t number, const std::vector<std::size_t>& definitions) const {
+  const auto found = slices_.find({number, Duration{}});
+  if (found == slices_.end()) return Slice{.parts = {Part{}}};
+  return unpacked(found->second, definitions);
+}
+
+std::optional<Interval> SliceStore::first_interval() const {
+  return slices_.empty() ? std::nullopt : slices_.begin()->second.interval;
+}
+
+}  // namespace pm

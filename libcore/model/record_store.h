@@ -1,0 +1,80 @@
+// Keeps many intervals or runs, at 32 bytes a record, where later runs do not inherit them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <tuple>
+
+#include "model/result.h"
+#include "os/unforked_memory.h"
+
+namespace pm {
+
+// What makes two parts the same one. A name only counts where there is no number.
+using PartKey = std::tuple<Split, std::optional<int>, std::string, std::string>;
+PartKey key_of(const Part& part);
+
+// Puts the parts in the order that Slice asks for, with any outer region that is missing.
+void arrange_parts(Slice& slice);
+
+class SliceStore {
+ public:
+  // A number for the part with its labels, for add().
+  std::size_t intern(const Part& part);
+  [[nodiscard]] const Part& part(std::size_t number) const { return parts_[number]; }
+  // A copy that lives as long as the store, for Record::warning.
+  const char* intern(const std::string& warning);
+
+  // `where` gives only the interval and the run, and `record.part` comes from intern(). The
+  // record's spread and baseline are not kept.
+  void add(const Slice& where, const Record& record);
+
+  // In order of run and time. Each definition becomes `definitions[it]`, unless that is empty.
+  void for_each(const std::vector<std::size_t>& definitions,
+                const std::function<void(Slice&&)>& take) const;
+  // Empty if the run has no record.
+  [[nodiscard]] Slice run(std::size_t number, const std::vector<std::size_t>& definitions) const;
+  // For records whose parts come from intern().
+  void resolve_parts(Slice& slice) const;
+
+  [[nodiscard]] std::optional<Interval> first_interval() const;
+
+ private:
+  struct Packed {
+    // Their sum is exact for any 64-bit integer.
+    double number;
+    float rest;
+    std::uint32_t definition;
+    double coverage;
+    std::uint32_t part;
+    std::uint32_t state;
+  };
+  struct State {
+    Status status;
+    std::shared_ptr<const Problem> problem;
+    const char* warning;
+  };
+  struct Stored {
+    std::optional<Interval> interval;
+    std::pmr::vector<Packed> records;
+  };
+  using Labels =
+      std::tuple<PartKey, std::array<std::optional<int>, 4>, std::string, std::string, bool>;
+
+  std::uint32_t state_of(const Record& record);
+  [[nodiscard]] Slice unpacked(const Stored& stored,
+                               const std::vector<std::size_t>& definitions) const;
+
+  std::pmr::unsynchronized_pool_resource pool_{unforked_memory()};
+  std::pmr::map<std::pair<std::size_t, Duration>, Stored> slices_{&pool_};
+  std::map<Labels, std::size_t> part_numbers_;
+  std::vector<Part> parts_{1};
+  std::map<std::tuple<Status, std::string, std::string, const char*>, std::uint32_t, std::less<>>
+      state_numbers_;
+  std::vector<State> states_{{Status::counted, nullptr, nullptr}};
+  std::map<std::string, bool> warnings_;
+};
+
+}  // namespace pm

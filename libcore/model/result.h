@@ -1,0 +1,218 @@
+// A measurement as one flat list of records, with what is needed to read it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/selection.h"
+#include "process/launcher.h"
+#include "sources/source.h"
+
+namespace pm {
+
+struct Definition {
+  enum class Kind { total, level, metric };
+
+  std::string name;
+  Kind kind{};
+  std::string unit;
+  std::string group;
+
+  // Of an event.
+  std::string source;
+  Aggregate aggregate = Aggregate::sum;
+  std::optional<Aggregate> over_devices;
+  Scope scope = Scope::target;
+  std::size_t pass = 0;
+
+  // Of a metric.
+  std::string formula;
+  // The definitions that it names.
+  std::vector<std::size_t> operands;
+  std::map<std::string, double> constants;
+  std::string help;
+  std::string caveat;
+
+  bool user_only = false;
+  // Whether it counts things or bytes, so that a whole value is written as an integer.
+  bool is_count = false;
+  // Whether it was known from the start to be unavailable.
+  bool never_available = false;
+  // Whether intervals leave it out.
+  bool total_only = false;
+  // The definition that a table shows it beside.
+  std::optional<std::size_t> beside;
+};
+
+// The share of the target that a record covers.
+struct Part {
+  // None for all of it.
+  Split split = Split::none;
+  // The number of the thread, CPU and so on. Empty for several threads.
+  std::optional<int> id;
+  // A region's path, such as outer/inner, with \/ and \\ for those characters in a name. Else
+  // empty.
+  std::string region;
+
+  // These only label it.
+  std::optional<int> pid;
+  std::optional<int> socket;
+  // Of a CPU.
+  std::optional<int> core;
+  std::optional<int> node;
+  // Of a thread, a codelet or a device.
+  std::string name;
+  // Of a device. Unlike its number, it is the same for every process of a host.
+  std::string pci_address;
+  // Whether the region was not ended before its thread did.
+  bool left_open = false;
+
+  [[nodiscard]] bool is_all() const { return split == Split::none && region.empty(); }
+};
+
+// How a value varied over the runs of -r.
+struct Spread {
+  // The runs that had the value. If some did not, its mean is an estimate.
+  std::size_t runs = 0;
+  Number min = 0;
+  Number max = 0;
+  // One run has neither. `ci95` is the half-width of the mean's 95 % interval, by Student's t.
+  std::optional<double> stddev;
+  std::optional<double> ci95;
+};
+
+// A rank of a merged result, or without one, a host.
+struct Member {
+  std::optional<int> rank;
+  std::string host;
+};
+
+struct Balance;
+class Job;
+
+struct Record {
+  std::size_t definition = 0;
+  // Into Slice::parts.
+  std::size_t part = 0;
+  Value value;
+  // Why a value that was computed cannot be right.
+  const char* warning = nullptr;
+  // Only in the totals of -r, where `value` is the mean.
+  std::optional<Spread> spread;
+  // Only in totals: the same record's value in --baseline, if it is available there.
+  std::optional<Value> baseline;
+  // Only in merged totals.
+  std::shared_ptr<const Balance> balance;
+
+  // Since the baseline, as a fraction of it: 0.02 is 2 % more. Nothing for a rise from zero.
+  [[nodiscard]] std::optional<double> change() const {
+    if (!baseline || !value.available()) return std::nullopt;
+    const Number base = baseline->number;
+    if (base == 0) return value.number == 0 ? std::optional{0.0} : std::nullopt;
+    return static_cast<double>((value.number - base) / (base < 0 ? -base : base));
+  }
+};
+
+struct Interval {
+  Duration end{};
+  Duration length{};
+};
+
+// The records of one interval, one run, or the whole measurement. The first part is all of the
+// target. Regions come last: outer before inner, each followed by its threads. In a saved result,
+// records can be in any order and any can be missing, even elapsed.
+struct Slice {
+  std::optional<Interval> interval;
+  std::vector<Part> parts;
+  std::vector<Record> records;
+  // Set in Outcome::runs; the first is 1.
+  std::optional<std::size_t> run;
+  // Set in the slices of Outcome::job.
+  std::optional<Member> member;
+};
+
+struct MachineInfo {
+  std::string host;
+  std::string cpu;
+  std::string microarchitecture;
+  std::string kernel;
+};
+
+struct Header {
+  std::vector<std::string> command;
+  MachineInfo machine;
+  TargetKind target = TargetKind::command;
+  // Whichever describes the target.
+  pid_t pid = 0;
+  CpuList cpus;
+  std::string cgroup;
+  // The sockets that socket-wide events cover. Empty for all.
+  std::vector<int> sockets;
+  // Set under a launcher, and not in a merged result.
+  std::optional<Rank> rank;
+
+  Split split = Split::none;
+  std::optional<Duration> interval;
+  // The first is elapsed.
+  std::vector<Definition> definitions;
+  // The definitions that were asked for, in order.
+  std::vector<std::size_t> shown;
+  std::map<std::string, std::string> group_summaries;
+  // Whether it is read from a file, so that all intervals come at once.
+  bool replayed = false;
+};
+
+struct Verdict {
+  std::string group;
+  std::string text;
+};
+
+// A --fail-if, and what became of it.
+struct Check {
+  std::string condition;
+  // Non-zero if the condition held, which is a failure. Unavailable is an error.
+  Value held;
+  // The values that it was decided on, as in "ipc = 1.21".
+  std::string detail;
+};
+
+struct Outcome {
+  int exit_code = 0;
+  Notes notes;
+  std::vector<Verdict> verdicts;
+
+  // False if a saved result does not say; `exit_code` must then not be shown.
+  bool exit_code_known = true;
+  // A saved timeline ended early, so some or all totals are missing. A note says so.
+  bool cut_off = false;
+  // A signal asked pm-stat to end. It is not saved.
+  bool interrupted = false;
+
+  // With -r: each run, whose records use the header's definitions. The totals are their means.
+  // There are then no intervals.
+  std::vector<Slice> runs;
+  std::size_t warmup_runs = 0;
+
+  // The ranks and hosts that the totals are merged from, or null.
+  std::shared_ptr<const Job> job;
+
+  // The file of --baseline, or empty.
+  std::string baseline;
+  std::vector<Check> checks;
+};
+
+// Takes a measurement as it unfolds: begin, each interval if there are any, end.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // The header lives until the end. What a program reveals only by running, its regions' calls and
+  // its counters, may add to `definitions` and `shown` between the last interval and the end.
+  virtual void begin(const Header& header) = 0;
+  virtual void interval(const Slice& slice) = 0;
+  virtual void end(const Slice& totals, const Outcome& outcome) = 0;
+};
+
+}  // namespace pm

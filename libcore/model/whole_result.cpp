@@ -1,0 +1,74 @@
+#include "model/whole_result.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pm {
+
+const Record* WholeResult::total_of(std::size_t definition) const {
+  for (const Record& record : totals.records) {
+    if (record.part == 0 && record.definition == definition) return &record;
+  }
+  return nullptr;
+}
+
+std::vector<DefinitionKey> keys_of(const std::vector<Definition>& definitions) {
+  std::map<std::pair<std::string, std::string>, std::size_t> seen;
+  std::vector<DefinitionKey> keys;
+  keys.reserve(definitions.size());
+  for (const Definition& each : definitions)
+    keys.emplace_back(each.group, each.name, seen[{each.group, each.name}]++);
+  return keys;
+}
+
+std::vector<std::size_t> HeaderUnion::add(const Header& other) {
+  const std::size_t known = header.definitions.size();
+  if (known == 0) {
+    header = other;
+    header.definitions.clear();
+    header.shown.clear();
+  }
+  std::vector<std::size_t> positions;
+  for (DefinitionKey& key : keys_of(other.definitions))
+    positions.push_back(positions_.try_emplace(std::move(key), positions_.size()).first->second);
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const Definition& definition = other.definitions[i];
+    if (positions[i] >= known) header.definitions.push_back(renumbered(definition, positions));
+    header.definitions[positions[i]].never_available &= definition.never_available;
+    header.definitions[positions[i]].user_only |= definition.user_only;
+  }
+  for (const std::size_t index : other.shown) {
+    if (positions[index] >= known) header.shown.push_back(positions[index]);
+  }
+  return positions;
+}
+
+Definition HeaderUnion::renumbered(Definition definition,
+                                   const std::vector<std::size_t>& positions) {
+  for (std::size_t& operand : definition.operands) operand = positions[operand];
+  if (definition.beside) definition.beside = positions[*definition.beside];
+  return definition;
+}
+
+std::optional<std::size_t> find_definition(const std::vector<Definition>& definitions,
+                                           const std::string& name) {
+  // Letter case tells the modifiers :h and :H apart.
+  const auto ends_in = [](std::string_view text) {
+    return text.ends_with(":h") || text.ends_with(":H") ? text.back() : ' ';
+  };
+  const auto distance = [&](const Definition& each) {
+    const int grouped = each.group.empty() ? 0 : 1;
+    if (each.name == name) return grouped;
+    if (equal_ignoring_case(each.name, name) && ends_in(each.name) == ends_in(name))
+      return 2 + grouped;
+    if (grouped != 0 && equal_ignoring_case(each.group + "." + each.name, name)) return 4;
+    return equal_ignoring_case(each.name, "proc::" + name) ? 5 : 6;
+  };
+  if (equal_ignoring_case(name, "time") && !definitions.empty()) return 0;
+  const auto best = std::ranges::min_element(definitions, {}, distance);
+  if (best == definitions.end() || distance(*best) == 6) return std::nullopt;
+  return best - definitions.begin();
+}
+
+}  // namespace pm

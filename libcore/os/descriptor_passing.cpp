@@ -1,0 +1,79 @@
+#include "os/descriptor_passing.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace pm {
+namespace {
+
+sockaddr_un abstract_address(std::uint64_t address) {
+  sockaddr_un name{.sun_family = AF_UNIX};
+  fmt::format("pm-{:016x}", address).copy(&name.sun_path[1], sizeof name.sun_path - 1);
+  return name;
+}
+
+struct Envelope {
+  explicit Envelope(ParcelLabel& label)
+      : part{label.data(), sizeof label},
+        message{.msg_iov = &part,
+                .msg_iovlen = 1,
+                .msg_control = control.data(),
+                .msg_controllen = control.size()} {}
+
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(parcel_descriptor_limit * sizeof(int))> control{};
+  iovec part;
+  msghdr message;
+};
+
+}  // namespace
+
+PostBox::PostBox(std::uint64_t address)
+    : socket_{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)} {
+  const sockaddr_un name = abstract_address(address);
+  if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0)
+    socket_.reset();
+}
+
+std::optional<Parcel> PostBox::receive() {
+  Parcel parcel;
+  Envelope envelope{parcel.label};
+  if (TEMP_FAILURE_RETRY(::recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
+    return std::nullopt;
+  const cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
+  if (head == nullptr || head->cmsg_type != SCM_RIGHTS) return parcel;
+  for (std::size_t at = 0; CMSG_LEN(at) < head->cmsg_len; at += sizeof(int)) {
+    int fd = -1;
+    std::memcpy(&fd, CMSG_DATA(head) + at, sizeof fd);
+    parcel.descriptors.emplace_back(fd);
+  }
+  return parcel;
+}
+
+bool post_parcel(std::uint64_t address, const ParcelLabel& label,
+                 std::span<const int> descriptors) {
+  if (descriptors.size() > parcel_descriptor_limit) return false;
+  const UniqueFd socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const timeval patience{.tv_sec = 2};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+
+  ParcelLabel copy = label;
+  Envelope envelope{copy};
+  sockaddr_un name = abstract_address(address);
+  envelope.message.msg_name = &name;
+  envelope.message.msg_namelen = sizeof name;
+  cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
+  head->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+  head->cmsg_level = SOL_SOCKET;
+  head->cmsg_type = SCM_RIGHTS;
+  if (!descriptors.empty())
+    std::memcpy(CMSG_DATA(head), descriptors.data(), descriptors.size_bytes());
+  envelope.message.msg_controllen = descriptors.empty() ? 0 : CMSG_SPACE(descriptors.size_bytes());
+  return TEMP_FAILURE_RETRY(::sendmsg(socket.get(), &envelope.message, MSG_NOSIGNAL)) >= 0;
+}
+
+}  // namespace pm

@@ -1,0 +1,143 @@
+#include "perf_event/diagnosis.h"
+
+#include <cerrno>
+
+#include "base/text.h"
+#include "os/descriptors.h"
+
+namespace pm {
+namespace {
+
+Problem diagnose_refusal(const OpenFailure& failure, const Permissions& permissions) {
+  const bool cpu_wide = failure.encoding.role() == PmuRole::uncore ||
+                        failure.target == TargetKind::cpus || failure.target == TargetKind::cgroup;
+  const int needed = cpu_wide ? 0 : failure.needs_kernel ? 1 : 2;
+  const std::int64_t paranoid = permissions.paranoid.value_or(needed);
+  if (!permissions.privileged && !failure.foreign && paranoid > needed)
+    return too_paranoid(paranoid, needed);
+  if (!permissions.privileged && failure.target == TargetKind::process) {
+    return {"the process belongs to another user, or has special privileges",
+            "run pm-stat with sudo, or as that user"};
+  }
+  if (!permissions.privileged) {
+    return {fmt::format("the kernel keeps this event from ordinary users ({})",
+                        error_text(failure.error)),
+            "run with sudo or CAP_PERFMON"};
+  }
+  return {fmt::format("a security policy denies perf_event_open ({})", error_text(failure.error)),
+          "check SELinux, AppArmor and kernel lockdown in dmesg"};
+}
+
+Problem diagnose_rejection(const OpenFailure& failure) {
+  const Encoding& encoding = failure.encoding;
+  if (encoding.attr.type == PERF_TYPE_BREAKPOINT) {
+    if (failure.error == ENOSPC) {
+      return {"all of the CPU's debug registers are in use",
+              "watch at most four addresses in a run"};
+    }
+    return {
+        "the CPU cannot watch this address in this way",
+        "use a length of 1, 2, 4 or 8 at an address aligned to it; x86 has w, rw and x, but no r"};
+  }
+  if (encoding.role() == PmuRole::core) return unsupported_by_cpu();
+  const bool filtered = encoding.attr.exclude_kernel != 0 || encoding.attr.exclude_user != 0;
+  if (encoding.pmu != nullptr && filtered) {
+    return {fmt::format("the {} PMU cannot tell user space from the kernel", encoding.pmu->name),
+            "leave the modifier out"};
+  }
+  return {fmt::format("this kernel does not support the event ({})", error_text(failure.error)),
+          "pm-list events shows what counts here"};
+}
+
+}  // namespace
+
+Problem no_hardware_pmu() {
+  return {"the kernel offers no hardware PMU here, as in most virtual machines",
+          "give the VM a virtual PMU (QEMU: -cpu host,pmu=on), or use bare metal"};
+}
+
+Problem absent_pmu(const std::string& name) {
+  return {fmt::format("this machine has no PMU named {}", name),
+          name.starts_with("amd_")      ? "on bare metal, try: sudo modprobe amd_uncore"
+          : name.starts_with("uncore_") ? "on bare metal, try: sudo modprobe intel_uncore"
+                                        : "pm-list events shows what counts here"};
+}
+
+Problem unsupported_by_cpu() {
+  return {"this CPU's PMU has no such event", "pm-list events shows what counts here"};
+}
+
+Problem blocked_syscall(SyscallState state) {
+  if (state == SyscallState::missing) {
+    return {"this kernel or sandbox has no perf_event_open",
+            "use a kernel built with CONFIG_PERF_EVENTS"};
+  }
+  if (state == SyscallState::refused) {
+    return {"every perf_event_open is refused permission, and not by a seccomp filter",
+            "allow the call in the sandbox or tracer that pm runs under"};
+  }
+  return {"a seccomp filter blocks perf_event_open, as Docker's default profile does",
+          "start the container with --cap-add PERFMON, or allow the call in the seccomp profile"};
+}
+
+Problem group_too_large() {
+  return {"its group does not fit the PMU's counters at once",
+          "split the braces, or add :W after them to let pm split the group"};
+}
+
+Problem cgroup_without_perf() {
+  return {"the cgroup lacks the perf_event controller",
+          "under cgroup version 2, enable any controller for it (echo +pids > "
+          "../cgroup.subtree_control); under version 1, create it in the perf_event hierarchy too"};
+}
+
+Problem too_paranoid(std::int64_t paranoid, int needed) {
+  const char* denied = needed == 0    ? "counting whole CPUs, sockets and cgroups"
+                       : paranoid > 2 ? "all counting"
+                                      : "counting in the kernel";
+  return {fmt::format("kernel.perf_event_paranoid is {}, which denies ordinary users {}", paranoid,
+                      denied),
+          fmt::format("sudo sysctl kernel.perf_event_paranoid={}, or grant CAP_PERFMON",
+                      std::min(needed, 1))};
+}
+
+Problem diagnose(const OpenFailure& failure, const Permissions& permissions) {
+  const bool no_pmu = failure.encoding.role() == PmuRole::core && failure.encoding.pmu == nullptr;
+  if (permissions.syscall != SyscallState::answers) {
+    Problem problem = blocked_syscall(permissions.syscall);
+    if (no_pmu) {
+      problem = {no_hardware_pmu().cause + ", and seccomp or a sandbox blocks perf_event_open too",
+                 no_hardware_pmu().remedy};
+    }
+    return problem;
+  }
+  // No permission would make up for the missing hardware.
+  if (no_pmu) return no_hardware_pmu();
+  switch (failure.error) {
+    case EACCES:
+    case EPERM:
+      return diagnose_refusal(failure, permissions);
+    case EMFILE:
+      return {
+          fmt::format("the counters need more than the hard limit of {} open files (RLIMIT_NOFILE)",
+                      hard_file_limit()),
+          "count fewer events, or raise the limit that ulimit -Hn shows"};
+    case ENFILE:
+      return {"the system has run out of open files", "raise the sysctl fs.file-max"};
+    case EBUSY:
+      return {"another program has the PMU to itself", "stop the other profiler"};
+    case ESRCH:
+      return {"the process ended before it could be counted"};
+    case ENOENT:
+    case EINVAL:
+    case ENOSPC:
+    case ENODEV:
+    case EOPNOTSUPP:
+      return diagnose_rejection(failure);
+    default:
+      return {fmt::format("perf_event_open failed: {}", error_text(failure.error)),
+              "pm-list doctor checks this machine"};
+  }
+}
+
+}  // namespace pm

@@ -1,0 +1,180 @@
+#include "process/child.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "process/process.h"
+
+namespace pm {
+
+// Every page that the new process touches before its exec counts towards the command's peak memory.
+// With fork(), execvp() and the C library behind them, that is more than a small program uses. So
+// all is prepared beforehand, and the new process only makes system calls.
+struct Child::ExecPlan {
+  explicit ExecPlan(const Launch& launch) {
+    for (const auto& word : launch.argv) argv.push_back(word.c_str());
+    for (const auto& entry : launch.environment) environment.push_back(entry.c_str());
+    argv.push_back(nullptr);
+    environment.push_back(nullptr);
+
+    const std::string& name = launch.argv.front();
+    const char* search_path = std::getenv("PATH");
+    if (name.empty() || contains(name, "/")) {
+      paths = {name};
+      return;
+    }
+    for (const auto folder : split(search_path == nullptr ? "/bin:/usr/bin" : search_path, ':')) {
+      paths.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
+    }
+  }
+
+  // Follows execvp(). Returns only on failure, with its errno.
+  [[gnu::always_inline]] int exec() {
+    const char* const* variables = environment.size() > 1 ? environment.data() : environ;
+    int error = ENOENT;
+    for (const auto& path : paths) {
+      ::syscall(SYS_execve, path.c_str(), &argv[1], variables);
+      if (errno == ENOEXEC) {
+        argv[1] = path.c_str();
+        ::syscall(SYS_execve, argv[0], argv.data(), variables);
+      }
+      const bool elsewhere = errno == ENOENT || errno == ENOTDIR || errno == ESTALE ||
+                             errno == ENODEV || errno == ETIMEDOUT;
+      if (!elsewhere) error = errno;
+      if (!elsewhere && errno != EACCES) break;
+    }
+    return error;
+  }
+
+  std::vector<std::string> paths;
+  // The shell comes first, for a script without a #! line.
+  std::vector<const char*> argv{"/bin/sh"};
+  std::vector<const char*> environment;
+};
+
+namespace {
+
+[[noreturn]] void fail_to_start(const std::string& name) {
+  throw Error{fmt::format("cannot start a process for '{}': {}", name, error_text(errno)),
+              "check free memory, and the limits on processes and open files (ulimit -a)"};
+}
+
+LaunchError exec_failure(const std::string& name, int error) {
+  const bool missing = error == ENOENT || error == ENOTDIR;
+  std::string cause = error_text(error);
+  std::string remedy = "check that it is a program, and executable (chmod +x)";
+  if (missing && ::access(name.c_str(), F_OK) != 0) {
+    if (!contains(name, "/")) cause = "command not found";
+    remedy = contains(name, " ") ? "give each argument as its own word, or use sh -c 'COMMAND'"
+                                 : "check its spelling and PATH";
+  } else if (missing && !contains(name, "/")) {
+    cause = "command not found";
+    remedy = "a program in this folder is run as ./" + name;
+  } else if (missing) {
+    remedy = "the file exists, so its interpreter is missing: check its #! line and line endings";
+  }
+  return {fmt::format("cannot run '{}': {}", name, cause), remedy, missing ? 127 : 126};
+}
+
+}  // namespace
+
+Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Handover)} {
+  ExecPlan plan{launch_};
+  std::array<int, 2> ends{};
+  if (!shared_ || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail_to_start(launch_.argv.front());
+  }
+  gate_ = UniqueFd{ends[0]};
+  new (shared_.data()) Handover{};
+
+  // Orphans come to us so that their usage is counted. A shell's "2> >(tee log)" or an earlier run
+  // can have left us other children.
+  auto earlier = has_children() ? children_of(::getpid()) : std::vector<pid_t>{};
+  adopts_orphans_ =
+      earlier && add_descendants(*earlier) && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
+  if (earlier) strangers_ = std::move(*earlier);
+  pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
+  if (pid_ == 0) become_command(ends[1], plan);
+  // release() would wait for ever on a copy that stayed open.
+  if (::close(ends[1]) == 0 && pid_ > 0) return;
+  const int error = errno;
+  if (pid_ > 0) end_now();
+  errno = error;
+  fail_to_start(launch_.argv.front());
+}
+
+Child::~Child() {
+  if (!exit_code_) end_now();
+  if (adopts_orphans_) ::prctl(PR_SET_CHILD_SUBREAPER, 0L);
+}
+
+Child::Handover& Child::handover() const { return *static_cast<Handover*>(shared_.data()); }
+
+void Child::become_command(int gate, ExecPlan& plan) const {
+  Handover& shared = handover();
+  ::syscall(SYS_close, gate_.get());
+  char go = 0;
+  if (const long size = TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)); size != 1) {
+    if (size < 0) shared.error = errno;
+    ::_exit(125);
+  }
+  if (shared.through_stand_in) {
+    const long command = ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0L, 0L, 0L, 0L);
+    if (command < 0) shared.error = errno;
+    if (command > 0) shared.command = static_cast<pid_t>(command);
+    if (command != 0) ::_exit(126);
+  }
+  if (launch_.output_aside) ::syscall(SYS_dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+  if (launch_.ignores_sigchld) std::signal(SIGCHLD, SIG_IGN);
+  ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &launch_.open_files, nullptr);
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch_.signal_mask, nullptr, _NSIG / 8);
+  ::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &shared.exec_time);
+  ::syscall(SYS_getrusage, RUSAGE_SELF, &shared.before_exec);
+  shared.error = plan.exec();
+  ::_exit(127);
+}
+
+bool Child::trace(ThreadListener& listener) {
+  tracer_ = Tracer::seize(pid_, listener);
+  return tracer_.has_value();
+}
+
+void Child::start_through_stand_in() { handover().through_stand_in = true; }
+
+Instant Child::release() {
+  // The far end closes at the exec, or with the process.
+  char byte = 1;
+  handover().released = true;
+  if (TEMP_FAILURE_RETRY(::send(gate_.get(), &byte, 1, MSG_NOSIGNAL)) != 1 && errno != EPIPE) {
+    fail_to_start(launch_.argv.front());
+  }
+  // A signal would stop a traced process on its way there.
+  for (pollfd closed{gate_.get(), POLLIN};
+       tracer_ && TEMP_FAILURE_RETRY(::poll(&closed, 1, 1)) == 0;)
+    tracer_->next_ended();
+  if (TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0)) < 0 && errno != ECONNRESET)
+    fail_to_start(launch_.argv.front());
+  gate_.reset();
+  if (handover().command > 0) {
+    // Left unreaped, the stand-in's usage would be taken for an orphan's.
+    if (!wait_for(std::exchange(pid_, handover().command))) fail_to_start(launch_.argv.front());
+  }
+  const timespec& time = handover().exec_time;
+  const Duration since_boot = std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+  if (handover().error == 0 && since_boot > Duration{}) return Instant{since_boot};
+
+  exit_code_ = shell_exit_code(wait_for(pid_).value_or(SIGKILL));
+  if (handover().error != 0) throw exec_failure(launch_.argv.front(), handover().error);
+  throw LaunchError{fmt::format("a signal ended '{}' before it started", launch_.argv.front()), "",
+                    *exit_code_};
+}
+
+}  // namespace pm

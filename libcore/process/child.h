@@ -1,0 +1,123 @@
+// A command held just before exec, so that counters can be attached to it first.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/clock.h"
+#include "os/mapping.h"
+#include "os/unique_fd.h"
+#include "pm/error.h"
+#include "process/tracer.h"
+#include "process/usage.h"
+
+namespace pm {
+
+// The command never ran.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& message, std::string remedy, int exit_code)
+      : Error{message, std::move(remedy)}, exit_code_{exit_code} {}
+
+  // What a shell would give: 126, 127 or 128+N.
+  [[nodiscard]] int exit_code() const { return exit_code_; }
+
+ private:
+  int exit_code_;
+};
+
+struct Launch {
+  std::vector<std::string> argv;
+  // NAME=VALUE entries; empty for this process's own.
+  std::vector<std::string> environment;
+  // What this process was started with, and has changed since.
+  sigset_t signal_mask{};
+  bool ignores_sigchld = false;
+  rlimit open_files{};
+  // Whether its standard output goes to standard error, clear of a report.
+  bool output_aside = false;
+};
+
+class Child {
+ public:
+  explicit Child(Launch launch);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  // A command that was never released never runs, and one that still runs is killed.
+  ~Child();
+
+  // The held process until release(), then the command.
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // Either of these may be called before release(). The first is false if ptrace is denied.
+  bool trace(ThreadListener& listener);
+  // The held process starts the command as our child and ends. The command's first thread then
+  // inherits its counters like every other thread, and so leaves its own counts when it ends.
+  void start_through_stand_in();
+
+  // Gives the time of the exec, once it has succeeded. Throws LaunchError.
+  Instant release();
+
+  // Collects every process that has ended, without waiting. Throws if it cannot tell which have.
+  void reap();
+  // As a shell gives it; nothing while the command runs.
+  [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
+  // Whether the ended command left processes running.
+  [[nodiscard]] bool left_processes() const { return exit_code_ && more_children_; }
+
+  // Whether the usage of descendants that outlive their parents comes to us.
+  [[nodiscard]] bool adopts_orphans() const { return adopts_orphans_; }
+
+  // Signals the command and all its descendants, and wakes those that are stopped. False if some
+  // could not be found or signalled.
+  [[nodiscard]] bool signal_all(int signal) const;
+
+  // Of all the command's processes since exec, ended or not.
+  [[nodiscard]] Usage usage(UsageDetail detail) const;
+  // A peak up to this size may be that of the process before its exec.
+  [[nodiscard]] std::uint64_t rss_floor_bytes() const;
+
+  // Leaves one of our other children out of usage().
+  void disown(pid_t pid) { strangers_.push_back(pid); }
+
+ private:
+  // Shared with the new process until its exec.
+  struct Handover {
+    bool through_stand_in = false;
+    bool released = false;
+    pid_t command = 0;
+    int error = 0;
+    timespec exec_time{};
+    rusage before_exec{};
+  };
+  [[nodiscard]] Handover& handover() const;
+  void end_now();
+  bool collect(pid_t wanted, bool is_own_child);
+  [[nodiscard]] bool has_own_children() const;
+  struct Processes {
+    // Parents come first.
+    std::vector<pid_t> pids;
+    bool complete = true;
+  };
+  [[nodiscard]] Processes live_processes() const;
+  struct ExecPlan;
+  [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
+
+  Launch launch_;
+  Mapping shared_;
+  UniqueFd gate_;
+  pid_t pid_ = -1;
+  // Children, and their descendants, that are not the command's.
+  std::vector<pid_t> strangers_;
+  bool adopts_orphans_ = false;
+  bool more_children_ = false;
+  std::optional<Tracer> tracer_;
+  std::optional<int> exit_code_;
+  Usage reaped_{rusage{}};
+};
+
+}  // namespace pm

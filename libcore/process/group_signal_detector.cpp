@@ -1,0 +1,68 @@
+#include "process/group_signal_detector.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "process/process.h"
+#include "process/signals.h"
+
+namespace pm {
+namespace {
+
+// timeout(1) and service managers signal one process first and the others a moment later.
+constexpr long witness_patience_ns = 20'000'000;
+constexpr int witness_answer_ms = 1000;
+
+[[noreturn]] void serve_as_witness(int line) {
+  // Under our own name, "pkill pm-stat" would look like a signal to the group.
+  ::prctl(PR_SET_NAME, "pm-signals");
+  std::memset(program_invocation_name, 0, std::strlen(program_invocation_name));
+  // Copies of the counters would keep them open.
+  if (::dup2(line, 0) != 0) ::_exit(0);
+  ::syscall(SYS_close_range, 1U, ~0U, 0U);
+  for (char signal = 0; TEMP_FAILURE_RETRY(::read(0, &signal, 1)) == 1;) {
+    const bool seen = take_signal(signal, witness_patience_ns);
+    ::send(0, &seen, 1, MSG_NOSIGNAL);
+  }
+  ::_exit(0);
+}
+
+}  // namespace
+
+SignalWitness::SignalWitness() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  line_ = UniqueFd{ends[0]};
+  const UniqueFd far_end{ends[1]};
+  pid_ = fork_unnoticed();
+  if (pid_ != 0) return;
+  line_.reset();
+  serve_as_witness(far_end.get());
+}
+
+SignalWitness::~SignalWitness() {
+  if (pid_ < 0) return;
+  line_.reset();
+  ::kill(pid_, SIGKILL);
+  wait_for(pid_);
+}
+
+std::optional<bool> SignalWitness::saw(int signal) {
+  char byte = static_cast<char>(signal);
+  pollfd answer{.fd = line_.get(), .events = POLLIN};
+  if (::send(line_.get(), &byte, 1, MSG_NOSIGNAL) == 1 &&
+      ::poll(&answer, 1, witness_answer_ms) == 1 && ::read(line_.get(), &byte, 1) == 1) {
+    return byte != 0;
+  }
+  line_.reset();  // A late answer would be taken for the next one.
+  return std::nullopt;
+}
+
+}  // namespace pm

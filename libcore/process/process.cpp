@@ -1,0 +1,119 @@
+#include "process/process.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/text.h"
+#include "os/files.h"
+#include "pm/error.h"
+
+namespace pm {
+namespace {
+
+std::optional<std::string> process_status(pid_t pid) {
+  return read_file(fmt::format("/proc/{}/status", pid));
+}
+
+}  // namespace
+
+pid_t fork_unnoticed() { return static_cast<pid_t>(::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)); }
+
+int shell_exit_code(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+bool has_children() {
+  siginfo_t any{};
+  return TEMP_FAILURE_RETRY(::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT)) == 0 ||
+         errno != ECHILD;
+}
+
+bool add_descendants(std::vector<pid_t>& pids) {
+  bool complete = true;
+  for (std::size_t i = 0; i < pids.size(); ++i) {
+    const auto children = children_of(pids[i]);
+    if (children) pids.insert(pids.end(), children->begin(), children->end());
+    if (!children && process_exists(pids[i])) complete = false;
+  }
+  return complete;
+}
+
+std::optional<int> wait_for(pid_t child) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, __WALL)) != child) return std::nullopt;
+  return status;
+}
+
+bool process_exists(pid_t pid) { return ::kill(pid, 0) == 0 || errno != ESRCH; }
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads;
+  for (const auto& name : list_folder(fmt::format("/proc/{}/task", pid))) {
+    if (const auto id = parse_unsigned(name)) threads.push_back(static_cast<pid_t>(*id));
+  }
+  std::ranges::sort(threads);
+  return threads;
+}
+
+std::optional<std::vector<pid_t>> children_of(pid_t pid) {
+  std::optional<std::vector<pid_t>> children;
+  for (const pid_t thread : threads_of(pid)) {
+    const auto text = read_file(fmt::format("/proc/{}/task/{}/children", pid, thread));
+    if (!text && errno != ENOENT && errno != ESRCH) return std::nullopt;
+    if (!text) continue;
+    if (!children) children.emplace();
+    for (const auto word : words(*text)) {
+      if (const auto id = parse_unsigned(word)) children->push_back(static_cast<pid_t>(*id));
+    }
+  }
+  return children;
+}
+
+std::string thread_name(pid_t pid, pid_t thread) {
+  auto name = read_file(fmt::format("/proc/{}/task/{}/comm", pid, thread)).value_or("");
+  if (name.ends_with('\n')) name.pop_back();
+  return name;
+}
+
+Kin kin_of(pid_t thread) {
+  const std::string status = process_status(thread).value_or("");
+  const auto id = [&](std::string_view key) {
+    return static_cast<pid_t>(parse_signed(find_field(status, key).value_or("")).value_or(0));
+  };
+  return {id("Tgid"), id("PPid")};
+}
+
+ProcessWatch::ProcessWatch(pid_t pid)
+    : pid_{pid}, pidfd_{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))} {
+  const pid_t process = kin_of(pid).process;
+  if (const int error = errno; process == 0 && process_exists(pid)) {
+    throw Error{fmt::format("cannot read /proc/{}/status: {}", pid, error_text(error)),
+                error == ENOENT || error == EACCES || error == EPERM
+                    ? "if /proc is mounted with hidepid, run pm-stat as the process's owner"
+                    : ""};
+  }
+  if (process != 0 && process != pid) {
+    throw UsageError{fmt::format("{} is a thread of process {}", pid, process),
+                     fmt::format("use -p {} --per thread", process)};
+  }
+  if (process == 0 || ended()) {
+    throw UsageError{fmt::format("no process {} is running", pid), "pgrep NAME finds process ids"};
+  }
+}
+
+bool ProcessWatch::ended() const {
+  pollfd gone{.fd = pidfd_.get(), .events = POLLIN};
+  if (const int ready = pidfd_ ? ::poll(&gone, 1, 0) : -1; ready >= 0) return ready == 1;
+  const auto status = process_status(pid_);
+  if (!status) return !process_exists(pid_);
+  // The first thread can be a zombie while the others run.
+  return find_field(*status, "State").value_or("Z").starts_with('Z') &&
+         parse_unsigned(find_field(*status, "Threads").value_or("")).value_or(0) <= 1;
+}
+
+}  // namespace pm

@@ -1,0 +1,220 @@
+#include "report/html/markup.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "report/table/ranks.h"
+
+namespace pm {
+namespace {
+
+// Every digit, if it is a whole number of up to 64 bits.
+std::optional<std::string> whole_digits(Number number, bool grouped) {
+  const Number size = number < 0 ? -number : number;
+  if (size > UINT64_MAX || static_cast<std::uint64_t>(size) != size) return std::nullopt;
+  const auto whole = static_cast<std::uint64_t>(size);
+  return (number < 0 ? "-" : "") + (grouped ? with_thousands(whole) : std::to_string(whole));
+}
+
+std::string with_unit(const std::string& number, const std::string& unit) {
+  return unit.empty() ? number : number + " " + unit;
+}
+
+}  // namespace
+
+std::string html_text(std::string_view text) {
+  constexpr std::string_view special = "&<>\"'";
+  constexpr std::array entities{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
+  std::string markup;
+  for (const char letter : printable(text)) {
+    if (const std::size_t index = special.find(letter); index != std::string_view::npos) {
+      markup += entities.at(index);
+    } else {
+      markup += letter;
+    }
+  }
+  return markup;
+}
+
+std::string html_excerpt(std::string_view text, std::size_t letters) {
+  const std::string valid = valid_utf8(text);
+  for (std::size_t at = 0; at < valid.size(); ++at) {
+    const bool starts_letter = (static_cast<unsigned char>(valid[at]) & 0xc0U) != 0x80;
+    if (starts_letter && letters-- == 0) return html_text(valid.substr(0, at)) + "…";
+  }
+  return html_text(valid);
+}
+
+std::string amount_words(Number number, const Definition& definition) {
+  if (definition.unit.empty() && !definition.beside) {
+    if (auto digits = whole_digits(number, true)) return std::move(*digits);
+  }
+  if (number > 1e20L || number < -1e20L)
+    return with_unit(fmt::format("{:.4g}", static_cast<double>(number)), definition.unit);
+  const Scaled text = value_text(counted(number), definition);
+  return with_unit(text.number, text.unit);
+}
+
+std::string value_words(const Value& value, const Definition& definition) {
+  if (!value.available()) return "unavailable";
+  return (value.status == Status::estimated ? "~" : "") + amount_words(value.number, definition);
+}
+
+std::string unrounded_words(Number number, const Definition& definition) {
+  const auto digits = whole_digits(number, true);
+  if (!digits || !definition.is_count || (number < 1024 && number > -1024)) return {};
+  return definition.unit.empty() ? "" : with_unit(*digits, definition.unit);
+}
+
+std::string count_words(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_thousands(count), noun, count == 1 ? "" : "s");
+}
+
+std::string coverage_words(double coverage) {
+  const double percent = coverage * 100;
+  const std::string share = percent < 1       ? "under 1"
+                            : percent >= 99.5 ? "over 99"
+                                              : fmt::format("{:.0f}", percent);
+  return "counted " + share + " % of the time";
+}
+
+std::string_view split_words(Split split) {
+  if (split == Split::none) return "part";
+  return split == Split::cpu ? "CPU" : name_of(split);
+}
+
+std::string part_words(const Part& part) {
+  if (part.region.empty()) return part_label(part);
+  return part.split == Split::none ? part.region : part.region + " @ " + part_label(part);
+}
+
+std::string html_card(std::string_view title, std::string_view body, bool open) {
+  if (title.empty()) return fmt::format("<div class=\"card\">{}</div>\n", body);
+  return fmt::format("<details class=\"card\"{}><summary>{}</summary>{}</details>\n",
+                     open ? " open" : "", title, body);
+}
+
+std::string html_aside(std::string_view markup) {
+  return markup.empty() ? "" : fmt::format("<p class=\"aside\">{}</p>\n", markup);
+}
+
+std::string folded_list(std::span<const std::string> items, std::string_view before,
+                        std::string_view after, std::size_t unfolded) {
+  const std::size_t batch = std::max(5 * unfolded, items.size() / 20);
+  std::string markup;
+  for (std::size_t first = 0; first < items.size();) {
+    const std::size_t end = std::min(items.size(), first == 0 ? unfolded : first + batch);
+    if (first > 0) {
+      markup +=
+          fmt::format("<details class=\"more\"><summary>{} to {} of {}</summary>",
+                      with_thousands(first + 1), with_thousands(end), with_thousands(items.size()));
+    }
+    markup += before;
+    for (std::size_t i = first; i < end; ++i) markup += items[i];
+    markup += after;
+    if (first > 0) markup += "</details>\n";
+    first = end;
+  }
+  return markup;
+}
+
+std::string html_table(std::string_view headings, std::span<const std::string> rows) {
+  const std::string head =
+      headings.empty() ? "" : fmt::format("<thead><tr>{}</tr></thead>", headings);
+  return folded_list(rows, "<div class=\"scroll\"><table>" + head + "<tbody>\n",
+                     "</tbody></table></div>\n");
+}
+
+HtmlPage::HtmlPage(const Header& its_header, const Slice& its_totals, const Outcome& its_outcome)
+    : header{its_header},
+      totals{its_totals},
+      outcome{its_outcome},
+      grid{record_grid(its_header, its_totals)} {}
+
+std::string HtmlPage::mark(const Problem& problem) {
+  const auto [entry, added] = numbers_.try_emplace(problem.text(), numbers_.size() + 1);
+  if (added) {
+    const std::string remedy =
+        problem.remedy.empty() ? ""
+                               : "<div class=\"remedy\">" + html_text(problem.remedy) + "</div>";
+    explanations_.push_back(fmt::format("<li id=\"why-{0}\" value=\"{0}\">{1}{2}</li>\n",
+                                        entry->second, html_text(problem.cause), remedy));
+  }
+  return fmt::format(R"(<a class="mark" href="#why-{0}">[{0}]</a>)", entry->second);
+}
+
+std::string HtmlPage::explanations() const { return folded_list(explanations_, "<ol>", "</ol>"); }
+
+std::string HtmlPage::value(const Record* record) {
+  if (record == nullptr) return {};
+  const Value& value = record->value;
+  if (!value.available())
+    return "<span class=\"unavailable\">unavailable</span> " + mark(*value.problem);
+
+  const Definition& definition = header.definitions[record->definition];
+  const bool estimated = value.status == Status::estimated;
+  std::vector<std::string> hints{unrounded_words(value.number, definition)};
+  if (const auto coverage = coverage_in_time(*record, outcome))
+    hints.push_back("estimated: " + coverage_words(*coverage));
+  std::erase(hints, "");
+  std::string markup =
+      fmt::format("<data value=\"{}\"{}{}>{}</data>",
+                  whole_digits(value.number, false)
+                      .value_or(fmt::format("{}", static_cast<double>(value.number))),
+                  estimated ? " class=\"estimated\"" : "",
+                  hints.empty() ? "" : " title=\"" + html_text(join(hints, "; ")) + "\"",
+                  html_text(value_words(value, definition)));
+  if (record->warning == nullptr) return markup;
+  return fmt::format("<span class=\"suspect\">{} !</span> {}", markup,
+                     mark({fmt::format("{}, so not to be trusted", record->warning)}));
+}
+
+std::string HtmlPage::name(std::size_t definition) const {
+  return html_text(column_label(header, definition));
+}
+
+const Record* HtmlPage::available(std::size_t part, std::size_t definition) const {
+  const Record* record = grid[part][definition];
+  return record != nullptr && record->value.available() ? record : nullptr;
+}
+
+std::vector<std::size_t> HtmlPage::parts_by(Split split) const {
+  std::vector<std::size_t> parts;
+  for (std::size_t i = 1; i < totals.parts.size(); ++i) {
+    if (totals.parts[i].split == split && totals.parts[i].region.empty()) parts.push_back(i);
+  }
+  return parts;
+}
+
+std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts,
+                                              const RecordGrid& records) const {
+  std::vector<std::size_t> columns{0};
+  const auto calls = std::ranges::find(header.definitions, "calls", &Definition::name);
+  if (calls != header.definitions.end()) columns.push_back(calls - header.definitions.begin());
+  for (const std::size_t index : live_definitions(header)) columns.push_back(index);
+  std::set<std::size_t> seen;
+  std::vector<std::size_t> present;
+  for (const std::size_t index : columns) {
+    const auto has = [&](std::size_t part) { return records[part][index] != nullptr; };
+    if (seen.insert(index).second && std::ranges::any_of(parts, has)) present.push_back(index);
+  }
+  return present;
+}
+
+std::string change_markup(const Record& record) {
+  const auto change = record.change();
+  if (!change) return record.value.available() ? "from 0" : "";
+  const double percent = *change * 100;
+  const double size = std::abs(percent);
+  std::string text =
+      size < 0.005 ? fmt::format("{:+.1g} %", percent) : fmt::format("{:+.2f} %", percent);
+  if (percent == 0) text = "0 %";
+  if (size > 1e12) text = "over 1e12 %";
+  if (record.value.status == Status::estimated || record.baseline->status == Status::estimated)
+    text = "<span class=\"estimated\">~" + text + "</span>";
+  return text + (percent > 0 ? " ▲" : percent < 0 ? " ▼" : "");
+}
+
+}  // namespace pm

@@ -1,0 +1,82 @@
+// The pieces that every section of the HTML report is made of.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/table/text.h"
+
+namespace pm {
+
+// Safe as an element's content and in a quoted attribute, in HTML and in SVG.
+std::string html_text(std::string_view text);
+// The same, of at most `letters` characters and an ellipsis.
+std::string html_excerpt(std::string_view text, std::size_t letters);
+
+// Plain text with its unit. A whole count keeps every digit.
+std::string amount_words(Number number, const Definition& definition);
+// The same, with ~ for an estimate, or "unavailable".
+std::string value_words(const Value& value, const Definition& definition);
+// "1,048,576 B" where amount_words() rounds a whole count, or else nothing.
+std::string unrounded_words(Number number, const Definition& definition);
+// "1 run", "1,200 runs".
+std::string count_words(std::size_t count, std::string_view noun);
+// "counted 67 % of the time".
+std::string coverage_words(double coverage);
+// "CPU", "thread".
+std::string_view split_words(Split split);
+// "cpu 3", "solve/inner", "solve @ 4211 worker".
+std::string part_words(const Part& part);
+
+// `title` and `body` are markup. A card with a title can be folded.
+std::string html_card(std::string_view title, std::string_view body, bool open = true);
+std::string html_aside(std::string_view markup);
+
+// Browsers do not lay out what is folded away, which keeps a long list quick.
+inline constexpr std::size_t unfolded_items = 100;
+// The items between `before` and `after`; those past `unfolded` go into folds, in batches.
+std::string folded_list(std::span<const std::string> items, std::string_view before,
+                        std::string_view after, std::size_t unfolded = unfolded_items);
+// `headings` are <th> cells, and `rows` are whole <tr> elements.
+std::string html_table(std::string_view headings, std::span<const std::string> rows);
+
+// A finished measurement, and the numbered explanations that its sections refer to.
+class HtmlPage {
+ public:
+  HtmlPage(const Header& its_header, const Slice& its_totals, const Outcome& its_outcome);
+
+  // A link to the explanation, which is the same for the same problem.
+  std::string mark(const Problem& problem);
+  [[nodiscard]] std::string explanations() const;
+
+  // The value, marked by text and by style unless it was counted. Empty for null.
+  std::string value(const Record* record);
+  // The definition's name as markup, with its group if another has the same name.
+  [[nodiscard]] std::string name(std::size_t definition) const;
+  // Null unless the part has an available value for it.
+  [[nodiscard]] const Record* available(std::size_t part, std::size_t definition) const;
+  // The parts outside regions that have this split, in order.
+  [[nodiscard]] std::vector<std::size_t> parts_by(Split split) const;
+  // Those of elapsed and the shown definitions that one of the parts has a record for.
+  [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts) const {
+    return columns_of(parts, grid);
+  }
+  [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts,
+                                                    const RecordGrid& records) const;
+
+  const Header& header;
+  const Slice& totals;
+  const Outcome& outcome;
+  const RecordGrid grid;
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+  std::vector<std::string> explanations_;
+};
+
+// Of a record that has a baseline.
+std::string change_markup(const Record& record);
+
+}  // namespace pm

@@ -1,0 +1,233 @@
+// The region tree, and the tables of threads, CPUs, workers and codelets.
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+#include "model/region_path.h"
+#include "report/html/sections.h"
+
+namespace pm {
+namespace {
+
+// A value in each cell, over a bar that compares it with the greatest of its column.
+class BarColumns {
+ public:
+  BarColumns(HtmlPage& page, std::span<const std::size_t> parts, const RecordGrid& grid)
+      : page_{page},
+        grid_{grid},
+        indices_{page.columns_of(parts, grid)},
+        greatest_(indices_.size()) {
+    for (std::size_t column = 0; column < indices_.size() && parts.size() > 1; ++column) {
+      for (const std::size_t part : parts) {
+        if (const Record* record = available(part, column))
+          greatest_[column] = std::max(greatest_[column], record->value.number);
+      }
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::size_t>& indices() const { return indices_; }
+
+  [[nodiscard]] std::string headings(const char* tag) const {
+    std::string markup;
+    for (const std::size_t index : indices_)
+      markup += fmt::format("<{0}>{1}</{0}>", tag, page_.name(index));
+    return markup;
+  }
+
+  [[nodiscard]] std::string cells(std::size_t part, const char* tag) const {
+    std::string markup;
+    for (std::size_t column = 0; column < indices_.size(); ++column) {
+      const Record* record = available(part, column);
+      const bool has_bar = record != nullptr && record->value.number > 0 && greatest_[column] > 0;
+      const auto percent =
+          has_bar ? static_cast<int>(100 * record->value.number / greatest_[column]) : 0;
+      const bool changes = record != nullptr && record->baseline;
+      markup += fmt::format("<{0}{1}>{2}{3}</{0}>", tag,
+                            percent > 0 ? fmt::format(" style=\"--bar:{}%\"", percent) : "",
+                            page_.value(grid_[part][indices_[column]]),
+                            changes ? "<br><small>" + change_markup(*record) + "</small>" : "");
+    }
+    return markup;
+  }
+
+ private:
+  [[nodiscard]] const Record* available(std::size_t part, std::size_t column) const {
+    const Record* record = grid_[part][indices_[column]];
+    return record != nullptr && record->value.available() ? record : nullptr;
+  }
+
+  HtmlPage& page_;
+  const RecordGrid& grid_;
+  std::vector<std::size_t> indices_;
+  std::vector<Number> greatest_;
+};
+
+class RegionTree {
+ public:
+  RegionTree(HtmlPage& page, std::span<const std::size_t> parts)
+      : page_{page},
+        parts_{parts},
+        columns_{page, parts, page.grid},
+        nodes_(page.totals.parts.size()) {
+    // Outer regions come first, so each part belongs under the latest one that is a level up.
+    std::vector<std::size_t> path{0};
+    for (const std::size_t index : parts) {
+      const Part& part = page.totals.parts[index];
+      const auto names = region_names(part.region);
+      const bool is_region = part.split == Split::none;
+      path.resize(std::min(path.size(), names.size() + (is_region ? 0 : 1)));
+      nodes_[index].label = is_region ? names.back() : "@ " + part_label(part);
+      nodes_[index].depth = path.size() - 1;
+      nodes_[path.back()].children.push_back(index);
+      if (is_region) path.push_back(index);
+    }
+  }
+
+  std::string markup() {
+    // Inner before outer, so that no depth of nesting needs recursion.
+    for (std::size_t i = parts_.size(); i-- > 0;) draw(parts_[i]);
+    const std::string rows = children_of(0);
+    return fmt::format(
+        "<div class=\"scroll\"><div class=\"tree\" style=\"{}\">"
+        "<div class=\"row head\"><span>region</span>{}</div>\n{}</div></div>{}",
+        layout(), columns_.headings("span"), rows,
+        html_aside(sorted_ ? "Long lists of regions are sorted by elapsed time." : ""));
+  }
+
+ private:
+  struct Node {
+    std::string label;
+    std::size_t depth = 0;
+    std::vector<std::size_t> children;
+    std::string markup;
+  };
+  static constexpr std::size_t deepest_indent = 12;
+
+  [[nodiscard]] bool is_region(std::size_t part) const {
+    return page_.totals.parts[part].split == Split::none;
+  }
+
+  std::string children_of(std::size_t part) {
+    auto& children = nodes_[part].children;
+    // What is folded away should be what matters least.
+    if (children.size() > unfolded_items) {
+      sorted_ = true;
+      std::ranges::stable_sort(children, std::greater{}, [&](std::size_t child) {
+        const Record* elapsed = page_.available(child, 0);
+        return std::pair{is_region(child), elapsed == nullptr ? -1 : elapsed->value.number};
+      });
+    }
+    std::vector<std::string> rows;
+    rows.reserve(children.size());
+    for (const std::size_t child : children) rows.push_back(std::move(nodes_[child].markup));
+    return folded_list(rows, "", "");
+  }
+
+  void draw(std::size_t part) {
+    Node& node = nodes_[part];
+    const std::string cells = fmt::format(
+        "<span{} style=\"--depth:{}\">{}{}</span>{}", is_region(part) ? "" : " class=\"thread\"",
+        std::min(node.depth, deepest_indent), html_text(node.label),
+        page_.totals.parts[part].left_open ? " <em class=\"suspect\">left open</em>" : "",
+        columns_.cells(part, "span"));
+    if (node.children.empty()) {
+      node.markup = "<div class=\"row\">" + cells + "</div>\n";
+      return;
+    }
+    const bool has_inner = std::ranges::any_of(node.children, [&](auto i) { return is_region(i); });
+    const bool open = (parts_.size() <= 40 && node.children.size() > 1) ||
+                      (has_inner && parts_.size() <= 300) ||
+                      (has_inner && node.depth == 0 && nodes_[0].children.size() <= 3);
+    node.markup = fmt::format("<details{}><summary class=\"row\">{}</summary>\n{}</details>\n",
+                              open ? " open" : "", cells, children_of(part));
+  }
+
+  // Rows in different folds share no table, so the widths are worked out here.
+  [[nodiscard]] std::string layout() const {
+    std::size_t total = 12;
+    for (const std::size_t part : parts_) {
+      const std::size_t indent = 2 * std::min(nodes_[part].depth, deepest_indent);
+      total = std::max(total, indent + std::min<std::size_t>(nodes_[part].label.size(), 36) + 4);
+    }
+    std::string tracks = fmt::format("minmax(0,{}fr)", total);
+    for (const std::size_t index : columns_.indices()) {
+      const Definition& definition = page_.header.definitions[index];
+      std::size_t width = std::min<std::size_t>(column_label(page_.header, index).size(), 20);
+      for (const std::size_t part : parts_) {
+        const Record* record = page_.grid[part][index];
+        if (record == nullptr) continue;
+        const bool marked = !record->value.available() || record->warning != nullptr;
+        width = std::max(width, value_words(record->value, definition).size() + (marked ? 4 : 0));
+      }
+      tracks += fmt::format(" minmax(0,{}fr)", width + 3);
+      total += width + 3;
+    }
+    return fmt::format("--tracks:{};--width:{}ch", tracks, total);
+  }
+
+  HtmlPage& page_;
+  std::span<const std::size_t> parts_;
+  BarColumns columns_;
+  // By part. The first is the root.
+  std::vector<Node> nodes_;
+  bool sorted_ = false;
+};
+
+std::string table_of_parts(HtmlPage& page, const Slice& slice, const RecordGrid& grid,
+                           std::span<const std::size_t> parts) {
+  if (parts.empty()) return {};
+  const BarColumns columns{page, parts, grid};
+  std::vector<std::string> rows;
+  for (const std::size_t index : parts) {
+    const Part& part = slice.parts[index];
+    std::string labels;
+    for (const auto& [name, number] : {std::pair{"pid", part.pid},
+                                       {"socket", part.socket},
+                                       {"node", part.node},
+                                       {"core", part.core}}) {
+      if (number) labels += fmt::format("{}{} {}", labels.empty() ? "" : ", ", name, *number);
+    }
+    rows.push_back(fmt::format("<tr><th>{}{}</th>{}</tr>\n", html_text(part_label(part)),
+                               labels.empty() ? "" : " <small>" + labels + "</small>",
+                               columns.cells(index, "td")));
+  }
+  return html_table(
+      fmt::format("<th>{}</th>{}", name_of(slice.parts[parts[0]].split), columns.headings("th")),
+      rows);
+}
+
+}  // namespace
+
+std::string html_regions(HtmlPage& page) {
+  std::vector<std::size_t> parts;
+  for (std::size_t i = 0; i < page.totals.parts.size(); ++i) {
+    if (!page.totals.parts[i].region.empty()) parts.push_back(i);
+  }
+  if (parts.empty()) return {};
+  return html_aside(
+             "A region counts the threads that entered it, and includes their regions inside it. "
+             "Over threads or ranks, events add up and elapsed is the longest. A bar compares a "
+             "value with the greatest of its column.") +
+         html_card("", RegionTree{page, parts}.markup());
+}
+
+std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts) {
+  return table_of_parts(page, page.totals, page.grid, parts);
+}
+
+std::string html_slice_table(HtmlPage& page, const Slice& slice) {
+  std::vector<std::size_t> parts(slice.parts.size() - 1);
+  std::iota(parts.begin(), parts.end(), 1);
+  return table_of_parts(page, slice, record_grid(page.header, slice), parts);
+}
+
+std::string html_application_counters(HtmlPage& page) {
+  std::string markup;
+  for (const Split split : {Split::worker, Split::codelet}) {
+    const std::string table = html_part_table(page, page.parts_by(split));
+    if (!table.empty()) markup += html_card(fmt::format("Per {}", name_of(split)), table);
+  }
+  return markup.empty() ? "" : "<div class=\"cards\">" + markup + "</div>";
+}
+
+}  // namespace pm

@@ -1,0 +1,219 @@
+// The ranks and hosts of a merged result: charts over all ranks, and tables of bounded length.
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/html/scale.h"
+#include "report/html/sections.h"
+#include "report/table/ranks.h"
+
+namespace pm {
+namespace {
+
+constexpr std::size_t most_rank_bars = 160;
+constexpr std::size_t most_rank_charts = 12;
+constexpr std::size_t most_members_tabled = 1024;
+
+// One value over the ranks. With many, neighbours share a bar, which keeps both their extremes.
+class RankChart {
+ public:
+  RankChart(const Record& total, std::size_t ranks)
+      : total_{&total},
+        ranks_{ranks},
+        per_bar_{(ranks + most_rank_bars - 1) / most_rank_bars},
+        bars_((ranks + per_bar_ - 1) / per_bar_) {}
+
+  void add(int rank, const Value& value) {
+    if (!value.available()) return;
+    Bar& bar = bars_[static_cast<std::size_t>(rank) / per_bar_];
+    if (bar.count == 0 || value.number < bar.low) bar.low = value.number;
+    if (bar.count == 0 || value.number > bar.high) {
+      bar.high = value.number;
+      bar.highest_rank = rank;
+    }
+    bar.estimated |= value.status == Status::estimated;
+    ++bar.count;
+  }
+
+  [[nodiscard]] std::string card(const HtmlPage& page) const {
+    const Definition& definition = page.header.definitions[total_->definition];
+    const Balance& balance = *total_->balance;
+    const LinearScale scale = rounded_scale(scale_from_zero(balance.min, balance.max), 3);
+    std::string marks;
+    for (const Number tick : round_ticks(scale, 3)) {
+      marks += fmt::format(R"(<line class="grid" x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/>)"
+                           R"(<text class="end" x="-6" dy="4" y="{0:.2f}%">{1}</text>)",
+                           y(scale, tick), html_text(tick_words(tick, definition.unit)));
+    }
+    for (std::size_t i = 0; i < bars_.size(); ++i) marks += bar_marks(i, scale, definition);
+    marks += fmt::format(R"(<line class="median" x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/>)"
+                         R"(<text y="100%" dy="16">rank 0</text>)"
+                         R"(<text class="end" x="100%" y="100%" dy="16">rank {1}</text>)",
+                         y(scale, balance.median), ranks_ - 1);
+    const Part& part = page.totals.parts[total_->part];
+    const std::string name = page.name(total_->definition) +
+                             (part.region.empty() ? "" : " in " + html_excerpt(part.region, 60));
+    const auto texts = balance_texts(balance, with_all_digits(definition));
+    return html_card(
+        name, fmt::format(
+                  R"(<div class="plot"><svg role="img" aria-label="{} on each rank">)"
+                  "{}</svg></div>{}",
+                  name, marks,
+                  html_aside(html_text(fmt::format(
+                      "Median {}, most {} on {}.{}", texts[1], texts[2], member_words(balance.most),
+                      texts[3].empty() ? "" : " Imbalance " + texts[3] + ".")))));
+  }
+
+ private:
+  struct Bar {
+    Number low = 0;
+    Number high = 0;
+    int highest_rank = 0;
+    std::size_t count = 0;
+    bool estimated = false;
+  };
+
+  static double y(const LinearScale& scale, Number value) { return 100 - 100 * scale.place(value); }
+
+  [[nodiscard]] std::string bar_marks(std::size_t index, const LinearScale& scale,
+                                      const Definition& definition) const {
+    const Bar& bar = bars_[index];
+    const std::size_t first = index * per_bar_;
+    const std::size_t last = std::min(first + per_bar_, ranks_) - 1;
+    const double step = 100.0 / static_cast<double>(bars_.size());
+    const auto rectangle = [&](const char* kind, Number from, Number to) {
+      return fmt::format(R"(<rect class="{}" x="{:.2f}%" width="{:.2f}%" y="{:.1f}%" )"
+                         R"(height="{:.1f}%"/>)",
+                         kind, step * (static_cast<double>(index) + 0.1), step * 0.8, y(scale, to),
+                         y(scale, from) - y(scale, to));
+    };
+    std::string words =
+        first == last ? fmt::format("rank {}: ", first) : fmt::format("ranks {}-{}: ", first, last);
+    std::string marks = rectangle("gap", scale.low, scale.high);
+    if (bar.count > 0) {
+      const Number bottom = std::min<Number>(bar.low, 0);
+      const Number top = std::max<Number>(bar.high, 0);
+      if (bar.count > last - first) marks.clear();
+      marks += rectangle("bar", bottom, top);
+      if (bar.low != bar.high) marks += rectangle("bar span", bar.low, bar.high);
+      if (bar.estimated) marks += rectangle("estimated", bottom, top);
+      const Status status = bar.estimated ? Status::estimated : Status::counted;
+      words += value_words({status, bar.low}, definition);
+      if (bar.low != bar.high) {
+        words += fmt::format(" to {} on rank {}", value_words({status, bar.high}, definition),
+                             bar.highest_rank);
+      }
+    }
+    if (bar.count == 0) words += "no value";
+    return fmt::format("<g>{}<title>{}</title></g>", marks, html_text(words));
+  }
+
+  const Record* total_;
+  std::size_t ranks_;
+  std::size_t per_bar_;
+  std::vector<Bar> bars_;
+};
+
+// The values that differ between ranks, and then the longest regions' time.
+std::vector<const Record*> totals_to_chart(const HtmlPage& page) {
+  const auto varies = [](const Record* record) {
+    return record != nullptr && record->balance && !record->balance->of_hosts() &&
+           record->balance->min != record->balance->max;
+  };
+  std::vector<const Record*> whole;
+  for (const std::size_t index : page.columns_of(std::array<std::size_t, 1>{0})) {
+    if (whole.size() < most_rank_charts && varies(page.grid[0][index]))
+      whole.push_back(page.grid[0][index]);
+  }
+  std::vector<const Record*> regions;
+  for (std::size_t part = 1; part < page.grid.size(); ++part) {
+    if (!page.totals.parts[part].region.empty() && varies(page.grid[part][0]))
+      regions.push_back(page.grid[part][0]);
+  }
+  std::ranges::stable_sort(regions, {}, [](const Record* each) { return -each->balance->max; });
+  if (regions.size() > most_rank_charts) regions.resize(most_rank_charts);
+  whole.insert(whole.end(), regions.begin(), regions.end());
+  return whole;
+}
+
+std::string rank_charts(const HtmlPage& page, const Job& job) {
+  const auto entries = job.entries(Split::rank);
+  if (entries.empty() || page.header.split == Split::host) return {};
+  const auto ranks = std::max(static_cast<std::size_t>(job.attendance.ranks.value_or(0)),
+                              static_cast<std::size_t>(*entries.back()->member.rank) + 1);
+  std::vector<RankChart> charts;
+  std::map<std::pair<std::size_t, std::string_view>, std::size_t> positions;
+  for (const Record* total : totals_to_chart(page)) {
+    positions[{total->definition, page.totals.parts[total->part].region}] = charts.size();
+    charts.emplace_back(*total, ranks);
+  }
+  if (charts.empty()) return {};
+  for (const Job::Entry* entry : entries) {
+    const Slice slice = job.slice_of(*entry);
+    for (const Record& record : slice.records) {
+      const Part& part = slice.parts[record.part];
+      const auto chart = positions.find({record.definition, part.region});
+      if (part.split == Split::none && chart != positions.end())
+        charts[chart->second].add(*entry->member.rank, record.value);
+    }
+  }
+  std::string cards;
+  for (const RankChart& chart : charts) cards += chart.card(page);
+  return html_aside(std::string{"The dashed line is the median. Imbalance is how far the maximum "
+                                "lies above the mean."} +
+                    (ranks > most_rank_bars ? " A bar stands for neighbouring ranks, and its dark "
+                                              "part reaches from their least to their greatest."
+                                            : "")) +
+         "<div class=\"cards small\">" + cards + "</div>";
+}
+
+std::string region_balance_card(const HtmlPage& page) {
+  std::vector<std::string> rows;
+  for (std::size_t part = 1; part < page.grid.size(); ++part) {
+    const Record* elapsed = page.grid[part][0];
+    if (elapsed == nullptr || !elapsed->balance) continue;
+    auto texts = balance_texts(*elapsed->balance, page.header.definitions[0]);
+    texts.back() = slowest_text(*elapsed->balance);
+    std::string row =
+        fmt::format("<tr><th>{}</th><td>{}</td>", html_excerpt(page.totals.parts[part].region, 200),
+                    with_thousands(elapsed->balance->count));
+    for (const std::string& text : texts) row += "<td>" + html_text(text) + "</td>";
+    rows.push_back(row + "</tr>\n");
+  }
+  auto headings = balance_headings();
+  headings.back() = "slowest ranks";
+  return rows.empty()
+             ? ""
+             : html_card("Time in regions", html_table("<th>region</th><th>ranks</th><th>" +
+                                                           join(headings, "</th><th>") + "</th>",
+                                                       rows));
+}
+
+std::string member_card(HtmlPage& page, const Job& job, Split split, std::size_t most, bool open) {
+  if (page.header.split >= Split::rank && page.header.split != split) return {};
+  const auto entries = members_to_list(job, split, most);
+  if (entries.empty()) return {};
+  const std::size_t count = job.entries(split).size();
+  const std::string title =
+      count == entries.size()
+          ? fmt::format("Each {}", name_of(split))
+          : fmt::format("The slowest {} <small>of {}; JSON and CSV have all</small>",
+                        count_words(entries.size(), name_of(split)), with_thousands(count));
+  return html_card(title, html_slice_table(page, members_as_parts(job, entries, false)), open);
+}
+
+}  // namespace
+
+std::string html_ranks(HtmlPage& page) {
+  constexpr std::size_t few = 32;
+  constexpr std::size_t slowest = 10;
+  if (!page.outcome.job) return {};
+  const Job& job = *page.outcome.job;
+  std::string markup = rank_charts(page, job) + region_balance_card(page);
+  const bool many = job.attendance.merged_ranks > few;
+  if (many) markup += member_card(page, job, Split::rank, slowest, true);
+  markup += member_card(page, job, Split::rank, most_members_tabled, !many);
+  return markup +
+         member_card(page, job, Split::host, most_members_tabled, job.attendance.hosts <= few);
+}
+
+}  // namespace pm

@@ -1,0 +1,239 @@
+// A roofline for each number of threads, with the program on it.
+#include <algorithm>
+
+#include "analysis/statistics/statistics.h"
+#include "base/text.h"
+#include "report/html/roofline_points.h"
+#include "report/html/scale.h"
+#include "report/html/sections.h"
+
+namespace pm {
+namespace {
+
+std::string rate_words(const Value& value, const char* unit) {
+  return value_words(value, {.unit = unit});
+}
+
+std::string ceiling_words(const SavedCeiling& ceiling) {
+  return (ceiling.disturbed ? "≥ " : "") +
+         tick_words(*ceiling.value, ceiling.is_bandwidth ? "B/s" : "FLOP/s");
+}
+
+// Whole decades, between two pixels.
+struct DecadeAxis {
+  double from_pixel;
+  double to_pixel;
+  int low = std::numeric_limits<int>::max();
+  int high = std::numeric_limits<int>::min();
+
+  void include(double value) {
+    const double exponent = decimal_log(value);
+    const int below = static_cast<int>(exponent + 1000) - 1000;
+    low = std::min(low, below);
+    high = std::max(high, below + 1);
+  }
+  [[nodiscard]] double pixels_per_decade() const { return (to_pixel - from_pixel) / (high - low); }
+  [[nodiscard]] double pixel(double value) const {
+    return from_pixel + (decimal_log(value) - low) * pixels_per_decade();
+  }
+  [[nodiscard]] int stride() const { return (high - low + 7) / 8; }
+};
+
+class RooflineChart {
+ public:
+  RooflineChart(const std::vector<SavedCeiling>& ceilings, const std::vector<RooflinePoint>& points)
+      : points_{points} {
+    for (const SavedCeiling& ceiling : ceilings) {
+      if (!ceiling.value) continue;
+      drawn_.push_back(&ceiling);
+      double& best = ceiling.is_bandwidth ? widest_ : highest_;
+      best = std::max(best, *ceiling.value);
+    }
+    std::ranges::stable_sort(drawn_, std::greater{}, [](const auto* each) { return *each->value; });
+    if (!drawn_.empty()) fit_axes();
+  }
+
+  [[nodiscard]] std::string markup() const {
+    if (drawn_.empty()) return {};
+    std::string marks = grid();
+    // Where two ceilings lie close together, the lower one has its label below it.
+    std::array<std::pair<double, int>, 2> previous{};
+    for (const SavedCeiling* ceiling : drawn_) {
+      auto& [pixel, turn] = previous.at(ceiling->is_bandwidth ? 1 : 0);
+      const double own = y_.pixel(*ceiling->value);
+      turn = pixel != 0 && own - pixel < (ceiling->is_bandwidth ? 16 : 13) ? (turn + 1) % 2 : 0;
+      pixel = own;
+      marks += ceiling->is_bandwidth ? slope(*ceiling, turn) : plateau(*ceiling, turn);
+    }
+    // The program's own point goes on top.
+    for (std::size_t i = points_.size(); i-- > 0;) marks += dot(points_[i], i + 1);
+    return R"(<svg class="roofline" role="img" aria-label="roofline" viewBox="0 0 480 370">)" +
+           marks + "</svg>";
+  }
+
+ private:
+  void fit_axes() {
+    x_.include(0.1);
+    x_.include(9);
+    for (const RooflinePoint& point : points_) {
+      y_.include(static_cast<double>(point.rate.number));
+      if (point.intensity) x_.include(static_cast<double>(point.intensity->number));
+    }
+    for (const SavedCeiling* ceiling : drawn_) {
+      const double value = *ceiling->value;
+      if (ceiling->is_bandwidth && highest_ > 0) {
+        x_.include(highest_ / value / 10);
+        x_.include(highest_ / value * 12);
+      }
+      if (!ceiling->is_bandwidth) y_.include(value * 1.5);
+    }
+    for (const SavedCeiling* ceiling : drawn_) {
+      if (!ceiling->is_bandwidth) continue;
+      y_.include(*ceiling->value * power_of_ten(x_.low));
+      if (highest_ == 0) y_.include(*ceiling->value * power_of_ten(x_.high));
+    }
+  }
+
+  [[nodiscard]] std::string grid() const {
+    std::string markup;
+    for (int decade = x_.low; decade <= x_.high; decade += x_.stride()) {
+      markup += fmt::format(R"(<path class="grid" d="M{0:.1f} {1}V{2}"/>)"
+                            R"(<text class="middle" x="{0:.1f}" y="{3}">{4:g}</text>)",
+                            x_.pixel(power_of_ten(decade)), y_.from_pixel, y_.to_pixel,
+                            y_.from_pixel + 17, power_of_ten(decade));
+    }
+    for (int decade = y_.low; decade <= y_.high; decade += y_.stride()) {
+      markup += fmt::format(R"(<path class="grid" d="M{1} {0:.1f}H{2}"/>)"
+                            R"(<text class="end" x="{3}" y="{0:.1f}" dy="4">{4}</text>)",
+                            y_.pixel(power_of_ten(decade)), x_.from_pixel, x_.to_pixel,
+                            x_.from_pixel - 6, tick_words(power_of_ten(decade), ""));
+    }
+    return markup +
+           R"x(<text class="middle" x="262" y="365">FLOP per byte</text>)x"
+           R"x(<text class="middle" transform="translate(11 170) rotate(-90)">FLOP/s</text>)x";
+  }
+
+  static std::string roof(const SavedCeiling& ceiling, const std::string& path,
+                          const std::string& placement) {
+    const bool is_cache = ceiling.name == "l1" || ceiling.name == "l2" || ceiling.name == "l3";
+    const bool main = ceiling.name == "memory" || ceiling.name == "flops.dp";
+    return fmt::format(R"(<path class="roof{}{}" d="{}"/><text class="label" {}>{} {}</text>)",
+                       main ? " main" : "", ceiling.disturbed ? " estimated" : "", path, placement,
+                       is_cache ? "L" + ceiling.name.substr(1) : html_excerpt(ceiling.name, 12),
+                       ceiling_words(ceiling));
+  }
+
+  [[nodiscard]] std::string slope(const SavedCeiling& ceiling, int turn) const {
+    const double bandwidth = *ceiling.value;
+    const double first = power_of_ten(x_.low);
+    const double last = highest_ > 0 ? highest_ / bandwidth : power_of_ten(x_.high);
+    const double run = x_.pixels_per_decade();
+    const double rise = y_.pixels_per_decade();
+    const double length = square_root(run * run + rise * rise);
+    const double start = y_.pixel(first * bandwidth);
+    return roof(ceiling,
+                fmt::format("M{} {:.1f}L{:.1f} {:.1f}", x_.from_pixel, start, x_.pixel(last),
+                            y_.pixel(last * bandwidth)),
+                fmt::format(R"x(transform="matrix({0:.3f} {1:.3f} {2:.3f} {0:.3f} {3} {4:.1f})" )x"
+                            R"(x="16" y="{5}")",
+                            run / length, rise / length, -rise / length, x_.from_pixel, start,
+                            turn == 0 ? -4 : 10));
+  }
+
+  [[nodiscard]] std::string plateau(const SavedCeiling& ceiling, int turn) const {
+    const double level = y_.pixel(*ceiling.value);
+    const double left =
+        widest_ > 0 ? std::max(x_.from_pixel, x_.pixel(*ceiling.value / widest_)) : x_.from_pixel;
+    return roof(ceiling, fmt::format("M{:.1f} {:.1f}H{}", left, level, x_.to_pixel),
+                fmt::format(R"(text-anchor="end" x="{}" y="{:.1f}")", x_.to_pixel - 4,
+                            level + (turn == 0 ? -4 : 12)));
+  }
+
+  [[nodiscard]] std::string dot(const RooflinePoint& point, std::size_t number) const {
+    const double level = y_.pixel(static_cast<double>(point.rate.number));
+    const char* estimated = point.is_estimate() ? " estimated" : "";
+    const double at =
+        point.intensity ? x_.pixel(static_cast<double>(point.intensity->number)) : x_.to_pixel - 10;
+    const std::string shape =
+        point.intensity
+            ? fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="8"/>)", at, level)
+            : fmt::format(
+                  R"(<path d="M{0} {1:.1f}H{2}"/><rect x="{2}" y="{3:.1f}" width="16" height="16"/>)",
+                  x_.from_pixel, level, at - 8, level - 8);
+    return fmt::format(R"(<g class="point{}{}">{}<text x="{:.1f}" y="{:.1f}">{}</text></g>)",
+                       point.part == 0 ? "" : " region", estimated, shape, at, level + 3.5, number);
+  }
+
+  const std::vector<RooflinePoint>& points_;
+  // By falling value.
+  std::vector<const SavedCeiling*> drawn_;
+  double highest_ = 0;
+  double widest_ = 0;
+  DecadeAxis x_{56, 468};
+  DecadeAxis y_{328, 12};
+};
+
+// Such as "62 % of memory": the lower of the two ceilings above the point.
+std::string share_of_roof(const RooflinePoint& point, const std::vector<SavedCeiling>& ceilings) {
+  const auto peak = std::ranges::find(ceilings, point.peak_name, &SavedCeiling::name);
+  const auto memory = std::ranges::find(ceilings, "memory", &SavedCeiling::name);
+  if (peak == ceilings.end() || !peak->value) return {};
+  if (point.intensity && (memory == ceilings.end() || !memory->value)) return {};
+  const bool by_memory = point.intensity && *memory->value * point.intensity->number < *peak->value;
+  const Number roof = by_memory ? *memory->value * point.intensity->number : *peak->value;
+  const SavedCeiling& limit = by_memory ? *memory : *peak;
+  const auto percent = static_cast<double>(100 * point.rate.number / roof);
+  return fmt::format(
+      "{}{}{} % of {}", limit.disturbed ? "≤ " : "", point.is_estimate() ? "~" : "",
+      percent < 100 ? fmt::format("{:.3g}", percent) : fmt::format("{:.0f}", percent), limit.name);
+}
+
+std::string roofline_card(HtmlPage& page, int threads, const std::vector<SavedCeiling>& ceilings,
+                          const std::vector<RooflinePoint>& points) {
+  const auto cell = [](const Value& value, const char* unit) {
+    return fmt::format("<td><span{}>{}</span></td>",
+                       value.status == Status::estimated ? " class=\"estimated\"" : "",
+                       rate_words(value, unit));
+  };
+  std::vector<std::string> rows;
+  rows.reserve(points.size());
+  for (const RooflinePoint& point : points) {
+    rows.push_back(
+        fmt::format("<tr><th>{}. {} <small>{}</small></th>{}{}<td>{}</td></tr>\n", rows.size() + 1,
+                    point.part == 0 ? "program" : html_text(page.totals.parts[point.part].region),
+                    point.precision, cell(point.rate, "FLOP/s"),
+                    point.intensity ? cell(*point.intensity, "FLOP/B") : "<td>unknown</td>",
+                    share_of_roof(point, ceilings)));
+  }
+  std::vector<std::string> missing;
+  for (const SavedCeiling& ceiling : ceilings) {
+    if (!ceiling.value)
+      missing.push_back(html_text(ceiling.name) + " " + page.mark({ceiling.reason}));
+  }
+  const bool disturbed = std::ranges::any_of(ceilings, &SavedCeiling::disturbed);
+  return html_card(
+      "Ceilings of " + count_words(threads, "thread"),
+      RooflineChart{ceilings, points}.markup() +
+          html_table("<th>point</th><th>rate</th><th>intensity</th><th>reaches</th>", rows) +
+          html_aside(disturbed ? "A dashed ceiling was disturbed by other work, and is too low."
+                               : "") +
+          html_aside(missing.empty() ? "" : "Unavailable: " + join(missing, ", ") + "."));
+}
+
+}  // namespace
+
+std::string html_roofline(HtmlPage& page, const SavedCeilings& saved) {
+  const RooflinePoints found = find_roofline_points(page);
+  std::string markup = html_aside(
+      "Compare with the ceilings for as many threads as the program used; they hold only for the "
+      "machine that they were measured on. A point's bytes are those of main memory.");
+  if (!found.advice.empty()) markup += "<p class=\"verdict\">" + found.advice + "</p>";
+  markup += "<div class=\"cards\">";
+  for (const auto& [threads, ceilings] : saved.by_threads)
+    markup += roofline_card(page, threads, ceilings, found.points);
+  markup += "</div>";
+  for (const auto& note : saved.notes) markup += html_aside(html_text(note));
+  return markup;
+}
+
+}  // namespace pm

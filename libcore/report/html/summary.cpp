@@ -1,0 +1,255 @@
+// The top of the HTML report: what was measured, the totals, conditions and notes.
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "report/html/sections.h"
+#include "report/table/ranks.h"
+
+namespace pm {
+namespace {
+
+std::string html_chip(std::string_view kind, std::string_view text) {
+  return text.empty() ? "" : fmt::format("<li class=\"{}\">{}</li>", kind, html_text(text));
+}
+
+void add_scope_words(const Definition& definition, std::vector<std::string>& words) {
+  if (definition.user_only) words.emplace_back("user space");
+  if (definition.scope == Scope::command) words.emplace_back("the command");
+  if (definition.scope == Scope::device) words.emplace_back("whole device");
+  if (definition.scope == Scope::socket) words.emplace_back("whole sockets");
+  if (definition.scope == Scope::machine) words.emplace_back("whole machine");
+}
+
+class TotalsCards {
+ public:
+  explicit TotalsCards(HtmlPage& page) : page_{page}, totals_{page.grid[0]} {
+    for (const Record* record : totals_) {
+      has_spread_ = has_spread_ || (record != nullptr && record->spread && record->spread->stddev);
+      has_balance_ =
+          has_balance_ || (record != nullptr && record->balance && record->balance->count > 1);
+      has_baseline_ = has_baseline_ || (record != nullptr && record->baseline);
+    }
+  }
+
+  std::string markup() {
+    const auto& definitions = page_.header.definitions;
+    std::vector<std::string> groups{""};
+    std::map<std::string, std::vector<std::size_t>> members{{"", {0}}};
+    std::set<std::size_t> shown{0};
+    for (const std::size_t index : page_.header.shown) {
+      const Definition& definition = definitions[index];
+      if (!shown.insert(index).second || repeats_a_gap(index)) continue;
+      if (!members.contains(definition.group)) groups.push_back(definition.group);
+      members[definition.group].push_back(index);
+    }
+    for (const Verdict& verdict : page_.outcome.verdicts) {
+      if (members.try_emplace(verdict.group).second) groups.push_back(verdict.group);
+    }
+    std::string cards;
+    for (const auto& group : groups) {
+      const std::string body = verdicts(group) + table(members[group]);
+      if (!body.empty()) cards += html_card(title(group), body);
+    }
+    std::vector<std::size_t> others;
+    for (std::size_t index = 0; index < definitions.size(); ++index) {
+      if (!shown.contains(index)) others.push_back(index);
+    }
+
+    const std::string operands = table(others);
+    return cards +
+           (operands.empty() ? "" : html_card("The values behind the metrics", operands, false));
+  }
+
+ private:
+  // Without cycles, it goes without saying that there is no clock either.
+  [[nodiscard]] bool repeats_a_gap(std::size_t index) const {
+    const auto beside = page_.header.definitions[index].beside;
+    return beside && page_.available(0, index) == nullptr && page_.available(0, *beside) == nullptr;
+  }
+
+  [[nodiscard]] std::string title(const std::string& group) const {
+    if (group.empty()) return "Totals";
+    const auto& summaries = page_.header.group_summaries;
+    const auto known = summaries.find(group);
+    return html_text(group) +
+           (known == summaries.end() ? "" : " <small>" + html_text(known->second) + "</small>");
+  }
+
+  [[nodiscard]] std::string verdicts(const std::string& group) const {
+    std::string markup;
+    for (const Verdict& verdict : page_.outcome.verdicts) {
+      if (verdict.group == group)
+        markup += "<p class=\"verdict\">" + html_text(verdict.text) + "</p>";
+    }
+    return markup;
+  }
+
+  std::string table(const std::vector<std::size_t>& indices) {
+    std::vector<std::string> rows;
+    for (const std::size_t index : indices) {
+      if (totals_[index] != nullptr) rows.push_back(row(*totals_[index]));
+    }
+    std::string headings;
+    if (has_spread_ || has_balance_ || has_baseline_) {
+      headings = has_spread_ ? "<th>name</th><th>mean</th><th>95 % CI</th><th>stddev</th>"
+                               "<th>min</th><th>max</th>"
+                             : "<th>name</th><th>value</th>";
+      if (has_balance_) headings += "<th>" + join(balance_headings(), "</th><th>") + "</th>";
+      headings += has_baseline_ ? "<th>baseline</th><th>change</th><th></th>" : "<th></th>";
+    }
+    return html_table(headings, rows);
+  }
+
+  std::string row(const Record& record) {
+    const Definition& definition = page_.header.definitions[record.definition];
+    std::vector<std::string> hints{definition.help, definition.formula};
+    std::erase(hints, "");
+    std::string markup =
+        fmt::format("<tr><th{}>{}</th><td class=\"main\">{}</td>",
+                    hints.empty() ? "" : " title=\"" + html_text(join(hints, " = ")) + "\"",
+                    html_text(definition_label(definition)), page_.value(&record));
+    if (has_spread_) markup += spread_cells(record, definition);
+    for (const std::string& text :
+         has_balance_ ? balance_texts(record, with_all_digits(definition)) : Notes{})
+      markup += "<td>" + html_text(text) + "</td>";
+    if (has_baseline_ && record.baseline) {
+      const Record before{.definition = record.definition, .value = *record.baseline};
+      markup += "<td>" + page_.value(&before) + "</td><td>" + change_markup(record) + "</td>";
+    } else if (has_baseline_) {
+      markup += "<td></td><td></td>";
+    }
+    return markup + "<td class=\"remark\">" + remarks(record, definition) + "</td></tr>\n";
+  }
+
+  static std::string spread_cells(const Record& record, const Definition& definition) {
+    if (!record.spread) return "<td></td><td></td><td></td><td></td>";
+    const Spread& spread = *record.spread;
+    const auto text = [&](Number number) {
+      return html_text(value_words(
+          {record.value.status == Status::estimated ? Status::estimated : Status::counted, number},
+          definition));
+    };
+    return fmt::format("<td>{}</td><td>{}</td><td>{}</td><td>{}</td>",
+                       spread.ci95 ? "± " + text(*spread.ci95) : "",
+                       spread.stddev ? text(*spread.stddev) : "", text(spread.min),
+                       text(spread.max));
+  }
+
+  std::string remarks(const Record& record, const Definition& definition) {
+    if (!record.value.available()) return {};
+    const std::size_t runs = page_.outcome.runs.size();
+    std::vector<std::string> found;
+    if (record.value.status == Status::counted)
+      found.push_back(html_text(unrounded_words(record.value.number, definition)));
+    if (record.spread && record.spread->runs > 0 && record.spread->runs < runs) {
+      found.push_back(fmt::format("estimated: in {} of {} runs", record.spread->runs, runs));
+    } else if (const auto coverage = coverage_in_time(record, page_.outcome)) {
+      found.push_back("estimated: " + coverage_words(*coverage));
+    }
+    add_scope_words(definition, found);
+    found.push_back(level_words(definition, record));
+    if (!definition.caveat.empty()) found.push_back("see " + page_.mark({definition.caveat}));
+    std::erase(found, "");
+    return join(found, ", ");
+  }
+
+  HtmlPage& page_;
+  const std::vector<const Record*>& totals_;
+  bool has_spread_ = false;
+  bool has_balance_ = false;
+  bool has_baseline_ = false;
+};
+
+std::string headline_tiles(HtmlPage& page) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 9> headlines{
+      {{"elapsed", "elapsed"},
+       {"cpus_busy", "CPUs busy"},
+       {"task-clock", "CPU time"},
+       {"ipc", "instructions per cycle"},
+       {"dp_rate", "double precision"},
+       {"memory_bandwidth", "memory bandwidth"},
+       {"clock", "clock"},
+       {"proc::max-rss", "peak memory"},
+       {"page-faults", "page faults"}}};
+  constexpr std::size_t most = 6;
+  const auto& definitions = page.header.definitions;
+  std::vector<std::string> tiles;
+  for (const auto& [name, words] : headlines) {
+    const auto found = std::ranges::find(definitions, name, &Definition::name);
+    if (found == definitions.end() || tiles.size() == most) continue;
+    const Record* record = page.available(0, found - definitions.begin());
+    if (record == nullptr) continue;
+    std::vector<std::string> label{words};
+    add_scope_words(*found, label);
+    tiles.push_back(fmt::format("<div><b>{}</b>{}</div>", page.value(record), join(label, ", ")));
+  }
+  return tiles.size() < 2 ? "" : "<div class=\"tiles\">" + join(tiles, "") + "</div>\n";
+}
+
+std::string conditions_card(HtmlPage& page) {
+  std::string items;
+  for (const Check& check : page.outcome.checks) {
+    const Value& held = check.held;
+    const char* verdict = !held.available()  ? "<b class=\"chip bad\">ERROR</b>"
+                          : held.number != 0 ? "<b class=\"chip bad\">FAIL</b>"
+                                             : "<b class=\"chip good\">pass</b>";
+    items += fmt::format(
+        "<li>{} <code>--fail-if {}</code> <small>{}{}</small></li>\n", verdict,
+        html_text(check.condition),
+        held.available() ? html_text(check.detail) : "undecided " + page.mark(*held.problem),
+        held.status == Status::estimated ? " (on an estimate)" : "");
+  }
+  return items.empty() ? "" : html_card("Conditions", "<ul class=\"checks\">" + items + "</ul>");
+}
+
+}  // namespace
+
+std::string html_masthead(const HtmlPage& page) {
+  constexpr std::size_t longest_subject = 200;
+  const Header& header = page.header;
+  const Outcome& outcome = page.outcome;
+  const MachineInfo& machine = header.machine;
+  std::string chips;
+  if (!header.command.empty() && outcome.exit_code_known) {
+    chips += html_chip(outcome.exit_code == 0 ? "chip good" : "chip bad",
+                       fmt::format("exit {}", outcome.exit_code));
+  }
+  if (outcome.cut_off) chips += html_chip("chip bad", "cut off");
+  if (outcome.job) chips += html_chip("chip bad", outcome.job->attendance.warning);
+  const std::string job = job_text(header, outcome);
+  for (const std::string& text :
+       {machine.cpu, machine.microarchitecture, job.empty() ? machine.host : job,
+        machine.kernel.empty() ? "" : "Linux " + machine.kernel,
+        outcome.runs.empty() ? "" : count_words(outcome.runs.size(), "run"),
+        outcome.warmup_runs == 0 ? "" : fmt::format("after {} to warm up", outcome.warmup_runs),
+        outcome.baseline.empty()  ? ""
+        : outcome.baseline == "-" ? "against standard input"
+                                  : "against " + outcome.baseline})
+    chips += html_chip("chip", text);
+
+  const std::string subject = subject_of(header);
+  const std::string heading = html_excerpt(subject, longest_subject);
+  const std::string whole = html_text(subject);
+  return fmt::format(
+      "<p class=\"brand\">pm-stat report</p><h1>{}</h1>\n{}<ul class=\"chips\">{}</ul>\n",
+      subject.empty() ? "A saved result" : heading,
+      heading == whole ? "" : html_card("The whole command", "<code>" + whole + "</code>", false),
+      chips);
+}
+
+std::string html_summary(HtmlPage& page) {
+  std::string markup = headline_tiles(page);
+  markup += conditions_card(page);
+  const std::string totals = TotalsCards{page}.markup();
+  return markup + (totals.empty() ? html_aside("The result holds no totals.") : totals);
+}
+
+std::string html_notes(const HtmlPage& page) {
+  std::vector<std::string> notes;
+  for (const auto& note : page.outcome.notes) notes.push_back("<p>" + html_text(note) + "</p>\n");
+  const std::string body = page.explanations() + folded_list(notes, "", "");
+  return body.empty() ? "" : html_card("Notes", "<div class=\"notes\">" + body + "</div>");
+}
+
+}  // namespace pm

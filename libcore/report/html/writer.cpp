@@ -1,0 +1,119 @@
+#include "report/html/writer.h"
+
+#include "base/text.h"
+#include "report/html/sections.h"
+
+namespace pm {
+namespace {
+
+// From html_style.css.
+constexpr std::string_view html_style_sheet =
+#include "html_style.inc"
+    ;
+
+constexpr std::string_view html_preamble = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+)";
+
+// The charts' fills for what was estimated, and for what has no value.
+constexpr std::string_view html_patterns = R"x(<svg class="patterns" aria-hidden="true"><defs>
+<pattern id="stripes" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2" height="7"/></pattern>
+<pattern id="dots" width="5" height="5" patternUnits="userSpaceOnUse"><circle cx="2.5" cy="2.5" r="0.9"/></pattern>
+</defs></svg>
+)x";
+
+constexpr std::string_view html_key = R"(<ul class="key">
+<li><i class="solid"></i>counted</li>
+<li><i class="striped"></i>~ estimated</li>
+<li><i class="gap"></i>no value</li>
+</ul>
+)";
+
+class HtmlWriter final : public Sink {
+ public:
+  HtmlWriter(Output& output, std::optional<SavedCeilings> ceilings)
+      : output_{output}, ceilings_{std::move(ceilings)} {}
+
+  void begin(const Header& header) override {
+    header_ = &header;
+    whole_.emplace(header, ReducedTimeline::Of::whole);
+    parts_.emplace(header, ReducedTimeline::Of::parts);
+  }
+
+  void interval(const Slice& slice) override {
+    whole_->add(slice);
+    parts_->add(slice);
+  }
+
+  void end(const Slice& totals, const Outcome& outcome) override {
+    HtmlPage page{*header_, totals, outcome};
+    const std::vector<Section> sections = sections_of(page);
+    const std::string subject = html_excerpt(subject_of(*header_), 80);
+    output_.write(html_preamble);
+    output_.write(fmt::format("<title>pm-stat{}{}</title>\n<style>\n{}</style>\n</head>\n<body>\n",
+                              subject.empty() ? "" : ": ", subject, html_style_sheet));
+    output_.write(fmt::format("{}<header>{}</header>\n<nav>", html_patterns, html_masthead(page)));
+    for (const Section& section : sections)
+      output_.write(fmt::format("<a href=\"#{}\">{}</a>\n", section.id, section.title));
+    output_.write(fmt::format("{}</nav>\n<main>\n", html_key));
+    for (const Section& section : sections) {
+      output_.write(fmt::format("<section id=\"{}\"><h2>{}</h2>\n", section.id, section.title));
+      output_.write(section.body);
+      output_.write("</section>\n");
+    }
+    output_.write("</main>\n</body>\n</html>\n");
+    output_.flush();
+  }
+
+ private:
+  struct Section {
+    const char* id;
+    std::string title;
+    std::string body;
+  };
+
+  std::vector<Section> sections_of(HtmlPage& page) const {
+    std::vector<Section> sections;
+    const auto add = [&](const char* id, std::string title, std::string body) {
+      if (!body.empty()) sections.push_back({id, std::move(title), std::move(body)});
+    };
+    add("summary", "Summary", html_summary(page));
+    add("ranks", "Ranks", html_ranks(page));
+    add("top-down", "Top-down", html_top_down(page));
+    if (ceilings_) add("roofline", "Roofline", html_roofline(page, *ceilings_));
+    add("timelines", "Timelines", html_timelines(page, *whole_));
+
+    add("parts-over-time", fmt::format("Each {} over time", split_words(header_->split)),
+        html_part_timelines(page, *parts_));
+    add("heat-map", "Heat map", html_heat_maps(page));
+    add("regions", "Regions", html_regions(page));
+    const std::string threads = html_part_table(page, page.parts_by(Split::thread));
+    if (!threads.empty()) add("threads", "Threads", html_card("", threads));
+    add("counters", "Application counters", html_application_counters(page));
+    const std::string devices = html_part_table(page, page.parts_by(Split::device));
+    if (!devices.empty()) add("devices", "GPUs", html_card("", devices));
+    add("runs", "Runs", html_runs(page));
+    // Last, since any section may refer to an explanation.
+    sections.front().body += html_notes(page);
+    return sections;
+  }
+
+  Output& output_;
+  std::optional<SavedCeilings> ceilings_;
+  const Header* header_ = nullptr;
+  std::optional<ReducedTimeline> whole_;
+  std::optional<ReducedTimeline> parts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_html_writer(Output& output, std::optional<SavedCeilings> ceilings) {
+  return std::make_unique<HtmlWriter>(output, std::move(ceilings));
+}
+
+}  // namespace pm

@@ -1,0 +1,37 @@
+// The listing of the doctor's findings.
+#include "base/text.h"
+#include "report/listings/listing.h"
+#include "report/text/footnotes.h"
+#include "report/text/layout.h"
+
+namespace pm {
+namespace {
+
+Fields finding_fields(const Finding& finding) {
+  return {{"name", finding.name},
+          {"ok", !finding.limits},
+          {"detail", finding.detail},
+          {"fix", text_or_null(finding.fix)}};
+}
+
+}  // namespace
+
+Listing doctor_listing(const std::vector<Finding>& findings) {
+  Listing listing = listing_of("checks", "pm.doctor/1", findings, finding_fields);
+  listing.table = [&findings](std::size_t width, bool colour) {
+    const std::string indent(27, ' ');
+    std::string text;
+    for (const Finding& finding : findings) {
+      text += " " + styled(finding.limits ? "limited" : "ok     ",
+                           finding.limits ? Style::warning : Style::good, colour);
+      text += fmt::format(" {:18}", finding.name) +
+              paragraph(indent, finding.detail, width).substr(indent.size());
+      if (!finding.fix.empty())
+        text += indent + styled("-> " + finding.fix, Style::bold, colour) + "\n";
+    }
+    return text;
+  };
+  return listing;
+}
+
+}  // namespace pm

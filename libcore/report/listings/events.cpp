@@ -1,0 +1,172 @@
+// The listings of events, their sources and their encodings.
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/listings/listing.h"
+#include "report/text/footnotes.h"
+#include "report/text/layout.h"
+
+namespace pm {
+namespace {
+
+Fields event_fields(const EventEntry& entry) {
+  return {{"name", entry.offer.name},
+          {"source", entry.source},
+          {"description", entry.offer.description},
+          {"unit", entry.offer.unit},
+          {"available", !entry.problem},
+          {"reason", reason_field(entry.problem)},
+          {"user_only", entry.user_only},
+          {"aliases", entry.offer.aliases}};
+}
+
+bool is_tracepoint(const EventEntry& entry) { return !entry.offer.probe_instead.empty(); }
+
+// What the events of one folded line start with: a tracepoint's subsystem, or a sensor that has an
+// event for each device. Empty for any other event.
+std::string folding_prefix(const EventEntry& entry) {
+  const std::string& name = entry.offer.name;
+  if (is_tracepoint(entry)) return name.substr(0, name.find(':') + 1);
+  return entry.source == "sys" ? name.substr(0, name.find(':', std::strlen("sys::")) + 1) : "";
+}
+
+std::string events_table(const EventInventory& inventory, bool folded, std::size_t width,
+                         bool colour) {
+  // A few long native names must not push every description aside.
+  constexpr std::size_t name_columns = 30;
+  const auto& events = inventory.events;
+  std::string text;
+  Footnotes footnotes;
+  for (auto entry = events.begin(); entry != events.end();) {
+    if (entry == events.begin() || entry->source != (entry - 1)->source)
+      text += "\n" + styled(entry->source, Style::bold, colour) + "\n";
+    std::string name = entry->offer.name;
+    std::string description = entry->offer.description;
+    if (!entry->offer.unit.empty())
+      description += fmt::format("{}[{}]", description.empty() ? "" : " ", entry->offer.unit);
+    auto next = entry + 1;
+    if (const std::string prefix = folded ? folding_prefix(*entry) : ""; !prefix.empty()) {
+      next = std::find_if(entry, events.end(), [&](const EventEntry& other) {
+        return !other.offer.name.starts_with(prefix);
+      });
+      name = prefix + "*";
+      description =
+          fmt::format("{} {}{}", next - entry, is_tracepoint(*entry) ? "tracepoint" : "device",
+                      next - entry == 1 ? "" : "s");
+    }
+    if (!entry->offer.aliases.empty())
+      description += " (also " + join(entry->offer.aliases, ", ") + ")";
+    if (entry->user_only) description += " (user space only)";
+    if (entry->problem)
+      description = fmt::format("unavailable {} {}", footnotes.mark(*entry->problem), description);
+    const Style style = entry->problem ? Style::dim : Style::plain;
+    text += "  " +
+            styled(fmt::format("{:{}}  {}", name, name_columns, description), style, colour) + "\n";
+    entry = next;
+  }
+  const auto available =
+      std::ranges::count_if(events, [](const EventEntry& entry) { return !entry.problem; });
+  text += footnotes.text(width, colour);
+  for (const auto& note : inventory.notes) text += "\n" + paragraph("", note, width);
+  if (events.empty())
+    return (text + "\nNo event that counts here matches. --all adds those that do not count.\n")
+        .substr(1);
+  text += fmt::format("\n{} available", with_thousands(static_cast<std::size_t>(available)));
+  if (static_cast<std::size_t>(available) < events.size())
+    return text.substr(1) + fmt::format(" of {}.\n", with_thousands(events.size()));
+  return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
+}
+
+// Only a program, or a connection to a pmcd, can tell what events these two have.
+bool is_usable(const SourceEntry& source) {
+  return source.available > 0 || source.name == "app" || source.name == "pcp";
+}
+
+std::string state_of(const SourceEntry& source) {
+  return !is_usable(source)                ? "unavailable"
+         : source.available < source.known ? "partial"
+                                           : "available";
+}
+
+Fields source_fields(const SourceEntry& source) {
+  return {{"name", source.name},
+          {"description", source.description},
+          {"state", state_of(source)},
+          {"available", is_usable(source)},
+          {"events", std::uint64_t{source.available}},
+          {"known_events", std::uint64_t{source.known}},
+          {"reason", reason_field(source.problem)}};
+}
+
+Fields encoding_fields(const KernelEvent& event) {
+  return {{"name", event.name},
+          {"for", event.asked},
+          {"pmu", event.pmu},
+          {"type", std::uint64_t{event.type}},
+          {"config", fmt::format("{:#x}", event.config)},
+          {"config1", fmt::format("{:#x}", event.config1)},
+          {"config2", fmt::format("{:#x}", event.config2)},
+          {"user", event.user},
+          {"kernel", event.kernel}};
+}
+
+}  // namespace
+
+Listing event_listing(const EventInventory& inventory, bool folded) {
+  Listing listing = listing_of("events", "pm.events/1", inventory.events, event_fields);
+  listing.notes = inventory.notes;
+  listing.table = [&inventory, folded](std::size_t width, bool colour) {
+    return events_table(inventory, folded, width, colour);
+  };
+  return listing;
+}
+
+Listing source_listing(const std::vector<SourceEntry>& sources) {
+  Listing listing = listing_of("sources", "pm.sources/1", sources, source_fields);
+  listing.table = [&sources](std::size_t width, bool colour) {
+    Footnotes footnotes;
+    std::vector<Row> rows{
+        {{"source", Style::bold}, {"state", Style::bold}, {"events", Style::bold}}};
+    for (const SourceEntry& source : sources) {
+      rows.push_back(
+          {{source.name},
+           {state_of(source) + (source.problem ? " " + footnotes.mark(*source.problem) : ""),
+            source.problem ? Style::warning : Style::good},
+           {fmt::format("{} of {}", with_thousands(source.available),
+                        with_thousands(source.known))},
+           {source.description}});
+    }
+    std::vector<Column> columns{{Align::left, 1}, {}, {Align::right}, {}};
+    return lay_out(columns, rows, colour) + footnotes.text(width, colour);
+  };
+  return listing;
+}
+
+Listing encoding_listing(const std::vector<KernelEvent>& events) {
+  Listing listing = listing_of("events", "pm.encode/1", events, encoding_fields);
+  listing.table = [&events](std::size_t /*width*/, bool colour) {
+    std::vector<Row> rows(1);
+    for (const char* heading : {"event", "pmu", "type", "config", "config1", "counts in", "for"})
+      rows[0].push_back({heading, Style::bold});
+    for (const KernelEvent& event : events) {
+      rows.push_back({{event.name},
+                      {event.pmu},
+                      {std::to_string(event.type)},
+                      {fmt::format("{:#x}", event.config)},
+                      {fmt::format("{:#x}", event.config1)},
+                      {event.user && event.kernel ? "user, kernel"
+                       : event.user               ? "user"
+                       : event.kernel             ? "kernel"
+                                                  : "hypervisor"},
+                      {event.asked == event.name ? "" : event.asked}});
+    }
+    std::vector<Column> columns{
+        {Align::left, 1}, {}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
+    return lay_out(columns, rows, colour);
+  };
+  return listing;
+}
+
+}  // namespace pm

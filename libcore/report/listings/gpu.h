@@ -1,0 +1,21 @@
+// Writes what pm-gpu-metrics lists.
+#pragma once
+
+#include "counting/gpu_inventory.h"
+#include "os/output/output.h"
+#include "report/format.h"
+
+namespace pm {
+
+void write_gpu_listing(const GpuInventory& inventory, Format format, Output& output);
+
+// The table, with paragraphs of `width`.
+std::string gpu_listing_text(const GpuInventory& inventory, std::size_t width, bool colour);
+
+// Null unless CUPTI gave any.
+const CuptiDetails* details_of(const GpuInventory& inventory, const GpuMetric& metric);
+// Set if none of its metrics can be measured.
+std::optional<Problem> gpu_group_problem(const GpuGroup& group);
+std::size_t gpu_metric_count(const GpuGroups& groups);
+
+}  // namespace pm

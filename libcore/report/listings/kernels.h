@@ -1,0 +1,13 @@
+// The listings of pm-bench validate and pm-bench roofline. Each refers to its argument.
+#pragma once
+
+#include "bench/roofline/roofline.h"
+#include "bench/validate/validate.h"
+#include "report/listings/listing.h"
+
+namespace pm {
+
+Listing validation_listing(const Validation& validation);
+Listing roofline_listing(const Roofline& roofline);
+
+}  // namespace pm

@@ -1,0 +1,84 @@
+#include "report/listings/read_cost.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/data/json.h"
+#include "report/listings/listing.h"
+#include "report/table/live.h"
+#include "report/text/footnotes.h"
+#include "report/text/layout.h"
+
+namespace pm {
+namespace {
+
+Fields operation_fields(const OperationCost& cost) {
+  const auto quantile = [&](double share) {
+    return cost.seconds.empty() ? FieldValue{} : FieldValue{cost.quantile(share)};
+  };
+  return {{"name", cost.name},
+          {"path", text_or_null(cost.path)},
+          {"samples", std::uint64_t{cost.seconds.size()}},
+          {"min", quantile(0)},
+          {"median", quantile(0.5)},
+          {"p99", quantile(0.99)},
+          {"unit", std::string{"s"}}};
+}
+
+Cell time_cell(double seconds) {
+  const Scaled text = scale_for_reading(seconds, "s");
+  return {text.number + " " + text.unit};
+}
+
+std::string read_cost_table(const ReadCosts& costs, std::size_t width, bool colour) {
+  std::vector<Row> rows(1);
+  for (const char* heading : {"", "minimum", "median", "p99", "min to p99", "through"})
+    rows[0].push_back({heading, Style::bold});
+  for (const OperationCost& cost : costs.operations) {
+    std::deque<std::optional<double>> heights;
+    for (const HistogramBin& bin : cost_histogram(cost)) heights.emplace_back(bin.count);
+    heights.pop_back();
+    rows.push_back({{cost.description},
+                    time_cell(cost.quantile(0)),
+                    time_cell(cost.quantile(0.5)),
+                    time_cell(cost.quantile(0.99)),
+                    {sparkline(heights, heights.size()), Style::good},
+                    {cost.path, Style::dim}});
+  }
+  std::vector<Column> columns{
+      {Align::left, 1}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
+  std::string text =
+      "\n " + styled(costs.names, Style::bold, colour) + "\n\n" + lay_out(columns, rows, colour);
+  for (const std::string& note : costs.notes) text += "\n" + paragraph(" ", note, width);
+  return text + "\n";
+}
+
+}  // namespace
+
+void write_mean_read_cost(const MeanReadCost& cost, Format format, Output& output) {
+  if (format == Format::json) {
+    output.write(json_text(json_object({{"schema", std::string{"pm.read-mean/1"}},
+                                        {"initialize_s", cost.initialise_s},
+                                        {"read_s", cost.read_s}})) +
+                 "\n");
+  } else {
+    output.write(fmt::format("{:.1f}, {:.3f}\n", cost.initialise_s * 1e6, cost.read_s * 1e6));
+  }
+  output.flush();
+}
+
+void write_read_costs(const ReadCosts& costs, Format format, Output& output) {
+  Listing listing = listing_of("operations", "pm.read/1", costs.operations, operation_fields);
+  listing.notes = costs.notes;
+  listing.nested_key = "histogram";
+  for (const OperationCost& cost : costs.operations) {
+    auto& bins = listing.nested.emplace_back();
+    for (const HistogramBin& bin : cost_histogram(cost))
+      bins.push_back({{"up_to", bin.up_to_s}, {"count", std::uint64_t{bin.count}}});
+  }
+  listing.table = [&costs](std::size_t width, bool colour) {
+    return read_cost_table(costs, width, colour);
+  };
+  write_listing(listing, format, output);
+}
+
+}  // namespace pm

@@ -1,0 +1,119 @@
+// The listing of pm-bench validate's checks.
+#include <cmath>
+#include <utility>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/listings/kernels.h"
+#include "report/text/footnotes.h"
+#include "report/text/layout.h"
+
+namespace pm {
+namespace {
+
+using CheckVerdict = CheckResult::Verdict;
+
+Cell check_verdict_cell(CheckVerdict verdict) {
+  if (verdict == CheckVerdict::unavailable) return {"unavailable", Style::dim};
+  return verdict == CheckVerdict::pass ? Cell{"pass", Style::good} : Cell{"fail", Style::bad};
+}
+
+// A wrong definition can give any number, also one that no integer holds.
+bool is_whole_amount(double amount, const std::string& unit) {
+  return unit != "s" && std::abs(amount) < 1e18;
+}
+
+FieldValue check_amount_field(std::optional<double> amount, const std::string& unit) {
+  if (!amount) return nullptr;
+  if (!is_whole_amount(*amount, unit)) return *amount;
+  return static_cast<std::int64_t>(std::llround(*amount));
+}
+
+std::string check_amount_text(std::optional<double> amount, const std::string& unit) {
+  if (!amount) return "";
+  if (unit.empty() && is_whole_amount(*amount, unit)) {
+    const std::int64_t count = std::llround(*amount);
+    return (count < 0 ? "-" : "") + with_thousands(static_cast<std::uint64_t>(std::abs(count)));
+  }
+  const Scaled scaled = scale_for_reading(*amount, unit);
+  return std::string{trim(scaled.number + " " + scaled.unit)};
+}
+
+Fields check_result_fields(const CheckResult& result) {
+  const KnownAnswer& check = result.check;
+  const auto bound = [&](double amount) {
+    return check.expected ? check_amount_field(amount, check.unit) : nullptr;
+  };
+  return {{"name", check.name},
+          {"expected", check_amount_field(check.expected, check.unit)},
+          {"measured", check_amount_field(result.measured, check.unit)},
+          {"unit", unless_empty(check.unit)},
+          {"tolerance", std::max(check.tolerance.below, check.tolerance.above)},
+          {"low", bound(check.low())},
+          {"high", bound(check.high())},
+          {"verdict", check_verdict_cell(result.verdict).text},
+          {"reason", reason_field(result.problem)},
+          {"event", result.event},
+          {"kernel", check.workload.text()},
+          {"cpu", std::int64_t{check.cpu}}};
+}
+
+Row check_result_row(const CheckResult& result, Footnotes& footnotes) {
+  const KnownAnswer& check = result.check;
+  const auto [below, above] = check.tolerance;
+  const bool by_other_event = result.measured && result.event != check.events.front();
+  return {
+      {check.name},
+      {check_amount_text(check.expected, check.unit)},
+      {check_amount_text(result.measured, check.unit)},
+      {result.measured ? fmt::format("{:+.2f} %", 100 * (*result.measured / *check.expected - 1))
+                       : ""},
+      {below == above ? fmt::format("±{:g} %", 100 * above)
+                      : fmt::format("-{:g} +{:g} %", 100 * below, 100 * above)},
+      check_verdict_cell(result.verdict),
+      {std::string{trim((result.problem ? footnotes.mark(*result.problem) : "") +
+                        (by_other_event ? " as " + result.event : ""))},
+       Style::dim}};
+}
+
+std::string validation_summary(const Validation& validation) {
+  const std::size_t failed = validation.count(CheckVerdict::fail);
+  return fmt::format("{} passed, {} failed, {} unavailable.{}",
+                     validation.count(CheckVerdict::pass), failed,
+                     validation.count(CheckVerdict::unavailable),
+                     failed > 0 ? " Do not trust the failed events on this machine." : "");
+}
+
+std::string validation_table(const Validation& validation, std::size_t width, bool colour) {
+  std::vector<Column> columns{{Align::left, 1}, {Align::right}, {Align::right},  {Align::right},
+                              {Align::right},   {Align::left},  {Align::left, 1}};
+  std::vector<Row> rows;
+  Footnotes footnotes;
+  std::optional<int> cpu;
+  for (const CheckResult& result : validation.results) {
+    if (std::exchange(cpu, result.check.cpu) != result.check.cpu) {
+      rows.emplace_back();
+      Row& heading = rows.emplace_back(Row{{fmt::format("check on CPU {}", *cpu), Style::bold}});
+      for (const char* title : {"expected", "measured", "error", "tolerance", "verdict"})
+        heading.push_back({title, Style::bold});
+    }
+    rows.push_back(check_result_row(result, footnotes));
+  }
+  std::string text = " " + styled(validation.cpu_name, Style::bold, colour) + "\n";
+  text += lay_out(columns, rows, colour) + footnotes.text(width, colour);
+  for (const std::string& note : validation.notes) text += "\n" + paragraph(" ", note, width);
+  return text + "\n" + paragraph(" ", validation_summary(validation), width);
+}
+
+}  // namespace
+
+Listing validation_listing(const Validation& validation) {
+  Listing listing = listing_of("checks", "pm.validate/1", validation.results, check_result_fields);
+  listing.notes = validation.notes;
+  listing.table = [&validation](std::size_t width, bool colour) {
+    return validation_table(validation, width, colour);
+  };
+  return listing;
+}
+
+}  // namespace pm

@@ -1,0 +1,40 @@
+// Adds a timeline's intervals up, for each definition and part, as they come.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "model/result.h"
+
+namespace pm {
+
+class RunningTotals {
+ public:
+  // Takes the records of the definitions in `sums`, and forgets the threads that the slice lacks.
+  void add(const Header& header, const Slice& interval, const std::vector<bool>& sums);
+
+  // Up to and including a record of the latest interval. It never falls, but for an application's
+  // counter. It is an estimate once any interval was one, or had no value.
+  [[nodiscard]] Value so_far(const Slice& interval, const Record& record) const;
+  // A record of the totals, unless that is less than what so_far() has given.
+  [[nodiscard]] Value at_end(const Slice& totals, const Record& record) const;
+
+ private:
+  using Key = std::tuple<Split, std::optional<int>, std::size_t>;
+  struct Running {
+    Number sum = 0;
+    Number highest = 0;
+    // Of all intervals, and their covered shares.
+    double seconds = 0;
+    double covered_seconds = 0;
+    bool estimated = false;
+    bool may_fall = false;
+    Duration seen_at{};
+  };
+
+  static Key key_of(const Slice& slice, const Record& record);
+
+  std::map<Key, Running> running_;
+};
+
+}  // namespace pm

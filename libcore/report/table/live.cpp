@@ -1,0 +1,93 @@
+#include "report/table/live.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace pm {
+
+std::string sparkline(const std::deque<std::optional<double>>& values, std::size_t width) {
+  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const auto first = values.end() - static_cast<std::ptrdiff_t>(std::min(width, values.size()));
+  double top = 0;
+  for (auto value = first; value != values.end(); ++value) top = std::max(top, value->value_or(0));
+  std::string line;
+  for (auto value = first; value != values.end(); ++value) {
+    // The lowest bar is kept for zero.
+    const double height = value->value_or(0) > 0 ? std::ceil(**value / top * 7) : 0;
+    line += *value ? bars.at(static_cast<std::size_t>(height)) : " ";
+  }
+  return line;
+}
+
+// A total is drawn as its rate, so that a late tick does not look like a burst.
+double LiveView::height_of(const Record& record, const Interval& interval) const {
+  const Definition& definition = header_.definitions[record.definition];
+  const bool is_total = definition.kind == Definition::Kind::total ||
+                        (definition.kind == Definition::Kind::metric && definition.is_count);
+  return static_cast<double>(record.value.number) /
+         (is_total ? std::max(to_seconds(interval.length), 1e-9) : 1);
+}
+
+std::string LiveView::frame_for(const Slice& slice, TerminalSize size) {
+  constexpr std::size_t longest_history = 400;
+  const RecordGrid grid = record_grid(header_, slice);
+  const std::size_t room = std::max<std::size_t>(size.rows, 5) - 4;
+  // Totals come first, so that they are what stays when the screen is short.
+  std::vector<const Record*> records;
+  for (const std::size_t index : definitions_) records.push_back(grid[0][index]);
+  for (const std::size_t index : definitions_) {
+    for (std::size_t part = 1; part < grid.size(); ++part) records.push_back(grid[part][index]);
+  }
+  std::erase(records, nullptr);
+  const std::size_t hidden = records.size() - std::min(records.size(), room);
+  records.resize(records.size() - hidden);
+
+  std::map<Key, History> histories;
+  std::vector<const History*> history_of_row;
+  std::vector<Row> rows;
+  for (const Record* record : records) {
+    const Definition& definition = header_.definitions[record->definition];
+    const Key key{record->definition,
+                  record->part == 0 ? "" : part_label(slice.parts[record->part])};
+    History& history = histories[key] = std::move(histories_[key]);
+    history.push_back(record->value.available() ? std::optional{height_of(*record, *slice.interval)}
+                                                : std::nullopt);
+    if (history.size() > longest_history) history.pop_front();
+    history_of_row.push_back(&history);
+    rows.push_back({{column_label(header_, record->definition)},
+                    {key.second, Style::dim},
+                    value_cell(*record, definition)});
+  }
+  histories_.swap(histories);
+  lay_out(columns_, rows, false);
+  const std::size_t taken = columns_[0].width + columns_[1].width + columns_[2].width + 8;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].push_back({sparkline(*history_of_row[i], excess(size.columns, taken)), Style::good});
+  }
+
+  const Scaled period = scale_for_reading(to_seconds(*header_.interval), "s");
+  std::string frame =
+      " " + styled(subject_of(header_), Style::bold, colour_) +
+      styled(fmt::format("   {:.1f} s, every {} {}; Ctrl-C ends", to_seconds(slice.interval->end),
+                         period.number, period.unit),
+             Style::dim, colour_) +
+      "\n\n" + lay_out(columns_, rows, colour_);
+  const bool absent = std::ranges::any_of(
+      header_.shown, [&](std::size_t index) { return header_.definitions[index].never_available; });
+  std::vector<std::string> others;
+  if (hidden > 0) others.push_back(fmt::format("{} more rows", hidden));
+  if (absent) others.emplace_back("unavailable values, explained at the end");
+  if (!others.empty()) frame += fmt::format(" ... and {}\n", join(others, ", and "));
+
+  // Up to the last frame's start, and with wrapping off, so that each line takes one row.
+  std::string text =
+      lines_drawn_ == 0 ? "\x1b[?7l" : fmt::format("\r\x1b[{}A\x1b[?7l", lines_drawn_);
+  lines_drawn_ = static_cast<std::size_t>(std::ranges::count(frame, '\n'));
+  for (const char c : frame) text += c == '\n' ? "\x1b[K\n" : std::string{c};
+  return text + "\x1b[J\x1b[?7h";
+}
+
+}  // namespace pm

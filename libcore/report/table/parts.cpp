@@ -1,0 +1,206 @@
+#include "report/table/parts.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "model/region_path.h"
+#include "report/table/spread.h"
+
+namespace pm {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+constexpr std::size_t widest_label = 48;
+
+// A region's threads stand under it, one step further in.
+std::string tree_label(const Part& part) {
+  if (part.region.empty()) return part_label(part);
+  const auto names = region_names(part.region);
+  const std::string indent(2 * (names.size() - 1), ' ');
+  const std::string label = part.split == Split::none ? names.back() : "  @ " + part_label(part);
+  return indent + label + (part.left_open ? " (left open)" : "");
+}
+
+std::size_t width_of(const std::vector<Row>& rows) {
+  std::size_t total = 0;
+  for (std::size_t column = 0; column < rows[0].size(); ++column) {
+    std::size_t widest = 0;
+    for (const Row& row : rows)
+      widest = std::max(widest, display_width(printable(row[column].text)));
+    total += widest + 2;
+  }
+  return total;
+}
+
+class PartTabulator {
+ public:
+  PartTabulator(const Header& header, const Slice& totals, const RecordGrid& grid,
+                const Canvas& canvas, Footnotes& footnotes)
+      : header_{header}, totals_{totals}, grid_{grid}, canvas_{canvas}, footnotes_{footnotes} {}
+
+  // Ranks and hosts have a heading, and a time of their own.
+  PartTables tables(const std::string& members = {}) {
+    const Indices live = live_definitions(header_);
+    Indices places;
+    Indices regions;
+    Indices workers;
+    Indices codelets;
+    Indices devices;
+    for (std::size_t index = 1; index < grid_.size(); ++index) {
+      const Part& part = totals_.parts[index];
+      (!part.region.empty()           ? regions
+       : part.split == Split::worker  ? workers
+       : part.split == Split::codelet ? codelets
+       : part.split == Split::device  ? devices
+                                      : places)
+          .push_back(index);
+    }
+    Indices of_regions = live;
+    const auto calls = std::ranges::find(header_.definitions, "calls", &Definition::name);
+    of_regions.insert(of_regions.begin(), 0);
+    if (calls != header_.definitions.end())
+      of_regions.insert(of_regions.begin(), calls - header_.definitions.begin());
+
+    PartTables result{members.empty() ? table("", places, live, "", "\n")
+                                      : table(members.c_str(), places, of_regions, "\n", "")};
+    result.below_totals = table("region", regions, of_regions, "\n", "");
+    result.below_totals += table("", workers, live, "\n", "");
+    result.below_totals += table("", codelets, live, "\n", "");
+    result.below_totals += device_table(devices, live);
+    note_unsplit(places, live, result.notes);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] bool any_has(const Indices& parts, std::size_t definition) const {
+    return std::ranges::any_of(
+        parts, [&](std::size_t part) { return grid_[part][definition] != nullptr; });
+  }
+
+  Cell part_cell(const Record* record) {
+    if (record == nullptr) return {};
+    if (!record->value.available()) return {footnotes_.mark(*record->value.problem), Style::dim};
+    return value_cell(*record, header_.definitions[record->definition]);
+  }
+
+  // A definition's values under its name, and their changes if any has a baseline.
+  std::vector<Row> cells_of(const Indices& parts, std::size_t definition) {
+    std::vector<Row> rows{
+        {{column_label(header_, definition), Style::bold}, {"change", Style::bold}}};
+    bool any_changes = false;
+    for (const std::size_t part : parts) {
+      const Record* record = grid_[part][definition];
+      const bool changes = record != nullptr && record->baseline;
+      rows.push_back({part_cell(record), {changes ? change_text(*record) : ""}});
+      any_changes = any_changes || changes;
+    }
+    for (Row& row : rows) row.resize(any_changes ? 2 : 1);
+    return rows;
+  }
+
+  // A row for each part. On a terminal, columns that do not fit go into a further table.
+  std::string table(const char* heading, const Indices& parts, const Indices& definitions,
+                    const char* before, const char* after) {
+    std::vector<Row> labels{{{heading, Style::bold}}};
+    // A long name gets a line of its own, so that it does not push every row's values away.
+    std::map<std::size_t, std::string> long_labels;
+    for (const std::size_t part : parts) {
+      std::string label = printable(tree_label(totals_.parts[part]));
+      if (display_width(label) > widest_label)
+        long_labels[labels.size()] = std::exchange(label, "");
+      labels.push_back({{std::move(label)}});
+    }
+    const auto laid_out = [&](std::vector<Column>& columns, const std::vector<Row>& rows) {
+      lay_out(columns, rows, false);
+      std::string text = before;
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        if (long_labels.contains(row)) text += " " + long_labels[row] + "\n";
+        text += lay_out(columns, {rows[row]}, canvas_.colour);
+      }
+      return text + after;
+    };
+    std::string text;
+    std::vector<Row> rows = labels;
+    std::vector<Column> columns{{Align::left, 1}};
+    lay_out(columns, labels, false);
+    const Column label_column = columns[0];
+    std::size_t width = label_column.width + 1;
+
+    for (const std::size_t index : definitions) {
+      if (!any_has(parts, index)) continue;
+      std::vector<Row> cells = cells_of(parts, index);
+      const std::size_t needed = width_of(cells);
+      if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
+        text += laid_out(columns, std::exchange(rows, labels));
+        columns = {label_column};
+        width = label_column.width + 1;
+      }
+      columns.insert(columns.end(), cells[0].size(), {Align::right});
+      width += needed;
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        std::ranges::move(cells[row], std::back_inserter(rows[row]));
+    }
+    if (columns.size() > 1) text += laid_out(columns, rows);
+    return text;
+  }
+
+  // Devices are few and their values many, so each has a column. A single one's are the totals.
+  std::string device_table(const Indices& devices, const Indices& definitions) {
+    std::string text;
+    std::vector<Row> rows{{{}}};
+    for (const std::size_t part : devices) {
+      const Part& device = totals_.parts[part];
+      text +=
+          " " + styled(part_label(device) + ": " + device.name, Style::dim, canvas_.colour) + "\n";
+      rows[0].push_back({part_label(device), Style::bold});
+    }
+    if (devices.size() < 2) return text.empty() ? text : "\n" + text;
+    for (const std::size_t index : definitions) {
+      if (!any_has(devices, index)) continue;
+      Row& row = rows.emplace_back(Row{{column_label(header_, index)}});
+      for (const std::size_t part : devices) row.push_back(part_cell(grid_[part][index]));
+    }
+    std::vector<Column> columns(devices.size() + 1, {Align::right});
+    columns[0] = {Align::left, 1};
+    return "\n" + lay_out(columns, rows, canvas_.colour) + "\n" + text;
+  }
+
+  void note_unsplit(const Indices& places, const Indices& live, Notes& notes) const {
+    std::vector<std::string> unsplit;
+    for (const std::size_t index : live) {
+      const Definition& definition = header_.definitions[index];
+      const bool counted = grid_[0][index] != nullptr && grid_[0][index]->value.available();
+      if (header_.split != Split::none && header_.split < Split::rank && !definition.beside &&
+          counted && !any_has(places, index))
+        unsplit.push_back(definition_label(definition));
+    }
+    if (!unsplit.empty())
+      notes.push_back(fmt::format("Known only in total, not per {}: {}.", name_of(header_.split),
+                                  join(unsplit, ", ")));
+  }
+
+  const Header& header_;
+  const Slice& totals_;
+  const RecordGrid& grid_;
+  const Canvas& canvas_;
+  Footnotes& footnotes_;
+};
+
+}  // namespace
+
+PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
+                       const Canvas& canvas, Footnotes& footnotes) {
+  return PartTabulator{header, totals, grid, canvas, footnotes}.tables();
+}
+
+std::string member_tables(const Header& header, const Slice& members, const std::string& heading,
+                          const Canvas& canvas, Footnotes& footnotes) {
+  const RecordGrid grid = record_grid(header, members);
+  const PartTables tables = PartTabulator{header, members, grid, canvas, footnotes}.tables(heading);
+  return tables.above_totals + tables.below_totals;
+}
+
+}  // namespace pm

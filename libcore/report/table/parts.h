@@ -1,0 +1,22 @@
+// The tables of a measurement's parts: its threads or CPUs, regions, workers and codelets.
+#pragma once
+
+#include "report/table/text.h"
+#include "report/text/footnotes.h"
+
+namespace pm {
+
+struct PartTables {
+  std::string above_totals;
+  std::string below_totals;
+  Notes notes;
+};
+
+PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
+                       const Canvas& canvas, Footnotes& footnotes);
+
+// Of a slice whose parts are ranks or hosts, and their regions.
+std::string member_tables(const Header& header, const Slice& members, const std::string& heading,
+                          const Canvas& canvas, Footnotes& footnotes);
+
+}  // namespace pm

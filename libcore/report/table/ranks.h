@@ -1,0 +1,37 @@
+// What tables say about the ranks and hosts of a merged result.
+#pragma once
+
+#include <span>
+
+#include "model/job.h"
+#include "report/table/text.h"
+#include "report/text/footnotes.h"
+
+namespace pm {
+
+// "rank 3 of 8 on n01", "7 of 8 ranks on 2 hosts", or nothing.
+std::string job_text(const Header& header, const Outcome& outcome);
+// "min", "median", "max", "imbalance" and where the maximum is; and such cells.
+std::vector<std::string> balance_headings();
+std::vector<std::string> balance_texts(const Balance& balance, const Definition& definition);
+// Empty cells where they would only repeat the total.
+std::vector<std::string> balance_texts(const Record& record, const Definition& definition);
+// "greatest", "mean" or "at the end" for a level, or else nothing.
+std::string level_words(const Definition& definition, const Record& record);
+std::string slowest_text(const Balance& balance);
+// Whether the record's only warning is the one that all of the job's totals have.
+bool is_only_partial(const Record& record, const Outcome& outcome);
+// Of an estimate, the share of the time that was counted; missing ranks apart.
+std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome);
+
+// With a part for each member, and `with_regions`, for each of its regions.
+Slice members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,
+                       bool with_regions);
+// All in their order if there are no more than `most`, or else that many, the slowest first.
+std::vector<const Job::Entry*> members_to_list(const Job& job, Split split, std::size_t most);
+
+// The regions' balance, the ranks and the hosts. It is short unless --per asks for all.
+std::string rank_tables(const Header& header, const Slice& totals, const Job& job,
+                        const Canvas& canvas, Footnotes& footnotes);
+
+}  // namespace pm

@@ -1,0 +1,227 @@
+#include "report/table/summary.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "model/copy_names.h"
+#include "report/table/parts.h"
+#include "report/table/ranks.h"
+#include "report/table/spread.h"
+#include "report/text/footnotes.h"
+
+namespace pm {
+namespace {
+
+std::string coverage_text(double coverage) {
+  const double percent = coverage * 100;
+  if (percent < 1) return "counted under 1 % of the time";
+  return percent >= 99.5 ? "counted over 99 % of the time"
+                         : fmt::format("counted {:.0f} % of the time", percent);
+}
+
+std::string annotation_words(const Definition& definition, const std::string& unit) {
+  if (definition.name == "cpus_busy") return "CPUs busy";
+  if (definition.name == "ipc") return "per cycle";
+  return definition.name == "branch_miss_ratio" ? "% of branches" : unit;
+}
+
+class Summary {
+ public:
+  Summary(const Header& header, const Slice& totals, const Outcome& outcome, const Canvas& canvas)
+      : header_{header},
+        totals_{totals},
+        outcome_{outcome},
+        canvas_{canvas},
+        grid_{record_grid(header, totals)},
+        spread_{totals, outcome} {}
+
+  std::string text() {
+    std::string text = "\n" + title() + series_text(header_, outcome_, canvas_) + "\n";
+    const PartTables parts = part_tables(header_, totals_, grid_, canvas_, footnotes_);
+    text += parts.above_totals;
+    text += totals_table();
+    text += parts.below_totals;
+    if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, canvas_, footnotes_);
+    text += checks_text(outcome_, canvas_, footnotes_);
+    text += footnotes_.text(canvas_.width, canvas_.colour);
+    for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
+      for (const auto& note : *notes) text += "\n" + paragraph(" ", note, canvas_.width);
+    }
+    return text + "\n";
+  }
+
+ private:
+  [[nodiscard]] std::string title() const {
+    constexpr std::size_t longest_subject = 200;
+    const MachineInfo& machine = header_.machine;
+    std::string right = machine.cpu.empty() ? machine.host : machine.cpu;
+    if (!machine.microarchitecture.empty()) right += " (" + machine.microarchitecture + ")";
+    if (!header_.command.empty() && outcome_.exit_code_known)
+      right += fmt::format("{}exit {}", right.empty() ? "" : ", ", outcome_.exit_code);
+    std::string left = subject_of(header_);
+    if (left.size() > longest_subject)
+      left = fmt::format("{:.{}}...", valid_utf8(left), longest_subject);
+
+    const std::size_t used = display_width(printable(left)) + display_width(printable(right)) + 1;
+    const std::size_t line = std::min<std::size_t>(canvas_.width, 78);
+    const std::string gap = used + 2 <= line ? std::string(line - used, ' ') : "\n ";
+    return " " + styled(left, Style::bold, canvas_.colour) + gap +
+           styled(right, Style::dim, canvas_.colour) + "\n";
+  }
+
+  // A saved result need not have every total.
+  void add_row(std::vector<Row>& rows, std::size_t index, const std::string& indent = {}) {
+    if (grid_[0][index] == nullptr) return;
+    Row row = value_row(index, indent);
+    const Row cells = spread_.cells(*grid_[0][index], with_all_digits(header_.definitions[index]));
+    row.insert(row.begin() + 3, cells.begin(), cells.end());
+    rows.push_back(std::move(row));
+  }
+
+  [[nodiscard]] bool has_value(std::size_t index) const {
+    return grid_[0][index] != nullptr && grid_[0][index]->value.available();
+  }
+
+  // A default metric needs its own row to have a spread or a change.
+  [[nodiscard]] bool has_own_row(std::size_t index) const {
+    const auto beside = header_.definitions[index].beside;
+    return !beside || (has_value(index) && (!spread_.empty() || !has_value(*beside)));
+  }
+
+  Row value_row(std::size_t index, const std::string& indent) {
+    const Definition definition = with_all_digits(header_.definitions[index]);
+    const Record& record = *grid_[0][index];
+    Row row(6);
+    row[0] = {indent + definition_label(definition)};
+    if (!record.value.available()) {
+      row[1] = {"unavailable", Style::dim};
+      row[2] = {footnotes_.mark(*record.value.problem), Style::dim};
+      return row;
+    }
+    const auto [number, unit] = value_text(record.value, definition);
+    const Style style = value_cell(record, definition).style;
+    row[1] = {number, style};
+    row[2] = {unit, style};
+    for (const std::size_t other : header_.shown) {
+      const Definition& beside = header_.definitions[other];
+      if (beside.beside != index || !has_value(other) || has_own_row(other)) continue;
+      const Scaled text = value_text(grid_[0][other]->value, beside);
+      row[3] = {text.number};
+      row[4] = {annotation_words(beside, text.unit) +
+                (grid_[0][other]->warning == nullptr ? "" : " (cannot be right)")};
+    }
+    row[5] = {remarks(record, definition), record.warning == nullptr ? Style::dim : Style::bad};
+    return row;
+  }
+
+  std::string remarks(const Record& record, const Definition& definition) {
+    std::vector<std::string> found;
+    if (record.warning != nullptr)
+      found.push_back(record.warning + std::string{is_only_partial(record, outcome_)
+                                                       ? ""
+                                                       : ", so not to be trusted"});
+    if (record.spread && record.spread->runs > 0 && record.spread->runs < outcome_.runs.size()) {
+      found.push_back(fmt::format("in {} of {} runs", record.spread->runs, outcome_.runs.size()));
+    } else if (const auto coverage = coverage_in_time(record, outcome_)) {
+      found.push_back(coverage_text(*coverage));
+    }
+    if (definition.user_only) found.emplace_back("user space");
+    if (definition.scope == Scope::device) found.emplace_back("whole device");
+    if (definition.scope == Scope::socket) found.emplace_back("whole sockets");
+    if (definition.scope == Scope::machine) found.emplace_back("whole machine");
+    if (definition.scope == Scope::command) found.emplace_back("the command");
+    found.push_back(level_words(definition, record));
+    std::erase(found, "");
+    std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
+    if (!definition.caveat.empty())
+      text += (text.empty() ? "" : " ") + footnotes_.mark({definition.caveat});
+    return text;
+  }
+
+  // The counts that the metrics name, which the user did not ask for by name.
+  [[nodiscard]] std::vector<std::size_t> operands_to_show() const {
+    std::set<std::size_t> seen{header_.shown.begin(), header_.shown.end()};
+    std::set<std::size_t> renamed;
+    std::vector<std::size_t> found;
+    for (const std::size_t index : header_.shown) {
+      const Definition& metric = header_.definitions[index];
+      if (metric.is_count || metric.never_available) continue;
+      // A metric that only renames an event shows it already.
+      if (metric.operands.size() == 1 &&
+          metric.formula == as_operand(header_.definitions[metric.operands[0]].name)) {
+        renamed.insert(metric.operands[0]);
+      }
+      for (const std::size_t operand : metric.operands) {
+        const Definition& definition = header_.definitions[operand];
+        if (definition.group.empty() && !is_copy_name(definition.name) &&
+            seen.insert(operand).second)
+          found.push_back(operand);
+      }
+    }
+    std::erase_if(found, [&](std::size_t index) { return renamed.contains(index); });
+    return found;
+  }
+
+  std::string totals_table() {
+    std::vector<Row> rows;
+    if (!spread_.empty()) {
+      rows.push_back(spread_.headings());
+      rows[0].insert(rows[0].begin(), {{}, {spread_.value_heading(), Style::bold}, {}});
+    }
+    add_row(rows, 0);
+    std::vector<std::string> groups;
+    for (const std::size_t index : header_.shown) {
+      const Definition& definition = header_.definitions[index];
+      if (definition.group.empty() && has_own_row(index)) add_row(rows, index);
+      if (!definition.group.empty() && grid_[0][index] != nullptr &&
+          std::ranges::count(groups, definition.group) == 0)
+        groups.push_back(definition.group);
+    }
+    for (const std::size_t index : operands_to_show()) add_row(rows, index);
+
+    std::vector<std::vector<Row>> sections{rows};
+    for (const auto& group : groups) {
+      auto& section = sections.emplace_back();
+      for (const std::size_t index : header_.shown) {
+        if (header_.definitions[index].group == group) add_row(section, index, "  ");
+      }
+    }
+    std::vector<Column> columns{{Align::left, 1, 16}, {Align::right, 2, 13}, {Align::left, 1},
+                                {Align::right, 3},    {Align::left, 1},      {Align::left, 3}};
+    const auto more_columns = spread_.columns();
+    columns.insert(columns.begin() + 3, more_columns.begin(), more_columns.end());
+    for (const auto& section : sections) lay_out(columns, section, false);
+    std::string text = lay_out(columns, sections[0], canvas_.colour);
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const auto known = header_.group_summaries.find(groups[i]);
+      const std::string summary = known == header_.group_summaries.end() ? "" : known->second;
+      text += "\n " + styled(groups[i], Style::bold, canvas_.colour) +
+              styled(summary.empty() ? "" : ": " + summary, Style::dim, canvas_.colour) + "\n";
+      text += lay_out(columns, sections[i + 1], canvas_.colour);
+      for (const Verdict& verdict : outcome_.verdicts) {
+        if (verdict.group == groups[i]) text += paragraph("   => ", verdict.text, canvas_.width);
+      }
+    }
+    return text;
+  }
+
+  const Header& header_;
+  const Slice& totals_;
+  const Outcome& outcome_;
+  const Canvas& canvas_;
+  RecordGrid grid_;
+  SpreadColumns spread_;
+  Footnotes footnotes_;
+};
+
+}  // namespace
+
+std::string summary_text(const Header& header, const Slice& totals, const Outcome& outcome,
+                         const Canvas& canvas) {
+  return Summary{header, totals, outcome, canvas}.text();
+}
+
+}  // namespace pm

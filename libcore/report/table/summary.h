@@ -1,0 +1,11 @@
+// The table that ends a measurement: its totals, its parts and what to know about them.
+#pragma once
+
+#include "report/table/text.h"
+
+namespace pm {
+
+std::string summary_text(const Header& header, const Slice& totals, const Outcome& outcome,
+                         const Canvas& canvas);
+
+}  // namespace pm

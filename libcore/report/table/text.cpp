@@ -1,0 +1,105 @@
+#include "report/table/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "topology/topology.h"
+
+namespace pm {
+
+Scaled value_text(const Value& value, const Definition& definition) {
+  const auto number = static_cast<double>(value.number);
+  Scaled text;
+  const bool is_tally = definition.is_count || (number == std::floor(number) && !definition.beside);
+  if (definition.unit == "share") {
+    text = {fmt::format("{:.2f}", number * 100), "%"};
+  } else if (definition.unit.empty() && definition.is_count && std::abs(number) < 1000 &&
+             number != std::floor(number)) {
+    // A mean of 0.4 is not "nothing happened".
+    text = {std::abs(number) < 1 ? fmt::format("{:.3g}", number) : fmt::format("{:.2f}", number)};
+  } else if (const Number size = std::abs(value.number);
+             definition.unit.empty() && size <= UINT64_MAX && (is_tally || size >= 10000)) {
+    const auto whole = static_cast<std::uint64_t>(size);
+    text = {(number < 0 ? "-" : "") + with_thousands(whole + (size - whole >= 0.5L ? 1 : 0))};
+  } else if (definition.unit.empty() && definition.beside) {
+    text = {fmt::format("{:.2f}", number)};
+  } else {
+    text = scale_for_reading(number, definition.unit);
+  }
+  if (value.status == Status::estimated) text.number.insert(0, "~");
+  return text;
+}
+
+Cell value_cell(const Record& record, const Definition& definition) {
+  if (!record.value.available()) return {"-", Style::dim};
+  const auto [number, unit] = value_text(record.value, definition);
+  const std::string text = unit.empty() ? number : number + " " + unit;
+  if (record.warning != nullptr) return {text + " !", Style::bad};
+  return {text, record.value.status == Status::estimated ? Style::warning : Style::plain};
+}
+
+Definition with_all_digits(Definition definition) {
+  definition.beside.reset();
+  return definition;
+}
+
+std::string definition_label(const Definition& definition) {
+  // The others would be taken for perf's events of the same name.
+  for (const std::string_view name : {"proc::user-time", "proc::system-time", "proc::max-rss"}) {
+    if (definition.name == name) return std::string{name.substr(6)};
+  }
+  return definition.name;
+}
+
+std::string column_label(const Header& header, std::size_t definition) {
+  const Definition& own = header.definitions[definition];
+  const auto namesakes = std::ranges::count(header.definitions, own.name, &Definition::name);
+  return (namesakes > 1 && !own.group.empty() ? own.group + "." : "") + definition_label(own);
+}
+
+std::string part_label(const Part& part) {
+  if (part.split == Split::none) return "all";
+  if (part.split == Split::thread)
+    return part.id ? fmt::format("{} {}", *part.id, part.name) : part.name;
+  if (part.split == Split::host) return part.name.empty() ? "unnamed host" : part.name;
+  if (part.split == Split::rank && !part.name.empty())
+    return fmt::format("rank {} on {}", part.id.value_or(0), part.name);
+  if (part.split == Split::codelet && !part.name.empty()) return "codelet " + part.name;
+  return part.id == no_node ? "no node"
+                            : fmt::format("{} {}", name_of(part.split), part.id.value_or(0));
+}
+
+std::string subject_of(const Header& header) {
+  std::string target;
+  if (header.target == TargetKind::process) target = fmt::format("process {}", header.pid);
+  if (header.target == TargetKind::cgroup) target = "cgroup " + header.cgroup;
+  if (header.target == TargetKind::cpus)
+    target = (header.cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(header.cpus);
+  // Merged ranks had each their own.
+  if (header.target == TargetKind::process && header.pid == 0) target = "processes";
+  target = trim(std::string{target});
+  return target + (target.empty() || header.command.empty() ? "" : " during ") +
+         shell_words(header.command);
+}
+
+std::vector<std::size_t> live_definitions(const Header& header) {
+  std::vector<std::size_t> live = header.shown;
+  std::erase_if(live, [&](std::size_t index) { return header.definitions[index].never_available; });
+  return live;
+}
+
+std::vector<std::size_t> timeline_definitions(const Header& header) {
+  std::vector<std::size_t> live = live_definitions(header);
+  std::erase_if(live, [&](std::size_t index) { return header.definitions[index].total_only; });
+  return live;
+}
+
+RecordGrid record_grid(const Header& header, const Slice& slice) {
+  RecordGrid grid(slice.parts.size(), std::vector<const Record*>(header.definitions.size()));
+  for (const Record& record : slice.records) grid[record.part][record.definition] = &record;
+  return grid;
+}
+
+}  // namespace pm

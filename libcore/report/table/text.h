@@ -1,0 +1,42 @@
+// How the tables of a measurement write its values, names and parts.
+#pragma once
+
+#include "base/units.h"
+#include "model/result.h"
+#include "report/text/layout.h"
+
+namespace pm {
+
+struct Canvas {
+  // For paragraphs, and for tables if `is_terminal`.
+  std::size_t width = 100;
+  bool is_terminal = false;
+  bool colour = false;
+};
+
+// An estimate starts with ~. The value must be available.
+Scaled value_text(const Value& value, const Definition& definition);
+// With its unit; "-" if it is unavailable, and ending in ! if it cannot be right.
+Cell value_cell(const Record& record, const Definition& definition);
+// A default metric that is to be compared needs more than the two decimals that it has beside its
+// event.
+Definition with_all_digits(Definition definition);
+
+std::string definition_label(const Definition& definition);
+// With its group, if another has the same name.
+std::string column_label(const Header& header, std::size_t definition);
+// "cpu 3", "4211 worker", "all".
+std::string part_label(const Part& part);
+// The command, or else the target.
+std::string subject_of(const Header& header);
+
+// The shown definitions that can have a value.
+std::vector<std::size_t> live_definitions(const Header& header);
+// Those of them that intervals have.
+std::vector<std::size_t> timeline_definitions(const Header& header);
+
+// A slice's records by part, and then by definition; null where there is none.
+using RecordGrid = std::vector<std::vector<const Record*>>;
+RecordGrid record_grid(const Header& header, const Slice& slice);
+
+}  // namespace pm

@@ -1,0 +1,81 @@
+#include "report/table/timeline.h"
+
+#include <algorithm>
+
+#include "base/escape.h"
+#include "base/text.h"
+
+namespace pm {
+
+TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
+    : header_{header}, canvas_{canvas}, definitions_{timeline_definitions(header)} {
+  // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
+  const bool has_workers = std::ranges::count(header.definitions, "app", &Definition::source) > 0;
+  const bool has_devices = std::ranges::count(header.definitions, "gpu", &Definition::source) > 0;
+  const std::size_t part_width = header.split == Split::thread                 ? 23
+                                 : has_workers                                 ? 16
+                                 : header.split == Split::none && !has_devices ? 0
+                                                                               : 9;
+  columns_ = {{Align::right, 1, 8}, {Align::left, 2, part_width}};
+  headings_ = {{"time", Style::bold}, {}};
+  std::size_t line = 11 + part_width;
+  std::size_t longest_name = 0;
+  for (const std::size_t index : definitions_) {
+    const Definition& definition = header.definitions[index];
+    headings_.push_back({column_label(header, index), Style::bold});
+    const std::size_t name = display_width(printable(headings_.back().text));
+    const std::size_t usual =
+        definition.unit.empty() ? definition.is_count ? 13 : 6 : 7 + definition.unit.size();
+    columns_.push_back({Align::right, 2, std::max(name, usual)});
+    line += columns_.back().width + 2;
+    longest_name = std::max(longest_name, name);
+  }
+  row_per_value_ = canvas.is_terminal && line > canvas.width;
+  if (!row_per_value_) return;
+  columns_.resize(2);
+  columns_.push_back({Align::left, 2, longest_name});
+  columns_.push_back({Align::right, 2, 15});
+}
+
+std::string TimelineTable::rows_for(const Slice& slice) {
+  constexpr std::size_t rows_between_headings = 40;
+  std::vector<Row> rows;
+  if (!row_per_value_ && rows_since_headings_ == 0) rows.push_back(headings_);
+  const RecordGrid grid = record_grid(header_, slice);
+  // The total follows its parts.
+  for (std::size_t step = 1; step <= grid.size(); ++step) {
+    const std::size_t part = step % grid.size();
+    // A single device's values are the totals.
+    const bool one_device = grid.size() == 2 && slice.parts[1].split == Split::device;
+    if (one_device && part == 1) continue;
+    Row row{{fmt::format("{:.3f}", to_seconds(slice.interval->end))},
+            {(grid.size() == 1 || one_device) && header_.split == Split::none
+                 ? ""
+                 : part_label(slice.parts[part])}};
+    for (const std::size_t index : definitions_) {
+      const Record* record = grid[part][index];
+      const Definition& definition = header_.definitions[index];
+      const Cell cell = record == nullptr ? Cell{} : value_cell(*record, definition);
+      if (!row_per_value_) {
+        row.push_back(cell);
+      } else if (record != nullptr) {
+        rows.push_back({row[0], row[1], {column_label(header_, index)}, cell});
+      }
+    }
+    rows.push_back(row_per_value_ ? Row{} : std::move(row));
+  }
+  rows_since_headings_ += rows.size();
+  if (canvas_.is_terminal && rows_since_headings_ > rows_between_headings) rows_since_headings_ = 0;
+  std::string text = lay_out(columns_, rows, canvas_.colour);
+  if (!header_.rank || header_.rank->is_alone()) return text;
+  // The launcher mixes the rows of all ranks.
+  const std::size_t digits = std::to_string(header_.rank->count.value_or(1) - 1).size();
+  std::string labelled;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.empty())
+      labelled += fmt::format(" rank {:{}}{}\n", header_.rank->number, digits, line);
+  }
+  return labelled;
+}
+
+}  // namespace pm

@@ -1,0 +1,25 @@
+// A timeline as a table that grows downwards.
+#pragma once
+
+#include "report/table/text.h"
+
+namespace pm {
+
+// A row for each interval and part. Where a terminal is too narrow for that, a row for each value.
+class TimelineTable {
+ public:
+  TimelineTable(const Header& header, const Canvas& canvas);
+
+  std::string rows_for(const Slice& slice);
+
+ private:
+  const Header& header_;
+  Canvas canvas_;
+  std::vector<std::size_t> definitions_;
+  std::vector<Column> columns_;
+  Row headings_;
+  bool row_per_value_ = false;
+  std::size_t rows_since_headings_ = 0;
+};
+
+}  // namespace pm

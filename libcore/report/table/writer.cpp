@@ -1,0 +1,52 @@
+// A measurement for people: any timeline, and then the summary.
+#include "report/stat_writers.h"
+#include "report/table/live.h"
+#include "report/table/summary.h"
+#include "report/table/timeline.h"
+
+namespace pm {
+namespace {
+
+class TableWriter final : public Sink {
+ public:
+  explicit TableWriter(Output& output) : output_{output} {}
+
+  void begin(const Header& header) override {
+    header_ = &header;
+    if (const auto size = output_.terminal())
+      canvas_ = {size->columns - 1, true, output_.wants_colour()};
+    if (!header.interval) return;
+    // A command's own output would be drawn over.
+    if (canvas_.is_terminal && header.command.empty() && !header.replayed && !header.rank) {
+      live_.emplace(header, canvas_.colour);
+    } else {
+      timeline_.emplace(header, canvas_);
+    }
+  }
+
+  void interval(const Slice& slice) override {
+    output_.write(live_ ? live_->frame_for(slice, output_.terminal().value_or(TerminalSize{80, 24}))
+                        : timeline_->rows_for(slice));
+    output_.flush();
+  }
+
+  void end(const Slice& totals, const Outcome& outcome) override {
+    output_.write(summary_text(*header_, totals, outcome, canvas_));
+    output_.flush();
+  }
+
+ private:
+  Output& output_;
+  const Header* header_ = nullptr;
+  Canvas canvas_;
+  std::optional<LiveView> live_;
+  std::optional<TimelineTable> timeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_table_writer(Output& output) {
+  return std::make_unique<TableWriter>(output);
+}
+
+}  // namespace pm

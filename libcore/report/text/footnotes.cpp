@@ -1,0 +1,42 @@
+#include "report/text/footnotes.h"
+
+#include <algorithm>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "report/text/layout.h"
+
+namespace pm {
+
+std::string Footnotes::mark(const Problem& problem) {
+  const auto number =
+      std::ranges::find(problems_, problem.text(), &Problem::text) - problems_.begin() + 1;
+  if (static_cast<std::size_t>(number) > problems_.size()) problems_.push_back(problem);
+  return fmt::format("[{}]", number);
+}
+
+std::string Footnotes::text(std::size_t width, bool colour) const {
+  std::string text = problems_.empty() ? "" : "\n";
+  for (std::size_t i = 0; i < problems_.size(); ++i) {
+    const std::string lead = fmt::format(" [{}] ", i + 1);
+    text += paragraph(lead, problems_[i].cause, width);
+    // On one line, so that a command in it can be copied.
+    if (!problems_[i].remedy.empty()) {
+      text += std::string(lead.size(), ' ') +
+              styled("-> " + problems_[i].remedy, Style::dim, colour) + "\n";
+    }
+  }
+  return text;
+}
+
+std::string paragraph(const std::string& lead, std::string_view text, std::size_t width) {
+  constexpr std::size_t narrowest = 20;
+  std::string result;
+  for (const auto& line :
+       wrap(valid_utf8(text), std::max(width, lead.size() + narrowest) - lead.size())) {
+    result += (result.empty() ? lead : std::string(lead.size(), ' ')) + printable(line) + "\n";
+  }
+  return result;
+}
+
+}  // namespace pm

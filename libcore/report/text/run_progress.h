@@ -1,0 +1,12 @@
+// Shows how far a series of runs has got.
+#pragma once
+
+#include "stat/runner.h"
+
+namespace pm {
+
+// A bar on standard error, if that is a terminal. It is drawn between runs, at the right edge, and
+// leaves the cursor to the command.
+RunProgress run_progress_bar();
+
+}  // namespace pm

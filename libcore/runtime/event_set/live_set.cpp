@@ -1,0 +1,258 @@
+#include "runtime/event_set/live_set.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/immortal.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "os/descriptors.h"
+#include "os/library_lock.h"
+#include "pm/error.h"
+#include "runtime/counters/thread_cells.h"
+
+namespace pm {
+// Values are copied about, and may outlive their set.
+const char* LiveSet::lasting_text(const std::string& text) {
+  static auto& texts = immortal(std::set<std::string>{});
+  const LibraryLock lock;
+  return texts.insert(text).first->c_str();
+}
+
+Item LiveSet::item(std::size_t index) const {
+  if (index < size_) return selection_.shown[index];
+  throw UsageError{fmt::format("the event set has no value {}", static_cast<std::int64_t>(index)),
+                   fmt::format("its values are 0 to {}", size_ - 1)};
+}
+
+const std::string& LiveSet::name(std::size_t index) const {
+  return selection_.name_of(item(index));
+}
+
+const std::string& LiveSet::unit(std::size_t index) const {
+  const Item own = item(index);
+  return own.kind == Item::Kind::event ? selection_.events[own.index].unit
+                                       : selection_.metrics[own.index].unit;
+}
+
+std::size_t LiveSet::index_of(std::string_view wanted) const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (name(i) == wanted) return i;
+    names.push_back(name(i));
+  }
+  std::vector<std::string> with_groups;
+  for (std::size_t i = 0; i < size_; ++i) {
+    const Item own = item(i);
+    const std::string group =
+        own.kind == Item::Kind::metric ? selection_.metrics[own.index].group + "." : "";
+    if (equal_ignoring_case(names[i], wanted) || equal_ignoring_case(group + names[i], wanted))
+      return i;
+    if (equal_ignoring_case(names[i], group + std::string{wanted})) with_groups.push_back(names[i]);
+  }
+  if (!with_groups.empty()) {
+    throw UsageError{fmt::format("the event set has several values called '{}'", wanted),
+                     "name one of " + join(with_groups, ", ")};
+  }
+  throw UsageError{fmt::format("the event set has no value '{}'", wanted),
+                   did_you_mean(wanted, names, "it has " + join(names, ", "))};
+}
+
+void LiveSet::require_own_process() const {
+  if (thread_token != owner_ && ::getpid() != process_)
+    throw UsageError{"this event set belongs to the parent process", "open one after the fork"};
+}
+
+void LiveSet::take_snapshot(bool exact_times) {
+  for (ThreadCounters::Group& group :
+       counters_ ? counters_->groups() : std::span<ThreadCounters::Group>{}) {
+    std::uint64_t* now = now_.data();
+    if (thread_token != owner_ && group.fd < 0 && group.error == 0) {
+      throw UsageError{"only its own thread can use a set with events from process accounting",
+                       "open a set in each thread, or one for the process"};
+    }
+    const bool from_registers =
+        thread_token == owner_ && (!exact_times || group.entries[0].pinned) &&
+        group.pages != nullptr && ThreadCounters::read_registers(group, now) &&
+        (group.entries[0].pinned || now[group.word + 1] == group.known_lost_ns);
+    if (!from_registers) counters_->read_from_kernel(group, now);
+  }
+}
+
+// The clock is read before all counters at a beginning, and after them at an end.
+void LiveSet::take_time() {
+  now_[0] = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
+}
+
+void LiveSet::read_meters() {
+  if (meters_.empty()) return;
+  samples_.clear();
+  for (const auto& meter : meters_) meter->read(samples_);
+  for (const std::size_t event : metered_) latest_[event] = {};
+  for (const Sample& sample : samples_) {
+    if (sample.place.app_split == Split::none) latest_[sample.event].add(sample, false);
+  }
+  for (const std::size_t event : metered_) {
+    // A counter that the program has yet to register leaves no gap.
+    const bool early = selection_.events[event].source == "app" && latest_[event].has_problem();
+    if (!early) sums_[event].append(latest_[event], Aggregate::sum, Duration{1});
+  }
+}
+
+// Some sources know a whole measurement better than the stretches between its reads.
+void LiveSet::take_whole_spans() {
+  Notes unused;
+  samples_.clear();
+  for (const auto& meter : meters_) meter->finish(samples_, unused);
+  std::erase_if(samples_,
+                [](const Sample& sample) { return sample.place.app_split != Split::none; });
+  for (const Sample& sample : samples_) latest_[sample.event] = {};
+  for (const Sample& sample : samples_) latest_[sample.event].add(sample, false);
+  for (const Sample& sample : samples_) sums_[sample.event] = latest_[sample.event];
+}
+
+void LiveSet::rebase() {
+  reset_since_start_ = state_ == State::running;
+  base_ = now_;
+
+  for (const std::size_t event : metered_) sums_[event] = {};
+  if (!counters_) return;
+  for (ThreadCounters::Group& group : counters_->groups()) {
+    if (group.fd >= 0) group.known_lost_ns = base_[group.word + 1] - base_[group.word + 2];
+  }
+  for (Plain& plain : plain_) {
+    plain.base = base_[plain.word];
+    if (plain.page != nullptr) plain.lost_ns = counters_->groups()[plain.group].known_lost_ns;
+  }
+}
+
+Value LiveSet::event_value(std::size_t event) {
+  const Event& own = selection_.events[event];
+  if (own.problem)
+    return event_values_[event].available() ? unavailable(*own.problem) : event_values_[event];
+  const auto& entries = entries_by_event_[event];
+  if (entries.empty()) {
+    const bool latest = own.aggregate != Aggregate::sum || latest_[event].has_problem();
+    return (latest ? latest_ : sums_)[event].value(own);
+  }
+  for (const std::size_t entry : entries) {
+    if (const int error = counters_->groups()[plan_.entries[entry].group].error; error != 0)
+      return unavailable(thread_counter_problem(error));
+  }
+  Tally tally;
+  tally.add({.reading = thread_reading(plan_, entries, increases_)}, false);
+  return tally.value(own);
+}
+
+void LiveSet::evaluate_events() {
+  std::ranges::transform(now_, base_, increases_.begin(), std::minus{});
+  for (std::size_t i = 0; i < event_values_.size(); ++i) event_values_[i] = event_value(i);
+}
+
+void LiveSet::evaluate_shown(pm_value* values) {
+  const auto value_of = [this](Item each) -> const Value& {
+    return (each.kind == Item::Kind::event ? event_values_ : metric_values_)[each.index];
+  };
+  for (std::size_t i = 0; i < metric_values_.size(); ++i) {
+    const Metric& metric = selection_.metrics[i];
+    const auto operand_value = [&](std::size_t index) {
+      const Operand& operand = metric.operands[index];
+      if (operand.kind == Operand::Kind::item) return value_of(operand.item);
+      return counted(operand.kind == Operand::Kind::time ? increases_[0] / 1e9L : operand.constant);
+    };
+    // By reference, it fits in a std::function without allocation.
+    metric_values_[i] = metric.formula.evaluate(std::cref(operand_value));
+  }
+  for (std::size_t i = 0; i < size_; ++i) {
+    const Value& value = value_of(selection_.shown[i]);
+    if (!value.available()) {
+      Explained& known = explained_[i];
+      if (known.problem != value.problem)
+        known = {value.problem, lasting_text(value.problem->text())};
+      values[i] = absent(known.text);
+      continue;
+    }
+    values[i] = {static_cast<double>(value.number),
+                 nearest_integer(unit(i) == "s" ? value.number * 1e9L : value.number),
+                 value.coverage, nullptr,
+                 value.status == Status::estimated ? PM_ESTIMATED : PM_COUNTED};
+  }
+}
+
+void LiveSet::start() {
+  require_own_process();
+  if (counters_ && thread_token != owner_)
+    throw UsageError{"this event set counts the thread that opened it",
+                     "open a set in each thread, or one for the process"};
+  if (state_ == State::running)
+    throw UsageError{"the event set is already running", "stop it first, or reset it"};
+  if (!metered_.empty()) {
+    const DescriptorAttic attic;
+    Notes unused;
+    meters_ = catalog_.open(selection_.events, metered_, target_, unused);
+  }
+  take_time();
+  for (const auto& meter : meters_) meter->start();
+  if (counters_) counters_->enable();
+  take_snapshot(true);
+  rebase();
+  pooling_ = false;
+  state_ = State::running;
+  if (plain_.empty()) return;
+  quick_thread_ = owner_;
+  const auto in_register = [](const Plain& plain) {
+    return plain.page != nullptr || plain.reason != nullptr;
+  };
+  if (std::ranges::all_of(plain_, in_register)) register_thread_ = owner_;
+}
+
+void LiveSet::read(pm_value* values) {
+  if (state_ == State::idle)
+    throw UsageError{"the event set has not been started", "start it first"};
+  if (state_ == State::stopped) {
+    std::ranges::copy(last_values_, values);
+    return;
+  }
+  require_own_process();
+  take_snapshot(false);
+  read_meters();
+  take_time();
+  evaluate_events();
+  evaluate_shown(values);
+  add_to(thread_token == owner_ ? *reads_ : own_cell(OwnCounter::set_reads), 1);
+}
+
+void LiveSet::stop(pm_value* values) {
+  require_own_process();
+  if (state_ != State::running) throw UsageError{"the event set is not running", "start it first"};
+  take_snapshot(pooling_);
+  if (counters_) counters_->disable();
+  for (const auto& meter : meters_) meter->stop();
+  read_meters();
+  take_time();
+  if (!reset_since_start_) take_whole_spans();
+  evaluate_events();
+  evaluate_shown(last_values_.data());
+  meters_.clear();
+  state_ = State::stopped;
+  quick_thread_ = register_thread_ = UINT64_MAX;
+  if (values != nullptr) read(values);
+}
+
+void LiveSet::reset() {
+  require_own_process();
+  if (state_ == State::idle) return;
+  if (state_ == State::stopped) {
+    rebase();
+    pooling_ = false;
+    evaluate_events();
+    return evaluate_shown(last_values_.data());
+  }
+  take_time();
+  read_meters();
+  take_snapshot(true);
+  rebase();
+  pooling_ = false;
+}
+
+}  // namespace pm

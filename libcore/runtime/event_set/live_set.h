@@ -1,0 +1,175 @@
+// An event set, behind both pm::EventSet and the C functions.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "counting/pooled_estimate.h"
+#include "counting/tally.h"
+#include "metrics/selection.h"
+#include "os/thread_identity.h"
+#include "pm/pm.h"
+#include "sources/app/blocks.h"
+#include "sources/catalog.h"
+#include "sources/perf/self/counters.h"
+
+namespace pm {
+
+// What an event set counts. With neither, the calling thread.
+struct SetSubject {
+  // Zero is this process.
+  std::optional<pid_t> process;
+  std::optional<std::string> cpus;
+};
+
+// Each call throws UsageError if it is out of order. `values` have room for size().
+class LiveSet {
+ public:
+  LiveSet(std::string_view names, const SetSubject& subject);
+  LiveSet(const LiveSet&) = delete;
+  LiveSet& operator=(const LiveSet&) = delete;
+  ~LiveSet();
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::string& name(std::size_t index) const;
+  [[nodiscard]] const std::string& unit(std::size_t index) const;
+  [[nodiscard]] std::size_t index_of(std::string_view wanted) const;
+
+  void start();
+  // Each of these two is false where it cannot serve, and the next must. The first makes no call.
+  [[gnu::always_inline]] bool read_registers(pm_value* values) {
+    if (thread_token != register_thread_) return false;
+    for (const Plain& plain : plain_) {
+      std::uint64_t count = 0;
+      std::uint64_t lost_ns = 0;
+      if (plain.reason == nullptr &&
+          (!read_from_page(*plain.page, count, lost_ns) || lost_ns != plain.lost_ns)) [[unlikely]]
+        return false;
+      *values++ = plain.value(count);
+    }
+    add_to(*reads_, 1);
+    return true;
+  }
+  [[gnu::always_inline]] bool read_quickly(pm_value* values) {
+    if (thread_token != quick_thread_) return false;
+    std::uint64_t* now = now_.data();
+    for (ThreadCounters::Group& group : counters_->groups()) {
+      counters_->read_quickly(group, now);
+      // Time off the PMU calls for an estimate.
+      if (group.error != 0 || now[group.word + 1] - now[group.word + 2] != group.known_lost_ns)
+        return false;
+    }
+    for (const Plain& plain : plain_) *values++ = plain.value(now[plain.word]);
+    add_to(*reads_, 1);
+    return true;
+  }
+  void read(pm_value* values);
+  // `values` may be null.
+  void stop(pm_value* values);
+  void accumulate(pm_value* sums);
+  void reset();
+
+  // How a running set is read, such as "rdpmc" or "read()".
+  [[nodiscard]] std::string read_path();
+  // Of the thread's own counters, and of those that a region would have for the same events.
+  [[nodiscard]] const ThreadPlan& plan() const { return plan_; }
+  ThreadPlan region_plan();
+
+ private:
+  // A value that is one word of the thread's snapshot, or never available.
+  struct Plain {
+    std::uint32_t word = 0;
+    std::uint64_t base = 0;
+    double divisor = 1;
+    const char* reason = nullptr;
+    // If it can be read from user space: its page, and its group's known_lost_ns.
+    CounterPage* page = nullptr;
+    std::uint64_t lost_ns = 0;
+    std::uint32_t group = 0;
+
+    [[nodiscard, gnu::always_inline]] pm_value value(std::uint64_t now) const {
+      if (reason != nullptr) [[unlikely]]
+        return absent(reason);
+      const auto count = static_cast<std::int64_t>(now - base);
+      return {static_cast<double>(count) / divisor, count, 1, nullptr, PM_COUNTED};
+    }
+  };
+  // A problem's text is looked up only when it changes.
+  struct Explained {
+    std::shared_ptr<const Problem> problem;
+    const char* text = nullptr;
+  };
+  enum class State { idle, running, stopped };
+
+  static pm_value absent(const char* reason) {
+    return {std::numeric_limits<double>::quiet_NaN(), 0, 0, reason, PM_UNAVAILABLE};
+  }
+
+  static const char* lasting_text(const std::string& text);
+
+  void open_thread_counters();
+  void find_plain_values();
+  void require_own_process() const;
+  void take_snapshot(bool exact_times);
+  void take_time();
+  void read_meters();
+  [[nodiscard]] std::uint64_t enabled_ns(std::size_t event) const;
+  void share_out_stretch();
+  void take_whole_spans();
+  void rebase();
+  void evaluate_events();
+  void evaluate_shown(pm_value* values);
+  [[nodiscard]] Value event_value(std::size_t event);
+  [[nodiscard]] Item item(std::size_t index) const;
+
+  // The thread that may read quickly; none while it is stopped, or has more than plain values.
+  std::uint64_t quick_thread_ = UINT64_MAX;
+  // The same, if all its counters can be read from user space.
+  std::uint64_t register_thread_ = UINT64_MAX;
+  std::size_t size_ = 0;
+  std::vector<std::uint64_t> now_;
+  std::vector<Plain> plain_;
+  Word* reads_ = nullptr;
+  std::optional<ThreadCounters> counters_;
+
+  std::uint64_t owner_ = this_thread_token();
+  pid_t process_;
+  State state_ = State::idle;
+  bool reset_since_start_ = false;
+  Machine machine_;
+  Catalog catalog_;
+  Target target_;
+  Selection selection_;
+
+  ThreadPlan plan_;
+  std::vector<std::vector<std::size_t>> entries_by_event_;
+  std::vector<std::uint64_t> base_;
+  std::vector<std::uint64_t> increases_;
+
+  // The events that are not the thread's own. Their meters are open only while it runs.
+  std::vector<std::size_t> metered_;
+  Meters meters_;
+  Samples samples_;
+  std::vector<Tally> latest_;
+  std::vector<Tally> sums_;
+
+  // Of the events, and of the metrics.
+  std::vector<Value> event_values_;
+  std::vector<Value> metric_values_;
+  std::vector<Explained> explained_;
+  std::vector<pm_value> last_values_;
+
+  // Whether it has accumulated since its start or reset. Only then do the next two hold.
+  bool pooling_ = false;
+  // By event.
+  std::vector<StretchPool> pools_;
+  // By value: the rest of a quantity, while one of its events has had no turn.
+  std::vector<pm_value> held_back_;
+};
+
+}  // namespace pm
+
+struct pm_event_set final : pm::LiveSet {  // NOLINT(readability-identifier-naming)
+  using LiveSet::LiveSet;
+};

@@ -1,0 +1,69 @@
+#include "runtime/program_arena.h"
+
+#include <sys/auxv.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <utility>
+
+#include "base/immortal.h"
+#include "base/text.h"
+#include "os/environment.h"
+#include "os/library_lock.h"
+
+namespace pm {
+namespace {
+
+struct Attachment {
+  Watcher watcher = Watcher::nobody;
+  std::optional<Board> board;
+};
+
+Attachment attach_program() {
+  if (::getauxval(AT_SECURE) != 0) return {};
+  const int programs_errno = std::exchange(errno, 0);
+  auto board = Board::attach(environment_text(board_variable));
+  const int error = std::exchange(errno, programs_errno);
+  if (board) return {Watcher::pm_stat, std::move(board)};
+  // pm-stat cannot know that this process is missing from its report.
+  if (error == ENOMEM || error == EACCES) {
+    std::fprintf(
+        stderr,
+        "pm: this process's regions and counters cannot reach pm-stat's shared memory: %s\n",
+        error_text(error).c_str());
+  }
+  const bool asked = !trim(environment_text("PM_EVENTS") + environment_text("PM_GROUP")).empty();
+  return {asked ? Watcher::own_report : Watcher::nobody};
+}
+
+Attachment& attachment() {
+  static Attachment& own = immortal(attach_program());
+  return own;
+}
+
+}  // namespace
+
+Watcher program_watcher() {
+  const LibraryLock lock;
+  return attachment().watcher;
+}
+
+const Board* program_board() {
+  constexpr std::size_t unwatched_bytes = std::size_t{16} << 20U;
+  const LibraryLock lock;
+  Attachment& own = attachment();
+  if (own.watcher != Watcher::nobody) {
+    if (!own.board) own.board = Board::create_private();
+    return own.board ? &*own.board : nullptr;
+  }
+  // A server's children would fill a board that they shared. The parent's stays mapped, as event
+  // sets may point into it.
+  static std::vector<std::optional<Board>*>& boards =
+      immortal(std::vector<std::optional<Board>*>{});
+  static pid_t owner = 0;
+  if (std::exchange(owner, ::getpid()) != ::getpid())
+    boards.push_back(&immortal(Board::create_private(unwatched_bytes)));
+  return *boards.back() ? &**boards.back() : nullptr;
+}
+
+}  // namespace pm

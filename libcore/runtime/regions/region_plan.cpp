@@ -1,0 +1,60 @@
+#include "runtime/regions/region_plan.h"
+
+#include <algorithm>
+
+#include "process/usage.h"
+#include "sources/event_list.h"
+
+namespace pm {
+namespace {
+
+// An earlier program under the same pm-stat may have overwritten the plan.
+bool is_sound(const ThreadPlan& plan) {
+  ThreadPlan before;
+  for (const ThreadEntry& entry : plan.entries) {
+    const bool follows = !before.entries.empty() && entry.group == before.entries.back().group;
+    const bool placed = follows ? entry.group_word == before.entries.back().group_word &&
+                                      entry.way == before.entries.back().way &&
+                                      entry.word == before.entries.back().word + 1
+                                : entry.group == before.groups() &&
+                                      entry.group_word == before.words() &&
+                                      entry.word - entry.group_word <= 3;
+    const bool grouped_counter = follows && entry.way <= ThreadEntry::Way::hardware;
+    if (!placed || (grouped_counter && entry.word < entry.group_word + 4) ||
+        entry.way > ThreadEntry::Way::cpu_clock || entry.account >= account_count) {
+      return false;
+    }
+    before.entries.push_back(entry);
+  }
+  return true;
+}
+
+}  // namespace
+
+void publish_region_plan(const RegionPlan& plan) {
+  const auto& entries = plan.counting.entries;
+  auto* block = plan.board->allocate<PlanBlock>(entries.size() * sizeof(ThreadEntry));
+  if (block == nullptr) return;
+  block->entries = static_cast<std::uint32_t>(entries.size());
+  block->events = static_cast<std::uint32_t>(plan.events);
+  block->post_address = plan.post_address;
+  std::ranges::copy(entries, after<ThreadEntry>(*block));
+  Board::publish(*block);
+}
+
+std::optional<RegionPlan> read_region_plan(const Board& board) {
+  if (!board.holds(block_alignment, block_alignment)) return std::nullopt;
+  auto& block = reinterpret_cast<PlanBlock&>(board.block_at(block_alignment));
+  const std::size_t count = block.entries;
+  if (block.head.kind != BlockKind::plan || count > thread_entry_limit ||
+      block.events > event_limit * 16 ||
+      block_alignment + sizeof block + count * sizeof(ThreadEntry) > board.bytes().size()) {
+    return std::nullopt;
+  }
+  const ThreadEntry* entries = after<ThreadEntry>(block);
+  RegionPlan plan{&board, {{entries, entries + count}}, block.events, block.post_address};
+  if (!is_sound(plan.counting)) return std::nullopt;
+  return plan;
+}
+
+}  // namespace pm

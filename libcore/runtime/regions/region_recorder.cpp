@@ -1,0 +1,231 @@
+#include "runtime/regions/region_recorder.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "os/descriptor_passing.h"
+#include "runtime/counters/thread_cells.h"
+
+namespace pm {
+namespace {
+
+bool is_region_name(std::string_view name) {
+  return !name.empty() && name.size() <= app_name_limit_bytes;
+}
+
+}  // namespace
+
+RegionRecorder::RegionRecorder(const RegionPlan& plan)
+    : plan_{plan},
+      snapshot_(plan.counting.words()),
+      overflow_(sizeof(RegionBlock) / sizeof(Word) + snapshot_.size()) {
+  open();
+}
+
+void RegionRecorder::open() {
+  const Board& board = *plan_.board;
+  calls_ = &own_cell(OwnCounter::region_calls);
+  add_to(own_cell(OwnCounter::region_threads), 1);
+  counters_.emplace(plan_.counting);
+  thread_ = board.allocate<ThreadBlock>(plan_.counting.groups() * sizeof(Word));
+  if (thread_ != nullptr) {
+    thread_->pid = ::getpid();
+    thread_->id = ::gettid();
+    publish_name();
+    Board::publish(*thread_);
+  }
+  lend_hardware_counters();
+  counters_->enable();
+  // Reading shows what found no room, and takes a first read's page faults out of any region.
+  std::uint64_t read_ns = UINT64_MAX;
+  for (int round = 0; round < 3; ++round) {
+    const std::uint64_t begin_ns = clock_.now_ns();
+    for (ThreadCounters::Group& group : counters_->groups())
+      counters_->read_quickly(group, snapshot_.data());
+    read_ns = std::min(read_ns, clock_.now_ns() - begin_ns);
+  }
+  if (thread_ != nullptr) thread_->read_ns = read_ns;
+  publish_errors();
+}
+
+// They may push pm-stat's own counters off the PMU, and then it needs them for its totals.
+void RegionRecorder::lend_hardware_counters() {
+  lent_ = false;
+  if (plan_.post_address == 0) return;
+  std::vector<int> descriptors;
+  const auto& entries = plan_.counting.entries;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i].way == ThreadEntry::Way::hardware) descriptors.push_back(counters_->fd_of(i));
+  }
+  int error = error_unreachable;
+  for (const ThreadCounters::Group& group : counters_->groups()) {
+    if (group.entries[0].way == ThreadEntry::Way::hardware && group.error != 0) error = group.error;
+  }
+  lent_ = thread_ != nullptr && error == error_unreachable &&
+          post_parcel(plan_.post_address,
+                      {plan_.board->token(), plan_.board->id_of(thread_),
+                       static_cast<std::uint64_t>(::gettid())},
+                      descriptors);
+  for (ThreadCounters::Group& group : counters_->groups()) {
+    if (!lent_ && group.entries[0].way == ThreadEntry::Way::hardware)
+      counters_->close(group, error);
+  }
+}
+
+void RegionRecorder::publish_errors() {
+  if (thread_ == nullptr) return;
+  Word* error = after<Word>(*thread_);
+  for (const ThreadCounters::Group& group : counters_->groups())
+    *error++ = static_cast<std::uint64_t>(group.error);
+}
+
+void RegionRecorder::publish_name() {
+  std::array<std::uint64_t, 2> name{};
+  ::prctl(PR_GET_NAME, name.data());
+  thread_->name[0] = name[0];
+  thread_->name[1] = name[1];
+}
+
+RegionRecorder::Node& RegionRecorder::inner_node(Node& outer, std::string_view name) {
+  auto known = by_name_.find({&outer, name});
+  if (known == by_name_.end()) {
+    Node& added = nodes_.emplace_back(Node{.name = std::string{name},
+                                           .outer = &outer,
+                                           .start = snapshot_,
+                                           .depth = outer.depth + 1,
+                                           .path_bytes = outer.path_bytes + 1 + name.size()});
+    known = by_name_.emplace(Key{&outer, added.name}, &added).first;
+  }
+  Node& node = *known->second;
+  publish(node);
+  if (outer.last_inner != nullptr) outer.last_inner->follower = &node;
+  return node;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as regions nest.
+void RegionRecorder::publish(Node& node) {
+  if (node.block != nullptr || node.outer == nullptr) return;
+  publish(*node.outer);
+  const Board& board = *plan_.board;
+  const std::size_t sum_bytes = snapshot_.size() * sizeof(Word);
+  auto* const nowhere = reinterpret_cast<RegionBlock*>(overflow_.data());
+  const bool placed = thread_ != nullptr && node.outer->block != nowhere;
+  RegionBlock* block = placed ? board.allocate<RegionBlock>(sum_bytes + node.name.size()) : nullptr;
+  node.block = block == nullptr ? nowhere : block;
+  if (block == nullptr) return;
+  block->first_ns = clock_.now_ns();
+  block->thread = board.id_of(thread_);
+  block->outer = node.outer->block == nullptr ? 0 : board.id_of(node.outer->block);
+  block->name_bytes = static_cast<std::uint32_t>(node.name.size());
+  std::ranges::copy(node.name, after<char>(*block, sum_bytes));
+  Board::publish(*block);
+}
+
+Mistake RegionRecorder::note(Mistake mistake, std::string_view name) {
+  add_to(own_cell(OwnCounter::region_mistakes), 1);
+  if (std::exchange(noted_.at(static_cast<std::size_t>(mistake)), true)) return mistake;
+  name = name.substr(0, 200);
+  if (auto* block = plan_.board->allocate<MistakeBlock>(name.size())) {
+    block->mistake = mistake;
+    block->name_bytes = static_cast<std::uint32_t>(name.size());
+    std::ranges::copy(name, after<char>(*block));
+    Board::publish(*block);
+  }
+  return mistake;
+}
+
+RegionRecorder::Outcome RegionRecorder::refuse_begin(std::string_view name) {
+  if (!is_region_name(name)) return note(Mistake::bad_name, name);
+  if (skipped_ == 0 && current_->depth < region_depth_limit &&
+      current_->path_bytes + name.size() <= region_path_limit_bytes)
+    return std::nullopt;
+  ++skipped_;
+  return note(Mistake::too_deep, name);
+}
+
+void RegionRecorder::abandon(Node& node) {
+  if (!node.running) return;
+  node.block->left_open = 1;
+  leave(node);
+}
+
+RegionRecorder::Outcome RegionRecorder::end_unusually(std::string_view name, const void* begun) {
+  if (begun == nullptr && !is_region_name(name)) return note(Mistake::bad_name, name);
+  if (skipped_ > 0) {
+    --skipped_;
+    return std::nullopt;
+  }
+  Node* match = current_;
+  while (match != &root_ && (begun == nullptr ? match->name != name : match != begun))
+    match = match->outer;
+  if (match == &root_) return note(Mistake::unmatched_end, name);
+  for (; current_ != match; current_ = current_->outer) abandon(*current_);
+  if (match->running) leave(*match);
+  current_ = match->outer;
+  return std::nullopt;
+}
+
+RegionRecorder::Outcome RegionRecorder::marker(MarkerCall call, std::string_view name) {
+  if (!is_region_name(name)) return note(Mistake::bad_name, name);
+  Node& node = inner_node(markers_, name);
+  if (call == MarkerCall::start) {
+    if (node.running) return note(Mistake::begun_twice, name);
+    if (node.block->begun == 0) node.block->first_ns = clock_.now_ns();
+    enter(node);
+  } else if (call == MarkerCall::stop) {
+    if (!node.running) return note(Mistake::unmatched_end, name);
+    leave(node);
+  } else if (call == MarkerCall::reset) {
+    node.block->ended = 0;
+    node.block->begun = node.running ? 1 : 0;
+    for (Word& sum : std::span{after<Word>(*node.block), snapshot_.size()}) sum = 0;
+  }
+  return std::nullopt;
+}
+
+std::optional<RegionRecorder::MarkerSums> RegionRecorder::marker_sums(std::string_view name) const {
+  const auto known = by_name_.find({&markers_, name});
+  if (known == by_name_.end() || known->second->block == nullptr) return std::nullopt;
+  RegionBlock& block = *known->second->block;
+  const std::vector<std::uint64_t> sums(after<Word>(block), after<Word>(block) + snapshot_.size());
+  MarkerSums result{block.ended, static_cast<double>(sums[0]) / 1e9};
+  const ThreadPlan& counting = plan_.counting;
+  for (const auto& entries : counting.entries_by_event(plan_.events)) {
+    const Reading reading = thread_reading(counting, entries, sums);
+    const bool failed = std::ranges::any_of(entries, [&](std::size_t entry) {
+      return counters_->groups()[counting.entries[entry].group].error != 0;
+    });
+    if (entries.empty() || failed || (reading.enabled_ns > 0 && reading.running_ns == 0)) {
+      result.events.push_back(std::numeric_limits<double>::quiet_NaN());
+      continue;
+    }
+    const std::uint64_t count =
+        reading.enabled_ns == 0 ? reading.count
+                                : rescale(reading.count, reading.enabled_ns, reading.running_ns);
+    result.events.push_back(static_cast<double>(count) * counting.entries[entries[0]].scale);
+  }
+  return result;
+}
+
+void RegionRecorder::restart_after_fork() {
+  root_.last_inner = markers_.last_inner = nullptr;
+  for (Node& node : nodes_) {
+    node.last_inner = node.follower = nullptr;
+    node.block = nullptr;
+    node.running = false;
+  }
+  open();
+}
+
+void RegionRecorder::finish() {
+  for (; current_ != &root_; current_ = current_->outer) abandon(*current_);
+  for (Node& node : nodes_) abandon(node);
+  if (thread_ == nullptr) return;
+  publish_name();
+  if (lent_)
+    post_parcel(plan_.post_address, {plan_.board->token(), plan_.board->id_of(thread_)}, {});
+}
+
+}  // namespace pm

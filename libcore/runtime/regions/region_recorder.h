@@ -1,0 +1,147 @@
+// One thread's regions, whose sums it keeps on a board.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "os/quick_clock.h"
+#include "runtime/regions/region_plan.h"
+#include "sources/perf/self/counters.h"
+
+namespace pm {
+
+inline constexpr std::size_t region_depth_limit = 512;
+// Before escaping, after which it must still be within the limit of a saved result.
+inline constexpr std::size_t region_path_limit_bytes = 20'000;
+
+// Only a region's first entry allocates. Misuse is put on the board for the report, and returned.
+class RegionRecorder {
+ public:
+  using Outcome = std::optional<Mistake>;
+
+  // For the calling thread. The plan must outlive it.
+  explicit RegionRecorder(const RegionPlan& plan);
+
+  [[gnu::always_inline]] Outcome begin(std::string_view name) {
+    // Programs mostly repeat themselves, so the region that came next last time is tried first.
+    Node* node = current_->last_inner == nullptr ? nullptr : current_->last_inner->follower;
+    if (node == nullptr || node->name != name || skipped_ > 0) [[unlikely]] {
+      if (const Outcome mistake = refuse_begin(name)) return mistake;
+      node = &inner_node(*current_, name);
+    }
+    current_ = current_->last_inner = node;
+    enter(*node);
+    return std::nullopt;
+  }
+  [[gnu::always_inline]] Outcome end(std::string_view name) {
+    if (!current_->running || current_->name != name || skipped_ > 0) [[unlikely]]
+      return end_unusually(name, nullptr);
+    leave(*std::exchange(current_, current_->outer));
+    return std::nullopt;
+  }
+  // What end_begun() takes, right after a begin().
+  [[nodiscard]] const void* innermost() const { return current_; }
+  [[gnu::always_inline]] void end_begun(const void* begun) {
+    if (begun != current_ || !current_->running || skipped_ > 0) [[unlikely]] {
+      end_unusually({}, begun);
+    } else {
+      leave(*std::exchange(current_, current_->outer));
+    }
+  }
+
+  // Markers are regions that do not nest.
+  enum class MarkerCall { announce, start, stop, reset };
+  Outcome marker(MarkerCall call, std::string_view name);
+  struct MarkerSums {
+    std::uint64_t calls = 0;
+    double seconds = 0;
+    // NaN for an event that is not counted.
+    std::vector<double> events;
+  };
+  [[nodiscard]] std::optional<MarkerSums> marker_sums(std::string_view name) const;
+
+  // Right after a fork, before the child can close them and use their numbers again.
+  void close_counters() { counters_.reset(); }
+  // The child goes on inside its parent's open regions, whose counts stay the parent's.
+  void restart_after_fork();
+  // As the thread ends.
+  void finish();
+
+ private:
+  struct Node {
+    std::string name;
+    Node* outer = nullptr;
+    Node* last_inner = nullptr;
+    Node* follower = nullptr;
+    RegionBlock* block = nullptr;
+    // The snapshot at its latest begin.
+    std::vector<std::uint64_t> start;
+    std::size_t depth = 0;
+    std::size_t path_bytes = 0;
+    bool running = false;
+  };
+  using Key = std::pair<const Node*, std::string_view>;
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const {
+      return std::hash<const Node*>{}(key.first) * 31 + std::hash<std::string_view>{}(key.second);
+    }
+  };
+
+  [[gnu::always_inline]] void enter(Node& node) {
+    node.running = true;
+    add_to(*calls_, 1);
+    add_to(node.block->begun, 1);
+    std::uint64_t* start = node.start.data();
+    start[0] = clock_.now_ns();
+    for (ThreadCounters::Group& group : counters_->groups()) counters_->read_quickly(group, start);
+  }
+
+  [[gnu::always_inline]] void leave(Node& node) {
+    std::uint64_t* end = snapshot_.data();
+    const auto groups = counters_->groups();
+    for (auto group = groups.end(); group != groups.begin();)
+      counters_->read_quickly(*--group, end);
+    end[0] = clock_.now_ns();
+    if (counters_->take_failure()) [[unlikely]]
+      publish_errors();
+    node.block->last_ns.store(end[0], std::memory_order_relaxed);
+    Word* sum = after<Word>(*node.block);
+    for (const std::uint64_t start : node.start) add_to(*sum++, *end++ - start);
+    add_to(node.block->ended, 1);
+    node.running = false;
+  }
+
+  void open();
+  void lend_hardware_counters();
+  void publish_errors();
+  void publish_name();
+  Node& inner_node(Node& outer, std::string_view name);
+  void publish(Node& node);
+  void abandon(Node& node);
+  Outcome refuse_begin(std::string_view name);
+  Outcome end_unusually(std::string_view name, const void* begun);
+  Mistake note(Mistake mistake, std::string_view name);
+
+  const RegionPlan& plan_;
+  QuickClock clock_;
+  std::optional<ThreadCounters> counters_;
+  std::vector<std::uint64_t> snapshot_;
+  ThreadBlock* thread_ = nullptr;
+  Word* calls_ = nullptr;
+  bool lent_ = false;
+
+  Node root_;
+  Node markers_;
+  Node* current_ = &root_;
+  // How many begins past the depth limit have yet to end.
+  std::size_t skipped_ = 0;
+  std::deque<Node> nodes_;
+  std::unordered_map<Key, Node*, KeyHash> by_name_;
+  std::array<bool, mistake_kinds> noted_{};
+  // Takes the sums that a full board has no room for.
+  std::vector<Word> overflow_;
+};
+
+}  // namespace pm

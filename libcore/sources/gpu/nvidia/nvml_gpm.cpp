@@ -1,0 +1,146 @@
+// NVML's GPU Performance Monitoring, whose metrics are computed between two samples.
+#include <algorithm>
+#include <cmath>
+
+#include "sources/gpu/nvidia/nvml_library.h"
+
+namespace pm {
+namespace {
+
+constexpr Duration gpm_window = std::chrono::milliseconds{100};
+
+std::optional<nvml::Gpm> gpm_id_of(const GpuMetric& metric) {
+  using enum nvml::Gpm;
+  constexpr std::array<std::pair<std::string_view, nvml::Gpm>, 13> ids{
+      {{"gpm.graphics_activity", graphics},
+       {"gpm.sm_activity", sm},
+       {"gpm.sm_occupancy", occupancy},
+       {"gpm.tensor_activity", tensor},
+       {"gpm.fp64_activity", fp64},
+       {"gpm.fp32_activity", fp32},
+       {"gpm.fp16_activity", fp16},
+       {"gpm.integer_activity", integer},
+       {"gpm.dram_activity", dram},
+       {"gpm.nvlink_transmit_rate", nvlink_transmit},
+       {"gpm.nvlink_receive_rate", nvlink_receive},
+       {"pcie.transmit_rate", pcie_transmit},
+       {"pcie.receive_rate", pcie_receive}}};
+  for (const auto& [name, id] : ids) {
+    if (name == metric.full_name()) return id;
+  }
+  return std::nullopt;
+}
+
+class GpmSample {
+ public:
+  explicit GpmSample(const Nvml& nvml)
+      : nvml_{nvml}, handle_{nvml.get<void*>("nvmlGpmSampleAlloc")} {}
+  GpmSample(const GpmSample&) = delete;
+  GpmSample& operator=(const GpmSample&) = delete;
+  ~GpmSample() { nvml_.attempt("nvmlGpmSampleFree", handle_); }
+
+  void take(void* device) {
+    began_ = Clock::now();
+    nvml_.call("nvmlGpmSampleGet", device, handle_);
+    ended_ = Clock::now();
+  }
+  [[nodiscard]] void* handle() const { return handle_; }
+  // The least that can lie between them.
+  [[nodiscard]] Duration since(const GpmSample& earlier) const { return began_ - earlier.ended_; }
+
+ private:
+  const Nvml& nvml_;
+  void* handle_;
+  Instant began_;
+  Instant ended_;
+};
+
+class GpmProbe final : public GpuProbe {
+ public:
+  GpmProbe(const Nvml& nvml, void* device, GpuTracks tracks)
+      : GpuProbe{std::move(tracks)},
+        nvml_{nvml},
+        device_{device},
+        first_{nvml},
+        even_{nvml},
+        odd_{nvml} {
+    first_.take(device_);
+  }
+
+  [[nodiscard]] Duration period() const override { return {}; }
+
+  void start() override {
+    first_.take(device_);
+    previous_ = &first_;
+  }
+
+  void sample(Moment moment) override {
+    GpmSample& latest = previous_ == &even_ ? odd_ : even_;
+    latest.take(device_);
+    evaluate(*previous_, latest, GpuTrack::Span::interval);
+    // From the first sample, so that intervals that were too short are included.
+    if (moment == Moment::end) evaluate(first_, latest, GpuTrack::Span::whole);
+    previous_ = &latest;
+  }
+
+ private:
+  void evaluate(const GpmSample& from, const GpmSample& to, GpuTrack::Span span) {
+    if (to.since(from) <= gpm_window) return;
+    const auto request = std::make_unique<nvml::GpmMetrics>();
+    request->first = from.handle();
+    request->second = to.handle();
+    for (const GpuTrack* track : tracks())
+      request->metrics.at(request->count++).id = gpm_id_of(track->metric()).value();
+    nvml_.call("nvmlGpmMetricsGet", request.get());
+    for (std::size_t i = 0; i < tracks().size(); ++i) {
+      GpuTrack& track = *tracks()[i];
+      try {
+        track.add(value_of(request->metrics.at(i), track.metric()), to.since(from), span);
+      } catch (const Error& error) {
+        track.fail(problem_from(error), span);
+      }
+    }
+  }
+
+  [[nodiscard]] long double value_of(const nvml::GpmMetric& result, const GpuMetric& metric) const {
+    nvml_.check(result.status, "nvmlGpmMetricsGet");
+    const bool percent = metric.unit == "share";
+    // The two samples' clocks differ a little, so a full load can come out just above 100.
+    if (!std::isfinite(result.value) || result.value < 0 || (percent && result.value > 101))
+      throw Error{"NVML marks it as having no value"};
+    return percent ? std::min(result.value, 100.0) / 100.0L : result.value * 1048576.0L;
+  }
+
+  const Nvml& nvml_;
+  void* device_;
+  GpmSample first_;
+  GpmSample even_;
+  GpmSample odd_;
+  const GpmSample* previous_ = &first_;
+};
+
+}  // namespace
+
+void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTracks& tracks, GpuProbes& probes) {
+  GpuTracks own;
+  std::ranges::copy_if(tracks, std::back_inserter(own), [](const GpuTrack* track) {
+    return gpm_id_of(track->metric()).has_value();
+  });
+  if (own.empty()) return;
+  try {
+    if (nvml.get<nvml::GpmSupport>("nvmlGpmQueryDeviceSupport", device).supported == 0) {
+      throw GpuLacks{"the device has no GPM, which needs Hopper or newer",
+                     "use hardware counters, such as "
+                     "gpu::sm__cycles_active.avg.pct_of_peak_sustained_elapsed"};
+    }
+    probes.push_back(std::make_unique<GpmProbe>(nvml, device, own));
+    for (GpuTrack* track : own) track->serve(gpm_window);
+  } catch (const Error& error) {
+    // PCIe has another way.
+    for (GpuTrack* track : own) {
+      if (track->metric().group == "gpm") track->refuse(error);
+    }
+  }
+}
+
+}  // namespace pm

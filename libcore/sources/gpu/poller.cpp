@@ -1,0 +1,62 @@
+#include "sources/gpu/poller.h"
+
+#include <system_error>
+
+#include "base/text.h"
+
+namespace pm {
+
+void GpuSampler::start() {
+  end_polls();
+  ending_ = false;
+  failure_.reset();
+  const SignalsHeldBack held;
+  try {
+    probe_->start();
+    if (probe_->period() > Duration{}) thread_ = std::thread{[this] { poll_until_ended(); }};
+  } catch (const Error& error) {
+    failure_ = problem_from(error);
+  } catch (const std::system_error& error) {
+    failure_ = {fmt::format("cannot start a thread to poll the GPU: {}", error.what()),
+                "raise ulimit -u"};
+  }
+}
+
+void GpuSampler::sample(GpuProbe::Moment moment) {
+  try {
+    if (!failure_) probe_->sample(moment);
+  } catch (const Error& error) {
+    failure_ = problem_from(error);
+  }
+  if (!failure_) return;
+  for (GpuTrack* track : probe_->tracks()) track->fail(*failure_);
+}
+
+void GpuSampler::poll_until_ended() {
+  std::unique_lock lock{mutex_};
+  while (!wake_.wait_for(lock, probe_->period(), [this] { return ending_; }))
+    sample(GpuProbe::Moment::poll);
+}
+
+void GpuSampler::end_polls() {
+  if (!thread_.joinable()) return;
+  {
+    const std::scoped_lock lock{mutex_};
+    ending_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void GpuSampler::end_interval() {
+  if (probe_->blocks() && thread_.joinable()) return;
+  const std::scoped_lock lock{mutex_};
+  sample(GpuProbe::Moment::interval);
+}
+
+void GpuSampler::stop() {
+  end_polls();
+  sample(GpuProbe::Moment::end);
+}
+
+}  // namespace pm

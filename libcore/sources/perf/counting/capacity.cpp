@@ -1,0 +1,198 @@
+#include "sources/perf/counting/capacity.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
+
+#include "base/text.h"
+#include "perf_event/counter.h"
+#include "sources/perf/names/terms.h"
+
+namespace pm {
+namespace {
+
+// What every PMU that pm does not know is taken to have.
+constexpr int fewest_counters = 4;
+constexpr int most_general_counters = 32;
+
+// The kernel refuses a member that would make a group too large for the PMU.
+int probe_general_counters(const Pmu& pmu, bool hybrid) {
+  // Branch misses have no fixed counter. Where they do not exist, as under QEMU, nor have
+  // instructions.
+  for (const std::uint64_t config : {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS}) {
+    perf_event_attr attr =
+        unprivileged_software_event(config | (hybrid ? std::uint64_t{pmu.type} << 32U : 0));
+    attr.type = PERF_TYPE_HARDWARE;
+    // Arm leaves a leader out of the check unless it is going to be enabled.
+    attr.disabled = attr.enable_on_exec = 1;
+    std::vector<UniqueFd> group;
+    while (group.size() < most_general_counters) {
+      UniqueFd member = open_counter(attr, {0}, group.empty() ? -1 : group[0].get());
+      if (!member) break;
+      group.push_back(std::move(member));
+      attr.disabled = attr.enable_on_exec = 0;
+    }
+    if (!group.empty()) return static_cast<int>(group.size());
+  }
+  return 0;
+}
+
+// The fixed counter that could count it, as the CPU files name them.
+std::string_view fixed_counter_for(const Encoding& encoding, bool arm) {
+  const bool generic = encoding.attr.type == PERF_TYPE_HARDWARE;
+  const std::uint64_t config = generic ? encoding.attr.config & 0xffU : encoding.attr.config;
+  if (encoding.attr.type == PERF_TYPE_HW_CACHE) return "";
+  if (config == (generic ? PERF_COUNT_HW_CPU_CYCLES : arm ? 0x11 : 0x3c)) return "cycles";
+  if (config == (generic ? PERF_COUNT_HW_INSTRUCTIONS : 0xc0)) return "instructions";
+  if (config == (generic ? PERF_COUNT_HW_REF_CPU_CYCLES : 0x0300)) return "ref-cycles";
+  return !generic && config == slots_config ? "slots" : "";
+}
+
+// On x86, where AMD has its upper bits apart.
+std::uint64_t event_code(const Encoding& encoding) {
+  if (encoding.attr.type != encoding.pmu->type) return UINT64_MAX;
+  return (encoding.attr.config & 0xffU) | (encoding.attr.config >> 24U & 0xf00U);
+}
+
+// Whether each mask can have one of its own bits, no two the same, by augmenting paths.
+class CounterMatcher {
+ public:
+  explicit CounterMatcher(const std::vector<std::uint64_t>& masks) : masks_{masks} {
+    owners_.fill(-1);
+  }
+
+  bool all_placed() {
+    for (std::size_t i = 0; i < masks_.size(); ++i) {
+      tried_ = 0;
+      if (!place(static_cast<int>(i))) return false;
+    }
+    return true;
+  }
+
+ private:
+  // NOLINTNEXTLINE(misc-no-recursion): each level tries another of the 64 bits.
+  bool place(int claimant) {
+    while (const std::uint64_t untried = masks_[static_cast<std::size_t>(claimant)] & ~tried_) {
+      const auto bit = static_cast<std::size_t>(std::countr_zero(untried));
+      tried_ |= std::uint64_t{1} << bit;
+      if (owners_.at(bit) < 0 || place(owners_.at(bit))) {
+        owners_.at(bit) = claimant;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const std::vector<std::uint64_t>& masks_;
+  std::array<int, 64> owners_{};
+  std::uint64_t tried_ = 0;
+};
+
+}  // namespace
+
+std::string counter_bank(const Event& event) {
+  const auto* detail = std::any_cast<PerfEvent>(&event.detail);
+  if (detail == nullptr || event.problem || detail->encodings[0].pmu == nullptr) return "";
+  const Pmu& pmu = *detail->encodings[0].pmu;
+  // Energy, residency and free-running counters are always there for all.
+  const bool shared = pmu.name.starts_with("power") || pmu.name.starts_with("cstate") ||
+                      pmu.name.find("free_running") != std::string::npos;
+  if (pmu.role == PmuRole::software || shared) return "";
+  return pmu.role == PmuRole::core ? "core" : pmu_family(pmu);
+}
+
+bool is_pinned(const Event& event) {
+  return !counter_bank(event).empty() && perf_detail(event).encodings[0].attr.pinned != 0;
+}
+
+const CounterCapacity::Counters& CounterCapacity::counters_of(const Pmu& pmu) {
+  const auto [entry, added] = counters_.try_emplace(&pmu);
+  Counters& counters = entry->second;
+  if (!added) return counters;
+  for (const JsonNode& described : machine_.model().file()["pmus"].children) {
+    if (std::ranges::count(machine_.pmus_named(std::string{described.key}), &pmu) == 0) continue;
+    counters.general = static_cast<int>(described["counters"].number);
+    for (const JsonNode& name : described["fixed"].children)
+      counters.fixed.push_back(name.string());
+    for (const JsonNode& listed : machine_.model().file()["events"].children) {
+      if (pmu.role != PmuRole::core || (!listed["counters"] && !listed["occupies"])) continue;
+      const TableEvent event = machine_.model().find_events(listed.key).at(0);
+      const auto code = parse_decimal_or_hex(parse_terms(event.terms).at(0).value.value_or(""));
+      if (code && event.pmu == described.key) counters.restricted.try_emplace(*code, event);
+    }
+  }
+  if (pmu.role == PmuRole::core) {
+    if (pmu.name.starts_with("armv")) counters.fixed = {"cycles"};
+    const int probed =
+        machine_.is_real() ? probe_general_counters(pmu, machine_.pmus().cores().size() > 1) : 0;
+    if (probed > 0) counters.general = probed;
+    counters.watchdog = !machine_.has_pretended_cpu() &&
+                        machine_.root().read_integer("/proc/sys/kernel/nmi_watchdog") == 1;
+  }
+  if (counters.general == 0) counters.general = fewest_counters;
+  return counters;
+}
+
+bool CounterCapacity::fits_on(const Pmu& pmu, const std::vector<const Encoding*>& encodings) {
+  const Counters& counters = counters_of(pmu);
+  const std::uint64_t general = (std::uint64_t{1} << counters.general) - 1;
+  const auto fixed_bit = [&](std::string_view name) {
+    const auto found = std::ranges::find(counters.fixed, name);
+    return found == counters.fixed.end()
+               ? 0
+               : std::uint64_t{1} << (most_general_counters + (found - counters.fixed.begin()));
+  };
+  const bool intel = fixed_bit("ref-cycles") != 0;
+  std::vector<std::uint64_t> masks;
+  if (counters.watchdog) masks.push_back(general | fixed_bit("cycles"));
+  std::set<std::uint64_t> offcore_filters;
+  for (const Encoding* encoding : encodings) {
+    if (fixed_bit("slots") != 0 && has_topdown_metric_config(*encoding)) continue;
+    const std::string_view fixed =
+        pmu.role == PmuRole::core ? fixed_counter_for(*encoding, pmu.name.starts_with("armv")) : "";
+    TableEvent limits{.counters = encoding->counters, .occupies = encoding->occupies};
+    if (const auto known = counters.restricted.find(event_code(*encoding));
+        limits.counters == 0 && limits.occupies == 1 && known != counters.restricted.end()) {
+      limits = known->second;
+    }
+    std::uint64_t mask = limits.counters == 0 ? general : general & limits.counters;
+    if (intel && (fixed == "ref-cycles" || fixed == "slots")) mask = 0;
+    masks.insert(masks.end(), static_cast<std::size_t>(limits.occupies), mask | fixed_bit(fixed));
+    if (intel && encoding->attr.config1 != 0) offcore_filters.insert(encoding->attr.config1);
+  }
+  // An Intel core has two registers for offcore response filters.
+  return offcore_filters.size() <= 2 && CounterMatcher{masks}.all_placed();
+}
+
+int CounterCapacity::core_counters() {
+  const auto cores = machine_.pmus().cores();
+  int fewest = 0;
+  for (const Pmu* pmu : cores) {
+    const int general = probe_general_counters(*pmu, cores.size() > 1);
+    const int all = general == 0 ? 0 : general + static_cast<int>(counters_of(*pmu).fixed.size());
+    fewest = pmu == cores.front() ? all : std::min(fewest, all);
+  }
+  return fewest;
+}
+
+bool CounterCapacity::fits(const std::vector<const Event*>& events) {
+  // Every PMU has room for a pair, so a plain run need not load the CPU's file.
+  if (events.size() <= 2 && std::ranges::all_of(events, [](const Event* event) {
+        return perf_detail(*event).encodings[0].attr.type == PERF_TYPE_HARDWARE;
+      })) {
+    return true;
+  }
+  std::map<const Pmu*, std::vector<const Encoding*>> by_pmu;
+  for (const Event* event : events) {
+    for (const Encoding& encoding : perf_detail(*event).encodings) {
+      by_pmu[encoding.pmu].push_back(&encoding);
+      // An uncore unit's instances are all alike.
+      if (encoding.role() == PmuRole::uncore) break;
+    }
+  }
+  return std::ranges::all_of(
+      by_pmu, [this](const auto& entry) { return fits_on(*entry.first, entry.second); });
+}
+
+}  // namespace pm

@@ -1,0 +1,23 @@
+// The kernel's portable events, by the names that perf gives them: hardware, cache and software.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "perf_event/encoding.h"
+#include "sources/source.h"
+
+namespace pm {
+
+// Also takes raw events such as r01c7.
+std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus);
+
+// The software event of that number, with all that its name implies.
+std::optional<Event> software_event(std::uint64_t config);
+
+// 0x1c7 for "r01c7".
+std::optional<std::uint64_t> raw_config(std::string_view name);
+
+std::vector<Offer> generic_offers();
+
+}  // namespace pm

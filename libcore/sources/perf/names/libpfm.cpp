@@ -1,0 +1,195 @@
+#include "sources/perf/names/libpfm.h"
+
+// libpfm4's copy of the kernel's header would clash with the real one.
+#define __PERFMON_PERF_EVENT_H__  // NOLINT(bugprone-reserved-identifier)
+#include <perfmon/pfmlib_perf_event.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "pm/error.h"
+#include "sources/event_list.h"
+#include "sources/perf/names/modifiers.h"
+
+namespace pm {
+namespace {
+
+// libpfm4 asks the CPU that it runs on, unless its environment names another.
+bool start_libpfm(Machine& machine) {
+  constexpr const char* variable = "LIBPFM_FORCE_PMU";
+  const auto names =
+      machine.is_real() ? std::span<const JsonNode>{} : machine.model().file()["libpfm4"].children;
+  const bool force = !machine.is_real() && std::getenv(variable) == nullptr;
+  if (force) ::setenv(variable, names.empty() ? "none" : names[0].string().c_str(), 1);
+  const bool ready = ::pfm_initialize() == PFM_SUCCESS;
+  if (force) ::unsetenv(variable);
+  return ready;
+}
+
+bool libpfm_ready(Machine& machine) {
+  static const bool ready = start_libpfm(machine);
+  return ready;
+}
+
+std::vector<pfm_pmu_info_t> native_core_pmus(Machine& machine) {
+  std::vector<pfm_pmu_info_t> found;
+  for (int id = PFM_PMU_NONE; libpfm_ready(machine) && id < PFM_PMU_MAX; ++id) {
+    pfm_pmu_info_t info{};
+    info.size = sizeof info;
+    if (::pfm_get_pmu_info(static_cast<pfm_pmu_t>(id), &info) == PFM_SUCCESS &&
+        info.is_present != 0 && info.type == PFM_PMU_TYPE_CORE) {
+      found.push_back(info);
+    }
+  }
+  return found;
+}
+
+struct NativeEntry {
+  pfm_event_info_t event{};
+  std::vector<pfm_event_attr_info_t> unit_masks;
+};
+
+NativeEntry native_entry(int index) {
+  NativeEntry entry;
+  entry.event.size = sizeof entry.event;
+  if (::pfm_get_event_info(index, PFM_OS_NONE, &entry.event) != PFM_SUCCESS) return {};
+  for (int i = 0; i < entry.event.nattrs; ++i) {
+    pfm_event_attr_info_t attribute{};
+    attribute.size = sizeof attribute;
+    if (::pfm_get_event_attr_info(index, i, PFM_OS_NONE, &attribute) == PFM_SUCCESS &&
+        attribute.type == PFM_ATTR_UMASK) {
+      entry.unit_masks.push_back(attribute);
+    }
+  }
+  return entry;
+}
+
+int encode_native(const std::string& name, perf_event_attr& attr) {
+  attr = {};
+  pfm_perf_encode_arg_t argument{};
+  argument.attr = &attr;
+  argument.size = sizeof argument;
+  return ::pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+                                     &argument);
+}
+
+// The event's index, if libpfm4 has it among the CPU's own. Its "perf" tables repeat our names,
+// without the rules that keep their counts true.
+std::optional<int> find_native(const std::string& event) {
+  const int index = ::pfm_find_event(event.c_str());
+  if (index < 0) return std::nullopt;
+  const auto pmu = native_entry(index).event.pmu;
+  if (pmu == PFM_PMU_PERF_EVENT || pmu == PFM_PMU_PERF_EVENT_RAW) return std::nullopt;
+  return index;
+}
+
+struct NativeName {
+  int index = 0;
+  std::string event;
+  // Unit masks and modifiers.
+  std::vector<std::string> attributes;
+};
+
+std::optional<NativeName> split_native(std::string name) {
+  const auto prefix = name.find("::");
+  const std::size_t start = prefix == std::string::npos ? 0 : prefix + 2;
+  std::ranges::replace(name, '.', ':');
+  const std::size_t end = std::min(name.find(':', start), name.size());
+  for (std::size_t at = end; at != std::string::npos && at > start; at = name.rfind('_', at - 1)) {
+    const auto index = find_native(name.substr(0, at));
+    if (!index) continue;
+    NativeName parts{*index, name.substr(0, at)};
+    if (at < name.size()) {
+      for (const auto part : split(std::string_view{name}.substr(at + 1), ':')) {
+        parts.attributes.emplace_back(trim(part));
+      }
+    }
+    // After an underscore only a unit mask can follow; a shorter event name may have it.
+    const auto masks = native_entry(*index).unit_masks;
+    if (at == end || std::ranges::any_of(masks, [&](const pfm_event_attr_info_t& mask) {
+          return equal_ignoring_case(mask.name, parts.attributes[0]);
+        })) {
+      return parts;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
+  PmuCatalog& pmus = machine.pmus();
+  const auto parts = libpfm_ready(machine) ? split_native(without_quotes(name)) : std::nullopt;
+  if (!parts) return std::nullopt;
+
+  std::vector<std::string> masks;
+  for (const auto& mask : native_entry(parts->index).unit_masks) masks.emplace_back(mask.name);
+  std::string text = parts->event;
+  std::string modifiers;
+  std::string stranger;
+  for (const auto& attribute : parts->attributes) {
+    const bool is_mask = std::ranges::any_of(
+        masks, [&](const std::string& mask) { return equal_ignoring_case(mask, attribute); });
+    // libpfm4's own one-letter attributes, such as e for edge, keep their meaning.
+    if (!is_mask && are_modifiers(attribute) && attribute != "e") {
+      modifiers += attribute;
+    } else {
+      text += ":" + attribute;
+      if (!is_mask) stranger = attribute;
+    }
+  }
+
+  Encoding encoding;
+  if (const int error = encode_native(text, encoding.attr); error != PFM_SUCCESS) {
+    const std::string listing =
+        masks.empty() ? "it takes no unit mask" : "its unit masks are " + join(masks, ", ");
+    throw UsageError{fmt::format("libpfm4 reports: {}", ::pfm_strerror(error)),
+                     stranger.empty() ? listing : did_you_mean(stranger, masks, listing)};
+  }
+  // libpfm4 leaves out the hypervisor and guests unasked, which some PMUs refuse.
+  if (encoding.attr.exclude_user == 0 && encoding.attr.exclude_kernel == 0)
+    encoding.attr.exclude_hv = 0;
+  encoding.attr.exclude_guest = 0;
+  encoding.pmu = pmus.with_type(encoding.attr.type);
+  if (const auto cores = pmus.cores(); encoding.role() == PmuRole::core && cores.size() == 1) {
+    encoding.pmu = cores[0];
+  }
+  Event event{.detail = PerfEvent{.encodings = {encoding},
+                                  .needs_kernel = encoding.attr.exclude_user != 0}};
+  apply_modifiers(modifiers, event);
+  return event;
+}
+
+std::vector<Offer> native_offers(Machine& machine) {
+  std::vector<Offer> offers;
+  auto cores = native_core_pmus(machine);
+  // Intel's architectural table only repeats a few events of the model's own.
+  if (cores.size() > 1) {
+    std::erase_if(cores,
+                  [](const pfm_pmu_info_t& pmu) { return pmu.pmu == PFM_PMU_INTEL_X86_ARCH; });
+  }
+  for (const pfm_pmu_info_t& pmu : cores) {
+    const std::string prefix = cores.size() > 1 ? fmt::format("{}::", pmu.name) : "";
+    for (int index = pmu.first_event; index >= 0; index = ::pfm_get_event_next(index)) {
+      const NativeEntry entry = native_entry(index);
+      if (entry.event.name == nullptr) continue;
+      if (entry.unit_masks.empty()) offers.push_back({prefix + entry.event.name, entry.event.desc});
+      for (const auto& mask : entry.unit_masks) {
+        offers.push_back({fmt::format("{}{}:{}", prefix, entry.event.name, mask.name), mask.desc});
+      }
+    }
+  }
+  return offers;
+}
+
+std::vector<std::string> native_core_names(Machine& machine) {
+  std::vector<std::string> names;
+  for (const pfm_pmu_info_t& pmu : native_core_pmus(machine)) {
+    if (pmu.pmu != PFM_PMU_INTEL_X86_ARCH) names.emplace_back(pmu.desc);
+  }
+  return names;
+}
+
+}  // namespace pm

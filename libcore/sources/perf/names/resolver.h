@@ -1,0 +1,38 @@
+// Turns a name in perf's or libpfm4's syntax into encodings. It opens no counter.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "perf_event/tracefs.h"
+#include "sources/machine.h"
+#include "sources/perf/names/terms.h"
+#include "sources/source.h"
+
+namespace pm {
+
+class PerfResolver {
+ public:
+  explicit PerfResolver(Machine& machine) : machine_{machine}, pmus_{machine.pmus()} {}
+
+  // As Source::resolve and Source::offers.
+  Events resolve(const std::string& name);
+  Offers offers(bool everything);
+
+  PmuCatalog& pmus() { return pmus_; }
+  const Tracefs& tracefs();
+
+ private:
+  Events resolve_slashed(std::string_view name, std::size_t slash);
+  Event resolve_on_pmus(const std::vector<const Pmu*>& targets, const std::vector<Term>& terms);
+  Events resolve_plain(std::string_view name);
+  Events resolve_tracepoints(const std::vector<std::string_view>& parts,
+                             std::string_view modifiers);
+  void add_sysfs_offers(std::vector<Offer>& offers);
+
+  Machine& machine_;
+  PmuCatalog& pmus_;
+  std::optional<Tracefs> tracefs_;
+};
+
+}  // namespace pm

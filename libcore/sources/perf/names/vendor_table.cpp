@@ -1,0 +1,110 @@
+#include "sources/perf/names/vendor_table.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/text.h"
+#include "os/files.h"
+#include "pm/error.h"
+#include "sources/perf/names/vendor_entry.h"
+
+namespace pm {
+namespace {
+
+constexpr std::size_t vendor_file_limit_bytes = std::size_t{64} << 20;
+
+// These hold most of a server's table.
+bool is_uncore_file(const VendorFile& file) {
+  return contains(file.path.substr(file.path.rfind('/')), "uncore");
+}
+
+}  // namespace
+
+void VendorTable::locate(Machine& machine) {
+  if (std::exchange(located_, true) || path_.empty()) return;
+  try {
+    VendorFiles files = find_vendor_files(path_, machine);
+    unread_.assign(files.events.rbegin(), files.events.rend());
+    std::stable_partition(unread_.begin(), unread_.end(), is_uncore_file);
+    for (const auto& path : files.standards) {
+      for (const JsonNode& entry : read_entries(path, standard_files_.emplace_back()))
+        standards_.try_emplace(lowercase(entry["EventName"].text), entry);
+    }
+  } catch (const Error& error) {
+    problem_ = {error.what(), error.remedy()};
+  }
+}
+
+std::span<const JsonNode> VendorTable::read_entries(const std::string& path,
+                                                    std::optional<JsonDocument>& document) {
+  try {
+    const auto text = read_file(path, vendor_file_limit_bytes);
+    if (!text) throw Error{fmt::format("{}: {}", path, error_text(errno))};
+    const JsonNode& top = document.emplace(*text, path).top();
+    if (top.type == JsonNode::Type::array) return top.children;
+    // Intel's files have a header beside the list.
+    const auto list = std::ranges::find(top.children, "Events", &JsonNode::key);
+    if (list == top.children.end()) throw Error{path + ": it has no list of events"};
+    return list->children;
+  } catch (const Error& error) {
+    if (!problem_) {
+      problem_ = {fmt::format("a file of PM_EVENTS_PATH is left out: {}", error.what()),
+                  "restore it from the tables' source"};
+    }
+    return {};
+  }
+}
+
+void VendorTable::read_next_file() {
+  const VendorFile file = std::move(unread_.back());
+  unread_.pop_back();
+  std::optional<JsonDocument> document;
+  for (JsonNode entry : read_entries(file.path, document)) {
+    std::vector<JsonNode> members;
+    const std::string standard_name = lowercase(entry["ArchStdEvent"].text);
+    if (const auto standard = standards_.find(standard_name);
+        !standard_name.empty() && standard != standards_.end()) {
+      // A lookup finds the first member of a name, so the CPU's own win.
+      members.assign(entry.children.begin(), entry.children.end());
+      std::ranges::copy(standard->second.children, std::back_inserter(members));
+      entry.children = members;
+    }
+    if (auto event = read_vendor_entry(entry, file.core_pmu)) {
+      by_plain_name_.emplace(plain_event_name(event->name), events_.size());
+      events_.push_back(std::move(*event));
+    }
+  }
+}
+
+std::vector<TableEvent> VendorTable::find(std::string_view name, Machine& machine) {
+  locate(machine);
+  const std::string plain = plain_event_name(name);
+  while (!unread_.empty() && !(is_uncore_file(unread_.back()) && by_plain_name_.contains(plain)))
+    read_next_file();
+
+  std::vector<const TableEvent*> alike;
+  for (auto [at, end] = by_plain_name_.equal_range(plain); at != end; ++at)
+    alike.push_back(&events_[at->second]);
+  // Two events may differ only in where their names have a dot.
+  std::stable_partition(alike.begin(), alike.end(), [&](const TableEvent* event) {
+    return equal_ignoring_case(event->name, name);
+  });
+  std::vector<TableEvent> found;
+  for (const TableEvent* event : alike) {
+    const bool another_kind_of_core = std::ranges::all_of(found, [&](const TableEvent& earlier) {
+      return earlier.pmu != event->pmu && is_core_pmu_name(earlier.pmu) &&
+             is_core_pmu_name(event->pmu);
+    });
+    if (another_kind_of_core) found.push_back(*event);
+  }
+  return found;
+}
+
+const std::vector<TableEvent>& VendorTable::events(Machine& machine) {
+  locate(machine);
+  while (!unread_.empty()) read_next_file();
+  return events_;
+}
+
+}  // namespace pm

@@ -1,0 +1,44 @@
+// Gives each thread of a command counters of its own, opened while ptrace holds it at its birth.
+#pragma once
+
+#include <map>
+
+#include "process/tracer.h"
+#include "sources/perf/counting/opener.h"
+
+namespace pm {
+
+// Unlike inherited counters, these can be read for each thread at any time and on any kernel. The
+// price is that the command is traced, so it cannot be debugged, nor gain privileges by setuid.
+class TracedThreads final : public ThreadListener {
+ public:
+  TracedThreads(Events& events, const Target& target, PmuCatalog& pmus)
+      : events_{events}, target_{target}, pmus_{pmus} {}
+
+  // Opens the plan for the command's first thread, and later for every other.
+  void follow(Plan plan);
+  // Drops all that was counted so far.
+  void restart();
+  void read(Samples& samples);
+
+  void born(pid_t thread) override;
+  void ended(pid_t thread) override;
+
+ private:
+  struct Followed {
+    Thread thread;
+    CounterSet counters;
+  };
+
+  static void read_thread(Followed& followed, Samples& samples);
+
+  Events& events_;
+  Target target_;
+  PmuCatalog& pmus_;
+  Plan plan_;
+  std::multimap<pid_t, Followed> live_;
+  // Of the threads that have ended since the last read.
+  Samples final_samples_;
+};
+
+}  // namespace pm

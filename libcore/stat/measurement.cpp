@@ -1,0 +1,282 @@
+#include "stat/measurement.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "counting/records.h"
+#include "process/rerun_input.h"
+#include "stat/pass.h"
+#include "stat/regions/program_report.h"
+#include "stat/request_selection.h"
+#include "topology/cpu_domains.h"
+#include "topology/cpu_expression.h"
+
+namespace pm {
+namespace {
+
+constexpr const char* survivors_note =
+    "Some of the command's processes could not be found or signalled, and may still run.";
+
+const Topology* topology_for(const Target& target, bool socket_wide, Machine& machine) {
+  if (!target.split_by_place()) return nullptr;
+  try {
+    return &machine.topology();
+  } catch (const Error&) {
+    // CPUs can be counted without their labels, as where hwloc is missing.
+    if (target.split == Split::cpu && !socket_wide) return nullptr;
+    throw;
+  }
+}
+
+Target find_target(const Request& request, Machine& machine) {
+  Target target{.split = request.split,
+                .delayed = request.delay > Duration{},
+                .has_intervals = request.interval.has_value(),
+                .forgets_ended_threads = request.forgets_ended_threads};
+  if (request.pid) {
+    target.kind = TargetKind::process;
+    target.pid = *request.pid;
+  } else if (request.cgroup) {
+    target.kind = TargetKind::cgroup;
+    target.cgroup = find_cgroup(*request.cgroup, machine.root());
+  } else if (request.all_cpus || request.cpus) {
+    target.kind = TargetKind::cpus;
+  }
+  if (request.cpus) {
+    target.cpus = select_cpus(*request.cpus, machine.root(), CpuUse::observe);
+    std::ranges::sort(target.cpus);
+  } else if (!target.follows_tasks() || target.split != Split::none) {
+    target.cpus = online_cpus(machine.root());
+  }
+  return target;
+}
+
+[[noreturn]] void fail_strictly(const std::string& name, const Problem& problem) {
+  throw Error{fmt::format("--strict: {} is unavailable: {}", name, problem.cause), problem.remedy};
+}
+
+// Default metrics are not asked for, and a group need not have on every CPU what some have.
+void require_openable(const Selection& selection) {
+  const auto problems = foreseeable_problems(selection);
+  std::set<std::string> defined_groups;
+  for (const Metric& metric : selection.metrics) {
+    if (!metric.group.empty() && !metric.operands.empty() && metric.role == Metric::Role::metric)
+      defined_groups.insert(metric.group);
+  }
+  for (const Item item : selection.shown) {
+    if (item.kind == Item::Kind::event) {
+      const Event& event = selection.events[item.index];
+      if (event.problem) fail_strictly(event.name, *event.problem);
+      continue;
+    }
+    const Metric& metric = selection.metrics[item.index];
+    const bool optional =
+        metric.beside || (metric.operands.empty() && defined_groups.contains(metric.group));
+    if (problems[item.index] && !optional) fail_strictly(metric.name, *problems[item.index]);
+  }
+}
+
+// A ratio of two counts of zero is no failure to count.
+void require_counted(const Header& header, const Slice& totals) {
+  if (header.split != Split::none && totals.parts.size() == 1) {
+    throw Error{fmt::format("--strict: no event could be split by {}", name_of(header.split)),
+                "pm-list doctor says what limits perf_event here"};
+  }
+  for (const Record& record : totals.records) {
+    const Definition& definition = header.definitions[record.definition];
+    const bool is_event = definition.kind != Definition::Kind::metric;
+    if (record.part == 0 && is_event && !definition.never_available && !record.value.available()) {
+      fail_strictly(definition.name, *record.value.problem);
+    }
+  }
+}
+
+void note_narrowing(const Events& asked, const Events& opened, Notes& notes) {
+  for (std::size_t i = 0; i < opened.size(); ++i) {
+    if (opened[i].problem || !opened[i].user_only || asked[i].user_only) continue;
+    const std::string remedy = "sudo sysctl kernel.perf_event_paranoid=1";
+    const bool said = std::ranges::any_of(opened, [&](const Event& event) {
+      return event.problem && contains(event.problem->remedy, remedy);
+    });
+    notes.push_back("Without root, the marked events are counted in user space only." +
+                    (said ? "" : " To include the kernel: " + remedy));
+    return;
+  }
+}
+
+class Measurement {
+ public:
+  Measurement(Stage& stage, Selection selection, Sink& sink)
+      : stage_{stage},
+        selection_{std::move(selection)},
+        sink_{sink},
+        totals_{selection_.events.size()},
+        program_{selection_, stage.target.split == Split::thread} {}
+
+  int run() {
+    const Events asked = selection_.events;
+    const RerunInput input;
+    // A later pass's failure must be known before the first one runs.
+    for (std::size_t pass = 1; stage_.request.strict && pass < selection_.passes; ++pass) {
+      Notes unused;
+      const Pass trial{stage_, selection_.events, pass, unused};
+    }
+    for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
+      if (pass > 0) input.rewind();
+      run_pass(pass);
+    }
+    note_narrowing(asked, selection_.events, outcome_.notes);
+    if (runs_ > 1) {
+      outcome_.notes.push_back(
+          fmt::format("--exact ran the command {} times; elapsed is that of the first.", runs_));
+      RerunInput::note_if_consumed(outcome_.notes);
+    }
+    std::set<std::string> said;
+    std::erase_if(outcome_.notes,
+                  [&](const std::string& note) { return !said.insert(note).second; });
+
+    if (stage_.request.interval) {
+      refresh_kinds(selection_, header_);
+    } else {
+      header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
+    }
+    Slice totals = make_slice(selection_, totals_, elapsed_, std::nullopt);
+    add_program_records(totals);
+    outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
+    outcome_.interrupted = stopped_;
+    end_report(totals);
+    if (stage_.request.strict) require_counted(header_, totals);
+    return outcome_.exit_code;
+  }
+
+ private:
+  void begin_report() {
+    header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
+    sink_.begin(header_);
+  }
+
+  void end_report(const Slice& totals) {
+    try {
+      if (!stage_.request.interval) sink_.begin(header_);
+      sink_.end(totals, outcome_);
+    } catch (const Error& error) {
+      // This note must not be lost with the report.
+      if (!left_survivors_) throw;
+      throw Error{fmt::format("{}. {}", error.what(), survivors_note), error.remedy()};
+    }
+  }
+
+  void add_program_records(Slice& totals) {
+    program_.extend(header_, totals, outcome_.notes);
+    if (totals.parts.back().region.empty()) return;
+    if (!region_limitation_.empty()) outcome_.notes.push_back(region_limitation_);
+    if (stage_.target.delayed)
+      outcome_.notes.emplace_back("The delay of -D does not apply to regions.");
+  }
+
+  void skip_pass(std::size_t number, const Problem& problem) {
+    for (Event& event : selection_.events) {
+      if (event.pass == number && !event.problem) event.problem = problem;
+    }
+    elapsed_.push_back(unavailable(problem));
+  }
+
+  // A later pass exists for its hardware events; without them there is no reason to run again.
+  [[nodiscard]] std::optional<Problem> why_pointless(std::size_t number) const {
+    std::optional<Problem> problem;
+    for (const Event& event : selection_.events) {
+      if (number == 0 || event.pass != number || !event.grouping) continue;
+      if (!event.problem) return std::nullopt;
+      problem = event.problem;
+    }
+    return problem;
+  }
+
+  void run_pass(std::size_t number) {
+    if (stopped_)
+      return skip_pass(number, {"a signal ended the measurement before this event's run"});
+    Pass pass{stage_, selection_.events, number, outcome_.notes};
+    if (stage_.request.strict) require_openable(selection_);
+    if (const auto problem = why_pointless(number)) return skip_pass(number, *problem);
+
+    const Pass::Listener listener{
+        .started =
+            [this] {
+              if (stage_.request.interval) begin_report();
+            },
+        .interval =
+            [this](const Sheet& sheet, const Interval& interval) {
+              const std::vector length{counted(to_seconds(interval.length))};
+              refresh_kinds(selection_, header_);
+              sink_.interval(make_slice(selection_, sheet, length, interval));
+            }};
+    const PassResult result = pass.run(totals_, listener);
+    if (const ProgramLink* link = pass.link(); link != nullptr && link->plan() != nullptr) {
+      program_.collect(*link->plan(), number, link->age(), outcome_.notes);
+      region_limitation_ = link->limitation();
+    }
+    elapsed_.push_back(result.elapsed);
+    stopped_ = result.interrupted;
+    if (result.left_survivors && !std::exchange(left_survivors_, true))
+      outcome_.notes.emplace_back(survivors_note);
+    if (runs_++ > 0 && result.exit_code != outcome_.exit_code) {
+      outcome_.notes.emplace_back(
+          "The runs ended with different exit codes, so they may not have done the same work.");
+    }
+    if (outcome_.exit_code == 0) outcome_.exit_code = result.exit_code;
+  }
+
+  Stage& stage_;
+  Selection selection_;
+  Sink& sink_;
+  Header header_;
+  Sheet totals_;
+  ProgramReport program_;
+  std::string region_limitation_;
+  std::vector<Value> elapsed_;
+  Outcome outcome_;
+  int runs_ = 0;
+  bool stopped_ = false;
+  bool left_survivors_ = false;
+};
+
+struct ResolvedRequest {
+  Target target;
+  Selection selection;
+  CpuList pin;
+};
+
+ResolvedRequest resolve_request(const Request& request, Catalog& catalog) {
+  check_request(request);
+  Target target = find_target(request, catalog.machine());
+  Selection selection = select_request(request, catalog, target);
+  return {
+      std::move(target), std::move(selection),
+      request.pin ? select_cpus(*request.pin, catalog.machine().root(), CpuUse::run) : CpuList{}};
+}
+
+}  // namespace
+
+void check_measurable(const Request& request, Machine& machine) {
+  Catalog catalog{machine};
+  resolve_request(request, catalog);
+}
+
+int measure(const Request& request, Machine& machine, Sink& sink) {
+  Catalog catalog{machine};
+  auto [target, selection, pin] = resolve_request(request, catalog);
+  const bool socket_wide = std::ranges::count(selection.events, Scope::socket, &Event::scope) > 0;
+  if (socket_wide && request.cpus)
+    target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
+
+  Stage stage{.request = request,
+              .catalog = catalog,
+              .target = target,
+              .pin = std::move(pin),
+              .partition = {target.split, topology_for(target, socket_wide, machine)},
+              .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
+  return Measurement{stage, std::move(selection), sink}.run();
+}
+
+}  // namespace pm

@@ -1,0 +1,60 @@
+#include "stat/program_counters.h"
+
+#include "base/text.h"
+#include "os/descriptors.h"
+#include "os/environment.h"
+#include "process/supervisor.h"
+#include "runtime/counters/registry.h"
+#include "stat/regions/program_link.h"
+
+namespace pm {
+namespace {
+
+int run_with_link(const std::vector<std::string>& command, const ProgramLink& link) {
+  std::vector<std::string> environment = environment_entries();
+  link.announce(environment);
+  const RaisedFileLimit file_limit;
+  SignalQueue signals;
+  Child child{{.argv = command,
+               .environment = std::move(environment),
+               .signal_mask = signals.original_mask(),
+               .ignores_sigchld = signals.sigchld_was_ignored(),
+               .open_files = file_limit.original(),
+               .output_aside = true}};
+  child.release();
+  Supervisor supervisor{signals, &child, nullptr};
+  while (!supervisor.over()) supervisor.wait_until(Instant::max());
+  return child.exit_code().value_or(0);
+}
+
+}  // namespace
+
+ProgramCounters list_counters(const std::vector<std::string>& command) {
+  ProgramCounters found;
+  if (command.empty()) {
+    const LibraryLock lock;
+    for (const int id : counters_of_scope(CounterScope::global))
+      found.counters.push_back(counter_with_id(id));
+    found.notes.emplace_back(
+        "These are the library's own. For a program's: pm-list counters -- PROGRAM");
+    return found;
+  }
+  const ProgramLink link;
+  if (link.board() == nullptr)
+    throw Error{"cannot make System V shared memory for the program", "see ipcs -l for the limits"};
+  if (const int exit_code = run_with_link(command, link); exit_code != 0)
+    found.notes.push_back(fmt::format(
+        "The program ended with exit code {}, perhaps before it had registered all.", exit_code));
+
+  CounterReader reader{*link.board()};
+  reader.update();
+  if (const Problem* problem = reader.problem()) throw Error{problem->cause, problem->remedy};
+  if (link.board()->head().misunderstood != 0)
+    throw Error{"the program has another version of pm's library", "link it again with this one"};
+  for (const BoardCounter* counter : reader.counters())
+    found.counters.push_back(counter->description);
+  if (found.counters.empty()) found.notes.emplace_back("The program registered no counter.");
+  return found;
+}
+
+}  // namespace pm

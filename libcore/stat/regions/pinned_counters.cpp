@@ -1,0 +1,140 @@
+#include "stat/regions/pinned_counters.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "perf_event/counter.h"
+
+namespace pm {
+namespace {
+
+// A thread still runs for a moment after its last word.
+constexpr Duration time_to_end = std::chrono::milliseconds{200};
+// Counters are taken off an ending thread one after the other.
+constexpr std::uint64_t slack_per_thread_ns = 50'000;
+
+bool is_lent(const ThreadEntry& entry) { return entry.way == ThreadEntry::Way::hardware; }
+
+// The own counters ran for some of the same time as the lent ones, so the gap is filled at their
+// rate.
+void estimate_gap(Reading& own, const Reading& lent) {
+  if (lent.running_ns == 0 || own.enabled_ns == 0) return;
+  const std::uint64_t gap_ns = excess(own.enabled_ns, own.running_ns);
+  const std::uint64_t whole = own.count + rescale(lent.count, gap_ns, lent.running_ns);
+  if (own.running_ns == 0) own.running_ns = std::min(lent.running_ns, own.enabled_ns - 1);
+  own.count = rescale(whole, own.running_ns, own.enabled_ns);
+}
+
+}  // namespace
+
+void LentCounters::receive() {
+  const auto expected =
+      static_cast<std::size_t>(std::ranges::count_if(plan_.counting.entries, is_lent));
+  // A bounded number, so that a flood cannot keep pm-stat from its signals.
+  for (int turn = 0; turn < 4096; ++turn) {
+    auto parcel = box_.receive();
+    if (!parcel) break;
+    const auto [token, key, thread, unused] = parcel->label;
+    if (token != plan_.board->token()) continue;
+    if (thread == 0) ending_.emplace(Clock::now(), key);
+    if (parcel->descriptors.size() != expected) continue;
+    lenders_[key] = {static_cast<pid_t>(thread), std::move(parcel->descriptors),
+                     std::vector<Reading>(expected)};
+    ++threads_;
+  }
+  while (!ending_.empty() && ending_.begin()->first + time_to_end < Clock::now()) {
+    if (auto lender = lenders_.extract(ending_.begin()->second)) read(lender.mapped());
+    ending_.erase(ending_.begin());
+  }
+}
+
+// Each is read on its own, since the kernel may part a group when its thread ends.
+void LentCounters::read(Lender& lender) {
+  std::size_t at = 0;
+  for (const ThreadEntry& entry : plan_.counting.entries) {
+    if (!is_lent(entry)) continue;
+    const std::size_t own = at++;
+    std::array<std::uint64_t, group_head_words + parcel_descriptor_limit> words{};
+    if (entry.event == no_event ||
+        ::read(lender.counters[own].get(), words.data(), sizeof words) <= 0)
+      continue;
+    const bool leads_group = entry.word == entry.group_word + group_head_words;
+    const Reading now{words[leads_group ? group_head_words : 0], 0, words[2]};
+    const Reading increase = now - std::exchange(lender.last[own], now);
+    Account& account = accounts_[entry.event];
+    account.lent_ns += increase.running_ns;
+    account.unused[lender.thread] += increase;
+    account.whole[lender.thread] += increase;
+  }
+}
+
+void LentCounters::restart() {
+  receive();
+  for (auto& entry : lenders_) read(entry.second);
+  accounts_.clear();
+}
+
+void LentCounters::complete_increases(Samples& samples, Instant begun) {
+  receive();
+  for (auto& entry : lenders_) read(entry.second);
+  const std::uint64_t running =
+      std::min<std::size_t>(lenders_.size(), std::thread::hardware_concurrency());
+  skew_ns_ = static_cast<std::uint64_t>((Clock::now() - begun).count()) * running;
+  for (const ThreadEntry& entry : plan_.counting.entries) {
+    if (is_lent(entry) && entry.event != no_event) accounts_[entry.event];
+  }
+  for (const Sample& sample : samples) {
+    const auto account = accounts_.find(sample.event);
+    if (account == accounts_.end()) continue;
+    account->second.enabled_ns += sample.reading.enabled_ns;
+    account->second.gap_ns += excess(sample.reading.enabled_ns, sample.reading.running_ns);
+  }
+  for (auto& [event, account] : accounts_) {
+    if (complete(samples, event, account, account.unused)) account.unused.clear();
+  }
+}
+
+void LentCounters::complete_whole(Samples& whole) const {
+  for (const auto& [event, account] : accounts_) complete(whole, event, account, account.whole);
+}
+
+bool LentCounters::complete(Samples& samples, std::size_t event, const Account& account,
+                            ByThread lent) const {
+  // Where both fit, the gap is far shorter than the time of the lent counters.
+  if (account.lent_ns == 0 || account.gap_ns < account.lent_ns / 8) return false;
+  const bool pinned = plan_.counting.entries.back().pinned;
+  const std::uint64_t slack_ns = account.enabled_ns / 500 + threads_ * slack_per_thread_ns;
+  const bool overlaps = account.lent_ns > account.gap_ns + slack_ns + skew_ns_;
+  const bool exact = pinned && !overlaps && account.gap_ns <= account.lent_ns + slack_ns;
+
+  // A sample for no single thread takes what the others leave.
+  std::vector<std::pair<Reading*, Reading>> pairs;
+  Reading* rest = nullptr;
+  for (Sample& sample : samples) {
+    if (sample.event != event) continue;
+    const pid_t thread = sample.place.thread ? sample.place.thread->id : 0;
+    if (thread == 0 && rest == nullptr) {
+      rest = &sample.reading;
+      continue;
+    }
+    const auto own = lent.extract(thread);
+    pairs.emplace_back(&sample.reading, own ? own.mapped() : Reading{});
+  }
+  if (rest != nullptr) pairs.emplace_back(rest, Reading{});
+  for (const auto& entry : lent) {
+    if (rest != nullptr) pairs.back().second += entry.second;
+  }
+  for (auto& [own, more] : pairs) {
+    const bool covered = exact && (more.running_ns > 0 || own->running_ns > 0);
+    if (!covered && own->running_ns + more.running_ns >= own->enabled_ns) {
+      estimate_gap(*own, more);
+      continue;
+    }
+    *own += more;
+    if (covered && own->enabled_ns <= own->running_ns + slack_ns + skew_ns_)
+      own->running_ns = own->enabled_ns;
+  }
+  return true;
+}
+
+}  // namespace pm

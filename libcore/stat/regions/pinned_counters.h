@@ -1,0 +1,60 @@
+// The hardware counters of a program's threads, which make up for the time that they keep
+// pm-stat's own off the PMU.
+#pragma once
+
+#include <map>
+
+#include "os/descriptor_passing.h"
+#include "runtime/regions/region_plan.h"
+
+namespace pm {
+
+// A thread cannot read the counters that it inherits, so for regions it pins the same events again.
+// Where both do not fit, the kernel leaves the inherited ones out on that thread. Each stretch of
+// time is then counted once, by one of the two, and the total is their sum.
+class LentCounters {
+ public:
+  // The plan must outlive it.
+  explicit LentCounters(const RegionPlan& plan) : plan_{plan}, box_{plan.post_address} {}
+
+  // Readable when receive() is due. Negative if no counters can be lent.
+  [[nodiscard]] int fd() const { return box_.fd(); }
+  void receive();
+
+  // Drops all that was counted so far.
+  void restart();
+  // For the samples of a read that began at `begun`, and for those of the whole measurement.
+  void complete_increases(Samples& samples, Instant begun);
+  void complete_whole(Samples& whole) const;
+
+ private:
+  struct Lender {
+    pid_t thread = 0;
+    // For each hardware entry of the plan.
+    std::vector<UniqueFd> counters;
+    std::vector<Reading> last;
+  };
+  using ByThread = std::map<pid_t, Reading>;
+  // For one event, since the start.
+  struct Account {
+    std::uint64_t enabled_ns = 0;
+    std::uint64_t gap_ns = 0;
+    std::uint64_t lent_ns = 0;
+    ByThread unused;
+    ByThread whole;
+  };
+
+  void read(Lender& lender);
+  bool complete(Samples& samples, std::size_t event, const Account& account, ByThread lent) const;
+
+  const RegionPlan& plan_;
+  PostBox box_;
+  std::map<std::uint64_t, Lender> lenders_;
+  // Those that have said that they are ending, and when.
+  std::multimap<Instant, std::uint64_t> ending_;
+  std::map<std::size_t, Account> accounts_;
+  std::uint64_t threads_ = 0;
+  std::uint64_t skew_ns_ = 0;
+};
+
+}  // namespace pm

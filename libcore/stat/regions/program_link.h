@@ -1,0 +1,43 @@
+// pm-stat's side of what it shares with a command's programs during one pass.
+#pragma once
+
+#include "sources/machine.h"
+#include "stat/regions/pinned_counters.h"
+
+namespace pm {
+
+class ProgramLink {
+ public:
+  // Before the command is forked.
+  ProgramLink() : board_{Board::create_shared()} {}
+  ProgramLink(const ProgramLink&) = delete;
+  ProgramLink& operator=(const ProgramLink&) = delete;
+
+  // Null if there is no shared memory.
+  [[nodiscard]] const Board* board() const { return board_ ? &*board_ : nullptr; }
+  // Names the board there, in place of any outer pm-stat's.
+  void announce(std::vector<std::string>& environment) const;
+
+  // Once pm-stat's own events are open, tells the programs which of them to count in regions.
+  void plan_regions(const Events& events, const std::vector<std::size_t>& selected,
+                    const Target& target, Machine& machine);
+
+  // Null without a board, or without hardware events.
+  [[nodiscard]] const RegionPlan* plan() const { return board_ ? &plan_ : nullptr; }
+  [[nodiscard]] LentCounters* lent() { return lent_ ? &*lent_ : nullptr; }
+  // Why regions lack the hardware events; empty if they do not.
+  [[nodiscard]] const std::string& limitation() const { return limitation_; }
+  [[nodiscard]] Duration age() const { return Clock::now() - made_at_; }
+
+ private:
+  Instant made_at_ = Clock::now();
+  std::optional<Board> board_;
+  RegionPlan plan_;
+  std::optional<LentCounters> lent_;
+  std::string limitation_;
+};
+
+// Those of `selected` that regions count.
+std::vector<std::size_t> region_events(const Events& events, std::vector<std::size_t> selected);
+
+}  // namespace pm

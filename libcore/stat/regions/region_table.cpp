@@ -1,0 +1,241 @@
+#include "stat/regions/region_table.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "model/region_path.h"
+#include "runtime/regions/region_recorder.h"
+#include "sources/app/arena_reader.h"
+
+namespace pm {
+namespace {
+
+// Paths repeat their outer names, so a board can stand for far more text than it holds.
+constexpr std::size_t path_limit_bytes = std::size_t{64} << 20U;
+
+std::string mistake_note(Mistake mistake, const std::string& name) {
+  switch (mistake) {
+    case Mistake::unmatched_end:
+      return name.empty()
+                 ? "A pm::Region ended in another thread than its own, or after an outer region."
+                 : fmt::format("The region '{}' was ended without having begun in that thread.",
+                               name);
+    case Mistake::begun_twice:
+      return fmt::format("The marker '{}' was started again before it was stopped.", name);
+    case Mistake::too_deep:
+      return fmt::format(
+          "Regions over {} deep, or with a path over {} bytes, count as part of the outer one. The "
+          "first is '{}'.",
+          region_depth_limit, region_path_limit_bytes, name);
+    default:
+      return fmt::format("A region was left out, as its name is empty or over {} bytes.",
+                         app_name_limit_bytes);
+  }
+}
+
+}  // namespace
+
+// Copies and checks the whole board before any of it is believed.
+class RegionSheet::Loader {
+ public:
+  Loader(const RegionPlan& plan, Duration longest)
+      : plan_{plan.counting},
+        longest_ns_{static_cast<std::uint64_t>(longest.count()) * 2},
+        entries_{plan.counting.entries_by_event(plan.events)} {}
+
+  bool take(const BlockView& view) {
+    if (view.kind == BlockKind::thread) return take_thread(view);
+    if (view.kind == BlockKind::region) return take_region(view);
+    if (view.kind != BlockKind::mistake) return true;
+    const auto* block = view.as<MistakeBlock>();
+    const auto name = view.text(sizeof *block, block->name_bytes);
+    const Mistake mistake = block->mistake;
+    if (!name || mistake > Mistake::bad_name) return false;
+    mistakes.try_emplace(mistake, mistake_note(mistake, *name));
+    return true;
+  }
+
+  void add_to(RegionSheet& sheet, std::size_t pass) {
+    std::map<std::tuple<const Node*, int, int>, std::uint64_t> elapsed_ns;
+    for (Share& share : shares_) {
+      Node& outer = share.outer == nullptr ? sheet.root_ : *share.outer->node;
+      Node*& known = outer.inner_by_name[share.name];
+      if (known == nullptr) {
+        known = &sheet.nodes_.emplace_back();
+        known->all =
+            sheet.new_row({.region = region_path(outer.all.counts.part.region, share.name)});
+        outer.inner.push_back(known);
+      }
+      Node& node = *(share.node = known);
+      if (share.begun == 0) continue;
+      const Thread& thread = share.owner->thread;
+      const std::uint64_t thread_ns = elapsed_ns[{&node, thread.pid, thread.id}] += share.sums[0];
+      add_share(node.all, share, pass, thread_ns);
+      if (!sheet.by_thread_) continue;
+      const auto [row, added] = node.threads.try_emplace({thread.pid, thread.id});
+      if (added) {
+        row->second = sheet.new_row({.split = Split::thread,
+                                     .id = thread.id,
+                                     .region = node.all.counts.part.region,
+                                     .pid = thread.pid,
+                                     .name = thread.name});
+      }
+      add_share(row->second, share, pass, thread_ns);
+    }
+  }
+
+  std::map<Mistake, std::string> mistakes;
+  std::size_t path_bytes = 0;
+
+ private:
+  struct Owner {
+    Thread thread;
+    std::uint64_t read_ns = 0;
+    // By group.
+    std::vector<const Problem*> problems;
+  };
+  struct Share {
+    const Owner* owner = nullptr;
+    const Share* outer = nullptr;
+    std::string name;
+    std::size_t depth = 1;
+    std::uint64_t ended = 0;
+    std::uint64_t begun = 0;
+    bool left_open = false;
+    std::uint64_t first_ns = 0;
+    std::uint64_t last_ns = 0;
+    std::vector<std::uint64_t> sums;
+    // Equal for equal paths.
+    std::size_t path = 0;
+    std::size_t path_bytes = 0;
+    Node* node = nullptr;
+  };
+
+  bool take_thread(const BlockView& view) {
+    auto* block = view.as<ThreadBlock>(plan_.groups() * sizeof(Word));
+    if (block == nullptr) return false;
+    const auto name = std::bit_cast<std::array<char, 16>>(
+        std::array<std::uint64_t, 2>{block->name[0], block->name[1]});
+    Owner& owner = owners_[view.id];
+    owner.read_ns = block->read_ns;
+    owner.thread = {block->id, block->pid, {name.data(), ::strnlen(name.data(), name.size())}};
+    for (const Word& word : std::span{after<Word>(*block), plan_.groups()}) {
+      const auto error = static_cast<std::int64_t>(word.load());
+      if (error < error_unreachable || error > 4095) return false;
+      const int code = static_cast<int>(error);
+      if (code != 0 && !problems_.contains(code)) problems_[code] = thread_counter_problem(code);
+      owner.problems.push_back(code == 0 ? nullptr : &problems_[code]);
+    }
+    return owner.thread.id > 0 && owner.thread.pid > 0;
+  }
+
+  bool take_region(const BlockView& view) {
+    const std::size_t sum_bytes = plan_.words() * sizeof(Word);
+    auto* block = view.as<RegionBlock>(sum_bytes);
+    if (block == nullptr) return false;
+    const auto owner = owners_.find(block->thread);
+    auto name = view.text(sizeof *block + sum_bytes, block->name_bytes);
+    if (owner == owners_.end() || !name || name->empty()) return false;
+    Share share{.owner = &owner->second, .name = std::move(*name), .ended = block->ended};
+    share.sums.assign(after<Word>(*block), after<Word>(*block) + plan_.words());
+    share.begun = block->begun;
+    share.left_open = block->left_open != 0;
+    share.first_ns = block->first_ns;
+    share.last_ns = block->last_ns;
+    share.path_bytes = share.name.size();
+    if (const BlockId id = block->outer; id != 0) {
+      const auto outer = share_at_.find(id);
+      if (outer == share_at_.end() || outer->second->owner != share.owner) return false;
+      share.outer = outer->second;
+      share.depth += share.outer->depth;
+      share.path_bytes += share.outer->path_bytes + 1;
+    }
+    // No call takes under a nanosecond, and no thread far more time than has passed.
+    if (share.depth > region_depth_limit || share.path_bytes > region_path_limit_bytes ||
+        share.ended > share.begun || share.begun > longest_ns_ || share.sums[0] > longest_ns_) {
+      return false;
+    }
+    const auto [path, added] = paths_.try_emplace(
+        {share.outer == nullptr ? 0 : share.outer->path, share.name}, paths_.size() + 1);
+    share.path = path->second;
+    if (added) path_bytes += share.path_bytes;
+    share_at_[view.id] = &shares_.emplace_back(std::move(share));
+    return true;
+  }
+
+  void add_share(Row& row, const Share& share, std::size_t pass, std::uint64_t thread_ns) const {
+    if (!row.first_pass) row.first_pass = pass;
+    if (row.first_pass == pass) row.calls += share.begun;
+    if (row.first_pass == pass && share.ended > 0) {
+      row.spent_ns += share.sums[0];
+      row.reading_ns += share.ended * share.owner->read_ns;
+      row.last_arrival_ns = std::max(row.last_arrival_ns, share.first_ns);
+      row.first_departure_ns = std::min(row.first_departure_ns, share.last_ns);
+    }
+    row.cut_short = row.cut_short || share.ended < share.begun;
+    row.counts.part.left_open = row.counts.part.left_open || row.cut_short || share.left_open;
+    if (share.ended > 0)
+      row.elapsed_ns[pass] = std::max(row.elapsed_ns[pass].value_or(0), thread_ns);
+    for (std::size_t event = 0; event < entries_.size(); ++event) {
+      if (entries_[event].empty()) continue;
+      Sample sample{.reading = thread_reading(plan_, entries_[event], share.sums)};
+      for (const std::size_t entry : entries_[event]) {
+        if (const Problem* problem = share.owner->problems[plan_.entries[entry].group])
+          sample = {.problem = problem};
+      }
+      auto& tally = row.counts.tallies[event];
+      (tally ? *tally : tally.emplace()).add(sample, true);
+    }
+  }
+
+  const ThreadPlan& plan_;
+  std::uint64_t longest_ns_;
+  std::vector<std::vector<std::size_t>> entries_;
+  std::map<int, Problem> problems_;
+  std::unordered_map<BlockId, Owner> owners_;
+  std::deque<Share> shares_;
+  std::unordered_map<BlockId, const Share*> share_at_;
+  std::map<std::pair<std::size_t, std::string>, std::size_t> paths_;
+};
+
+RegionSheet::Row RegionSheet::new_row(Part part) const {
+  return {.counts = {std::move(part), std::vector<std::optional<Tally>>(events_)},
+          .elapsed_ns = std::vector<std::optional<std::uint64_t>>(passes_)};
+}
+
+void RegionSheet::add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes) {
+  Loader loader{plan, longest};
+  BoardReader reader{*plan.board};
+  reader.advance([&loader](const BlockView& view) { return loader.take(view); });
+  if (const Problem* problem = reader.problem()) {
+    notes.push_back("Its regions and counters are left out, as " + problem->text() + ".");
+  } else if (loader.path_bytes > path_limit_bytes) {
+    notes.emplace_back("The regions are left out, as their paths together are over 64 MiB.");
+  } else {
+    loader.add_to(*this, pass);
+    for (auto& mistake : loader.mistakes) notes.push_back(std::move(mistake.second));
+    if (plan.board->head().misunderstood != 0) {
+      notes.emplace_back(
+          "A program's regions and counters are left out, as it has another version of pm's "
+          "library. Link it again with this one.");
+    }
+  }
+}
+
+std::vector<const RegionSheet::Row*> RegionSheet::rows() const {
+  std::vector<const Row*> rows;
+  std::vector<const Node*> waiting{root_.inner.rbegin(), root_.inner.rend()};
+  while (!waiting.empty()) {
+    const Node& node = *waiting.back();
+    waiting.pop_back();
+    if (node.all.first_pass) rows.push_back(&node.all);
+    for (const auto& thread : node.threads) rows.push_back(&thread.second);
+    waiting.insert(waiting.end(), node.inner.rbegin(), node.inner.rend());
+  }
+  return rows;
+}
+
+}  // namespace pm

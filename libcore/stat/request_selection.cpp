@@ -1,0 +1,78 @@
+#include "stat/request_selection.h"
+
+#include <sys/utsname.h>
+
+#include <set>
+
+#include "counting/records.h"
+#include "metrics/schedule/schedule.h"
+#include "metrics/selector.h"
+#include "topology/topology.h"
+
+namespace pm {
+namespace {
+
+// Each rank would open the same few uncore counters, and get a sliver of their time.
+void leave_sockets_to_first_rank(const Request& request, Events& events) {
+  if (!request.launch || request.launch->local_rank.value_or(0) == 0 || request.cpus ||
+      request.needs_every_value)
+    return;
+  for (Event& event : events) {
+    if (event.scope != Scope::socket || event.problem) continue;
+    event.problem = {"it covers whole sockets, so only the first rank of each host counts it",
+                     "merge the ranks with pm-stat --from; with --strict, every rank counts it"};
+  }
+}
+
+std::vector<int> sockets_covered(const Target& target, Machine& machine) {
+  if (target.socket_cpus.empty()) return {};
+  std::set<int> sockets;
+  for (const HardwareThread& thread : machine.topology().threads) {
+    if (std::ranges::count(target.cpus, thread.cpu) > 0) sockets.insert(thread.socket);
+  }
+  return {sockets.begin(), sockets.end()};
+}
+
+}  // namespace
+
+Selection select_request(const Request& request, Catalog& catalog, const Target& target) {
+  Selector selector{catalog, target};
+  if (request.has_default_events())
+    selector.add_default_events(request.interval &&
+                                *request.interval < std::chrono::milliseconds{50});
+  const std::size_t defaults = selector.selection().events.size();
+  for (const auto& list : request.event_lists) selector.add_events(list);
+  for (const auto& group : request.groups) selector.add_groups(group);
+  for (const auto& metric : request.metrics) selector.add_metric(metric);
+  selector.add_default_metrics();
+  Selection selection = selector.take();
+  for (Event& event : std::span{selection.events}.first(defaults)) event.by_default = true;
+  selection = schedule(selection, catalog.machine(), request.exact);
+  // After the schedule, so that --exact runs every rank's command as often.
+  leave_sockets_to_first_rank(request, selection.events);
+  return selection;
+}
+
+Header make_header(const Request& request, const Target& target, const Selection& selection,
+                   Machine& machine) {
+  utsname system{};
+  ::uname(&system);
+  Header header{.command = request.command,
+                .machine = {system.nodename, machine.cpu().name, machine.cpu().microarchitecture,
+                            system.release},
+                .target = target.kind,
+                .pid = request.pid.value_or(0),
+                .cpus = target.kind == TargetKind::cpus ? target.cpus : CpuList{},
+                .cgroup = target.cgroup.name,
+                .sockets = sockets_covered(target, machine),
+                .split = request.split,
+                .interval = request.interval};
+  if (const auto& launch = request.launch) {
+    header.rank = launch->rank;
+    if (!launch->host.empty()) header.machine.host = launch->host;
+  }
+  define(selection, header);
+  return header;
+}
+
+}  // namespace pm

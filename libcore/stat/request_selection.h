@@ -1,0 +1,16 @@
+// From a request to what is counted for it, and to the header of its result.
+#pragma once
+
+#include "model/result.h"
+#include "sources/catalog.h"
+#include "stat/request.h"
+
+namespace pm {
+
+// Scheduled. Throws UsageError.
+Selection select_request(const Request& request, Catalog& catalog, const Target& target);
+
+Header make_header(const Request& request, const Target& target, const Selection& selection,
+                   Machine& machine);
+
+}  // namespace pm
