@@ -5,7 +5,6 @@
 #include <functional>
 
 #include "base/text.h"
-#include "model/reasons.h"
 #include "perf_event/counter.h"
 #include "pm/error.h"
 #include "runtime/event_set/live_set.h"
@@ -24,7 +23,8 @@ Notes unavailable_values(LiveSet& set) {
   Notes found;
   for (std::size_t i = 0; i < set.size(); ++i) {
     // A ratio of events that have not moved yet is no failure to count.
-    if (values.at(i).status == PM_UNAVAILABLE && !reasons::is_undefined_ratio(values.at(i).reason))
+    if (values.at(i).status == PM_UNAVAILABLE &&
+        pm_value_cause(&values.at(i)) != PM_CAUSE_UNDEFINED)
       found.push_back(fmt::format("{} is unavailable: {}", set.name(i), values.at(i).reason));
   }
   return found;
@@ -87,14 +87,16 @@ MeanReadCost mean_read_cost(const std::string& names, std::uint64_t reads) {
   pm_event_set set{names, SetSubject{}};
   set.start();
   const Instant started = Clock::now();
-  if (const Notes problems = unavailable_values(set); !problems.empty()) throw Error{problems[0]};
+  if (const Notes problems = unavailable_values(set); !problems.empty())
+    throw Error{problems[0].text};
 
   SetValues values{};
   const Instant first = Clock::now();
   for (std::uint64_t i = 0; i < reads; ++i) pm_event_set_read(&set, values.data(), PM_MAX_VALUES);
   const Instant last = Clock::now();
   // A source that failed on the way may have answered quickly with nothing.
-  if (const Notes problems = unavailable_values(set); !problems.empty()) throw Error{problems[0]};
+  if (const Notes problems = unavailable_values(set); !problems.empty())
+    throw Error{problems[0].text};
   return {to_seconds(started - begin), to_seconds(last - first) / static_cast<double>(reads)};
 }
 
@@ -118,7 +120,7 @@ ReadCosts measure_read_costs(const std::string& names, std::size_t samples) {
   pm_event_set set{names, SetSubject{}};
   set.start();
   ReadCosts costs{names, {}, unavailable_values(set)};
-  if (costs.notes.size() == set.size()) throw Error{costs.notes[0]};
+  if (costs.notes.size() == set.size()) throw Error{costs.notes[0].text};
   const std::string path = set.read_path();
   OperationCost open{"open", "open and close a set"};
   OperationCost start_stop{"start_stop", "start and stop it",
@@ -158,8 +160,8 @@ ReadCosts measure_read_costs(const std::string& names, std::size_t samples) {
   }
   if (watched) {
     costs.notes.emplace_back("Regions are not timed under pm-stat, PM_EVENTS or PM_GROUP.");
-  } else if (const Board* board = program_board()) {
-    watch_regions({board, set.region_plan()});
+  } else if (const Arena* arena = program_arena()) {
+    watch_regions({arena, set.region_plan()});
     cross_region();
     sampler.repeat(region, samples, cross_region);
   }

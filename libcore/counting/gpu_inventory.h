@@ -1,6 +1,7 @@
 // What pm-gpu-metrics lists, and the events that it measures.
 #pragma once
 
+#include "base/problem.h"
 #include "sources/gpu/gpus.h"
 #include "sources/gpu/nvidia/cupti_catalogue.h"
 
@@ -25,7 +26,7 @@ struct GpuInventory {
   GpuGroups groups;
   // By a metric's full name.
   std::vector<std::pair<std::string, CuptiDetails>> details;
-  std::vector<std::string> notes;
+  Notes notes;
 };
 
 // Both throw UsageError for an unknown name.

@@ -8,9 +8,9 @@
 #include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
 #include "model/copy_names.h"
-#include "perf_event/encoding.h"
 #include "pm/error.h"
 #include "sources/pcp/listing.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 namespace {
@@ -18,12 +18,12 @@ namespace {
 // A few tracepoints are worth opening one by one.
 constexpr std::size_t slow_probe_limit = 3;
 
-bool matches_pattern(const Offer& offer, const std::string& pattern) {
+bool matches_pattern(const EventInfo& info, const std::string& pattern) {
   const auto matches = [&](const std::string& name) {
     return has_wildcard(pattern) ? matches_glob(pattern, name)
                                  : contains(plain_event_name(name), plain_event_name(pattern));
   };
-  return pattern.empty() || matches(offer.name) || std::ranges::any_of(offer.aliases, matches);
+  return pattern.empty() || matches(info.name) || std::ranges::any_of(info.aliases, matches);
 }
 
 std::string pmu_name(const Encoding& encoding) {
@@ -50,7 +50,7 @@ std::optional<Problem> problem_of(const Selection& selection, Item item) {
 void Inventory::probe(Selection& selection) {
   for (Event& event : selection.events) {
     if (catalog_.machine().has_pretended_cpu()) {
-      if (event.source != "perf") event.problem.reset();
+      if (!event.source->uses_perf_event) event.problem.reset();
       continue;
     }
     const auto [entry, added] = probed_.try_emplace(original_name(event.name));
@@ -65,11 +65,10 @@ void Inventory::probe(Selection& selection) {
   }
 }
 
-EventEntry Inventory::examine(const Offer& offer, const std::string& source, bool quickly) {
-  EventEntry entry{offer, source};
-  const std::string& name =
-      quickly && !offer.probe_instead.empty() ? offer.probe_instead : offer.name;
-  if (const auto known = probed_.find(name); known != probed_.end() && name != offer.name) {
+EventEntry Inventory::examine(const EventInfo& info, const SourceTraits& source, bool quickly) {
+  EventEntry entry{info, &source};
+  const std::string& name = quickly && !info.probe_instead.empty() ? info.probe_instead : info.name;
+  if (const auto known = probed_.find(name); known != probed_.end() && name != info.name) {
     entry.problem = known->second.problem;
     return entry;
   }
@@ -81,8 +80,8 @@ EventEntry Inventory::examine(const Offer& offer, const std::string& source, boo
     const Item item = selection.shown.at(0);
     entry.problem = problem_of(selection, item);
     entry.user_only = !entry.problem && std::ranges::any_of(selection.events, &Event::user_only);
-    if (item.kind == Item::Kind::event && name == offer.name)
-      entry.offer.unit = selection.events[item.index].unit;
+    if (item.kind == Item::Kind::event && name == info.name)
+      entry.info.unit = selection.events[item.index].unit;
   } catch (const UsageError& error) {
     entry.problem = {error.what(), error.remedy()};
   }
@@ -93,33 +92,32 @@ EventInventory Inventory::events(const std::string& pattern, bool all) {
   EventInventory inventory;
   // Only a PCP name may cause a connection.
   if (const auto pcp = parse_pcp_name(pattern)) {
-    for (auto& [offer, problem] : list_pcp_events(*pcp, inventory.notes)) {
-      if (all || !problem) inventory.events.push_back({std::move(offer), "pcp", problem});
+    for (auto& [info, problem] : list_pcp_events(*pcp, inventory.notes)) {
+      if (all || !problem)
+        inventory.events.push_back({std::move(info), &source_traits::pcp, problem});
     }
     return inventory;
   }
-  const auto add = [&](std::vector<Offer> offers, const std::string& source) {
-    std::erase_if(offers, [&](const Offer& offer) { return !matches_pattern(offer, pattern); });
+  const auto add = [&](std::vector<EventInfo> listed, const SourceTraits& source) {
+    std::erase_if(listed, [&](const EventInfo& info) { return !matches_pattern(info, pattern); });
     const auto slow = std::ranges::count_if(
-        offers, [](const Offer& offer) { return !offer.probe_instead.empty(); });
-    inventory.events.reserve(inventory.events.size() + offers.size());
-    for (const Offer& offer : offers) {
-      EventEntry entry = examine(offer, source, static_cast<std::size_t>(slow) > slow_probe_limit);
+        listed, [](const EventInfo& info) { return !info.probe_instead.empty(); });
+    inventory.events.reserve(inventory.events.size() + listed.size());
+    for (const EventInfo& info : listed) {
+      EventEntry entry = examine(info, source, static_cast<std::size_t>(slow) > slow_probe_limit);
       if (all || !entry.problem) inventory.events.push_back(std::move(entry));
     }
   };
-  add(Quantities::offers(), "quantity");
+  add(Quantities::list(), source_traits::quantity);
   for (const auto& source : catalog_.sources()) {
+    const SourceTraits& traits = source->traits();
     // A pattern that names another source spares perf's long lists.
-    if (source->name() == "perf" &&
-        (pattern.starts_with("proc::") || pattern.starts_with("sys::") ||
-         pattern.starts_with("app::") || pattern.starts_with("gpu::")))
-      continue;
-    // Trying GPU events loads the vendors' libraries.
-    if (source->name() == "gpu" && !all && !contains(lowercase(pattern), "gpu")) continue;
-    Offers offers = source->offers(all);
-    add(std::move(offers.events), source->name());
-    std::ranges::move(offers.notes, std::back_inserter(inventory.notes));
+    if (traits.uses_perf_event && source_traits::of_prefix(pattern).has_prefix) continue;
+
+    if (traits.loads_libraries && !all && !contains(lowercase(pattern), traits.name)) continue;
+    EventListing listing = source->list(all);
+    add(std::move(listing.events), traits);
+    std::ranges::move(listing.notes, std::back_inserter(inventory.notes));
   }
   return inventory;
 }
@@ -127,14 +125,15 @@ EventInventory Inventory::events(const std::string& pattern, bool all) {
 std::vector<SourceEntry> Inventory::sources() {
   std::vector<SourceEntry> entries;
   for (const auto& source : catalog_.sources())
-    entries.push_back({source->name(), source->description()});
-  entries.push_back({"quantity", "Portable names, and PAPI's presets, for this CPU's own events"});
+    entries.push_back({&source->traits(), source->description()});
+  entries.push_back(
+      {&source_traits::quantity, "Portable names, and PAPI's presets, for this CPU's own events"});
   const EventInventory inventory = events("", true);
   for (SourceEntry& entry : entries) {
     std::map<std::string, std::size_t> frequency;
     std::size_t highest = 0;
     for (const EventEntry& event : inventory.events) {
-      if (event.source != entry.name) continue;
+      if (event.source != entry.source) continue;
       ++entry.known;
       if (!event.problem) {
         ++entry.available;
@@ -218,7 +217,7 @@ std::vector<KernelEvent> Inventory::encode(const std::vector<std::string>& lists
 
 std::vector<std::string> Inventory::event_names() {
   auto names = catalog_.names(false);
-  for (Offer& offer : Quantities::offers()) names.push_back(std::move(offer.name));
+  for (EventInfo& info : Quantities::list()) names.push_back(std::move(info.name));
   return names;
 }
 

@@ -12,8 +12,8 @@
 namespace pm {
 
 struct EventEntry {
-  Offer offer;
-  std::string source;
+  EventInfo info;
+  const SourceTraits* source = nullptr;
   std::optional<Problem> problem;
   bool user_only = false;
 };
@@ -24,7 +24,7 @@ struct EventInventory {
 };
 
 struct SourceEntry {
-  std::string name;
+  const SourceTraits* source = nullptr;
   std::string description;
   std::size_t known = 0;
   std::size_t available = 0;
@@ -79,7 +79,7 @@ class Inventory {
 
  private:
   void probe(Selection& selection);
-  EventEntry examine(const Offer& offer, const std::string& source, bool quickly);
+  EventEntry examine(const EventInfo& info, const SourceTraits& source, bool quickly);
 
   Catalog catalog_;
   struct Probed {

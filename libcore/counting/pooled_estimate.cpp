@@ -10,7 +10,7 @@ constexpr double pooled_running_ns = 50e6;
 
 }  // namespace
 
-Value StretchPool::share_of(const Value& stretch, std::uint64_t enabled_ns) {
+Value PooledEstimate::share_of(const Value& stretch, std::uint64_t enabled_ns) {
   if (enabled_ns == 0 || (!stretch.available() && !got_no_turn(stretch))) return stretch;
   const double coverage = stretch.available() ? stretch.coverage : 0;
   const double seen = static_cast<double>(stretch.number) * coverage;

@@ -10,7 +10,7 @@ namespace pm {
 // The first moments of a turn are mostly the kernel's, so scaling each stretch alone would spread
 // their low rate over the gap before them. Here stretches share one estimate, and each is given
 // what that has grown by.
-class StretchPool {
+class PooledEstimate {
  public:
   // `stretch` is the event's value over the `enabled_ns` since the last call. The result is never
   // less than what was counted, and has no coverage while there is no rate to estimate from.

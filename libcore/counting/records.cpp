@@ -37,7 +37,7 @@ std::optional<Value> evaluate_metric(const Metric& metric, const Selection& sele
   });
 }
 
-PartValues part_values(const Selection& selection, const Sheet::Row& row,
+PartValues part_values(const Selection& selection, const TallyTable::Row& row,
                        std::span<const Value> elapsed, bool is_interval = false) {
   const bool is_total = row.part.is_all();
   PartValues values;
@@ -64,7 +64,7 @@ Definition define_event(const Event& event) {
       .name = event.name,
       .kind = event.aggregate == Aggregate::sum ? Definition::Kind::total : Definition::Kind::level,
       .unit = event.unit,
-      .source = event.source,
+      .source = std::string{event.source->name},
       .aggregate = event.aggregate,
       .over_devices = event.over_devices,
       .scope = event.scope,
@@ -154,44 +154,44 @@ void define(const Selection& selection, Header& header) {
 
 void refresh_kinds(const Selection& selection, Header& header) {
   for (std::size_t i = 0; i < selection.events.size(); ++i) {
-    if (selection.events[i].source == "app")
+    if (selection.events[i].source->is_program_defined)
       header.definitions[selection.passes + i] = define_event(selection.events[i]);
   }
 }
 
-void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
+void add_part(RecordSet& record_set, const Selection& selection, const TallyTable::Row& row,
               std::span<const Value> elapsed) {
-  PartValues values = part_values(selection, row, elapsed, slice.interval.has_value());
-  const std::size_t part = slice.parts.size();
-  slice.parts.push_back(row.part);
+  PartValues values = part_values(selection, row, elapsed, record_set.interval.has_value());
+  const std::size_t part = record_set.parts.size();
+  record_set.parts.push_back(row.part);
   std::size_t definition = selection.passes;
   for (auto& value : values.events) {
-    if (value) slice.records.push_back({definition, part, std::move(*value)});
+    if (value) record_set.records.push_back({definition, part, std::move(*value)});
     ++definition;
   }
   for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
     const Metric& metric = selection.metrics[i];
     if (metric.role == Metric::Role::verdict) continue;
     if (const auto& value = values.metrics[i])
-      slice.records.push_back(
+      record_set.records.push_back(
           {definition, part, *value,
            implausibility(metric.unit, metric.role == Metric::Role::quantity, *value)});
     ++definition;
   }
 }
 
-Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
-                 const std::optional<Interval>& interval) {
-  Slice slice{interval};
+RecordSet make_record_set(const Selection& selection, const TallyTable& table,
+                          std::span<const Value> elapsed, const std::optional<Interval>& interval) {
+  RecordSet record_set{interval};
   for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
-    slice.records.push_back({pass, 0, elapsed[pass]});
-  for (const auto& entry : sheet.rows()) add_part(slice, selection, entry.second, elapsed);
-  return slice;
+    record_set.records.push_back({pass, 0, elapsed[pass]});
+  for (const auto& entry : table.rows()) add_part(record_set, selection, entry.second, elapsed);
+  return record_set;
 }
 
-std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,
+std::vector<Verdict> find_verdicts(const Selection& selection, const TallyTable& table,
                                    std::span<const Value> elapsed) {
-  const PartValues values = part_values(selection, sheet.rows().begin()->second, elapsed);
+  const PartValues values = part_values(selection, table.rows().begin()->second, elapsed);
   std::vector<Verdict> verdicts;
   std::set<std::string> concluded;
   for (std::size_t i = 0; i < selection.metrics.size(); ++i) {

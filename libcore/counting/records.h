@@ -4,6 +4,7 @@
 #include <span>
 
 #include "counting/tally_table.h"
+#include "metrics/selection.h"
 #include "model/result.h"
 
 namespace pm {
@@ -15,11 +16,11 @@ void define(const Selection& selection, Header& header);
 void refresh_kinds(const Selection& selection, Header& header);
 
 // `elapsed` has the length of each pass, or of the one interval.
-Slice make_slice(const Selection& selection, const Sheet& sheet, std::span<const Value> elapsed,
-                 const std::optional<Interval>& interval);
+RecordSet make_record_set(const Selection& selection, const TallyTable& table,
+                          std::span<const Value> elapsed, const std::optional<Interval>& interval);
 
 // Appends the row as a part, with the records of its events and metrics.
-void add_part(Slice& slice, const Selection& selection, const Sheet::Row& row,
+void add_part(RecordSet& record_set, const Selection& selection, const TallyTable::Row& row,
               std::span<const Value> elapsed);
 
 inline constexpr const char* out_of_range_warning = "outside 0 to 100 %";
@@ -27,7 +28,7 @@ inline constexpr const char* out_of_range_warning = "outside 0 to 100 %";
 const char* implausibility(const std::string& unit, bool is_quantity, const Value& value);
 
 // The first verdict of each group that holds for the totals.
-std::vector<Verdict> find_verdicts(const Selection& selection, const Sheet& sheet,
+std::vector<Verdict> find_verdicts(const Selection& selection, const TallyTable& table,
                                    std::span<const Value> elapsed);
 
 }  // namespace pm

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/immortal.h"
-#include "model/reasons.h"
+#include "model/wording.h"
 
 namespace pm {
 namespace {
@@ -17,9 +17,10 @@ Number scaled(Number raw, double scale) {
 
 const Value& never_ran() {
   static const Value& value = immortal(
-      unavailable({reasons::no_turn,
+      unavailable({wording::no_turn,
                    "count fewer events or use --exact; if the NMI watchdog holds a counter, "
-                   "sudo sysctl kernel.nmi_watchdog=0"}));
+                   "sudo sysctl kernel.nmi_watchdog=0",
+                   ProblemCode::needs_more_time}));
   return value;
 }
 
@@ -27,20 +28,20 @@ const Value& never_ran() {
 
 bool got_no_turn(const Value& value) { return value.problem == never_ran().problem; }
 
-void Tally::add(const Sample& sample, bool as_part) {
-  const Reading& reading = sample.reading;
+void Tally::add(const Observation& observation, bool as_part) {
+  const Reading& reading = observation.reading;
   const bool missed = reading.running_ns == 0 && reading.enabled_ns > 0;
-  if (sample.problem != nullptr && (as_part || !sample.counted_elsewhere)) {
+  if (observation.problem != nullptr && (as_part || !observation.counted_elsewhere)) {
     auto& kept = missed ? why_missed_ : problem_;
-    if (!kept) kept = std::make_shared<const Problem>(*sample.problem);
+    if (!kept) kept = std::make_shared<const Problem>(*observation.problem);
   }
   const bool partial = !missed && reading.running_ns < reading.enabled_ns;
   const std::uint64_t count =
       partial ? rescale(reading.count, reading.enabled_ns, reading.running_ns) : reading.count;
   sum_ += {count, reading.enabled_ns, std::min(reading.running_ns, reading.enabled_ns)};
   if (missed) missed_ns_ += reading.enabled_ns;
-  level_ += sample.level;
-  amount_ += sample.amount;
+  level_ += observation.level;
+  amount_ += observation.amount;
 }
 
 void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {

@@ -1,4 +1,4 @@
-// Adds an event's samples up over places and time.
+// Adds an event's observations up over places and time.
 #pragma once
 
 #include "model/value.h"
@@ -6,12 +6,12 @@
 
 namespace pm {
 
-// Each sample is scaled before it is added, so parts and intervals add up to their total exactly.
-// Time in which a counter never ran is made up for only in value().
+// Each observation is scaled before it is added, so parts and intervals add up to their total
+// exactly. Time in which a counter never ran is made up for only in value().
 class Tally {
  public:
-  // Another place at the same time. `as_part` says that this tally is the sample's own place.
-  void add(const Sample& sample, bool as_part);
+  // Another place at the same time. `as_part` says that this tally is the observation's own place.
+  void add(const Observation& observation, bool as_part);
   // The same place at a later time.
   void append(const Tally& later, Aggregate aggregate, Duration length);
 
@@ -22,7 +22,7 @@ class Tally {
 
  private:
   Reading sum_;
-  // The enabled time of samples that did not run at all.
+  // The enabled time of observations that did not run at all.
   std::uint64_t missed_ns_ = 0;
   Number level_ = 0;
   Number amount_ = 0;

@@ -9,7 +9,7 @@ Tally& present(std::optional<Tally>& tally) { return tally ? *tally : tally.empl
 
 // Its labels let a report lay out the machine, wherever the result is read.
 Part cpu_part(int cpu, const Topology* topology) {
-  Part part{Split::cpu, cpu};
+  Part part{Dimension::cpu, cpu};
   if (topology == nullptr) return part;
   const auto thread = std::ranges::lower_bound(topology->threads, cpu, {}, &HardwareThread::cpu);
   if (thread == topology->threads.end() || thread->cpu != cpu) return part;
@@ -22,56 +22,58 @@ Part cpu_part(int cpu, const Topology* topology) {
 }  // namespace
 
 std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
-  if (split_ == Split::none) return std::nullopt;
-  if (split_ == Split::thread) {
+  if (split_ == Dimension::none) return std::nullopt;
+  if (split_ == Dimension::thread) {
     if (!place.thread) return std::nullopt;
-    Part part{.split = Split::thread, .name = place.thread->name};
+    Part part{.split = Dimension::thread, .name = place.thread->name};
     if (place.thread->id != 0) part.id = place.thread->id;
     if (place.thread->pid != 0) part.pid = place.thread->pid;
     return part;
   }
   // A socket's value cannot be given to one of its CPUs, so it stays with the socket.
-  if (place.socket) return Part{Split::socket, place.socket};
+  if (place.socket) return Part{Dimension::socket, place.socket};
   if (!place.cpu) return std::nullopt;
-  if (split_ == Split::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology_);
+  if (split_ == Dimension::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology_);
 
   const auto& threads = topology_->threads;
   const auto thread = std::ranges::lower_bound(threads, *place.cpu, {}, &HardwareThread::cpu);
   if (thread == threads.end() || thread->cpu != *place.cpu) return std::nullopt;
-  if (split_ == Split::socket || scope == Scope::socket) return Part{Split::socket, thread->socket};
-  if (split_ == Split::core)
-    return Part{.split = Split::core, .id = thread->core, .socket = thread->socket};
-  return Part{Split::node, thread->node};
+  if (split_ == Dimension::socket || scope == Scope::socket)
+    return Part{Dimension::socket, thread->socket};
+  if (split_ == Dimension::core)
+    return Part{.split = Dimension::core, .id = thread->core, .socket = thread->socket};
+  return Part{Dimension::node, thread->node};
 }
 
-Sheet::Sheet(std::size_t events) : events_{events} { row({}); }
+TallyTable::TallyTable(std::size_t events) : events_{events} { row({}); }
 
-Sheet::Row& Sheet::row(const Part& part) {
+TallyTable::Row& TallyTable::row(const Part& part) {
   Row& found = rows_[{part.split, static_cast<unsigned>(part.id.value_or(-1))}];
   found.part = part;
   found.tallies.resize(events_);
   return found;
 }
 
-void Sheet::add(const Samples& samples, const Events& events, const Partition& partition) {
+void TallyTable::add(const Observations& observations, const Events& events,
+                     const Partition& partition) {
   Row& total = rows_.begin()->second;
-  for (const Sample& sample : samples) {
-    if (const Place& place = sample.place; place.app_split != Split::none) {
+  for (const Observation& observation : observations) {
+    if (const Place& place = observation.place; place.app_split != Dimension::none) {
       const Part part{.split = place.app_split,
                       .id = place.app_index,
                       .name = place.app_name == nullptr ? "" : *place.app_name,
                       .pci_address = place.pci_address == nullptr ? "" : *place.pci_address};
-      present(row(part).tallies[sample.event]).add(sample, true);
+      present(row(part).tallies[observation.event]).add(observation, true);
       continue;
     }
-    present(total.tallies[sample.event]).add(sample, false);
-    if (const auto part = partition.part_of(sample.place, events[sample.event].scope)) {
-      present(row(*part).tallies[sample.event]).add(sample, true);
+    present(total.tallies[observation.event]).add(observation, false);
+    if (const auto part = partition.part_of(observation.place, events[observation.event].scope)) {
+      present(row(*part).tallies[observation.event]).add(observation, true);
     }
   }
 }
 
-void Sheet::append(const Sheet& later, const Events& events, Duration length) {
+void TallyTable::append(const TallyTable& later, const Events& events, Duration length) {
   for (const auto& [key, source] : later.rows_) {
     Row& own = row(source.part);
     for (std::size_t event = 0; event < events_; ++event) {
@@ -81,13 +83,13 @@ void Sheet::append(const Sheet& later, const Events& events, Duration length) {
   }
 }
 
-void Sheet::keep_threads_of(const Sheet& latest) {
+void TallyTable::keep_threads_of(const TallyTable& latest) {
   std::erase_if(rows_, [&](const auto& entry) {
-    return entry.first.first == Split::thread && !latest.rows_.contains(entry.first);
+    return entry.first.first == Dimension::thread && !latest.rows_.contains(entry.first);
   });
 }
 
-void Sheet::replace(const Sheet& whole) {
+void TallyTable::replace(const TallyTable& whole) {
   const auto& replaced = whole.rows_.begin()->second.tallies;
   for (const auto& entry : whole.rows_) row(entry.second.part);
   for (auto& [key, own] : rows_) {
@@ -99,7 +101,7 @@ void Sheet::replace(const Sheet& whole) {
     }
   }
   std::erase_if(rows_, [](const auto& entry) {
-    return entry.first.first != Split::none &&
+    return entry.first.first != Dimension::none &&
            std::ranges::none_of(entry.second.tallies,
                                 [](const auto& tally) { return tally.has_value(); });
   });

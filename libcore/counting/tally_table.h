@@ -11,39 +11,39 @@
 
 namespace pm {
 
-// Says which part a sample belongs to.
+// Says which part an observation belongs to.
 class Partition {
  public:
   // A split by core, socket or node needs the topology, as do socket-wide events under any split.
-  Partition(Split split, const Topology* topology) : split_{split}, topology_{topology} {}
+  Partition(Dimension split, const Topology* topology) : split_{split}, topology_{topology} {}
 
   // Nothing if it belongs only to the total.
   [[nodiscard]] std::optional<Part> part_of(const Place& place, Scope scope) const;
 
  private:
-  Split split_;
+  Dimension split_;
   const Topology* topology_;
 };
 
-class Sheet {
+class TallyTable {
  public:
   struct Row {
     Part part;
-    // By event; empty where the part has no sample.
+    // By event; empty where the part has no observation.
     std::vector<std::optional<Tally>> tallies;
   };
   // Totals first, and several threads after the single ones.
-  using Key = std::pair<Split, unsigned>;
+  using Key = std::pair<Dimension, unsigned>;
 
-  explicit Sheet(std::size_t events);
+  explicit TallyTable(std::size_t events);
 
-  // The samples are of one time.
-  void add(const Samples& samples, const Events& events, const Partition& partition);
-  void append(const Sheet& later, const Events& events, Duration length);
+  // The observations are of one time.
+  void add(const Observations& observations, const Events& events, const Partition& partition);
+  void append(const TallyTable& later, const Events& events, Duration length);
   // Drops the rows of the threads that `latest` lacks.
-  void keep_threads_of(const Sheet& latest);
+  void keep_threads_of(const TallyTable& latest);
   // Takes all of `whole`'s tallies for each event that it has any for.
-  void replace(const Sheet& whole);
+  void replace(const TallyTable& whole);
 
   [[nodiscard]] const std::map<Key, Row>& rows() const { return rows_; }
 

@@ -3,11 +3,11 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "metrics/likwid/events.h"
-#include "model/reasons.h"
-#include "perf_event/encoding.h"
+#include "model/wording.h"
 #include "perf_event/permissions.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
+#include "sources/perf/event_detail.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/modifiers.h"
 #include "sources/perf/names/tables.h"
@@ -39,7 +39,7 @@ std::string sharing_key(const Event& event) {
 std::string when_long_enough(const std::string& operand, const std::string& tested,
                              double seconds) {
   return fmt::format("({} >= {} ? {} : {})", tested, seconds, operand,
-                     unavailable_formula(reasons::no_tick));
+                     unavailable_formula(wording::no_tick));
 }
 
 }  // namespace
@@ -222,7 +222,7 @@ std::string user_time_for_cycles() {
 void Binder::refuse_unknown(std::string_view what, const std::string& name,
                             std::vector<std::string> more_names) {
   std::vector<std::string> names = catalog_.names(true);
-  for (Offer& offer : Quantities::offers()) names.push_back(std::move(offer.name));
+  for (EventInfo& info : Quantities::list()) names.push_back(std::move(info.name));
   std::ranges::move(more_names, std::back_inserter(names));
   std::string hint = "pm-list events --all lists the known names";
   // page-faults, written without its braces, is page minus faults.

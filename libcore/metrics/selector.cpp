@@ -85,7 +85,7 @@ void Selector::add_events(const std::string& list) {
 void Selector::add_default_events(bool short_intervals) {
   add_events(default_event_list(target_kind_));
   for (Event& event : binder_.selection().events)
-    event.total_only = short_intervals && event.source == "proc";
+    event.total_only = short_intervals && event.source->is_accounting;
 }
 
 void Selector::add_operand(const std::string& name) {
@@ -202,7 +202,7 @@ void Selector::add_default_metric(const std::string& name, const std::string& un
   shown.push_back(metrics_[name] = binder_.add_metric(std::move(metric), {}));
 }
 
-void Selector::offer_default_metric(const std::string& name) {
+void Selector::add_default_metric(const std::string& name) {
   const auto add_ratio = [&](const char* unit, const std::string& part, const char* whole) {
     for (const char* level : {"", ":u", ":k"}) {
       if (binder_.find_known(part + level))
@@ -224,7 +224,7 @@ void Selector::offer_default_metric(const std::string& name) {
 }
 
 void Selector::require_default_metric(const std::string& name) {
-  offer_default_metric(name);
+  add_default_metric(name);
   if (metrics_.contains(name) || spellings_.contains(name)) return;
   const Formula needs =
       binder_.with_target_times(Formula{name == "cpus_busy" ? "cpu_time"
@@ -236,11 +236,11 @@ void Selector::require_default_metric(const std::string& name) {
     if (operand != "time" && (!item || std::ranges::count(binder_.selection().shown, *item) == 0))
       add_events(operand);
   }
-  offer_default_metric(name);
+  add_default_metric(name);
 }
 
 void Selector::add_default_metrics() {
-  for (const char* name : default_metric_names) offer_default_metric(name);
+  for (const char* name : default_metric_names) add_default_metric(name);
 }
 
 }  // namespace pm

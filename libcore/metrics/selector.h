@@ -37,7 +37,7 @@ class Selector {
   void add_default_metric(const std::string& name, const std::string& unit,
                           const std::string& formula);
   // With the events that were asked for by name, if they suffice.
-  void offer_default_metric(const std::string& name);
+  void add_default_metric(const std::string& name);
   void require_default_metric(const std::string& name);
 
   Binder binder_;

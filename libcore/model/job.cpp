@@ -12,15 +12,15 @@ std::size_t Job::enter(const Member& member) {
                      : hosts_.try_emplace(member.host, entry).first->second.run;
 }
 
-Slice Job::slice_of(const Entry& entry) const {
-  Slice slice = store.run(entry.run, definitions);
-  slice.member = entry.member;
-  return slice;
+RecordSet Job::records_of(const Entry& entry) const {
+  RecordSet record_set = store.run(entry.run, definitions);
+  record_set.member = entry.member;
+  return record_set;
 }
 
-std::vector<const Job::Entry*> Job::entries(Split split) const {
+std::vector<const Job::Entry*> Job::entries(Dimension split) const {
   std::vector<const Entry*> found;
-  if (split == Split::rank) {
+  if (split == Dimension::rank) {
     for (const auto& entry : ranks_) found.push_back(&entry.second);
     return found;
   }

@@ -27,7 +27,7 @@ struct Balance {
   }
 };
 
-struct Attendance {
+struct RankCoverage {
   // The job's number of ranks, if its launcher said.
   std::optional<int> ranks;
   std::string job;
@@ -53,12 +53,12 @@ class Job {
   // The member's run of the store. It is added if it is new.
   std::size_t enter(const Member& member);
   // Its first part is all of the member.
-  [[nodiscard]] Slice slice_of(const Entry& entry) const;
-  // Split::rank by number, or Split::host in order of entry.
-  [[nodiscard]] std::vector<const Entry*> entries(Split split) const;
+  [[nodiscard]] RecordSet records_of(const Entry& entry) const;
+  // Dimension::rank by number, or Dimension::host in order of entry.
+  [[nodiscard]] std::vector<const Entry*> entries(Dimension split) const;
 
-  Attendance attendance;
-  SliceStore store;
+  RankCoverage rank_coverage;
+  RecordStore store;
   // The definition that each number in the store stands for. Empty if they are the same.
   std::vector<std::size_t> definitions;
 

@@ -10,21 +10,23 @@ namespace pm {
 
 PartKey key_of(const Part& part) {
   // A codelet's number depends on the order in which a run registered them.
-  if (part.split == Split::codelet && !part.name.empty()) return {part.split, {}, {}, part.name};
+  if (part.split == Dimension::codelet && !part.name.empty())
+    return {part.split, {}, {}, part.name};
   return {part.split, part.id, part.region, part.id ? std::string{} : part.name};
 }
 
-void arrange_parts(Slice& slice) {
-  if (std::ranges::all_of(slice.parts, [](const Part& part) { return part.region.empty(); }))
+void arrange_parts(RecordSet& record_set) {
+  if (std::ranges::all_of(record_set.parts, [](const Part& part) { return part.region.empty(); }))
     return;
   // A region sorts by when it, and each region around it, first appeared.
   std::map<std::string, std::size_t> appeared;
   std::map<std::string, bool> has_own_part;
-  for (const Part& part : slice.parts) has_own_part[part.region] |= part.split == Split::none;
+  for (const Part& part : record_set.parts)
+    has_own_part[part.region] |= part.split == Dimension::none;
   std::vector<std::pair<std::vector<std::size_t>, bool>> ranks;
-  for (std::size_t i = 0; i < slice.parts.size(); ++i) {
-    const Part part = slice.parts[i];
-    auto& rank = ranks.emplace_back(std::vector<std::size_t>{}, part.split != Split::none);
+  for (std::size_t i = 0; i < record_set.parts.size(); ++i) {
+    const Part part = record_set.parts[i];
+    auto& rank = ranks.emplace_back(std::vector<std::size_t>{}, part.split != Dimension::none);
     if (part.region.empty()) continue;
     const auto names = region_names(part.region);
     std::string path;
@@ -32,10 +34,10 @@ void arrange_parts(Slice& slice) {
       path = &name == &names.back() ? part.region : region_path(path, name);
       rank.first.push_back(appeared.try_emplace(path, appeared.size()).first->second);
       if (!path.empty() && !std::exchange(has_own_part[path], true))
-        slice.parts.push_back({.region = path});
+        record_set.parts.push_back({.region = path});
     }
   }
-  std::vector<std::size_t> order(slice.parts.size());
+  std::vector<std::size_t> order(record_set.parts.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order,
                            [&](std::size_t a, std::size_t b) { return ranks[a] < ranks[b]; });
@@ -43,13 +45,13 @@ void arrange_parts(Slice& slice) {
   std::vector<std::size_t> moved_to(order.size());
   for (const std::size_t index : order) {
     moved_to[index] = parts.size();
-    parts.push_back(std::move(slice.parts[index]));
+    parts.push_back(std::move(record_set.parts[index]));
   }
-  slice.parts = std::move(parts);
-  for (Record& record : slice.records) record.part = moved_to[record.part];
+  record_set.parts = std::move(parts);
+  for (Record& record : record_set.records) record.part = moved_to[record.part];
 }
 
-std::size_t SliceStore::intern(const Part& part) {
+std::size_t RecordStore::intern(const Part& part) {
   if (part.is_all()) return 0;
   const auto [entry, added] =
       part_numbers_.try_emplace({key_of(part),
@@ -62,11 +64,11 @@ std::size_t SliceStore::intern(const Part& part) {
   return entry->second;
 }
 
-const char* SliceStore::intern(const std::string& warning) {
+const char* RecordStore::intern(const std::string& warning) {
   return warnings_.try_emplace(warning).first->first.c_str();
 }
 
-std::uint32_t SliceStore::state_of(const Record& record) {
+std::uint32_t RecordStore::state_of(const Record& record) {
   static const Problem none;
   const Value& value = record.value;
   if (value.status == Status::counted && record.warning == nullptr) return 0;
@@ -79,12 +81,13 @@ std::uint32_t SliceStore::state_of(const Record& record) {
   return state_numbers_[key] = static_cast<std::uint32_t>(states_.size() - 1);
 }
 
-void SliceStore::add(const Slice& where, const Record& record) {
+void RecordStore::add(const RecordSet& where, const Record& record) {
   const std::pair key{where.run.value_or(0), where.interval ? where.interval->end : Duration{}};
-  auto last = slices_.empty() ? slices_.end() : std::prev(slices_.end());
-  if (last == slices_.end() || last->first != key) {
-    if (last != slices_.end() && last->first < key) last->second.records.shrink_to_fit();
-    last = slices_.try_emplace(key, Stored{where.interval, std::pmr::vector<Packed>{&pool_}}).first;
+  auto last = record_sets_.empty() ? record_sets_.end() : std::prev(record_sets_.end());
+  if (last == record_sets_.end() || last->first != key) {
+    if (last != record_sets_.end() && last->first < key) last->second.records.shrink_to_fit();
+    last = record_sets_.try_emplace(key, Stored{where.interval, std::pmr::vector<Packed>{&pool_}})
+               .first;
   }
   const auto number = static_cast<double>(record.value.number);
   last->second.records.push_back({number, static_cast<float>(record.value.number - number),
@@ -93,56 +96,56 @@ void SliceStore::add(const Slice& where, const Record& record) {
                                   state_of(record)});
 }
 
-void SliceStore::resolve_parts(Slice& slice) const {
-  slice.parts = {Part{}};
+void RecordStore::resolve_parts(RecordSet& record_set) const {
+  record_set.parts = {Part{}};
   std::map<PartKey, std::size_t> positions;
   std::pair<std::size_t, std::size_t> previous{0, 0};
-  for (Record& record : slice.records) {
+  for (Record& record : record_set.records) {
     if (record.part == 0) continue;
     if (record.part != previous.first) {
       const Part& part = parts_[record.part];
-      const auto [entry, added] = positions.try_emplace(key_of(part), slice.parts.size());
-      if (added) slice.parts.push_back(part);
+      const auto [entry, added] = positions.try_emplace(key_of(part), record_set.parts.size());
+      if (added) record_set.parts.push_back(part);
       previous = {record.part, entry->second};
     }
     record.part = previous.second;
   }
-  arrange_parts(slice);
+  arrange_parts(record_set);
 }
 
-Slice SliceStore::unpacked(const Stored& stored,
-                           const std::vector<std::size_t>& definitions) const {
-  Slice slice{stored.interval};
-  slice.records.reserve(stored.records.size());
+RecordSet RecordStore::unpacked(const Stored& stored,
+                                const std::vector<std::size_t>& definitions) const {
+  RecordSet record_set{stored.interval};
+  record_set.records.reserve(stored.records.size());
   for (const Packed& packed : stored.records) {
     const State& state = states_[packed.state];
-    slice.records.push_back(
+    record_set.records.push_back(
         {definitions.empty() ? packed.definition : definitions[packed.definition],
          packed.part,
          {state.status, Number{packed.number} + packed.rest, packed.coverage, state.problem},
          state.warning});
   }
-  resolve_parts(slice);
-  return slice;
+  resolve_parts(record_set);
+  return record_set;
 }
 
-void SliceStore::for_each(const std::vector<std::size_t>& definitions,
-                          const std::function<void(Slice&&)>& take) const {
-  for (const auto& [key, stored] : slices_) {
-    Slice slice = unpacked(stored, definitions);
-    if (key.first != 0) slice.run = key.first;
-    take(std::move(slice));
+void RecordStore::for_each(const std::vector<std::size_t>& definitions,
+                           const std::function<void(RecordSet&&)>& take) const {
+  for (const auto& [key, stored] : record_sets_) {
+    RecordSet record_set = unpacked(stored, definitions);
+    if (key.first != 0) record_set.run = key.first;
+    take(std::move(record_set));
   }
 }
 
-Slice SliceStore::run(std::size_t number, const std::vector<std::size_t>& definitions) const {
-  const auto found = slices_.find({number, Duration{}});
-  if (found == slices_.end()) return Slice{.parts = {Part{}}};
+RecordSet RecordStore::run(std::size_t number, const std::vector<std::size_t>& definitions) const {
+  const auto found = record_sets_.find({number, Duration{}});
+  if (found == record_sets_.end()) return RecordSet{.parts = {Part{}}};
   return unpacked(found->second, definitions);
 }
 
-std::optional<Interval> SliceStore::first_interval() const {
-  return slices_.empty() ? std::nullopt : slices_.begin()->second.interval;
+std::optional<Interval> RecordStore::first_interval() const {
+  return record_sets_.empty() ? std::nullopt : record_sets_.begin()->second.interval;
 }
 
 }  // namespace pm

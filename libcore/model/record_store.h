@@ -13,13 +13,13 @@
 namespace pm {
 
 // What makes two parts the same one. A name only counts where there is no number.
-using PartKey = std::tuple<Split, std::optional<int>, std::string, std::string>;
+using PartKey = std::tuple<Dimension, std::optional<int>, std::string, std::string>;
 PartKey key_of(const Part& part);
 
-// Puts the parts in the order that Slice asks for, with any outer region that is missing.
-void arrange_parts(Slice& slice);
+// Puts the parts in the order that RecordSet asks for, with any outer region that is missing.
+void arrange_parts(RecordSet& record_set);
 
-class SliceStore {
+class RecordStore {
  public:
   // A number for the part with its labels, for add().
   std::size_t intern(const Part& part);
@@ -29,15 +29,16 @@ class SliceStore {
 
   // `where` gives only the interval and the run, and `record.part` comes from intern(). The
   // record's spread and baseline are not kept.
-  void add(const Slice& where, const Record& record);
+  void add(const RecordSet& where, const Record& record);
 
   // In order of run and time. Each definition becomes `definitions[it]`, unless that is empty.
   void for_each(const std::vector<std::size_t>& definitions,
-                const std::function<void(Slice&&)>& take) const;
+                const std::function<void(RecordSet&&)>& take) const;
   // Empty if the run has no record.
-  [[nodiscard]] Slice run(std::size_t number, const std::vector<std::size_t>& definitions) const;
+  [[nodiscard]] RecordSet run(std::size_t number,
+                              const std::vector<std::size_t>& definitions) const;
   // For records whose parts come from intern().
-  void resolve_parts(Slice& slice) const;
+  void resolve_parts(RecordSet& record_set) const;
 
   [[nodiscard]] std::optional<Interval> first_interval() const;
 
@@ -64,11 +65,11 @@ class SliceStore {
       std::tuple<PartKey, std::array<std::optional<int>, 4>, std::string, std::string, bool>;
 
   std::uint32_t state_of(const Record& record);
-  [[nodiscard]] Slice unpacked(const Stored& stored,
-                               const std::vector<std::size_t>& definitions) const;
+  [[nodiscard]] RecordSet unpacked(const Stored& stored,
+                                   const std::vector<std::size_t>& definitions) const;
 
   std::pmr::unsynchronized_pool_resource pool_{unforked_memory()};
-  std::pmr::map<std::pair<std::size_t, Duration>, Stored> slices_{&pool_};
+  std::pmr::map<std::pair<std::size_t, Duration>, Stored> record_sets_{&pool_};
   std::map<Labels, std::size_t> part_numbers_;
   std::vector<Part> parts_{1};
   std::map<std::tuple<Status, std::string, std::string, const char*>, std::uint32_t, std::less<>>

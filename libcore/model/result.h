@@ -1,14 +1,17 @@
 // A measurement as one flat list of records, with what is needed to read it.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "metrics/selection.h"
+#include "model/source_traits.h"
+#include "model/target.h"
+#include "model/value.h"
+#include "os/clock.h"
 #include "process/launcher.h"
-#include "sources/source.h"
 
 namespace pm {
 
@@ -44,12 +47,14 @@ struct Definition {
   bool total_only = false;
   // The definition that a table shows it beside.
   std::optional<std::size_t> beside;
+
+  [[nodiscard]] const SourceTraits& traits() const { return source_traits::named(source); }
 };
 
 // The share of the target that a record covers.
 struct Part {
   // None for all of it.
-  Split split = Split::none;
+  Dimension split = Dimension::none;
   // The number of the thread, CPU and so on. Empty for several threads.
   std::optional<int> id;
   // A region's path, such as outer/inner, with \/ and \\ for those characters in a name. Else
@@ -69,7 +74,7 @@ struct Part {
   // Whether the region was not ended before its thread did.
   bool left_open = false;
 
-  [[nodiscard]] bool is_all() const { return split == Split::none && region.empty(); }
+  [[nodiscard]] bool is_all() const { return split == Dimension::none && region.empty(); }
 };
 
 // How a value varied over the runs of -r.
@@ -94,7 +99,7 @@ class Job;
 
 struct Record {
   std::size_t definition = 0;
-  // Into Slice::parts.
+  // Into RecordSet::parts.
   std::size_t part = 0;
   Value value;
   // Why a value that was computed cannot be right.
@@ -123,13 +128,13 @@ struct Interval {
 // The records of one interval, one run, or the whole measurement. The first part is all of the
 // target. Regions come last: outer before inner, each followed by its threads. In a saved result,
 // records can be in any order and any can be missing, even elapsed.
-struct Slice {
+struct RecordSet {
   std::optional<Interval> interval;
   std::vector<Part> parts;
   std::vector<Record> records;
   // Set in Outcome::runs; the first is 1.
   std::optional<std::size_t> run;
-  // Set in the slices of Outcome::job.
+  // Set in the record sets of Outcome::job.
   std::optional<Member> member;
 };
 
@@ -153,7 +158,7 @@ struct Header {
   // Set under a launcher, and not in a merged result.
   std::optional<Rank> rank;
 
-  Split split = Split::none;
+  Dimension split = Dimension::none;
   std::optional<Duration> interval;
   // The first is elapsed.
   std::vector<Definition> definitions;
@@ -192,7 +197,7 @@ struct Outcome {
 
   // With -r: each run, whose records use the header's definitions. The totals are their means.
   // There are then no intervals.
-  std::vector<Slice> runs;
+  std::vector<RecordSet> runs;
   std::size_t warmup_runs = 0;
 
   // The ranks and hosts that the totals are merged from, or null.
@@ -203,6 +208,13 @@ struct Outcome {
   std::vector<Check> checks;
 };
 
+// The words that files have for each enumerator.
+inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
+inline constexpr std::array scope_names{"target", "command", "device", "socket", "machine"};
+inline constexpr std::array kind_names{"total", "level", "metric"};
+inline constexpr std::array aggregate_names{"sum", "max", "mean", "last"};
+inline constexpr std::array target_names{"command", "process", "cpus", "cgroup"};
+
 // Takes a measurement as it unfolds: begin, each interval if there are any, end.
 class Sink {
  public:
@@ -211,8 +223,8 @@ class Sink {
   // The header lives until the end. What a program reveals only by running, its regions' calls and
   // its counters, may add to `definitions` and `shown` between the last interval and the end.
   virtual void begin(const Header& header) = 0;
-  virtual void interval(const Slice& slice) = 0;
-  virtual void end(const Slice& totals, const Outcome& outcome) = 0;
+  virtual void interval(const RecordSet& record_set) = 0;
+  virtual void end(const RecordSet& totals, const Outcome& outcome) = 0;
 };
 
 }  // namespace pm

@@ -10,18 +10,20 @@
 
 namespace pm {
 
-class Board;
+class Arena;
 class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
 
 // Workers, codelets and devices come with their events, so --per does not offer those. Ranks and
 // hosts come of merging saved results.
-enum class Split { none, thread, cpu, core, socket, node, worker, codelet, device, rank, host };
-inline constexpr std::array split_names{"",       "thread",  "cpu",    "core", "socket", "node",
-                                        "worker", "codelet", "device", "rank", "host"};
+enum class Dimension { none, thread, cpu, core, socket, node, worker, codelet, device, rank, host };
+inline constexpr std::array dimension_names{"",       "thread",  "cpu",    "core", "socket", "node",
+                                            "worker", "codelet", "device", "rank", "host"};
 
-inline const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
+inline const char* name_of(Dimension split) {
+  return dimension_names.at(static_cast<std::size_t>(split));
+}
 
 // The default is a command in this very process, which is how availability is probed.
 struct Target {
@@ -35,8 +37,8 @@ struct Target {
   // The launched command, whether or not it is what is measured.
   Child* child = nullptr;
   // Where the command's programs, or this very process, keep their counters.
-  const Board* board = nullptr;
-  Split split = Split::none;
+  const Arena* arena = nullptr;
+  Dimension split = Dimension::none;
   // Whether counting starts some time after the exec.
   bool delayed = false;
   bool has_intervals = false;
@@ -47,7 +49,7 @@ struct Target {
     return kind == TargetKind::command || kind == TargetKind::process;
   }
   [[nodiscard]] bool split_by_place() const {
-    return split != Split::none && split != Split::thread;
+    return split != Dimension::none && split != Dimension::thread;
   }
 };
 

@@ -5,9 +5,15 @@
 #include <memory>
 #include <string>
 
-#include "sources/event.h"
+#include "base/problem.h"
 
 namespace pm {
+
+// How values combine over time. Only totals are summed.
+enum class Aggregate { sum, max, mean, last };
+
+// What a value covers: the measured target, or something else.
+enum class Scope { target, command, device, socket, machine };
 
 enum class Status { counted, estimated, unavailable };
 

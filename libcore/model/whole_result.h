@@ -9,7 +9,7 @@ namespace pm {
 
 struct WholeResult {
   Header header;
-  Slice totals;
+  RecordSet totals;
   Outcome outcome;
 
   // The record for all of the target, or null.

@@ -18,50 +18,50 @@ sockaddr_un abstract_address(std::uint64_t address) {
 }
 
 struct Envelope {
-  explicit Envelope(ParcelLabel& label)
+  explicit Envelope(MessageLabel& label)
       : part{label.data(), sizeof label},
         message{.msg_iov = &part,
                 .msg_iovlen = 1,
                 .msg_control = control.data(),
                 .msg_controllen = control.size()} {}
 
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(parcel_descriptor_limit * sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(message_descriptor_limit * sizeof(int))> control{};
   iovec part;
   msghdr message;
 };
 
 }  // namespace
 
-PostBox::PostBox(std::uint64_t address)
+DescriptorReceiver::DescriptorReceiver(std::uint64_t address)
     : socket_{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)} {
   const sockaddr_un name = abstract_address(address);
   if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0)
     socket_.reset();
 }
 
-std::optional<Parcel> PostBox::receive() {
-  Parcel parcel;
-  Envelope envelope{parcel.label};
+std::optional<DescriptorMessage> DescriptorReceiver::receive() {
+  DescriptorMessage message;
+  Envelope envelope{message.label};
   if (TEMP_FAILURE_RETRY(::recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
     return std::nullopt;
   const cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
-  if (head == nullptr || head->cmsg_type != SCM_RIGHTS) return parcel;
+  if (head == nullptr || head->cmsg_type != SCM_RIGHTS) return message;
   for (std::size_t at = 0; CMSG_LEN(at) < head->cmsg_len; at += sizeof(int)) {
     int fd = -1;
     std::memcpy(&fd, CMSG_DATA(head) + at, sizeof fd);
-    parcel.descriptors.emplace_back(fd);
+    message.descriptors.emplace_back(fd);
   }
-  return parcel;
+  return message;
 }
 
-bool post_parcel(std::uint64_t address, const ParcelLabel& label,
-                 std::span<const int> descriptors) {
-  if (descriptors.size() > parcel_descriptor_limit) return false;
+bool send_descriptors(std::uint64_t address, const MessageLabel& label,
+                      std::span<const int> descriptors) {
+  if (descriptors.size() > message_descriptor_limit) return false;
   const UniqueFd socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   const timeval patience{.tv_sec = 2};
   ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 
-  ParcelLabel copy = label;
+  MessageLabel copy = label;
   Envelope envelope{copy};
   sockaddr_un name = abstract_address(address);
   envelope.message.msg_name = &name;

@@ -11,32 +11,33 @@
 
 namespace pm {
 
-inline constexpr std::size_t parcel_descriptor_limit = 128;
+inline constexpr std::size_t message_descriptor_limit = 128;
 
-using ParcelLabel = std::array<std::uint64_t, 4>;
+using MessageLabel = std::array<std::uint64_t, 4>;
 
-struct Parcel {
-  ParcelLabel label{};
+struct DescriptorMessage {
+  MessageLabel label{};
   std::vector<UniqueFd> descriptors;
 };
 
 // Any local process can send to it, so a label should carry a secret.
-class PostBox {
+class DescriptorReceiver {
  public:
   // Empty on failure.
-  explicit PostBox(std::uint64_t address);
+  explicit DescriptorReceiver(std::uint64_t address);
 
-  // Readable while a parcel waits.
+  // Readable while a message waits.
   [[nodiscard]] int fd() const { return socket_.get(); }
   explicit operator bool() const { return static_cast<bool>(socket_); }
   // Does not wait.
-  std::optional<Parcel> receive();
+  std::optional<DescriptorMessage> receive();
 
  private:
   UniqueFd socket_;
 };
 
 // Waits for at most two seconds while the box is full.
-bool post_parcel(std::uint64_t address, const ParcelLabel& label, std::span<const int> descriptors);
+bool send_descriptors(std::uint64_t address, const MessageLabel& label,
+                      std::span<const int> descriptors);
 
 }  // namespace pm

@@ -35,15 +35,15 @@ const rlimit& RaisedFileLimit::original() const {
   throw Error{fmt::format("cannot read the limit on open files: {}", error_text(error_))};
 }
 
-DescriptorAttic::DescriptorAttic() : outermost_{programs_file_limit == 0} {
+HighDescriptorScope::HighDescriptorScope() : outermost_{programs_file_limit == 0} {
   if (outermost_ && limit_.known()) programs_file_limit = limit_.original().rlim_cur;
 }
 
-DescriptorAttic::~DescriptorAttic() {
+HighDescriptorScope::~HighDescriptorScope() {
   if (outermost_) programs_file_limit = 0;
 }
 
-UniqueFd DescriptorAttic::stow(UniqueFd fd) {
+UniqueFd HighDescriptorScope::move_up(UniqueFd fd) {
   const rlim_t soft = programs_file_limit;
   if (!fd || soft == 0 || static_cast<rlim_t>(fd.get()) >= soft) return fd;
   const auto copy_from = [&fd](rlim_t lowest) {

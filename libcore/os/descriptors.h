@@ -31,16 +31,16 @@ class RaisedFileLimit {
 // While it lives, the calling thread's counters get high descriptors, past the soft limit if need
 // be. A program then has all that it counts on, and one that closes every descriptor does not get
 // our numbers again for files of its own.
-class DescriptorAttic {
+class HighDescriptorScope {
  public:
-  DescriptorAttic();
-  DescriptorAttic(const DescriptorAttic&) = delete;
-  DescriptorAttic& operator=(const DescriptorAttic&) = delete;
-  ~DescriptorAttic();
+  HighDescriptorScope();
+  HighDescriptorScope(const HighDescriptorScope&) = delete;
+  HighDescriptorScope& operator=(const HighDescriptorScope&) = delete;
+  ~HighDescriptorScope();
 
   // Gives the descriptor, or a copy if an attic lives. Empty, with errno set, if it was or if there
   // is no room.
-  static UniqueFd stow(UniqueFd fd);
+  static UniqueFd move_up(UniqueFd fd);
 
  private:
   LibraryLock lock_;

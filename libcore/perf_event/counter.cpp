@@ -22,7 +22,7 @@ UniqueFd open_tried_counter(perf_event_attr attr, const Site& site, int leader) 
   attr.size = sizeof attr;
   attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
-  return DescriptorAttic::stow(UniqueFd{static_cast<int>(TEMP_FAILURE_RETRY(
+  return HighDescriptorScope::move_up(UniqueFd{static_cast<int>(TEMP_FAILURE_RETRY(
       ::syscall(SYS_perf_event_open, &attr, site.task, site.cpu, leader, flags)))});
 }
 

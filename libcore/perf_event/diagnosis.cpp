@@ -98,7 +98,8 @@ Problem too_paranoid(std::int64_t paranoid, int needed) {
   return {fmt::format("kernel.perf_event_paranoid is {}, which denies ordinary users {}", paranoid,
                       denied),
           fmt::format("sudo sysctl kernel.perf_event_paranoid={}, or grant CAP_PERFMON",
-                      std::min(needed, 1))};
+                      std::min(needed, 1)),
+          needed > 0 ? ProblemCode::needs_kernel_access : ProblemCode::other};
 }
 
 Problem diagnose(const OpenFailure& failure, const Permissions& permissions) {

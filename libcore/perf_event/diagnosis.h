@@ -1,6 +1,7 @@
 // Finds the actual cause behind a failed perf_event_open, and its remedy.
 #pragma once
 
+#include "base/problem.h"
 #include "model/target.h"
 #include "perf_event/encoding.h"
 #include "perf_event/permissions.h"

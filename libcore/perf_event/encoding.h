@@ -3,10 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include <vector>
-
 #include "perf_event/pmu.h"
-#include "sources/event.h"
 
 namespace pm {
 
@@ -31,29 +28,6 @@ inline constexpr std::uint64_t slots_config = 0x0400;
 inline bool has_topdown_metric_config(const Encoding& encoding) {
   return (encoding.attr.config & ~0x0700ULL) == 0x8000 && encoding.attr.type != PERF_TYPE_HW_CACHE;
 }
-
-// What leaving the kernel out does to an event's count.
-enum class WithoutKernel {
-  user_share,
-  // The kernel ignores the request, or the event never happens in the kernel.
-  unchanged,
-  // The counter opens, and stays at zero.
-  nothing,
-};
-
-// The detail of a perf Event.
-struct PerfEvent {
-  // One per PMU: for each kind of core, or each instance of an uncore unit. Their counts add up.
-  std::vector<Encoding> encodings;
-  WithoutKernel without_kernel = WithoutKernel::user_share;
-  // The name asks for the kernel by a modifier, so it must not be narrowed to user space.
-  bool needs_kernel = false;
-};
-
-inline const PerfEvent& perf_detail(const Event& event) {
-  return std::any_cast<const PerfEvent&>(event.detail);
-}
-inline PerfEvent& perf_detail(Event& event) { return std::any_cast<PerfEvent&>(event.detail); }
 
 inline Encoding make_encoding(std::uint32_t type, std::uint64_t config, const Pmu* pmu = nullptr) {
   Encoding encoding{pmu};

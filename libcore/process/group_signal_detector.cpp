@@ -17,10 +17,10 @@ namespace pm {
 namespace {
 
 // timeout(1) and service managers signal one process first and the others a moment later.
-constexpr long witness_patience_ns = 20'000'000;
-constexpr int witness_answer_ms = 1000;
+constexpr long detector_wait_ns = 20'000'000;
+constexpr int detector_answer_ms = 1000;
 
-[[noreturn]] void serve_as_witness(int line) {
+[[noreturn]] void answer_about_signals(int line) {
   // Under our own name, "pkill pm-stat" would look like a signal to the group.
   ::prctl(PR_SET_NAME, "pm-signals");
   std::memset(program_invocation_name, 0, std::strlen(program_invocation_name));
@@ -28,7 +28,7 @@ constexpr int witness_answer_ms = 1000;
   if (::dup2(line, 0) != 0) ::_exit(0);
   ::syscall(SYS_close_range, 1U, ~0U, 0U);
   for (char signal = 0; TEMP_FAILURE_RETRY(::read(0, &signal, 1)) == 1;) {
-    const bool seen = take_signal(signal, witness_patience_ns);
+    const bool seen = take_signal(signal, detector_wait_ns);
     ::send(0, &seen, 1, MSG_NOSIGNAL);
   }
   ::_exit(0);
@@ -36,7 +36,7 @@ constexpr int witness_answer_ms = 1000;
 
 }  // namespace
 
-SignalWitness::SignalWitness() {
+GroupSignalDetector::GroupSignalDetector() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   line_ = UniqueFd{ends[0]};
@@ -44,21 +44,21 @@ SignalWitness::SignalWitness() {
   pid_ = fork_unnoticed();
   if (pid_ != 0) return;
   line_.reset();
-  serve_as_witness(far_end.get());
+  answer_about_signals(far_end.get());
 }
 
-SignalWitness::~SignalWitness() {
+GroupSignalDetector::~GroupSignalDetector() {
   if (pid_ < 0) return;
   line_.reset();
   ::kill(pid_, SIGKILL);
   wait_for(pid_);
 }
 
-std::optional<bool> SignalWitness::saw(int signal) {
+std::optional<bool> GroupSignalDetector::saw(int signal) {
   char byte = static_cast<char>(signal);
   pollfd answer{.fd = line_.get(), .events = POLLIN};
   if (::send(line_.get(), &byte, 1, MSG_NOSIGNAL) == 1 &&
-      ::poll(&answer, 1, witness_answer_ms) == 1 && ::read(line_.get(), &byte, 1) == 1) {
+      ::poll(&answer, 1, detector_answer_ms) == 1 && ::read(line_.get(), &byte, 1) == 1) {
     return byte != 0;
   }
   line_.reset();  // A late answer would be taken for the next one.

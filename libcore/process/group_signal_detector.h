@@ -11,17 +11,17 @@ namespace pm {
 
 // The two look the same to their receiver, but the command already has the first, and must not get
 // it twice. An idle second process in the group receives only that kind.
-class SignalWitness {
+class GroupSignalDetector {
  public:
   // Call with the signals blocked.
-  SignalWitness();
-  SignalWitness(const SignalWitness&) = delete;
-  SignalWitness& operator=(const SignalWitness&) = delete;
-  ~SignalWitness();
+  GroupSignalDetector();
+  GroupSignalDetector(const GroupSignalDetector&) = delete;
+  GroupSignalDetector& operator=(const GroupSignalDetector&) = delete;
+  ~GroupSignalDetector();
 
   // Negative if no process could be started.
   [[nodiscard]] pid_t pid() const { return pid_; }
-  // Nothing if the witness cannot say.
+  // Nothing if the detector cannot say.
   std::optional<bool> saw(int signal);
 
  private:

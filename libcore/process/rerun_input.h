@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "sources/source.h"
+#include "base/problem.h"
 
 namespace pm {
 
@@ -19,13 +19,13 @@ class RerunInput {
 
   // Adds a note, once, if it cannot be read again.
   static void note_if_consumed(Notes& notes) {
-    const char* note =
-        "Standard input is a pipe, so the later runs did not get what the first one read from it.";
+    const Note note{
+        "Standard input is a pipe, so the later runs did not get what the first one read from it."};
     struct stat input {};
     if (::fstat(STDIN_FILENO, &input) == 0 &&
         (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)) &&
         std::ranges::count(notes, note) == 0)
-      notes.emplace_back(note);
+      notes.push_back(note);
   }
 
  private:

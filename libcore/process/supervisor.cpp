@@ -14,16 +14,16 @@ Supervisor::Supervisor(SignalQueue& signals, Child* child, const ProcessWatch* p
     : signals_{signals}, child_{child}, process_{child == nullptr ? process : nullptr} {
   // Few commands handle signals in their first milliseconds, and those that end by then save a
   // fork.
-  if (child != nullptr) witness_due_ = Clock::now() + 3ms;
+  if (child != nullptr) detector_due_ = Clock::now() + 3ms;
 }
 
 void Supervisor::wait_until(Instant deadline) {
   do {
-    if (Clock::now() >= witness_due_) {
-      witness_due_ = Instant::max();
-      child_->disown(witness_.emplace().pid());
+    if (Clock::now() >= detector_due_) {
+      detector_due_ = Instant::max();
+      child_->disown(detector_.emplace().pid());
     }
-    Instant wake = std::min(deadline, witness_due_);
+    Instant wake = std::min(deadline, detector_due_);
     if (process_ != nullptr && process_->fd() < 0) wake = std::min(wake, Clock::now() + 20ms);
     const Duration left = std::clamp<Duration>(wake - Clock::now(), 0ns, 1h);
     const timespec timeout{.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
@@ -49,7 +49,7 @@ bool Supervisor::end_early() {
 }
 
 bool Supervisor::reached_command(const ReceivedSignal& signal) {
-  const auto to_group = witness_ ? witness_->saw(signal.number) : std::nullopt;
+  const auto to_group = detector_ ? detector_->saw(signal.number) : std::nullopt;
   // timeout(1) signals us and then the group, which is one request.
   if (to_group == true) take_signal(signal.number);
   return to_group.value_or(signal.from_terminal) && ::getpgid(child_->pid()) == ::getpgrp();

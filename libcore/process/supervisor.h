@@ -39,8 +39,8 @@ class Supervisor {
   SignalQueue& signals_;
   Child* child_;
   const ProcessWatch* process_;
-  std::optional<SignalWitness> witness_;
-  Instant witness_due_ = Instant::max();
+  std::optional<GroupSignalDetector> detector_;
+  Instant detector_due_ = Instant::max();
   int extra_fd_ = -1;
   std::function<void()> extra_handler_;
   bool over_ = false;

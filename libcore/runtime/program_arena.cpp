@@ -16,15 +16,15 @@ namespace {
 
 struct Attachment {
   Watcher watcher = Watcher::nobody;
-  std::optional<Board> board;
+  std::optional<Arena> arena;
 };
 
 Attachment attach_program() {
   if (::getauxval(AT_SECURE) != 0) return {};
   const int programs_errno = std::exchange(errno, 0);
-  auto board = Board::attach(environment_text(board_variable));
+  auto arena = Arena::attach(environment_text(arena_variable));
   const int error = std::exchange(errno, programs_errno);
-  if (board) return {Watcher::pm_stat, std::move(board)};
+  if (arena) return {Watcher::pm_stat, std::move(arena)};
   // pm-stat cannot know that this process is missing from its report.
   if (error == ENOMEM || error == EACCES) {
     std::fprintf(
@@ -48,22 +48,22 @@ Watcher program_watcher() {
   return attachment().watcher;
 }
 
-const Board* program_board() {
+const Arena* program_arena() {
   constexpr std::size_t unwatched_bytes = std::size_t{16} << 20U;
   const LibraryLock lock;
   Attachment& own = attachment();
   if (own.watcher != Watcher::nobody) {
-    if (!own.board) own.board = Board::create_private();
-    return own.board ? &*own.board : nullptr;
+    if (!own.arena) own.arena = Arena::create_private();
+    return own.arena ? &*own.arena : nullptr;
   }
-  // A server's children would fill a board that they shared. The parent's stays mapped, as event
+  // A server's children would fill an arena that they shared. The parent's stays mapped, as event
   // sets may point into it.
-  static std::vector<std::optional<Board>*>& boards =
-      immortal(std::vector<std::optional<Board>*>{});
+  static std::vector<std::optional<Arena>*>& arenas =
+      immortal(std::vector<std::optional<Arena>*>{});
   static pid_t owner = 0;
   if (std::exchange(owner, ::getpid()) != ::getpid())
-    boards.push_back(&immortal(Board::create_private(unwatched_bytes)));
-  return *boards.back() ? &**boards.back() : nullptr;
+    arenas.push_back(&immortal(Arena::create_private(unwatched_bytes)));
+  return *arenas.back() ? &**arenas.back() : nullptr;
 }
 
 }  // namespace pm

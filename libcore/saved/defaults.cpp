@@ -77,13 +77,13 @@ bool is_task_event(const std::string& name) {
 
 Scope default_scope(const Definition& definition, TargetKind target, bool only_sockets) {
   const std::string& name = definition.name;
-  const std::string source = lowercase(definition.source);
   if (begins_as_one_of(name, {"gpu::command."})) return Scope::command;
-  if (source == "gpu" || begins_as_one_of(name, {"gpu::"})) return Scope::device;
-  if (source == "pcp" || begins_as_one_of(name, {"pcp::", "perfevent."})) return Scope::machine;
-  if (source == "sys" || begins_as_one_of(name, {"sys::"})) {
+  if (begins_as_one_of(name, {"perfevent."})) return Scope::machine;
+  for (const SourceTraits* source : {&definition.traits(), &source_traits::of_prefix(name)}) {
     // The kernel keeps its times for each CPU.
-    return target == TargetKind::cpus && name.ends_with("-time") ? Scope::target : Scope::machine;
+    const bool of_cpus =
+        source->counts_in_ticks && target == TargetKind::cpus && name.ends_with("-time");
+    if (source->usual_scope) return of_cpus ? Scope::target : *source->usual_scope;
   }
   const bool uncore =
       begins_as_one_of(name, {"uncore_", "unc_", "amd_df", "amd_l3", "amd_umc", "power/",

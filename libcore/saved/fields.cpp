@@ -4,7 +4,7 @@
 #include <cfloat>
 
 #include "base/text.h"
-#include "report/data/stat_fields.h"
+#include "model/wording.h"
 #include "topology/topology.h"
 
 namespace pm {
@@ -35,8 +35,15 @@ Problem saved_problem(const JsonValue& json) {
   const std::string& reason = json["reason"].as_text();
   const std::string& remedy = json["remedy"].as_text();
   if (reason.empty()) return {"the saved result gives no reason", remedy};
-  if (remedy.empty() || !reason.ends_with("; " + remedy)) return {reason, remedy};
-  return {reason.substr(0, reason.size() - remedy.size() - 2), remedy};
+  const ProblemCode code = wording::code_of(reason);
+  if (remedy.empty() || !reason.ends_with("; " + remedy)) return {reason, remedy, code};
+  return {reason.substr(0, reason.size() - remedy.size() - 2), remedy, code};
+}
+
+Notes saved_notes(const JsonValue& json) {
+  Notes notes;
+  for (const std::string& text : json.as_texts()) notes.emplace_back(text, wording::topic_of(text));
+  return notes;
 }
 
 Value saved_value(const JsonValue& json, const JsonValue& number) {
@@ -59,9 +66,9 @@ struct SavedSplits {
   bool run = false;
   bool time = false;
   bool region = false;
-  Split split = Split::none;
+  Dimension split = Dimension::none;
   // None, rank or host.
-  Split member = Split::none;
+  Dimension member = Dimension::none;
 };
 
 [[noreturn]] void refuse_splits(const std::vector<std::string>& by, std::size_t line) {
@@ -73,17 +80,18 @@ struct SavedSplits {
 
 SavedSplits saved_splits(const JsonValue& json) {
   SavedSplits found;
-  const auto* const places_end = split_names.begin() + static_cast<int>(Split::rank);
+  const auto* const places_end = dimension_names.begin() + static_cast<int>(Dimension::rank);
   const JsonValue& by = json["by"];
   if (!by) {
     const auto has = [&](const char* name) { return static_cast<bool>(json[name]); };
-    const auto split = std::find_if(split_names.begin() + 1, places_end, has);
+    const auto split = std::find_if(dimension_names.begin() + 1, places_end, has);
     return {has("run"), has("time_s"), has("region"),
-            split == places_end ? Split::none : static_cast<Split>(split - split_names.begin())};
+            split == places_end ? Dimension::none
+                                : static_cast<Dimension>(split - dimension_names.begin())};
   }
   for (const JsonValue& item : by.as_list()) {
     const std::string& name = item.as_text();
-    const auto split = std::find(split_names.begin() + 1, places_end, name);
+    const auto split = std::find(dimension_names.begin() + 1, places_end, name);
     if (name == "run") {
       found.run = true;
     } else if (name == "time_s") {
@@ -91,9 +99,10 @@ SavedSplits saved_splits(const JsonValue& json) {
     } else if (name == "region") {
       found.region = true;
     } else if (name == "rank" || name == "host") {
-      if (found.member != Split::rank) found.member = name == "rank" ? Split::rank : Split::host;
-    } else if (split != places_end && found.split == Split::none) {
-      found.split = static_cast<Split>(split - split_names.begin());
+      if (found.member != Dimension::rank)
+        found.member = name == "rank" ? Dimension::rank : Dimension::host;
+    } else if (split != places_end && found.split == Dimension::none) {
+      found.split = static_cast<Dimension>(split - dimension_names.begin());
     } else {
       refuse_splits(by.as_texts(), item.line);
     }
@@ -121,24 +130,24 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
     }
   }
   if (part.is_all()) return part;
-  if (part.split != Split::none) {
-    const bool may_be_null = part.split == Split::thread || part.split == Split::node;
+  if (part.split != Dimension::none) {
+    const bool may_be_null = part.split == Dimension::thread || part.split == Dimension::node;
     part.id = saved_coordinate(json, name_of(part.split), may_be_null).as_whole();
   }
-  if (part.split == Split::node) part.id = part.id.value_or(no_node);
-  if (part.split == Split::thread) part.name = json["thread_name"].as_text();
-  if (part.split == Split::codelet) part.name = json["codelet_name"].as_text();
-  if (part.split == Split::device) {
+  if (part.split == Dimension::node) part.id = part.id.value_or(no_node);
+  if (part.split == Dimension::thread) part.name = json["thread_name"].as_text();
+  if (part.split == Dimension::codelet) part.name = json["codelet_name"].as_text();
+  if (part.split == Dimension::device) {
     part.name = json["device_name"].as_text();
     part.pci_address = json["pci_address"].as_text();
   }
-  if (part.split != Split::socket) part.socket = json["socket"].as_whole();
-  if (part.split == Split::cpu) {
+  if (part.split != Dimension::socket) part.socket = json["socket"].as_whole();
+  if (part.split == Dimension::cpu) {
     part.core = json["core"].as_whole();
     part.node = json["node"].as_whole();
   }
   // Elsewhere it is the target's.
-  if (part.split == Split::thread || splits.region) part.pid = json["pid"].as_whole();
+  if (part.split == Dimension::thread || splits.region) part.pid = json["pid"].as_whole();
   part.left_open = json["left_open"].as_flag();
   return part;
 }
@@ -237,7 +246,7 @@ Header read_header(const JsonValue& document) {
                 .cpus = saved_numbers(target["cpus"]),
                 .cgroup = target["cgroup"].as_text(),
                 .sockets = saved_numbers(target["sockets"]),
-                .split = saved_word(document["split"], split_names, Split::none),
+                .split = saved_word(document["split"], dimension_names, Dimension::none),
                 .interval = saved_duration(document["interval_s"]),
                 .replayed = true};
   if (const auto rank = document["rank"].as_whole()) header.rank = read_rank(document, *rank);
@@ -249,7 +258,7 @@ Header read_header(const JsonValue& document) {
 Outcome read_outcome(const JsonValue& ending) {
   const auto exit_code = ending["exit_code"].as_whole();
   Outcome outcome{.exit_code = exit_code.value_or(0),
-                  .notes = ending["notes"].as_texts(),
+                  .notes = saved_notes(ending["notes"]),
                   .exit_code_known = exit_code.has_value(),
                   .cut_off = ending["cut_off"].as_flag(),
                   .warmup_runs = static_cast<std::size_t>(ending["warmup"].as_whole().value_or(0)),
@@ -265,7 +274,7 @@ Outcome read_outcome(const JsonValue& ending) {
   return outcome;
 }
 
-Attendance read_attendance(const JsonValue& ending) {
+RankCoverage read_rank_coverage(const JsonValue& ending) {
   const JsonValue& merged = ending["merged"];
   return {.ranks = ending["ranks"].as_whole(1),
           .job = saved_label(ending["job"]),
@@ -324,12 +333,13 @@ SavedRecord read_record(const JsonValue& json) {
   if (value && value.type != JsonValue::Type::number) value.must_be("a number or null");
   SavedRecord saved{.part = saved_part(json, splits),
                     .record = {.value = saved_value(json, value)}};
-  const bool of_member = splits.member != Split::none;
+  const bool of_member = splits.member != Dimension::none;
   if (std::ranges::count(std::array{splits.run, splits.time, of_member}, true) > 1)
-    refuse_splits(json["by"] ? json["by"].as_texts() : Notes{"run", "time_s"}, json.line);
+    refuse_splits(json["by"] ? json["by"].as_texts() : std::vector<std::string>{"run", "time_s"},
+                  json.line);
   if (of_member) {
     const JsonValue& own = saved_coordinate(json, name_of(splits.member), false);
-    saved.where.member = {splits.member == Split::rank ? own.as_whole() : std::nullopt,
+    saved.where.member = {splits.member == Dimension::rank ? own.as_whole() : std::nullopt,
                           json["host"].as_text()};
   }
   if (splits.run) saved.where.run = *saved_coordinate(json, "run", false).as_whole(1);

@@ -15,14 +15,14 @@ Header read_header(const JsonValue& document);
 Outcome read_outcome(const JsonValue& ending);
 
 // Of a document that has `merged`.
-Attendance read_attendance(const JsonValue& ending);
+RankCoverage read_rank_coverage(const JsonValue& ending);
 
 // Without the links to other definitions. A record will also do, for what it says of its name.
 Definition read_definition(const JsonValue& json);
 
 struct SavedRecord {
   // Its interval, run, rank or host, and nothing else.
-  Slice where;
+  RecordSet where;
   Part part;
   // Without definition, part and warning.
   Record record;

@@ -25,19 +25,19 @@ void SavedLabels::complete(Header& header, const JsonValue& document) const {
   if (takes_rank) header.rank = read_rank(document, *rank_);
 }
 
-void SavedLabels::add_sockets(const Header& header, SliceStore& store,
+void SavedLabels::add_sockets(const Header& header, RecordStore& store,
                               std::vector<Record>& totals) const {
   if (sockets_.empty()) return;
   std::set<std::size_t> split;
   for (const Record& record : totals) {
-    if (store.part(record.part).split == Split::socket) split.insert(record.definition);
+    if (store.part(record.part).split == Dimension::socket) split.insert(record.definition);
   }
   for (const auto& [index, socket] : sockets_) {
     Record record = totals[index];
     if (header.definitions[record.definition].scope != Scope::socket ||
         split.contains(record.definition))
       continue;
-    record.part = store.intern(Part{Split::socket, socket});
+    record.part = store.intern(Part{Dimension::socket, socket});
     totals.push_back(std::move(record));
   }
 }

@@ -17,7 +17,7 @@ class SavedLabels {
   void complete(Header& header, const JsonValue& document) const;
   // A socket-wide total that is labelled with a socket is that socket's value too. Parts are the
   // store's numbers.
-  void add_sockets(const Header& header, SliceStore& store, std::vector<Record>& totals) const;
+  void add_sockets(const Header& header, RecordStore& store, std::vector<Record>& totals) const;
 
  private:
   bool has_records_ = false;

@@ -86,7 +86,7 @@ std::optional<std::size_t> SavedNames::operand_of(const Header& header, std::siz
 void SavedNames::infer(Header& header) {
   using Kind = Definition::Kind;
   std::set<std::size_t> with_sockets;
-  bool split_by_socket = header.split == Split::socket;
+  bool split_by_socket = header.split == Dimension::socket;
   for (std::size_t number = 0; number < used_.size(); ++number) {
     if (!used_[number].has_sockets) continue;
     with_sockets.insert(positions_[number]);

@@ -99,24 +99,26 @@ class SavedResult::Reader {
                                   saved_record_limit, unpacked_limit),
                       "measure fewer events or parts, or use longer intervals"};
     }
-    if (split_ == Split::none && !where.member && part.region.empty() && part.split < Split::worker)
+    if (split_ == Dimension::none && !where.member && part.region.empty() &&
+        part.split < Dimension::worker)
       split_ = part.split;
 
     if (where.member) where.run = job_->enter(*where.member);
-    SliceStore& store = where.member     ? job_->store
-                        : where.interval ? *result_.intervals_
-                                         : *result_.others_;
+    RecordStore& store = where.member     ? job_->store
+                         : where.interval ? *result_.intervals_
+                                          : *result_.others_;
     record.part = store.intern(part);
     if (const JsonValue& warning = json["warning"])
       record.warning = store.intern(warning.as_text());
-    const std::pair slice{where.run.value_or(0), where.interval ? where.interval->end : Duration{}};
-    if (!is_total && slice != std::exchange(current_, slice)) copies_.clear();
+    const std::pair record_set{where.run.value_or(0),
+                               where.interval ? where.interval->end : Duration{}};
+    if (!is_total && record_set != std::exchange(current_, record_set)) copies_.clear();
     record.definition = names_.number_of(json, 0, where.interval.has_value());
     const std::size_t copy =
         (is_total ? total_copies_ : copies_)[{record.definition, record.part}]++;
     if (copy > 0) record.definition = names_.number_of(json, copy, where.interval.has_value());
     if (!where.member) parts_ = std::max(parts_, record.part + 1);
-    if (part.split == Split::socket) names_.note_socket(record.definition);
+    if (part.split == Dimension::socket) names_.note_socket(record.definition);
     if (!is_total) return store.add(where, record);
     auto& totals = result_.whole_.totals.records;
     if (part.is_all()) labels_.add_total(json, totals.size());
@@ -137,16 +139,16 @@ class SavedResult::Reader {
     const JsonValue& late = is_document_ ? first_ : ending_;
     names_.define(header, late["definitions"], late["shown"], true);
     result_.positions_ = names_.positions();
-    if (header.split == Split::none) header.split = result_.first_header_.split = split_;
+    if (header.split == Dimension::none) header.split = result_.first_header_.split = split_;
   }
 
   void finish_job(const JsonValue& ending) {
     if (!job_ && !ending["merged"]) return;
     if (!job_) job_ = std::make_shared<Job>();
-    Attendance& attendance = job_->attendance = read_attendance(ending);
+    RankCoverage& rank_coverage = job_->rank_coverage = read_rank_coverage(ending);
     if (!ending["merged"]) {
-      attendance.merged_ranks = job_->entries(Split::rank).size();
-      attendance.hosts = job_->entries(Split::host).size();
+      rank_coverage.merged_ranks = job_->entries(Dimension::rank).size();
+      rank_coverage.hosts = job_->entries(Dimension::host).size();
     }
     job_->definitions = result_.positions_;
     result_.whole_.outcome.job = job_;
@@ -173,8 +175,8 @@ class SavedResult::Reader {
       record.definition = result_.positions_[record.definition];
     labels_.add_sockets(whole.header, *result_.others_, whole.totals.records);
     result_.others_->resolve_parts(whole.totals);
-    result_.others_->for_each(result_.positions_,
-                              [&](Slice&& run) { whole.outcome.runs.push_back(std::move(run)); });
+    result_.others_->for_each(
+        result_.positions_, [&](RecordSet&& run) { whole.outcome.runs.push_back(std::move(run)); });
   }
 
   SavedResult& result_;
@@ -192,7 +194,7 @@ class SavedResult::Reader {
   std::size_t records_ = 0;
   std::size_t unpacked_ = 0;
   std::size_t parts_ = 0;
-  Split split_ = Split::none;
+  Dimension split_ = Dimension::none;
   Interval latest_;
 
   // How often each name has come for each part: in the totals, and in the current interval or run.
@@ -234,7 +236,7 @@ SavedResult SavedResult::read(const std::string& path, Keep keep) {
   return read(next_block, name, keep);
 }
 
-void SavedResult::add_note(std::string note) {
+void SavedResult::add_note(Note note) {
   Notes& notes = whole_.outcome.notes;
   if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
 }
@@ -242,7 +244,7 @@ void SavedResult::add_note(std::string note) {
 void SavedResult::replay(Sink& sink) const {
   Header header = first_header_.interval ? first_header_ : whole_.header;
   sink.begin(header);
-  intervals_->for_each(positions_, [&](Slice&& slice) { sink.interval(slice); });
+  intervals_->for_each(positions_, [&](RecordSet&& record_set) { sink.interval(record_set); });
   header = whole_.header;
   sink.end(whole_.totals, whole_.outcome);
 }

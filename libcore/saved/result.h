@@ -21,7 +21,7 @@ class SavedResult {
   // Its records' warnings live as long as this object.
   [[nodiscard]] const WholeResult& whole() const { return whole_; }
   // Unless it has that note already.
-  void add_note(std::string note);
+  void add_note(Note note);
   // Gives the sink what the measurement gave it.
   void replay(Sink& sink) const;
 
@@ -33,8 +33,8 @@ class SavedResult {
   // As it was during the intervals.
   Header first_header_;
   WholeResult whole_;
-  std::unique_ptr<SliceStore> intervals_ = std::make_unique<SliceStore>();
-  std::unique_ptr<SliceStore> others_ = std::make_unique<SliceStore>();
+  std::unique_ptr<RecordStore> intervals_ = std::make_unique<RecordStore>();
+  std::unique_ptr<RecordStore> others_ = std::make_unique<RecordStore>();
   std::vector<std::size_t> positions_;
 };
 

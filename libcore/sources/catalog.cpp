@@ -27,7 +27,7 @@ Catalog::Catalog(Machine& machine) : machine_{machine} {
 Events Catalog::resolve(const std::string& name) {
   for (const auto& source : sources_) {
     Events events = source->resolve(name);
-    for (Event& event : events) event.source = source->name();
+    for (Event& event : events) event.source = &source->traits();
     if (!events.empty()) return events;
   }
   return {};
@@ -38,13 +38,13 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
   Meters slow;
   for (const auto& source : sources_) {
     std::vector<std::size_t> own;
-    const std::string name = source->name();
+
     std::ranges::copy_if(selected, std::back_inserter(own), [&](std::size_t index) {
-      return events[index].source == name && !events[index].problem;
+      return events[index].source == &source->traits() && !events[index].problem;
     });
     if (own.empty()) continue;
     auto meter = source->open(events, own, target);
-    if (meter) (is_slow_source(name) ? slow : meters).push_back(std::move(meter));
+    if (meter) (source->traits().is_slow ? slow : meters).push_back(std::move(meter));
   }
   std::ranges::move(slow, std::back_inserter(meters));
 }
@@ -93,9 +93,9 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
 std::vector<std::string> Catalog::names(bool everything) {
   std::vector<std::string> all;
   for (const auto& source : sources_) {
-    for (Offer& offer : source->offers(everything).events) {
-      all.push_back(std::move(offer.name));
-      all.insert(all.end(), offer.aliases.begin(), offer.aliases.end());
+    for (EventInfo& info : source->list(everything).events) {
+      all.push_back(std::move(info.name));
+      all.insert(all.end(), info.aliases.begin(), info.aliases.end());
     }
   }
   return all;

@@ -12,9 +12,6 @@ namespace pm {
 
 using Meters = std::vector<std::unique_ptr<Meter>>;
 
-// A GPU's driver or a pmcd can be slow to answer, which must not delay the other sources.
-inline bool is_slow_source(const std::string& name) { return name == "gpu" || name == "pcp"; }
-
 class Catalog {
  public:
   explicit Catalog(Machine& machine);

@@ -6,22 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "model/source_traits.h"
+
 namespace pm {
-
-// Why a value is unavailable.
-struct Problem {
-  std::string cause;
-  // Empty if nothing helps.
-  std::string remedy;
-
-  [[nodiscard]] std::string text() const { return remedy.empty() ? cause : cause + "; " + remedy; }
-};
-
-// How values combine over time. Only totals are summed.
-enum class Aggregate { sum, max, mean, last };
-
-// What a value covers: the measured target, or something else.
-enum class Scope { target, command, device, socket, machine };
 
 // Events that are to be counted over the same time.
 struct Grouping {
@@ -35,7 +22,7 @@ struct Event {
   std::string name;
   // One spelling for all of a well-known event's: "cycles:u" for "CPU-CYCLES:u". Else empty.
   std::string canonical;
-  std::string source;
+  const SourceTraits* source = &source_traits::unknown;
   // A base unit, or empty for a count.
   std::string unit;
   // Units per raw count.

@@ -19,20 +19,21 @@ struct Thread {
   std::string name;
 };
 
-// Where a sample was taken, as far as its source knows.
+// Where an observation was taken, as far as its source knows.
 struct Place {
   std::optional<int> cpu;
   std::optional<int> socket;
   std::optional<Thread> thread;
-  // A worker, codelet or device. Its sample is no part of the total, which has a sample of its own.
-  Split app_split = Split::none;
+  // A worker, codelet or device. Its observation is no part of the total, which has an observation
+  // of its own.
+  Dimension app_split = Dimension::none;
   int app_index = 0;
   const std::string* app_name = nullptr;
   const std::string* pci_address = nullptr;
 };
 
 // A total's increase, or a level's present value, in raw counts.
-struct Sample {
+struct Observation {
   // An index into the events that were opened.
   std::size_t event = 0;
   Place place;
@@ -42,13 +43,12 @@ struct Sample {
   // An increase that need not be whole or positive, in addition to the reading's.
   long double amount = 0;
   // Lives as long as the meter. With enabled but no running time, it explains a gap, which the
-  // rest may be scaled over; otherwise every sum that the sample belongs to is unavailable.
+  // rest may be scaled over; otherwise every sum that the observation belongs to is unavailable.
   const Problem* problem = nullptr;
-  // The problem concerns only this place: another sample holds its share of the total.
+  // The problem concerns only this place: another observation holds its share of the total.
   bool counted_elsewhere = false;
 };
-using Samples = std::vector<Sample>;
-using Notes = std::vector<std::string>;
+using Observations = std::vector<Observation>;
 
 // Opened events. Calls come in this order: start, any reads, stop, a last read, finish.
 class Meter {
@@ -61,13 +61,13 @@ class Meter {
   virtual void poll() {}
   virtual void stop() {}
   // Adds what happened since the previous read.
-  virtual void read(Samples& samples) = 0;
+  virtual void read(Observations& observations) = 0;
   // Adds what is known only of the whole measurement. It replaces all that was read of its events.
-  virtual void finish(Samples& /*whole*/, Notes& /*notes*/) {}
+  virtual void finish(Observations& /*whole*/, Notes& /*notes*/) {}
 };
 
 // An event that a source knows by name, which does not say that it counts here.
-struct Offer {
+struct EventInfo {
   std::string name;
   std::string description;
   std::string unit;
@@ -76,8 +76,8 @@ struct Offer {
   std::string probe_instead;
 };
 
-struct Offers {
-  std::vector<Offer> events;
+struct EventListing {
+  std::vector<EventInfo> events;
   // What could not be listed, and why.
   Notes notes;
 };
@@ -86,11 +86,11 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual const SourceTraits& traits() const = 0;
   [[nodiscard]] virtual std::string description() const = 0;
 
   // Unless `everything`, it may leave out what plainly cannot count here.
-  virtual Offers offers(bool everything) = 0;
+  virtual EventListing list(bool everything) = 0;
 
   // Several events for a wildcard, and none if the name is not this source's. Throws UsageError
   // if it is, but malformed.

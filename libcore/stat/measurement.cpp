@@ -24,7 +24,7 @@ const Topology* topology_for(const Target& target, bool socket_wide, Machine& ma
     return &machine.topology();
   } catch (const Error&) {
     // CPUs can be counted without their labels, as where hwloc is missing.
-    if (target.split == Split::cpu && !socket_wide) return nullptr;
+    if (target.split == Dimension::cpu && !socket_wide) return nullptr;
     throw;
   }
 }
@@ -46,7 +46,7 @@ Target find_target(const Request& request, Machine& machine) {
   if (request.cpus) {
     target.cpus = select_cpus(*request.cpus, machine.root(), CpuUse::observe);
     std::ranges::sort(target.cpus);
-  } else if (!target.follows_tasks() || target.split != Split::none) {
+  } else if (!target.follows_tasks() || target.split != Dimension::none) {
     target.cpus = online_cpus(machine.root());
   }
   return target;
@@ -78,8 +78,8 @@ void require_openable(const Selection& selection) {
 }
 
 // A ratio of two counts of zero is no failure to count.
-void require_counted(const Header& header, const Slice& totals) {
-  if (header.split != Split::none && totals.parts.size() == 1) {
+void require_counted(const Header& header, const RecordSet& totals) {
+  if (header.split != Dimension::none && totals.parts.size() == 1) {
     throw Error{fmt::format("--strict: no event could be split by {}", name_of(header.split)),
                 "pm-list doctor says what limits perf_event here"};
   }
@@ -95,32 +95,33 @@ void require_counted(const Header& header, const Slice& totals) {
 void note_narrowing(const Events& asked, const Events& opened, Notes& notes) {
   for (std::size_t i = 0; i < opened.size(); ++i) {
     if (opened[i].problem || !opened[i].user_only || asked[i].user_only) continue;
-    const std::string remedy = "sudo sysctl kernel.perf_event_paranoid=1";
+
     const bool said = std::ranges::any_of(opened, [&](const Event& event) {
-      return event.problem && contains(event.problem->remedy, remedy);
+      return event.problem && event.problem->code == ProblemCode::needs_kernel_access;
     });
-    notes.push_back("Without root, the marked events are counted in user space only." +
-                    (said ? "" : " To include the kernel: " + remedy));
+    notes.push_back(
+        std::string{"Without root, the marked events are counted in user space only."} +
+        (said ? "" : " To include the kernel: sudo sysctl kernel.perf_event_paranoid=1"));
     return;
   }
 }
 
 class Measurement {
  public:
-  Measurement(Stage& stage, Selection selection, Sink& sink)
-      : stage_{stage},
+  Measurement(PassContext& context, Selection selection, Sink& sink)
+      : context_{context},
         selection_{std::move(selection)},
         sink_{sink},
         totals_{selection_.events.size()},
-        program_{selection_, stage.target.split == Split::thread} {}
+        program_{selection_, context.target.split == Dimension::thread} {}
 
   int run() {
     const Events asked = selection_.events;
     const RerunInput input;
     // A later pass's failure must be known before the first one runs.
-    for (std::size_t pass = 1; stage_.request.strict && pass < selection_.passes; ++pass) {
+    for (std::size_t pass = 1; context_.request.strict && pass < selection_.passes; ++pass) {
       Notes unused;
-      const Pass trial{stage_, selection_.events, pass, unused};
+      const Pass trial{context_, selection_.events, pass, unused};
     }
     for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
       if (pass > 0) input.rewind();
@@ -133,32 +134,33 @@ class Measurement {
       RerunInput::note_if_consumed(outcome_.notes);
     }
     std::set<std::string> said;
-    std::erase_if(outcome_.notes,
-                  [&](const std::string& note) { return !said.insert(note).second; });
+    std::erase_if(outcome_.notes, [&](const Note& note) { return !said.insert(note.text).second; });
 
-    if (stage_.request.interval) {
+    if (context_.request.interval) {
       refresh_kinds(selection_, header_);
     } else {
-      header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
+      header_ =
+          make_header(context_.request, context_.target, selection_, context_.catalog.machine());
     }
-    Slice totals = make_slice(selection_, totals_, elapsed_, std::nullopt);
+    RecordSet totals = make_record_set(selection_, totals_, elapsed_, std::nullopt);
     add_program_records(totals);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
     outcome_.interrupted = stopped_;
     end_report(totals);
-    if (stage_.request.strict) require_counted(header_, totals);
+    if (context_.request.strict) require_counted(header_, totals);
     return outcome_.exit_code;
   }
 
  private:
   void begin_report() {
-    header_ = make_header(stage_.request, stage_.target, selection_, stage_.catalog.machine());
+    header_ =
+        make_header(context_.request, context_.target, selection_, context_.catalog.machine());
     sink_.begin(header_);
   }
 
-  void end_report(const Slice& totals) {
+  void end_report(const RecordSet& totals) {
     try {
-      if (!stage_.request.interval) sink_.begin(header_);
+      if (!context_.request.interval) sink_.begin(header_);
       sink_.end(totals, outcome_);
     } catch (const Error& error) {
       // This note must not be lost with the report.
@@ -167,12 +169,14 @@ class Measurement {
     }
   }
 
-  void add_program_records(Slice& totals) {
+  void add_program_records(RecordSet& totals) {
     program_.extend(header_, totals, outcome_.notes);
     if (totals.parts.back().region.empty()) return;
-    if (!region_limitation_.empty()) outcome_.notes.push_back(region_limitation_);
-    if (stage_.target.delayed)
-      outcome_.notes.emplace_back("The delay of -D does not apply to regions.");
+    if (!region_limitation_.empty())
+      outcome_.notes.emplace_back(region_limitation_, Note::Topic::regions);
+    if (context_.target.delayed)
+      outcome_.notes.emplace_back("The delay of -D does not apply to regions.",
+                                  Note::Topic::regions);
   }
 
   void skip_pass(std::size_t number, const Problem& problem) {
@@ -196,20 +200,20 @@ class Measurement {
   void run_pass(std::size_t number) {
     if (stopped_)
       return skip_pass(number, {"a signal ended the measurement before this event's run"});
-    Pass pass{stage_, selection_.events, number, outcome_.notes};
-    if (stage_.request.strict) require_openable(selection_);
+    Pass pass{context_, selection_.events, number, outcome_.notes};
+    if (context_.request.strict) require_openable(selection_);
     if (const auto problem = why_pointless(number)) return skip_pass(number, *problem);
 
     const Pass::Listener listener{
         .started =
             [this] {
-              if (stage_.request.interval) begin_report();
+              if (context_.request.interval) begin_report();
             },
         .interval =
-            [this](const Sheet& sheet, const Interval& interval) {
+            [this](const TallyTable& table, const Interval& interval) {
               const std::vector length{counted(to_seconds(interval.length))};
               refresh_kinds(selection_, header_);
-              sink_.interval(make_slice(selection_, sheet, length, interval));
+              sink_.interval(make_record_set(selection_, table, length, interval));
             }};
     const PassResult result = pass.run(totals_, listener);
     if (const ProgramLink* link = pass.link(); link != nullptr && link->plan() != nullptr) {
@@ -227,11 +231,11 @@ class Measurement {
     if (outcome_.exit_code == 0) outcome_.exit_code = result.exit_code;
   }
 
-  Stage& stage_;
+  PassContext& context_;
   Selection selection_;
   Sink& sink_;
   Header header_;
-  Sheet totals_;
+  TallyTable totals_;
   ProgramReport program_;
   std::string region_limitation_;
   std::vector<Value> elapsed_;
@@ -270,13 +274,14 @@ int measure(const Request& request, Machine& machine, Sink& sink) {
   if (socket_wide && request.cpus)
     target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
 
-  Stage stage{.request = request,
-              .catalog = catalog,
-              .target = target,
-              .pin = std::move(pin),
-              .partition = {target.split, topology_for(target, socket_wide, machine)},
-              .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
-  return Measurement{stage, std::move(selection), sink}.run();
+  PassContext context{
+      .request = request,
+      .catalog = catalog,
+      .target = target,
+      .pin = std::move(pin),
+      .partition = {target.split, topology_for(target, socket_wide, machine)},
+      .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
+  return Measurement{context, std::move(selection), sink}.run();
 }
 
 }  // namespace pm

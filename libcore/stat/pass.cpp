@@ -8,7 +8,7 @@
 namespace pm {
 namespace {
 
-// Enough to read /proc and to start the signal witness while counting.
+// Enough to read /proc and to start the signal detector while counting.
 constexpr int spare_descriptors = 4;
 
 // The first time after `now` on a grid, so that lateness never adds up.
@@ -53,26 +53,26 @@ class Pass::Poller {
   std::vector<Polled> polled_;
 };
 
-Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
-    : stage_{stage}, events_{events}, number_{number}, notes_{notes} {
-  Target target = stage.target;
-  if (!stage.request.command.empty()) {
+Pass::Pass(PassContext& context, Events& events, std::size_t number, Notes& notes)
+    : context_{context}, events_{events}, number_{number}, notes_{notes} {
+  Target target = context.target;
+  if (!context.request.command.empty()) {
     std::vector<std::string> environment = environment_entries();
-    if (!stage.pin.empty()) pin_openmp_threads(environment, stage.pin);
+    if (!context.pin.empty()) pin_openmp_threads(environment, context.pin);
     link_.emplace().announce(environment);
-    target.board = link_->board();
-    if (target.board == nullptr) {
+    target.arena = link_->arena();
+    if (target.arena == nullptr) {
       notes.emplace_back(
           "pm-stat could not make System V shared memory, so any regions and counters of the "
           "command are missing; see ipcs -l for the limits.");
     }
-    target.child = &child_.emplace(Launch{.argv = stage.request.command,
+    target.child = &child_.emplace(Launch{.argv = context.request.command,
                                           .environment = std::move(environment),
-                                          .signal_mask = stage.signals.original_mask(),
-                                          .ignores_sigchld = stage.signals.sigchld_was_ignored(),
-                                          .open_files = stage.file_limit.original()});
+                                          .signal_mask = context.signals.original_mask(),
+                                          .ignores_sigchld = context.signals.sigchld_was_ignored(),
+                                          .open_files = context.file_limit.original()});
     if (target.kind == TargetKind::command) target.pid = child_->pid();
-    if (!stage.pin.empty()) set_affinity(child_->pid(), stage.pin);
+    if (!context.pin.empty()) set_affinity(child_->pid(), context.pin);
   }
   std::vector<std::size_t> selected;
   for (std::size_t i = 0; i < events.size(); ++i) {
@@ -82,13 +82,13 @@ Pass::Pass(Stage& stage, Events& events, std::size_t number, Notes& notes)
   std::vector<std::size_t> quick;
   std::vector<std::size_t> slow;
   for (const std::size_t index : selected)
-    (is_slow_source(events[index].source) ? slow : quick).push_back(index);
+    (events[index].source->is_slow ? slow : quick).push_back(index);
   // perf comes last, as it takes all the descriptors that are left.
-  Meters slow_meters = stage.catalog.open(events, slow, target, notes);
-  meters_ = stage.catalog.open(events, quick, target, notes);
+  Meters slow_meters = context.catalog.open(events, slow, target, notes);
+  meters_ = context.catalog.open(events, quick, target, notes);
   quick_meters_ = meters_.size();
   std::ranges::move(slow_meters, std::back_inserter(meters_));
-  if (link_) link_->plan_regions(events, selected, target, stage.catalog.machine());
+  if (link_) link_->plan_regions(events, selected, target, context.catalog.machine());
 }
 
 void Pass::start_meters() {
@@ -96,46 +96,46 @@ void Pass::start_meters() {
   for (const auto& meter : all.subspan(quick_meters_)) meter->start();
   start_ = last_read_ = Clock::now();
   for (const auto& meter : all.first(quick_meters_)) meter->start();
-  if (lent() != nullptr && stage_.target.delayed) lent()->restart();
+  if (pinned() != nullptr && context_.target.delayed) pinned()->restart();
 }
 
-void Pass::read_meters(Read read, Instant now, Sheet& totals, const Listener& listener) {
-  Samples samples;
+void Pass::read_meters(Read read, Instant now, TallyTable& totals, const Listener& listener) {
+  Observations observations;
   const auto read_all = [&](std::span<const std::unique_ptr<Meter>> meters) {
     for (const auto& meter : meters) {
       if (read == Read::last) meter->stop();
     }
-    for (const auto& meter : meters) meter->read(samples);
+    for (const auto& meter : meters) meter->read(observations);
   };
   read_all(std::span{meters_}.first(quick_meters_));
-  if (lent() != nullptr) lent()->complete_increases(samples, now);
+  if (pinned() != nullptr) pinned()->complete_increases(observations, now);
   read_all(std::span{meters_}.subspan(quick_meters_));
-  Sheet sheet{events_.size()};
-  sheet.add(samples, events_, stage_.partition);
+  TallyTable table{events_.size()};
+  table.add(observations, events_, context_.partition);
   const Interval interval{now - start_, now - last_read_};
   last_read_ = now;
-  totals.append(sheet, events_, interval.length);
-  if (stage_.target.forgets_ended_threads) totals.keep_threads_of(sheet);
-  if (stage_.request.interval) listener.interval(sheet, interval);
+  totals.append(table, events_, interval.length);
+  if (context_.target.forgets_ended_threads) totals.keep_threads_of(table);
+  if (context_.request.interval) listener.interval(table, interval);
 }
 
-void Pass::finish_meters(Sheet& totals) {
-  Samples samples;
-  for (const auto& meter : meters_) meter->finish(samples, notes_);
-  if (lent() != nullptr) lent()->complete_whole(samples);
-  Sheet whole{events_.size()};
-  whole.add(samples, events_, stage_.partition);
+void Pass::finish_meters(TallyTable& totals) {
+  Observations observations;
+  for (const auto& meter : meters_) meter->finish(observations, notes_);
+  if (pinned() != nullptr) pinned()->complete_whole(observations);
+  TallyTable whole{events_.size()};
+  whole.add(observations, events_, context_.partition);
   totals.replace(whole);
-  if (child_ && child_->left_processes() && stage_.target.kind == TargetKind::command) {
+  if (child_ && child_->left_processes() && context_.target.kind == TargetKind::command) {
     notes_.emplace_back(
         "The command left processes running. They are counted until it ended, except for their "
         "context switches where those come from process accounting.");
   }
 }
 
-void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
+void Pass::count_to_end(Supervisor& supervisor, Poller& poller, TallyTable& totals,
                         const Listener& listener) {
-  const Request& request = stage_.request;
+  const Request& request = context_.request;
   Instant end = request.duration ? start_ + *request.duration : Instant::max();
   // Nobody should wait for Ctrl-C to learn that nothing can be counted.
   if (meters_.empty() && !child_ && !request.duration) supervisor.end_early();
@@ -165,7 +165,7 @@ void Pass::count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
 
 void Pass::wait_out(Supervisor& supervisor) {
   if (!child_) return;
-  if (const auto& duration = stage_.request.duration; duration && !supervisor.over()) {
+  if (const auto& duration = context_.request.duration; duration && !supervisor.over()) {
     supervisor.wait_until(start_ + *duration);
     supervisor.end_early();
   }
@@ -181,24 +181,24 @@ Value Pass::give_up_before_start() {
   return unavailable(too_early);
 }
 
-PassResult Pass::run(Sheet& totals, const Listener& listener) {
-  const bool delayed = stage_.target.delayed;
+PassResult Pass::run(TallyTable& totals, const Listener& listener) {
+  const bool delayed = context_.target.delayed;
   if (!delayed) start_meters();
   const Instant origin = child_ ? child_->release() : Clock::now();
   // What runs on the CPUs is counted from before the exec; the command only from it.
-  const bool of_command = stage_.target.kind == TargetKind::command;
+  const bool of_command = context_.target.kind == TargetKind::command;
   if (of_command) start_ = last_read_ = origin;
-  if (delayed) start_ = last_read_ = origin + stage_.request.delay;
+  if (delayed) start_ = last_read_ = origin + context_.request.delay;
 
-  Supervisor supervisor{stage_.signals, child_ ? &*child_ : nullptr,
-                        stage_.process ? &*stage_.process : nullptr};
-  if (lent() != nullptr) supervisor.also_watch(lent()->fd(), [this] { lent()->receive(); });
+  Supervisor supervisor{context_.signals, child_ ? &*child_ : nullptr,
+                        context_.process ? &*context_.process : nullptr};
+  if (pinned() != nullptr) supervisor.also_watch(pinned()->fd(), [this] { pinned()->receive(); });
   Value elapsed;
   try {
     if (of_command && meters_.size() > quick_meters_) exit_clock_.emplace(child_->pid());
     listener.started();
     Poller poller{supervisor, meters_};
-    if (delayed) poller.wait_until(origin + stage_.request.delay);
+    if (delayed) poller.wait_until(origin + context_.request.delay);
     if (supervisor.over()) {
       elapsed = give_up_before_start();
     } else {

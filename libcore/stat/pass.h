@@ -17,7 +17,7 @@
 namespace pm {
 
 // What all passes of a measurement share.
-struct Stage {
+struct PassContext {
   const Request& request;
   Catalog& catalog;
   Target target;
@@ -40,15 +40,15 @@ struct PassResult {
 class Pass {
  public:
   // Opens the events of pass `number`, and holds the command ready.
-  Pass(Stage& stage, Events& events, std::size_t number, Notes& notes);
+  Pass(PassContext& context, Events& events, std::size_t number, Notes& notes);
 
   struct Listener {
     // Once the command has started.
     std::function<void()> started;
-    std::function<void(const Sheet&, const Interval&)> interval;
+    std::function<void(const TallyTable&, const Interval&)> interval;
   };
   // Adds to `totals`. After a failure, a command still runs to its end first if it can.
-  PassResult run(Sheet& totals, const Listener& listener);
+  PassResult run(TallyTable& totals, const Listener& listener);
 
   // Null without a command.
   [[nodiscard]] const ProgramLink* link() const { return link_ ? &*link_ : nullptr; }
@@ -56,18 +56,18 @@ class Pass {
  private:
   class Poller;
 
-  [[nodiscard]] LentCounters* lent() { return link_ ? link_->lent() : nullptr; }
+  [[nodiscard]] PinnedCounters* pinned() { return link_ ? link_->pinned() : nullptr; }
 
   void start_meters();
-  void count_to_end(Supervisor& supervisor, Poller& poller, Sheet& totals,
+  void count_to_end(Supervisor& supervisor, Poller& poller, TallyTable& totals,
                     const Listener& listener);
   void wait_out(Supervisor& supervisor);
   Value give_up_before_start();
   enum class Read { interval, last };
-  void read_meters(Read read, Instant now, Sheet& totals, const Listener& listener);
-  void finish_meters(Sheet& totals);
+  void read_meters(Read read, Instant now, TallyTable& totals, const Listener& listener);
+  void finish_meters(TallyTable& totals);
 
-  Stage& stage_;
+  PassContext& context_;
   Events& events_;
   std::size_t number_;
   Notes& notes_;

@@ -40,18 +40,18 @@ ProgramCounters list_counters(const std::vector<std::string>& command) {
     return found;
   }
   const ProgramLink link;
-  if (link.board() == nullptr)
+  if (link.arena() == nullptr)
     throw Error{"cannot make System V shared memory for the program", "see ipcs -l for the limits"};
   if (const int exit_code = run_with_link(command, link); exit_code != 0)
     found.notes.push_back(fmt::format(
         "The program ended with exit code {}, perhaps before it had registered all.", exit_code));
 
-  CounterReader reader{*link.board()};
+  CounterReader reader{*link.arena()};
   reader.update();
   if (const Problem* problem = reader.problem()) throw Error{problem->cause, problem->remedy};
-  if (link.board()->head().misunderstood != 0)
+  if (link.arena()->head().misunderstood != 0)
     throw Error{"the program has another version of pm's library", "link it again with this one"};
-  for (const BoardCounter* counter : reader.counters())
+  for (const ArenaCounter* counter : reader.counters())
     found.counters.push_back(counter->description);
   if (found.counters.empty()) found.notes.emplace_back("The program registered no counter.");
   return found;

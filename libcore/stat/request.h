@@ -29,7 +29,7 @@ struct Request {
   std::optional<std::string> cgroup;
 
   std::optional<std::string> pin;
-  Split split = Split::none;
+  Dimension split = Dimension::none;
   std::optional<Duration> interval;
   Duration delay{};
   std::optional<Duration> duration;

@@ -7,6 +7,7 @@
 #include "counting/records.h"
 #include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
+#include "model/wording.h"
 #include "topology/topology.h"
 
 namespace pm {
@@ -19,8 +20,9 @@ void leave_sockets_to_first_rank(const Request& request, Events& events) {
     return;
   for (Event& event : events) {
     if (event.scope != Scope::socket || event.problem) continue;
-    event.problem = {"it covers whole sockets, so only the first rank of each host counts it",
-                     "merge the ranks with pm-stat --from; with --strict, every rank counts it"};
+    event.problem = {wording::left_to_first_rank,
+                     "merge the ranks with pm-stat --from; with --strict, every rank counts it",
+                     ProblemCode::left_to_first_rank};
   }
 }
 

@@ -1,6 +1,7 @@
 // From a request to what is counted for it, and to the header of its result.
 #pragma once
 
+#include "metrics/selection.h"
 #include "model/result.h"
 #include "sources/catalog.h"
 #include "stat/request.h"

@@ -30,8 +30,8 @@ class RunCollector final : public Sink {
   explicit RunCollector(std::optional<WholeResult>& result) : result_{result} {}
 
   void begin(const Header& header) override { header_ = &header; }
-  void interval(const Slice& /*slice*/) override {}
-  void end(const Slice& totals, const Outcome& outcome) override {
+  void interval(const RecordSet& /*record_set*/) override {}
+  void end(const RecordSet& totals, const Outcome& outcome) override {
     result_ = {*header_, totals, outcome};
   }
 

@@ -8,26 +8,26 @@ namespace pm {
 namespace {
 
 void plan_and_report(FixtureMachine& fixture, int cpus) {
-  Target target{.kind = TargetKind::cpus, .split = Split::cpu};
+  Target target{.kind = TargetKind::cpus, .split = Dimension::cpu};
   for (int cpu = 0; cpu < cpus; ++cpu) target.cpus.push_back(cpu);
   std::string list = "cycles,instructions,branches,branch-misses";
   for (int code = 1; code <= 16; ++code) list += fmt::format(",r{:x}c7", code);
   const Selection selection = fixture.select(list, "", target);
 
-  Samples samples;
+  Observations observations;
   for (const PlannedGroup& group : fixture.plan(selection, target).groups) {
     for (const int cpu : group.cpus) {
       for (const PlannedCounter& counter : group.counters) {
-        samples.push_back(
+        observations.push_back(
             {counter.event.value(), {cpu}, {1'000'000U + static_cast<unsigned>(cpu), 3000, 1000}});
       }
     }
   }
-  Sheet sheet{selection.events.size()};
-  sheet.add(samples, selection.events, Partition{Split::cpu, nullptr});
+  TallyTable table{selection.events.size()};
+  table.add(observations, selection.events, Partition{Dimension::cpu, nullptr});
   Header header{.target = target.kind, .cpus = target.cpus, .split = target.split};
   define(selection, header);
-  const Slice totals = make_slice(selection, sheet, std::vector{counted(1)}, std::nullopt);
+  const RecordSet totals = make_record_set(selection, table, std::vector{counted(1)}, std::nullopt);
   for (const Format format : {Format::table, Format::csv, Format::json}) {
     Output output{"/dev/null", STDOUT_FILENO};
     const auto writer = make_stat_writer(format, output);

@@ -17,7 +17,7 @@ def check_declarations(folder, includes, theirs, namespace, constants="", struct
         (own, real), *members = (pair.split("=") for pair in line.split())
         checks.append(f"sizeof({own}) {'>=' if own == 'GpmMetrics' else '=='} sizeof({real})")
         checks += [f"offsetof({own}, {mine}) == offsetof({real}, {other})" for mine, other in members]
-    ours = {"ze": "level_zero"}.get(namespace, namespace)
+    ours = {"ze": "intel/level_zero"}.get(namespace, f"nvidia/{namespace}")
     lines = [f"#include <{name}>" for name in ("cstddef", *theirs, f"sources/gpu/{ours}_api.h")]
     lines += [f"using namespace pm::{namespace};", *(f"static_assert({check});" for check in [*checks, *more])]
     (folder / "check.cpp").write_text("\n".join(lines))
@@ -25,7 +25,7 @@ def check_declarations(folder, includes, theirs, namespace, constants="", struct
 
 
 def functions_named(pattern, files):
-    names = {name for path in SOURCES.glob(files) for name in re.findall(f'"({pattern}[A-Z]\\w+)"', path.read_text())}
+    names = {name for path in SOURCES.rglob(files) for name in re.findall(f'"({pattern}[A-Z]\\w+)"', path.read_text())}
     assert len(names) > 10
     return [f"sizeof(&{name}) > 0" for name in names]
 
@@ -76,7 +76,7 @@ def test_cupti_declarations(tmp_path):
     if "hwBufferAppendMode" not in text:
         pytest.skip("the toolkit is older than CUDA 13")
     checks = []
-    ours = re.findall(r'struct (\w+) {\n.*"(\w+)";\n([^\0]*?)\n};', (SOURCES / "cupti_api.h").read_text())
+    ours = re.findall(r'struct (\w+) {\n.*"(\w+)";\n([^\0]*?)\n};', (SOURCES / "nvidia/cupti_api.h").read_text())
     for own, function, body in ours:
         real = re.search(rf"{function}\((\w+)", text)[1]
         theirs = re.findall(r"(\w+);", re.search(rf"{{([^{{}}]*)}}\s*{real};", text)[1])

@@ -128,12 +128,18 @@ def test_every_link_in_the_docs_leads_somewhere():
 
 
 def test_libcore_folders_include_only_earlier_ones():
-    order = ["include", "os", "topology", "sources", "metrics", "measure", "bench", "report", "bindings"]
+    order = ["include", "base", "os", "process", "topology", "model", "perf_event", "sources", "metrics", "counting",
+             "runtime", "stat", "saved", "analysis", "bench", "report", "bindings"]
     assert sorted(order) == sorted(path.name for path in (ROOT / "libcore").iterdir() if path.is_dir())
     for index, folder in enumerate(order):
         for path in (ROOT / "libcore" / folder).rglob("*.*"):
             used = set(re.findall(r'^#include ["<]([^/\n]+)/', path.read_text(), re.M))
             assert not used & {"..", "common", *order[index + 1:]}, path
+
+
+def test_no_folder_of_libcore_is_too_long_to_take_in():
+    sizes = {folder: sum(path.is_file() for path in folder.iterdir()) for folder in (ROOT / "libcore").glob("**/")}
+    assert len(sizes) > 30 and {folder: size for folder, size in sizes.items() if size > 32} == {}
 
 
 def test_no_two_headers_define_one_type():

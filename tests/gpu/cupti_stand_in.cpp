@@ -11,9 +11,9 @@ using namespace pm::cupti;
 
 namespace {
 
-enum class Stage { off, enabled, configured, started, stopped };
+enum class PassContext { off, enabled, configured, started, stopped };
 struct Session {
-  Stage stage;
+  PassContext stage;
   std::size_t pending, decoded;
 };
 struct Image {
@@ -35,8 +35,8 @@ bool fault(const char* name) {
   return chosen != nullptr && std::strcmp(chosen, name) == 0;
 }
 
-Status step(void* sampler, Stage from, Stage to) {
-  Stage& stage = static_cast<Session*>(sampler)->stage;
+Status step(void* sampler, PassContext from, PassContext to) {
+  PassContext& stage = static_cast<Session*>(sampler)->stage;
   insist(stage == from);
   stage = to;
   return success;
@@ -114,22 +114,22 @@ Status cuptiPmSamplingGetCounterAvailability(SamplingGetCounterAvailability* p) 
 }
 Status cuptiPmSamplingEnable(SamplingEnable* p) {
   return insist(profiler_ready),
-         step(p->sampler = &sessions.at(p->device), Stage::off, Stage::enabled);
+         step(p->sampler = &sessions.at(p->device), PassContext::off, PassContext::enabled);
 }
 Status cuptiPmSamplingSetConfig(SamplingSetConfig* p) {
-  return insist(*p->config == 1), step(p->sampler, Stage::enabled, Stage::configured);
+  return insist(*p->config == 1), step(p->sampler, PassContext::enabled, PassContext::configured);
 }
 Status cuptiPmSamplingStart(SamplingStart* p) {
   static_cast<Session*>(p->sampler)->pending = 1;
-  return step(p->sampler, Stage::configured, Stage::started);
+  return step(p->sampler, PassContext::configured, PassContext::started);
 }
 Status cuptiPmSamplingStop(SamplingStop* p) {
   static_cast<Session*>(p->sampler)->pending += 300;
-  return step(p->sampler, Stage::started, Stage::stopped);
+  return step(p->sampler, PassContext::started, PassContext::stopped);
 }
 Status cuptiPmSamplingDisable(SamplingDisable* p) {
   auto& session = *static_cast<Session*>(p->sampler);
-  insist(session.stage != Stage::off && session.stage != Stage::started);
+  insist(session.stage != PassContext::off && session.stage != PassContext::started);
   return session = {}, success;
 }
 Status cuptiPmSamplingGetCounterDataSize(SamplingGetCounterDataSize* p) {
@@ -141,13 +141,13 @@ Status cuptiPmSamplingCounterDataImageInitialize(SamplingCounterDataImageInitial
 Status cuptiPmSamplingDecodeData(SamplingDecodeData* p) {
   auto& session = *static_cast<Session*>(p->sampler);
   auto& image = *reinterpret_cast<Image*>(p->image);
-  insist(session.stage >= Stage::started && image.capacity > 0 && image.count == 0);
+  insist(session.stage >= PassContext::started && image.capacity > 0 && image.count == 0);
   image.first = session.decoded;
   image.count = session.pending < image.capacity ? session.pending : image.capacity;
   session.pending -= image.count;
   session.decoded += image.count;
   p->stop_reason = session.pending > 0 ? stopped_as_image_full : 2;
-  p->overflow = fault("overflow") && session.stage == Stage::stopped ? 1 : 0;
+  p->overflow = fault("overflow") && session.stage == PassContext::stopped ? 1 : 0;
   return success;
 }
 Status cuptiPmSamplingGetCounterDataInfo(SamplingGetCounterDataInfo* p) {

@@ -59,7 +59,7 @@ class FixtureMachine {
     std::vector<std::size_t> own(selection.events.size());
     std::iota(own.begin(), own.end(), 0);
     std::erase_if(own, [&](std::size_t i) {
-      return selection.events[i].source != "perf" || selection.events[i].problem;
+      return !selection.events[i].source->uses_perf_event || selection.events[i].problem;
     });
     return plan_counters(selection.events, own, target, machine_.pmus());
   }

@@ -69,14 +69,15 @@ inline bool feed_parser(std::string_view parser, std::string_view text) {
     const Selection selection = schedule(selector.take(), fixture.machine(), text.size() % 3 == 0);
     fixture.plan(selection);
 
-    Samples samples;
+    Observations observations;
     for (std::size_t i = 0; i < selection.events.size(); ++i)
-      samples.push_back({i, {}, {i * 1000, 2, 1}});
-    Sheet sheet{selection.events.size()};
-    sheet.add(samples, selection.events, Partition{Split::none, nullptr});
+      observations.push_back({i, {}, {i * 1000, 2, 1}});
+    TallyTable table{selection.events.size()};
+    table.add(observations, selection.events, Partition{Dimension::none, nullptr});
     Header header;
     define(selection, header);
-    make_slice(selection, sheet, std::vector<Value>(selection.passes, counted(1)), std::nullopt);
+    make_record_set(selection, table, std::vector<Value>(selection.passes, counted(1)),
+                    std::nullopt);
     for (const Definition& definition : header.definitions) {
       if (!definition.formula.empty() && definition.formula.size() < 4000)
         saved.push_back(definition.formula);

@@ -27,7 +27,7 @@ TEST_CASE("short stretches add up to the truth, though each turn opens with the 
     // In microseconds. The event counts one in each, except for the first 20 of every turn.
     const std::uint64_t turns_off = 1 + random() % 3;
     const std::uint64_t length = 50 + random() % 3000;
-    StretchPool pool;
+    PooledEstimate pool;
     Number estimate = 0;
     std::uint64_t truth = 0;
     Reading stretch;
@@ -47,7 +47,7 @@ TEST_CASE("short stretches add up to the truth, though each turn opens with the 
 }
 
 TEST_CASE("a pool leaves counted stretches exact, and long ones to themselves") {
-  StretchPool pool;
+  PooledEstimate pool;
   CHECK(pool.share_of(counted(12'345), 1000).status == Status::counted);
   CHECK(pool.share_of(counted(7), 60'000'000).number == 7);
   CHECK(pool.share_of(tallied({{5000, 1'000'000'000, 500'000'000}}), 1'000'000'000).number ==
@@ -99,18 +99,18 @@ TEST_CASE("lost time goes to the CPU that the task was on") {
 TEST_CASE("parts and intervals add up to the total exactly, however they were multiplexed") {
   std::mt19937_64 random{7};
   const Events events(1);
-  const Partition by_cpu{Split::cpu, nullptr};
+  const Partition by_cpu{Dimension::cpu, nullptr};
   for (int round = 0; round < 50; ++round) {
-    Sheet totals{1};
+    TallyTable totals{1};
     Number over_intervals = 0;
     for (int interval = 0; interval < 10; ++interval) {
-      Samples samples;
+      Observations observations;
       for (int cpu = 0; cpu < 7; ++cpu)
-        samples.push_back({0, {cpu}, {random() >> 20, 1'000'003, random() % 1'000'003 + 1}});
-      Sheet sheet{1};
-      sheet.add(samples, events, by_cpu);
-      over_intervals += sheet.rows().begin()->second.tallies[0]->value(events[0]).number;
-      totals.append(sheet, events, Duration{1});
+        observations.push_back({0, {cpu}, {random() >> 20, 1'000'003, random() % 1'000'003 + 1}});
+      TallyTable table{1};
+      table.add(observations, events, by_cpu);
+      over_intervals += table.rows().begin()->second.tallies[0]->value(events[0]).number;
+      totals.append(table, events, Duration{1});
     }
     Number over_parts = 0;
     for (const auto& entry : totals.rows())
@@ -137,11 +137,11 @@ TEST_CASE("levels are not summed over time") {
 TEST_CASE("a socket's event stays with its socket under any split") {
   const Topology topology{.threads = {{.cpu = 0, .core = 0, .socket = 0},
                                       {.cpu = 8, .core = 1, .socket = 3, .node = 2}}};
-  CHECK(Partition{Split::node, &topology}.part_of({8}, Scope::target)->id == 2);
-  const auto part = Partition{Split::core, &topology}.part_of({8}, Scope::socket);
-  CHECK(part->split == Split::socket);
+  CHECK(Partition{Dimension::node, &topology}.part_of({8}, Scope::target)->id == 2);
+  const auto part = Partition{Dimension::core, &topology}.part_of({8}, Scope::socket);
+  CHECK(part->split == Dimension::socket);
   CHECK(part->id == 3);
-  CHECK_FALSE(Partition{Split::thread, nullptr}.part_of({8}, Scope::socket));
+  CHECK_FALSE(Partition{Dimension::thread, nullptr}.part_of({8}, Scope::socket));
 }
 
 TEST_CASE("what ended threads leave is a thread's own only if no other can have a part in it") {
@@ -160,17 +160,17 @@ TEST_CASE("what ended threads leave is a thread's own only if no other can have 
 
 TEST_CASE("a thread has its parent's name until it takes another") {
   using Kind = ThreadChange::Kind;
-  ThreadLedger ledger;
-  ledger.add_root(1, Thread{1, 1, "main"});
-  ledger.apply({1, Kind::born, 1, 2, 1});
-  ledger.apply({2, Kind::renamed, 1, 2, 0, "pool"});
-  ledger.apply({3, Kind::born, 1, 3, 2});
-  CHECK(ledger.thread(3).name == "pool");
-  CHECK_FALSE(ledger.sole_thread(1));
-  ledger.apply({4, Kind::ended, 1, 2});
-  ledger.apply({5, Kind::ended, 1, 3});
-  ledger.retire(ledger.take_ended());
-  CHECK(ledger.sole_thread(1) == 1);
+  ThreadTable thread_table;
+  thread_table.add_root(1, Thread{1, 1, "main"});
+  thread_table.apply({1, Kind::born, 1, 2, 1});
+  thread_table.apply({2, Kind::renamed, 1, 2, 0, "pool"});
+  thread_table.apply({3, Kind::born, 1, 3, 2});
+  CHECK(thread_table.thread(3).name == "pool");
+  CHECK_FALSE(thread_table.sole_thread(1));
+  thread_table.apply({4, Kind::ended, 1, 2});
+  thread_table.apply({5, Kind::ended, 1, 3});
+  thread_table.retire(thread_table.take_ended());
+  CHECK(thread_table.sole_thread(1) == 1);
 }
 
 TEST_CASE("a failed open is traced to its actual cause") {

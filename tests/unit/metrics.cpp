@@ -13,21 +13,21 @@ class GivenCounts {
               const std::map<std::string, std::uint64_t>& counts, const std::string& more = {}) {
     FixtureMachine fixture{machine, more};
     const Selection selection = fixture.select(events, groups);
-    Samples samples;
+    Observations observations;
     for (std::size_t i = 0; i < selection.events.size(); ++i) {
       const std::string& name = selection.events[i].name;
       const auto given = counts.find(name.substr(0, name.find('#')));
-      samples.push_back({i, {}, {given == counts.end() ? 0 : given->second}});
+      observations.push_back({i, {}, {given == counts.end() ? 0 : given->second}});
     }
-    Sheet sheet{selection.events.size()};
-    sheet.add(samples, selection.events, Partition{Split::none, nullptr});
+    TallyTable table{selection.events.size()};
+    table.add(observations, selection.events, Partition{Dimension::none, nullptr});
     Header header;
     define(selection, header);
     const std::vector elapsed{counted(2)};
-    for (const Record& record : make_slice(selection, sheet, elapsed, std::nullopt).records) {
+    for (const Record& record : make_record_set(selection, table, elapsed, std::nullopt).records) {
       records_[header.definitions[record.definition].name] = record;
     }
-    verdicts_ = find_verdicts(selection, sheet, elapsed);
+    verdicts_ = find_verdicts(selection, table, elapsed);
   }
 
   [[nodiscard]] bool has(const std::string& name) const { return records_.contains(name); }

@@ -13,7 +13,7 @@ Header made_up_header() {
   using Kind = Definition::Kind;
   return {.command = {"app", "a \"b\"\n"},
           .machine = {"host", "CPU", "zen4", "6.12"},
-          .split = Split::thread,
+          .split = Dimension::thread,
           .definitions = {{.name = "elapsed", .unit = "s", .aggregate = Aggregate::max},
                           {.name = "twice", .user_only = true, .is_count = true},
                           {.name = "twice", .user_only = true, .is_count = true},
@@ -41,29 +41,29 @@ Value made_up_value(std::mt19937_64& random, bool whole) {
   return random() % 4 == 0 ? Value{Status::estimated, number, 0.3} : counted(number);
 }
 
-Slice made_up_slice(const Header& header, std::mt19937_64& random,
-                    std::optional<Interval> interval) {
-  Slice slice{interval,
-              {{},
-               {.split = Split::thread, .id = 7, .pid = 7, .name = "main"},
-               {.split = Split::thread, .name = "others"}}};
+RecordSet made_up_record_set(const Header& header, std::mt19937_64& random,
+                             std::optional<Interval> interval) {
+  RecordSet record_set{interval,
+                       {{},
+                        {.split = Dimension::thread, .id = 7, .pid = 7, .name = "main"},
+                        {.split = Dimension::thread, .name = "others"}}};
   if (!interval) {
-    slice.parts.insert(
-        slice.parts.end(),
-        {{.split = Split::worker, .id = 0},
-         {.split = Split::codelet, .id = 2, .name = "gemm"},
+    record_set.parts.insert(
+        record_set.parts.end(),
+        {{.split = Dimension::worker, .id = 0},
+         {.split = Dimension::codelet, .id = 2, .name = "gemm"},
          {.region = "a\\/b"},
-         {.split = Split::thread, .id = 7, .region = "a\\/b", .pid = 7, .name = "main"},
+         {.split = Dimension::thread, .id = 7, .region = "a\\/b", .pid = 7, .name = "main"},
          {.region = "a\\/b/c", .left_open = true}});
   }
-  for (std::size_t part = 0; part < slice.parts.size(); ++part) {
+  for (std::size_t part = 0; part < record_set.parts.size(); ++part) {
     for (std::size_t i = interval ? 1 : 0; i < header.definitions.size(); ++i) {
-      if (header.definitions[i].name == "calls" && slice.parts[part].region.empty()) continue;
-      slice.records.push_back({i, part, made_up_value(random, header.definitions[i].is_count),
-                               i == 5 && random() % 2 == 0 ? "outside 0 to 100 %" : nullptr});
+      if (header.definitions[i].name == "calls" && record_set.parts[part].region.empty()) continue;
+      record_set.records.push_back({i, part, made_up_value(random, header.definitions[i].is_count),
+                                    i == 5 && random() % 2 == 0 ? "outside 0 to 100 %" : nullptr});
     }
   }
-  return slice;
+  return record_set;
 }
 
 void add_late_definitions(Header& header) {
@@ -79,9 +79,9 @@ void play_timeline(Sink& sink, std::uint64_t seed) {
   sink.begin(header);
   for (int i = 1; i <= 2; ++i)
     sink.interval(
-        made_up_slice(header, random, Interval{i * Duration{1'000'003}, Duration{1'000'003}}));
+        made_up_record_set(header, random, Interval{i * Duration{1'000'003}, Duration{1'000'003}}));
   add_late_definitions(header);
-  sink.end(made_up_slice(header, random, {}), {127, {"A note."}, {{"G", "Bound."}}});
+  sink.end(made_up_record_set(header, random, {}), {127, {Note{"A note."}}, {{"G", "Bound."}}});
 }
 
 void play_repeats(Sink& sink, std::uint64_t seed) {
@@ -90,7 +90,7 @@ void play_repeats(Sink& sink, std::uint64_t seed) {
   WholeResult run{made_up_header()};
   for (int i = 0; i < 3; ++i) {
     if (i == 1) add_late_definitions(run.header);
-    run.totals = made_up_slice(run.header, random, {});
+    run.totals = made_up_record_set(run.header, random, {});
     runs.add(run);
   }
   WholeResult result = runs.summary();

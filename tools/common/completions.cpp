@@ -122,23 +122,23 @@ std::string bash_script(const Interface& tool) {
   const auto add_case = [&](const std::string& pattern, const std::string& action) {
     word_cases += fmt::format("        {}) {} ;;\n", pattern, action);
   };
-  const auto offer = [](const std::string& names) {
+  const auto info = [](const std::string& names) {
     return fmt::format(R"(_TOOL_offer "{}" "$cur")", trim(names));
   };
   std::vector<std::string> subcommands;
   for (const auto& subcommand : tool.subcommands) {
     subcommands.push_back(subcommand.name);
     add_case(subcommand.name + ",-*",
-             offer(bash_words(subcommand.flags) + " " + bash_words(tool.flags)));
+             info(bash_words(subcommand.flags) + " " + bash_words(tool.flags)));
     for (const auto& flag : subcommand.flags) {
       if (flag.names.empty()) add_case(subcommand.name + ",*", completer_for(flag.value_name).bash);
     }
   }
-  add_case("*,-*", offer(bash_words(tool.flags)));
+  add_case("*,-*", info(bash_words(tool.flags)));
   if (tool.wraps_command) {
     add_case("*", R"x(compopt -o default; _TOOL_offer "$(compgen -c -- "$cur")" "$cur")x");
   } else {
-    add_case(",*", offer(subcommands.empty() ? bash_words(tool.flags) : join(subcommands, " ")));
+    add_case(",*", info(subcommands.empty() ? bash_words(tool.flags) : join(subcommands, " ")));
   }
 
   std::string script{bash_template};

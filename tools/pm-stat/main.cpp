@@ -70,13 +70,14 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.option("-C,--cpus", "CPUS", "Measure these CPUs, such as 0-3 or S1", request.cpus);
   flags.option("-p,--pid", "PID", "Measure a running process", texts.pid);
   flags.option("-G,--cgroup", "CGROUP", "Measure a cgroup", request.cgroup);
-  static constexpr std::array splits{Split::thread, Split::cpu,  Split::core, Split::socket,
-                                     Split::node,   Split::rank, Split::host};
+  static constexpr std::array splits{Dimension::thread, Dimension::cpu,  Dimension::core,
+                                     Dimension::socket, Dimension::node, Dimension::rank,
+                                     Dimension::host};
   std::vector<std::string> names(splits.size());
-  std::ranges::transform(splits, names.begin(), [](Split split) { return name_of(split); });
+  std::ranges::transform(splits, names.begin(), [](Dimension split) { return name_of(split); });
   flags.choice("--per", names, "Also give the values of each part", [&request](std::size_t index) {
-    const Split split = splits.at(index);
-    if (request.split != Split::none && request.split != split)
+    const Dimension split = splits.at(index);
+    if (request.split != Dimension::none && request.split != split)
       throw UsageError{"--per is given twice", "choose one split"};
     request.split = split;
   });
@@ -111,8 +112,8 @@ bool looks_like_command(const std::string& word) {
 
 std::optional<SavedInput> saved_as_asked(const Request& request, const StatTexts& texts) {
   const auto& files = texts.saved_files;
-  const Split per = request.split >= Split::rank ? request.split : Split::none;
-  if (files.empty() && per == Split::none) return std::nullopt;
+  const Dimension per = request.split >= Dimension::rank ? request.split : Dimension::none;
+  if (files.empty() && per == Dimension::none) return std::nullopt;
   if (files.empty()) {
     throw UsageError{fmt::format("--per {} is for merging saved results", name_of(per)),
                      "save each rank with --json -o 'run.%r.json', and give those to --from"};
@@ -133,8 +134,8 @@ void replay_saved(const SavedInput& saved, const Request& request, const StatTex
                   Sink& sink) {
   saved.replay(sink);
   // Without -o, the report itself is on standard error.
-  for (const std::string& fault : texts.output ? saved.faults() : Notes{})
-    print_error("pm-stat", fault, "");
+  for (const Note& fault : texts.output ? saved.faults() : Notes{})
+    print_error("pm-stat", fault.text, "");
   if (request.strict && !saved.faults().empty())
     throw Error{"--strict: the files are not exactly one for each rank"};
 }
@@ -169,7 +170,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   auto ceilings = ceilings_as_asked(texts, line);
   const std::optional<SavedInput> saved = saved_as_asked(request, texts);
   if (const Job* job = saved ? saved->whole().outcome.job.get() : nullptr;
-      ceilings && job != nullptr && job->attendance.hosts > 1) {
+      ceilings && job != nullptr && job->rank_coverage.hosts > 1) {
     throw UsageError{"--roofline has the ceilings of one host, and these ranks ran on several",
                      "leave it out"};
   }

@@ -6,6 +6,7 @@
 
 #include "analysis/statistics/statistics.h"
 #include "base/text.h"
+#include "metrics/formula/formula.h"
 #include "model/copy_names.h"
 #include "model/record_store.h"
 #include "pm/error.h"
@@ -23,8 +24,7 @@ constexpr double wanted_precision = 0.01;
 double resolution_of(const Definition& definition) {
   // The kernel adds pages to a process's size in batches, and accounts its times in ticks.
   if (definition.kind == Definition::Kind::level && definition.unit == "B") return 128 << 10;
-  if (definition.unit == "s" && (definition.source == "proc" || definition.source == "sys"))
-    return 1e-3;
+  if (definition.unit == "s" && definition.traits().counts_in_ticks) return 1e-3;
   return definition.is_count ? 1 : 0;
 }
 
@@ -163,8 +163,8 @@ class Comparer {
     }
     for (const auto& note : result.outcome.notes) {
       // Regions are not compared, but application counters can be.
-      const bool of_regions = contains(note, "region") && !contains(note, "regions and counters");
-      if (!of_regions && std::ranges::count(comparison_.notes, note) == 0)
+
+      if (note.topic != Note::Topic::regions && std::ranges::count(comparison_.notes, note) == 0)
         comparison_.notes.push_back(note);
     }
   }
@@ -173,7 +173,7 @@ class Comparer {
   [[nodiscard]] std::vector<std::vector<Value>> values_of(std::size_t command) const {
     const Value missing = unavailable({"not every command has it"});
     std::vector values(definitions_.size(), std::vector(comparison_.runs, missing));
-    stores_[command].for_each({}, [&](Slice&& run) {
+    stores_[command].for_each({}, [&](RecordSet&& run) {
       for (const Record& record : run.records)
         values[record.definition][*run.run - 1] = record.value;
     });
@@ -240,7 +240,7 @@ class Comparer {
   std::vector<Definition> definitions_;
   std::map<DefinitionKey, std::size_t> positions_;
   // By command.
-  std::vector<SliceStore> stores_;
+  std::vector<RecordStore> stores_;
 };
 
 }  // namespace

@@ -5,11 +5,15 @@
 
 #include "base/text.h"
 #include "model/job.h"
+#include "model/wording.h"
 
 namespace pm {
 namespace {
 
-constexpr std::string_view baseline_note_opening = "The baseline ";
+// `text` continues "The baseline ".
+void add_baseline_note(Notes& notes, const std::string& text) {
+  notes.emplace_back(wording::baseline_note + text + ".", Note::Topic::baseline);
+}
 
 // The baseline's definition for each of the result's.
 std::vector<std::optional<std::size_t>> counterparts_in(const Header& baseline, const Header& own) {
@@ -32,9 +36,7 @@ std::vector<std::optional<std::size_t>> counterparts_in(const Header& baseline, 
 
 void note_other_setting(const WholeResult& baseline, const Header& own, Notes& notes) {
   const Header& other = baseline.header;
-  const auto note = [&](const std::string& text) {
-    notes.push_back(fmt::format("{}{}.", baseline_note_opening, text));
-  };
+  const auto note = [&](const std::string& text) { add_baseline_note(notes, text); };
   if (other.command != own.command) {
     note(other.command.empty()
              ? "names no command"
@@ -51,7 +53,7 @@ void note_other_setting(const WholeResult& baseline, const Header& own, Notes& n
 
 std::string ranks_in_words(const WholeResult& result) {
   if (result.header.rank && !result.header.rank->is_alone()) return "one rank of a job";
-  const std::size_t ranks = result.outcome.job ? result.outcome.job->attendance.merged_ranks : 1;
+  const std::size_t ranks = result.outcome.job ? result.outcome.job->rank_coverage.merged_ranks : 1;
   return ranks == 1 ? "one process" : fmt::format("{} ranks", ranks);
 }
 
@@ -62,7 +64,7 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
   for (const Record& record : baseline.totals.records) {
     const Part& part = baseline.totals.parts[record.part];
     // A thread's id means nothing in another run.
-    const bool transient = part.split == Split::thread && part.id;
+    const bool transient = part.split == Dimension::thread && part.id;
     if (!transient && record.value.available() && record.warning == nullptr)
       earlier[{key_of(part), record.definition}] = &record;
   }
@@ -85,25 +87,27 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
   }
 
   Notes& notes = result.outcome.notes;
-  std::erase_if(notes,
-                [](const std::string& note) { return note.starts_with(baseline_note_opening); });
+  std::erase_if(notes, [](const Note& note) { return note.topic == Note::Topic::baseline; });
   note_other_setting(baseline, result.header, notes);
   if (ranks_in_words(baseline) != ranks_in_words(result)) {
-    notes.push_back(fmt::format("{}is of {}, and this result of {}.", baseline_note_opening,
-                                ranks_in_words(baseline), ranks_in_words(result)));
+    add_baseline_note(notes, fmt::format("is of {}, and this result of {}",
+                                         ranks_in_words(baseline), ranks_in_words(result)));
   }
-  if (const auto& job = baseline.outcome.job; job && !job->attendance.warning.empty()) {
-    notes.push_back(fmt::format("{}is {}, so its totals are not compared.", baseline_note_opening,
-                                job->attendance.warning));
+  if (const auto& job = baseline.outcome.job; job && !job->rank_coverage.warning.empty()) {
+    add_baseline_note(
+        notes, fmt::format("is {}, so its totals are not compared", job->rank_coverage.warning));
   }
   if (!other_levels.empty()) {
-    notes.push_back(fmt::format(
-        "{}and this result do not both include the kernel in {}: one covers user space only.",
-        baseline_note_opening, join({other_levels.begin(), other_levels.end()}, ", ")));
+    add_baseline_note(
+        notes,
+        fmt::format(
+            "and this result do not both include the kernel in {}: one covers user space only",
+            join({other_levels.begin(), other_levels.end()}, ", ")));
   }
   if (!other_formulas.empty()) {
-    notes.push_back(fmt::format("{}has another formula for {}.", baseline_note_opening,
-                                join({other_formulas.begin(), other_formulas.end()}, ", ")));
+    add_baseline_note(notes,
+                      fmt::format("has another formula for {}",
+                                  join({other_formulas.begin(), other_formulas.end()}, ", ")));
   }
   result.outcome.baseline = file;
 }

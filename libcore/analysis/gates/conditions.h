@@ -1,6 +1,7 @@
 // The conditions of --fail-if: formulas over a result and its baseline.
 #pragma once
 
+#include "metrics/formula/formula.h"
 #include "model/whole_result.h"
 #include "sources/machine.h"
 #include "stat/request.h"

@@ -11,7 +11,7 @@ void Gate::begin(const Header& header) {
   next_.begin(header);
 }
 
-void Gate::end(const Slice& totals, const Outcome& outcome) {
+void Gate::end(const RecordSet& totals, const Outcome& outcome) {
   if (baseline_ == nullptr && conditions_.empty()) return next_.end(totals, outcome);
   WholeResult result{*header_, totals, outcome};
   if (baseline_ != nullptr) apply_baseline(*baseline_, baseline_file_, result);

@@ -18,8 +18,8 @@ class Gate final : public Sink {
         baseline_file_{std::move(baseline_file)} {}
 
   void begin(const Header& header) override;
-  void interval(const Slice& slice) override { next_.interval(slice); }
-  void end(const Slice& totals, const Outcome& outcome) override;
+  void interval(const RecordSet& record_set) override { next_.interval(record_set); }
+  void end(const RecordSet& totals, const Outcome& outcome) override;
 
   // The command's if it failed, or else 123 if a condition held. Before that, throws Error for a
   // condition that could not be decided.

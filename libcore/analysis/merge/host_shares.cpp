@@ -12,10 +12,10 @@ namespace {
 constexpr Number same_window = 0.95;
 
 // The name of each part in a cover. The tiles of a GPU have one address.
-std::vector<std::string> place_names(const Slice& slice) {
+std::vector<std::string> place_names(const RecordSet& record_set) {
   std::vector<std::string> names;
   std::map<std::string, int> tiles;
-  for (const Part& part : slice.parts) {
+  for (const Part& part : record_set.parts) {
     if (!part.pci_address.empty()) {
       names.push_back(fmt::format("device {}/{}", part.pci_address, tiles[part.pci_address]++));
     } else {
@@ -25,7 +25,7 @@ std::vector<std::string> place_names(const Slice& slice) {
   return names;
 }
 
-Cover numbered_places(Split split, const std::vector<int>& numbers) {
+Cover numbered_places(Dimension split, const std::vector<int>& numbers) {
   Cover cover;
   for (const int number : numbers) cover.push_back(fmt::format("{} {}", name_of(split), number));
   return cover;
@@ -34,7 +34,7 @@ Cover numbered_places(Split split, const std::vector<int>& numbers) {
 Cover cover_of_target(const Header& header) {
   if (header.target == TargetKind::process) return {fmt::format("process {}", header.pid)};
   if (header.target == TargetKind::cgroup) return {"cgroup " + header.cgroup};
-  return numbered_places(Split::cpu, header.cpus);
+  return numbered_places(Dimension::cpu, header.cpus);
 }
 
 Number seconds_of(const WholeResult& result) {
@@ -54,8 +54,7 @@ Value over_longest_time(Value value, const Definition& definition, Number second
 
 // The other ranks' advice, to merge, has been followed by now.
 Value with_advice_for_merged(Value value) {
-  if (value.available() || !contains(value.problem->cause, "only the first rank of each host"))
-    return value;
+  if (value.available() || value.problem->code != ProblemCode::left_to_first_rank) return value;
   return unavailable(
       {"only the first rank of each host counts it, and no result of that rank has it",
        "add that rank's file, or measure with --strict, so that every rank counts it"});
@@ -63,7 +62,7 @@ Value with_advice_for_merged(Value value) {
 
 }  // namespace
 
-bool HostShares::Offer::is_better_than(const Offer& other) const {
+bool HostShares::Candidate::is_better_than(const Candidate& other) const {
   const bool available = whole.value.available();
   if (available != other.whole.value.available()) return available;
   if (cover->empty() != other.cover->empty()) return cover->empty() == available;
@@ -72,10 +71,10 @@ bool HostShares::Offer::is_better_than(const Offer& other) const {
   return available && seconds != other.seconds ? seconds > other.seconds : rank < other.rank;
 }
 
-Cover HostShares::Offer::places(Scope scope, const Header& header) const {
+Cover HostShares::Candidate::places(Scope scope, const Header& header) const {
   if (scope == Scope::machine) return {};
   if (scope == Scope::socket && !header.sockets.empty())
-    return numbered_places(Split::socket, header.sockets);
+    return numbered_places(Dimension::socket, header.sockets);
   Cover found;
   for (const Piece& piece : pieces) {
     if (piece.place.starts_with(scope == Scope::device ? "device" : "socket"))
@@ -84,76 +83,78 @@ Cover HostShares::Offer::places(Scope scope, const Header& header) const {
   return found;
 }
 
-void HostShares::keep(const Key& key, Offer offer) {
-  std::vector<Offer>& offers = offers_[key];
-  const auto same = std::ranges::find(offers, offer.cover, &Offer::cover);
-  if (same == offers.end()) return offers.push_back(std::move(offer));
-  const Number longest = std::max(same->longest, offer.longest);
-  if (offer.is_better_than(*same)) *same = std::move(offer);
+void HostShares::keep(const Key& key, Candidate candidate) {
+  std::vector<Candidate>& candidates = candidates_[key];
+  const auto same = std::ranges::find(candidates, candidate.cover, &Candidate::cover);
+  if (same == candidates.end()) return candidates.push_back(std::move(candidate));
+  const Number longest = std::max(same->longest, candidate.longest);
+  if (candidate.is_better_than(*same)) *same = std::move(candidate);
   same->longest = longest;
 }
 
 void HostShares::add(int rank, const WholeResult& result, const SharingTable& sharing,
                      const std::vector<std::size_t>& positions) {
-  const Slice& totals = result.totals;
+  const RecordSet& totals = result.totals;
   std::vector<std::string> places;
-  std::map<Key, Offer> own;
+  std::map<Key, Candidate> own;
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
     const Sharing kind = sharing.of(record.definition, part);
-    const bool is_whole = part.split == Split::none;
+    const bool is_whole = part.split == Dimension::none;
     if (!kind.shared || (!is_whole && (kind.own || !part.region.empty()))) continue;
     if (places.empty()) places = place_names(totals);
     Piece piece{store_.intern(part), places[record.part], record.value,
                 record.warning == nullptr ? nullptr : store_.intern(std::string{record.warning})};
-    Offer& offer = own[{is_whole ? piece.part : 0, record.definition}];
-    (is_whole ? offer.whole : offer.pieces.emplace_back()) = std::move(piece);
+    Candidate& candidate = own[{is_whole ? piece.part : 0, record.definition}];
+    (is_whole ? candidate.whole : candidate.pieces.emplace_back()) = std::move(piece);
   }
   const auto interned = [&](Cover cover) {
     std::ranges::sort(cover);
     return &*covers_.insert(std::move(cover)).first;
   };
   const Cover* target = own.empty() ? nullptr : interned(cover_of_target(result.header));
-  for (auto& [key, offer] : own) {
+  for (auto& [key, candidate] : own) {
     const Scope scope = result.header.definitions[key.second].scope;
-    offer.cover = scope < Scope::device ? target : interned(offer.places(scope, result.header));
-    offer.rank = rank;
-    offer.seconds = offer.longest = seconds_of(result);
-    keep({key.first, positions[key.second]}, std::move(offer));
+    candidate.cover =
+        scope < Scope::device ? target : interned(candidate.places(scope, result.header));
+    candidate.rank = rank;
+    candidate.seconds = candidate.longest = seconds_of(result);
+    keep({key.first, positions[key.second]}, std::move(candidate));
   }
 }
 
-// `offers` are the best first.
-std::vector<Value> HostShares::values_once(const std::vector<const Offer*>& offers,
+// `candidates` are the best first.
+std::vector<Value> HostShares::values_once(const std::vector<const Candidate*>& candidates,
                                            const Definition& definition, const char*& warning) {
   Number of_host = 0;
-  for (const Offer* offer : offers) {
-    if (offer->cover->empty() && definition.scope != Scope::device) of_host = offer->longest;
+  for (const Candidate* candidate : candidates) {
+    if (candidate->cover->empty() && definition.scope != Scope::device)
+      of_host = candidate->longest;
   }
   std::vector<Value> values;
   std::set<std::string> taken;
-  for (const Offer* offer : offers) {
+  for (const Candidate* candidate : candidates) {
     const auto take = [&](const Piece& piece) {
-      values.push_back(over_longest_time(piece.value, definition, offer->seconds,
-                                         std::max(offer->longest, of_host)));
+      values.push_back(over_longest_time(piece.value, definition, candidate->seconds,
+                                         std::max(candidate->longest, of_host)));
       if (warning == nullptr) warning = piece.warning;
     };
-    if (offer->cover->empty()) {
-      if (values.empty()) take(offer->whole);
+    if (candidate->cover->empty()) {
+      if (values.empty()) take(candidate->whole);
       break;
     }
-    Cover fresh = *offer->cover;
+    Cover fresh = *candidate->cover;
     std::erase_if(fresh, [&](const std::string& place) { return !taken.insert(place).second; });
     if (fresh.empty()) continue;
-    if (fresh.size() == offer->cover->size() || !offer->whole.value.available()) {
+    if (fresh.size() == candidate->cover->size() || !candidate->whole.value.available()) {
       // Each device has the same weight in a mean.
       const std::size_t weight = definition.over_devices == Aggregate::mean ? fresh.size() : 1;
-      for (std::size_t i = 0; i < weight; ++i) take(offer->whole);
+      for (std::size_t i = 0; i < weight; ++i) take(candidate->whole);
       continue;
     }
     for (const std::string& place : fresh) {
-      const auto piece = std::ranges::find(offer->pieces, place, &Piece::place);
-      if (piece == offer->pieces.end()) {
+      const auto piece = std::ranges::find(candidate->pieces, place, &Piece::place);
+      if (piece == candidate->pieces.end()) {
         return {unavailable({"the CPUs that ranks of one host measured overlap in part",
                              "give the ranks the same CPUs or separate ones, or add --per cpu"})};
       }
@@ -164,15 +165,15 @@ std::vector<Value> HostShares::values_once(const std::vector<const Offer*>& offe
 }
 
 // Each rank may call another GPU device 0, so a host numbers them anew.
-void HostShares::add_pieces(const std::vector<const Offer*>& offers, std::size_t definition,
+void HostShares::add_pieces(const std::vector<const Candidate*>& candidates, std::size_t definition,
                             std::map<std::string, int>& devices,
                             std::vector<Record>& records) const {
   const auto first = std::ssize(records);
   std::set<std::size_t> taken;
-  for (const Offer* offer : offers) {
-    for (const Piece& piece : offer->pieces) {
+  for (const Candidate* candidate : candidates) {
+    for (const Piece& piece : candidate->pieces) {
       Part part = store_.part(piece.part);
-      if (part.split == Split::device) part.id = devices.at(piece.place);
+      if (part.split == Dimension::device) part.id = devices.at(piece.place);
       if (const std::size_t number = store_.intern(part); taken.insert(number).second)
         records.push_back({definition, number, piece.value, piece.warning});
     }
@@ -184,10 +185,10 @@ void HostShares::add_pieces(const std::vector<const Offer*>& offers, std::size_t
 
 std::vector<Record> HostShares::records(const Header& header) const {
   std::map<std::string, int> devices;
-  for (const auto& entry : offers_) {
-    for (const Offer& offer : entry.second) {
-      for (const Piece& piece : offer.pieces) {
-        if (store_.part(piece.part).split == Split::device) devices[piece.place];
+  for (const auto& entry : candidates_) {
+    for (const Candidate& candidate : entry.second) {
+      for (const Piece& piece : candidate.pieces) {
+        if (store_.part(piece.part).split == Dimension::device) devices[piece.place];
       }
     }
   }
@@ -195,16 +196,17 @@ std::vector<Record> HostShares::records(const Header& header) const {
   for (auto& entry : devices) entry.second = number++;
 
   std::vector<Record> records;
-  for (const auto& [key, all] : offers_) {
+  for (const auto& [key, all] : candidates_) {
     const Definition& definition = header.definitions[key.second];
-    std::vector<const Offer*> offers;
-    for (const Offer& offer : all) offers.push_back(&offer);
-    std::ranges::sort(offers, [](const Offer* a, const Offer* b) { return a->is_better_than(*b); });
+    std::vector<const Candidate*> candidates;
+    for (const Candidate& candidate : all) candidates.push_back(&candidate);
+    std::ranges::sort(candidates,
+                      [](const Candidate* a, const Candidate* b) { return a->is_better_than(*b); });
     Record record{key.second, key.first};
     record.value = with_advice_for_merged(
-        combined(definition, values_once(offers, definition, record.warning)));
+        combined(definition, values_once(candidates, definition, record.warning)));
     records.push_back(std::move(record));
-    add_pieces(offers, key.second, devices, records);
+    add_pieces(candidates, key.second, devices, records);
   }
   return records;
 }

@@ -15,7 +15,7 @@ using Cover = std::vector<std::string>;
 class HostShares {
  public:
   // The store holds parts and warnings. It and `covers` serve all hosts, and outlive this.
-  HostShares(SliceStore& store, std::set<Cover>& covers) : store_{store}, covers_{covers} {}
+  HostShares(RecordStore& store, std::set<Cover>& covers) : store_{store}, covers_{covers} {}
 
   // `positions` are of the result's definitions in the merged header.
   void add(int rank, const WholeResult& result, const SharingTable& sharing,
@@ -32,7 +32,7 @@ class HostShares {
     Value value;
     const char* warning = nullptr;
   };
-  struct Offer {
+  struct Candidate {
     const Cover* cover = nullptr;
     int rank = 0;
     // How long its rank ran, and the longest of any rank with that cover.
@@ -43,21 +43,21 @@ class HostShares {
 
     // The cover of a value that is wider than the target.
     [[nodiscard]] Cover places(Scope scope, const Header& header) const;
-    [[nodiscard]] bool is_better_than(const Offer& other) const;
+    [[nodiscard]] bool is_better_than(const Candidate& other) const;
   };
   // A region, by the store's number, and a definition.
   using Key = std::pair<std::size_t, std::size_t>;
 
-  void keep(const Key& key, Offer offer);
-  static std::vector<Value> values_once(const std::vector<const Offer*>& offers,
+  void keep(const Key& key, Candidate candidate);
+  static std::vector<Value> values_once(const std::vector<const Candidate*>& candidates,
                                         const Definition& definition, const char*& warning);
-  void add_pieces(const std::vector<const Offer*>& offers, std::size_t definition,
+  void add_pieces(const std::vector<const Candidate*>& candidates, std::size_t definition,
                   std::map<std::string, int>& devices, std::vector<Record>& records) const;
 
-  SliceStore& store_;
+  RecordStore& store_;
   std::set<Cover>& covers_;
   // One for each cover.
-  std::map<Key, std::vector<Offer>> offers_;
+  std::map<Key, std::vector<Candidate>> candidates_;
 };
 
 }  // namespace pm

@@ -22,8 +22,8 @@ class JobTotals {
         job_{job},
         share_{share} {}
 
-  Slice of(const std::map<std::string, HostShares>& shares) {
-    const auto entries = job_.entries(Split::rank);
+  RecordSet of(const std::map<std::string, HostShares>& shares) {
+    const auto entries = job_.entries(Dimension::rank);
     std::map<std::string, std::vector<std::size_t>> ranks_by_host;
     for (const Job::Entry* entry : entries) {
       auto& ranks = ranks_by_host[entry->member.host];
@@ -31,14 +31,14 @@ class JobTotals {
       ranks.push_back(ranks_.size());
       ranks_.push_back(entry->member);
     }
-    job_.attendance.merged_ranks = ranks_.size();
-    job_.attendance.hosts = hosts_.size();
+    job_.rank_coverage.merged_ranks = ranks_.size();
+    job_.rank_coverage.hosts = hosts_.size();
     for (std::size_t host = 0; host < hosts_.size(); ++host) {
-      Pile own{ranks_};
+      Reduction own{ranks_};
       for (const std::size_t rank : ranks_by_host[hosts_[host].host]) {
-        const Slice slice = job_.slice_of(*entries[rank]);
-        own.add(rank, slice);
-        of_ranks_.add(rank, slice);
+        const RecordSet record_set = job_.records_of(*entries[rank]);
+        own.add(rank, record_set);
+        of_ranks_.add(rank, record_set);
       }
       add_host(host, own, shares.at(hosts_[host].host).records(names_.header()));
     }
@@ -47,13 +47,14 @@ class JobTotals {
 
  private:
   // A metric's value is left to JobNames::complete().
-  void gather(const Pile& pile, std::size_t part, bool with_balance, PartRecords& records) const {
-    for (const std::size_t index : pile.definitions_in(part)) {
+  void gather(const Reduction& reduction, std::size_t part, bool with_balance,
+              PartRecords& records) const {
+    for (const std::size_t index : reduction.definitions_in(part)) {
       Record& record = records[index];
       record = names_.is_computed(index)
-                   ? Record{index, 0, unavailable({}), pile.warning(part, index)}
-                   : pile.total(part, index, names_.header().definitions[index]);
-      if (with_balance) record.balance = pile.balance(part, index);
+                   ? Record{index, 0, unavailable({}), reduction.warning(part, index)}
+                   : reduction.total(part, index, names_.header().definitions[index]);
+      if (with_balance) record.balance = reduction.balance(part, index);
     }
   }
 
@@ -63,7 +64,7 @@ class JobTotals {
     if (!std::isfinite(record.value.number)) record.value = unavailable({"it is too large"});
     if (!record.value.available()) return record;
     for (const auto& warning :
-         {user_space_.warning(record.definition, host), job_.attendance.warning}) {
+         {user_space_.warning(record.definition, host), job_.rank_coverage.warning}) {
       if (warning.empty()) continue;
       record.warning = job_.store.intern(
           record.warning == nullptr ? warning : record.warning + (", and " + warning));
@@ -73,8 +74,8 @@ class JobTotals {
     return record;
   }
 
-  void add_host(std::size_t host, const Pile& own, const std::vector<Record>& shared) {
-    SliceStore& store = job_.store;
+  void add_host(std::size_t host, const Reduction& own, const std::vector<Record>& shared) {
+    RecordStore& store = job_.store;
     std::map<std::size_t, PartRecords> by_part;
     std::vector<std::size_t> order;
     std::map<PartKey, std::size_t> numbers;
@@ -88,11 +89,11 @@ class JobTotals {
     for (const Record& record : shared)
       records_of(store.part(record.part))[record.definition] = record;
 
-    const Slice where{.run = job_.enter(hosts_[host])};
-    Slice for_job;
+    const RecordSet where{.run = job_.enter(hosts_[host])};
+    RecordSet for_job;
     for (const std::size_t number : order) {
       const Part part = store.part(number);
-      const bool is_piece = part.split != Split::none && part.split != Split::codelet;
+      const bool is_piece = part.split != Dimension::none && part.split != Dimension::codelet;
       if (!is_piece) names_.complete(by_part[number], false);
       for (auto& [index, record] : by_part[number]) {
         record.part = for_job.parts.size();
@@ -105,8 +106,8 @@ class JobTotals {
     of_hosts_.add(host, for_job);
   }
 
-  Slice job_totals() {
-    Slice totals{.parts = of_hosts_.parts()};
+  RecordSet job_totals() {
+    RecordSet totals{.parts = of_hosts_.parts()};
     for (std::size_t part = 0; part < totals.parts.size(); ++part) {
       PartRecords records;
       if (const auto own = of_ranks_.find(totals.parts[part]))
@@ -130,8 +131,8 @@ class JobTotals {
   double share_;
   std::vector<Member> ranks_;
   std::vector<Member> hosts_;
-  Pile of_ranks_{ranks_};
-  Pile of_hosts_{hosts_};
+  Reduction of_ranks_{ranks_};
+  Reduction of_hosts_{hosts_};
 };
 
 }  // namespace
@@ -163,7 +164,7 @@ void JobMerger::add(int rank, const WholeResult& saved) {
   const SharingTable sharing{result.header};
   const auto positions = names_.add(result.header, sharing);
   const std::string& host = result.header.machine.host;
-  SliceStore& store = job_->store;
+  RecordStore& store = job_->store;
   describe(result.header, rank);
   user_space_.add(rank, result.header, positions);
   hosts_.try_emplace(host, store, covers_).first->second.add(rank, result, sharing, positions);
@@ -171,7 +172,7 @@ void JobMerger::add(int rank, const WholeResult& saved) {
   std::vector<std::size_t> parts;
   parts.reserve(result.totals.parts.size());
   for (const Part& part : result.totals.parts) parts.push_back(store.intern(part));
-  const Slice where{.run = job_->enter({rank, host})};
+  const RecordSet where{.run = job_->enter({rank, host})};
   for (const Record& record : result.totals.records) {
     if (sharing.of(record.definition, result.totals.parts[record.part]).shared) continue;
     store.add(where,
@@ -179,9 +180,9 @@ void JobMerger::add(int rank, const WholeResult& saved) {
   }
 }
 
-WholeResult JobMerger::finish(Attendance attendance, double share) {
+WholeResult JobMerger::finish(RankCoverage rank_coverage, double share) {
   names_.finish();
-  job_->attendance = std::move(attendance);
+  job_->rank_coverage = std::move(rank_coverage);
   std::vector<Definition> definitions = names_.header().definitions;
   user_space_.finish(definitions);
   WholeResult result{

@@ -14,7 +14,7 @@ class JobMerger {
 
   // `share` is the part of the job's ranks that were added. At least one was. The result has no
   // notes, verdicts or exit code.
-  WholeResult finish(Attendance attendance, double share);
+  WholeResult finish(RankCoverage rank_coverage, double share);
 
  private:
   void describe(const Header& header, int rank);

@@ -29,11 +29,11 @@ std::vector<std::size_t> operands_first(const std::vector<Definition>& definitio
 
 // A region's threads count themselves, whatever the target.
 Sharing sharing_of_leaf(const Definition& definition, bool target_is_own) {
-  if (definition.name == "elapsed" || definition.source == "clock") return {};
+  if (definition.name == "elapsed" || definition.traits().is_clock) return {};
   if (definition.scope > Scope::command) return {.shared = true};
   if (!definition.formula.empty()) return {};
   const bool own = target_is_own || definition.scope == Scope::command ||
-                   definition.source == "app" || definition.name == "calls";
+                   definition.traits().is_program_defined || definition.name == "calls";
   return {own, !own};
 }
 
@@ -81,7 +81,7 @@ std::vector<std::size_t> JobNames::add(const Header& header, const SharingTable&
     Definition& kept = names_.header.definitions[positions[i]];
     State& state = states_[positions[i]];
     // An application's counter shows only in use that it is a level.
-    const bool is_counter = own.source == "app" && kept.source == "app";
+    const bool is_counter = own.traits().is_program_defined && kept.traits().is_program_defined;
     if (!std::exchange(state.settled, true) || (is_counter && own.kind > kept.kind)) {
       kept = HeaderUnion::renumbered(own, positions);
       state.sharing = sharing.of(i, {});

@@ -6,7 +6,7 @@ namespace pm {
 namespace {
 
 struct ShareValues {
-  Split split{};
+  Dimension split{};
   std::vector<Value> values;
   const char* warning = nullptr;
 };
@@ -14,15 +14,15 @@ struct ShareValues {
 using UnsummedRegions = std::map<std::string, std::map<std::size_t, ShareValues>>;
 
 bool is_share_of_whole(const Part& part, const Definition& definition) {
-  if (!part.region.empty()) return part.split == Split::thread;
-  const bool is_place = part.split == Split::thread || part.split == Split::cpu ||
-                        part.split == Split::core || part.split == Split::socket ||
-                        part.split == Split::node;
+  if (!part.region.empty()) return part.split == Dimension::thread;
+  const bool is_place = part.split == Dimension::thread || part.split == Dimension::cpu ||
+                        part.split == Dimension::core || part.split == Dimension::socket ||
+                        part.split == Dimension::node;
   return is_place && definition.kind == Definition::Kind::total;
 }
 
 UnsummedRegions unsummed_regions(const WholeResult& result) {
-  const Slice& totals = result.totals;
+  const RecordSet& totals = result.totals;
   UnsummedRegions regions;
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
@@ -36,7 +36,7 @@ UnsummedRegions unsummed_regions(const WholeResult& result) {
   }
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
-    const auto region = part.split == Split::none ? regions.find(part.region) : regions.end();
+    const auto region = part.split == Dimension::none ? regions.find(part.region) : regions.end();
     if (region == regions.end()) continue;
     region->second.erase(record.definition);
     if (region->second.empty()) regions.erase(region);
@@ -54,14 +54,14 @@ std::optional<WholeResult> with_region_totals(const WholeResult& result) {
   names.finish();
 
   WholeResult whole = result;
-  Slice& totals = whole.totals;
+  RecordSet& totals = whole.totals;
   // It gives every region a part of its own.
   arrange_parts(totals);
   std::vector<std::map<std::size_t, Record>> by_part(totals.parts.size());
   for (const Record& record : totals.records) by_part[record.part][record.definition] = record;
   for (std::size_t part = 0; part < totals.parts.size(); ++part) {
     const auto region = regions.find(totals.parts[part].region);
-    if (region == regions.end() || totals.parts[part].split != Split::none) continue;
+    if (region == regions.end() || totals.parts[part].split != Dimension::none) continue;
     for (const auto& [index, shares] : region->second) {
       by_part[part][index] = {
           index, part, combined(result.header.definitions[index], shares.values), shares.warning};

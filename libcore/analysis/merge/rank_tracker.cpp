@@ -52,7 +52,7 @@ void tell_some(const Notes& all, const char* kind, Notes& told) {
 
 }  // namespace
 
-void JobRoster::require_same_job(const Rank& rank, const std::string& file) const {
+void RankTracker::require_same_job(const Rank& rank, const std::string& file) const {
   const auto differ = [](const std::string& a, const std::string& b) {
     return !a.empty() && !b.empty() && a != b;
   };
@@ -65,7 +65,7 @@ void JobRoster::require_same_job(const Rank& rank, const std::string& file) cons
   }
 }
 
-bool JobRoster::admit(const Rank& rank, const WholeResult& result, const std::string& file) {
+bool RankTracker::admit(const Rank& rank, const WholeResult& result, const std::string& file) {
   require_same_job(rank, file);
   if (empty()) first_command_ = result.header.command;
   if (empty() || (rank.count && !job_.count)) {
@@ -89,16 +89,16 @@ bool JobRoster::admit(const Rank& rank, const WholeResult& result, const std::st
   return false;
 }
 
-void JobRoster::add_damaged(const std::string& file, std::string why) {
+void RankTracker::add_damaged(const std::string& file, std::string why) {
   damaged_files_.push_back(file);
   damage_.push_back("Left out as damaged: " + std::move(why) + ".");
 }
 
-void JobRoster::add_stranger(const std::string& file, const std::string& why) {
+void RankTracker::add_stranger(const std::string& file, const std::string& why) {
   strangers_.push_back(fmt::format("Left out: '{}' {}.", file, why));
 }
 
-void JobRoster::remark(const std::string& note, int rank) {
+void RankTracker::remark(const std::string& note, int rank) {
   auto known = std::ranges::find(notes_, note, &decltype(notes_)::value_type::first);
   if (known == notes_.end() && notes_.size() == most_rank_notes) {
     ++unkept_notes_;
@@ -108,7 +108,7 @@ void JobRoster::remark(const std::string& note, int rank) {
   if (known->second.empty() || known->second.back() != rank) known->second.push_back(rank);
 }
 
-void JobRoster::take_remarks(int rank, const WholeResult& result) {
+void RankTracker::take_remarks(int rank, const WholeResult& result) {
   const Outcome& outcome = result.outcome;
   commands_differ_ |= result.header.command != first_command_;
   exit_codes_known_ &= outcome.exit_code_known;
@@ -116,10 +116,10 @@ void JobRoster::take_remarks(int rank, const WholeResult& result) {
   if (result.header.interval) remark("Of a timeline, only the totals are merged.", rank);
   if (std::ranges::any_of(result.totals.records, [](const Record& each) { return !!each.spread; }))
     remark("Of repeated runs, the means are merged.", rank);
-  for (const std::string& note : outcome.notes) {
+  for (const Note& note : outcome.notes) {
     // Each rank's changes are not merged, and it is no longer alone.
-    if (!note.starts_with("The baseline ") && !note.starts_with("This is only rank "))
-      remark(note, rank);
+    if (note.topic != Note::Topic::baseline && note.topic != Note::Topic::single_rank)
+      remark(note.text, rank);
   }
   for (const Check& check : outcome.checks) {
     if (check.held.available() && check.held.number != 0)
@@ -129,17 +129,17 @@ void JobRoster::take_remarks(int rank, const WholeResult& result) {
 }
 
 // Without the launcher's word, each damaged file may be a rank past the last.
-std::size_t JobRoster::expected() const {
+std::size_t RankTracker::expected() const {
   const auto seen = static_cast<std::size_t>(ranks_.rbegin()->first) + 1;
   return std::max(seen, job_.count ? static_cast<std::size_t>(*job_.count)
                                    : ranks_.size() + damaged_files_.size());
 }
 
-double JobRoster::share() const {
+double RankTracker::share() const {
   return static_cast<double>(ranks_.size()) / static_cast<double>(expected());
 }
 
-std::string JobRoster::missing() const {
+std::string RankTracker::missing() const {
   std::vector<std::string> gaps;
   std::size_t next = 0;
   const auto skip_to = [&](std::size_t rank) {
@@ -153,7 +153,7 @@ std::string JobRoster::missing() const {
 }
 
 // A rank that never starts leaves its earlier file in place, and MPICH does not name its launches.
-std::vector<int> JobRoster::untimely_ranks() const {
+std::vector<int> RankTracker::untimely_ranks() const {
   constexpr double clock_skew_s = 5;
   std::vector<int> found;
   for (const auto& [rank, reported] : ranks_) {
@@ -163,23 +163,23 @@ std::vector<int> JobRoster::untimely_ranks() const {
   return found;
 }
 
-Attendance JobRoster::attendance() const {
-  Attendance attendance{.ranks = job_.count,
-                        .job = job_.job,
-                        .step = job_.step,
-                        .missing_ranks = missing(),
-                        .duplicate_ranks = distinct_ranges(duplicate_ranks_),
-                        .damaged_files = damaged_files_};
-  if (!attendance.missing_ranks.empty()) {
-    attendance.warning = "without " + rank_words(attendance.missing_ranks);
+RankCoverage RankTracker::rank_coverage() const {
+  RankCoverage rank_coverage{.ranks = job_.count,
+                             .job = job_.job,
+                             .step = job_.step,
+                             .missing_ranks = missing(),
+                             .duplicate_ranks = distinct_ranges(duplicate_ranks_),
+                             .damaged_files = damaged_files_};
+  if (!rank_coverage.missing_ranks.empty()) {
+    rank_coverage.warning = "without " + rank_words(rank_coverage.missing_ranks);
   } else if (!ambiguous_ranks_.empty()) {
-    attendance.warning =
+    rank_coverage.warning =
         "from one of several results for " + rank_words(distinct_ranges(ambiguous_ranks_));
   }
-  return attendance;
+  return rank_coverage;
 }
 
-Notes JobRoster::faults() const {
+Notes RankTracker::faults() const {
   Notes faults;
   if (!empty() && ranks_.size() < expected()) {
     faults.push_back(
@@ -196,7 +196,7 @@ Notes JobRoster::faults() const {
   return faults;
 }
 
-void JobRoster::conclude(Outcome& outcome) const {
+void RankTracker::conclude(Outcome& outcome) const {
   Notes& notes = outcome.notes = faults();
   outcome.exit_code = failures_.empty() ? 0 : failures_.begin()->second;
   outcome.exit_code_known = !failures_.empty() || (exit_codes_known_ && share() == 1);

@@ -6,7 +6,7 @@
 
 namespace pm {
 
-class JobRoster {
+class RankTracker {
  public:
   // False if the rank has reported before. Throws UsageError if it is of another job.
   bool admit(const Rank& rank, const WholeResult& result, const std::string& file);
@@ -18,7 +18,7 @@ class JobRoster {
   void set_count(int ranks) { job_.count = ranks; }
 
   [[nodiscard]] bool empty() const { return ranks_.empty(); }
-  [[nodiscard]] Attendance attendance() const;
+  [[nodiscard]] RankCoverage rank_coverage() const;
   // Of the job's ranks, the part that reported.
   [[nodiscard]] double share() const;
   // A sentence for each thing that is wrong with the files.

@@ -33,7 +33,7 @@ Value combined(const Definition& definition, std::span<const Value> values) {
   return result;
 }
 
-std::size_t Pile::row_for(const Part& part) {
+std::size_t Reduction::row_for(const Part& part) {
   const auto [entry, added] = positions_.try_emplace(key_of(part), parts_.size());
   if (added) {
     parts_.push_back(
@@ -44,53 +44,53 @@ std::size_t Pile::row_for(const Part& part) {
   return entry->second;
 }
 
-void Pile::add(std::size_t member, const Slice& slice) {
+void Reduction::add(std::size_t member, const RecordSet& record_set) {
   rows_[0].members.push_back(member);
   std::vector<std::optional<std::size_t>> rows;
-  for (const Part& part : slice.parts) {
-    const bool common = part.split == Split::none || part.split == Split::codelet;
+  for (const Part& part : record_set.parts) {
+    const bool common = part.split == Dimension::none || part.split == Dimension::codelet;
     rows.push_back(common ? std::optional{row_for(part)} : std::nullopt);
   }
   std::map<std::size_t, std::size_t> devices;
-  for (const Record& record : slice.records) {
-    if (slice.parts[record.part].split == Split::device && record.value.available())
+  for (const Record& record : record_set.records) {
+    if (record_set.parts[record.part].split == Dimension::device && record.value.available())
       ++devices[record.definition];
   }
-  for (const Record& record : slice.records) {
+  for (const Record& record : record_set.records) {
     if (!rows[record.part]) continue;
     Row& row = rows_[*rows[record.part]];
     if (row.members.empty() || row.members.back() != member) row.members.push_back(member);
-    Heap& heap = row.heaps[record.definition];
+    Contributions& contributions = row.by_definition[record.definition];
     const Value& value = record.value;
     if (!value.available()) {
-      if (heap.failed.empty()) heap.problem = value.problem;
-      heap.failed.push_back(member);
+      if (contributions.failed.empty()) contributions.problem = value.problem;
+      contributions.failed.push_back(member);
       continue;
     }
-    heap.shares.push_back({value.number, member});
+    contributions.values.push_back({value.number, member});
     const auto own_devices = devices.find(record.definition);
     if (own_devices != devices.end() && record.part == 0) {
-      heap.devices += own_devices->second;
-      heap.sum_over_devices += value.number * static_cast<Number>(own_devices->second);
+      contributions.devices += own_devices->second;
+      contributions.sum_over_devices += value.number * static_cast<Number>(own_devices->second);
     }
     if (value.status == Status::estimated)
-      heap.coverage = std::min(heap.coverage.value_or(1), value.coverage);
-    if (heap.warning == nullptr) heap.warning = record.warning;
+      contributions.coverage = std::min(contributions.coverage.value_or(1), value.coverage);
+    if (contributions.warning == nullptr) contributions.warning = record.warning;
   }
 }
 
-std::optional<std::size_t> Pile::find(const Part& part) const {
+std::optional<std::size_t> Reduction::find(const Part& part) const {
   const auto found = positions_.find(key_of(part));
   return found == positions_.end() ? std::nullopt : std::optional{found->second};
 }
 
-std::vector<std::size_t> Pile::definitions_in(std::size_t part) const {
+std::vector<std::size_t> Reduction::definitions_in(std::size_t part) const {
   std::vector<std::size_t> found;
-  for (const auto& entry : rows_[part].heaps) found.push_back(entry.first);
+  for (const auto& entry : rows_[part].by_definition) found.push_back(entry.first);
   return found;
 }
 
-std::string Pile::words_for(const std::vector<std::size_t>& members) const {
+std::string Reduction::words_for(const std::vector<std::size_t>& members) const {
   const Member& first = members_[members[0]];
   if (!first.rank) {
     return member_words(first) +
@@ -102,67 +102,70 @@ std::string Pile::words_for(const std::vector<std::size_t>& members) const {
   return rank_words(std::move(ranks));
 }
 
-std::optional<Problem> Pile::gap_in(const Row& row, const Heap& heap,
-                                    const Definition& definition) const {
-  if (heap.failed.size() == row.members.size()) return *heap.problem;
-  if (!heap.failed.empty()) {
-    const std::string first = member_words(members_[heap.failed[0]]);
-    return Problem{fmt::format("it is unavailable on {}{}: {}", words_for(heap.failed),
-                               heap.failed.size() == 1 ? "" : "; on " + first, heap.problem->cause),
-                   heap.problem->remedy};
+std::optional<Problem> Reduction::gap_in(const Row& row, const Contributions& contributions,
+                                         const Definition& definition) const {
+  if (contributions.failed.size() == row.members.size()) return *contributions.problem;
+  if (!contributions.failed.empty()) {
+    const std::string first = member_words(members_[contributions.failed[0]]);
+    return Problem{fmt::format("it is unavailable on {}{}: {}", words_for(contributions.failed),
+                               contributions.failed.size() == 1 ? "" : "; on " + first,
+                               contributions.problem->cause),
+                   contributions.problem->remedy};
   }
   // A rank that did not register a counter added nothing to it.
-  if (heap.shares.size() == row.members.size() || definition.source == "app") return std::nullopt;
+  if (contributions.values.size() == row.members.size() || definition.traits().is_program_defined)
+    return std::nullopt;
   std::set<std::size_t> lacking{row.members.begin(), row.members.end()};
-  for (const Share& share : heap.shares) lacking.erase(share.member);
+  for (const Contribution& share : contributions.values) lacking.erase(share.member);
   return Problem{"it was not measured on " + words_for({lacking.begin(), lacking.end()}),
                  "give every rank the same events"};
 }
 
-Record Pile::total(std::size_t part, std::size_t index, const Definition& definition) const {
-  const Heap& heap = rows_[part].heaps.at(index);
-  if (auto gap = gap_in(rows_[part], heap, definition))
+Record Reduction::total(std::size_t part, std::size_t index, const Definition& definition) const {
+  const Contributions& contributions = rows_[part].by_definition.at(index);
+  if (auto gap = gap_in(rows_[part], contributions, definition))
     return {.definition = index, .value = unavailable(std::move(*gap))};
-  const Number number = definition.over_devices == Aggregate::mean && heap.devices > 0
-                            ? heap.sum_over_devices / static_cast<Number>(heap.devices)
-                            : combined_number(definition, heap.shares);
+  const Number number =
+      definition.over_devices == Aggregate::mean && contributions.devices > 0
+          ? contributions.sum_over_devices / static_cast<Number>(contributions.devices)
+          : combined_number(definition, contributions.values);
   return {.definition = index,
-          .value = {heap.coverage ? Status::estimated : Status::counted, number,
-                    heap.coverage.value_or(1)},
-          .warning = heap.warning};
+          .value = {contributions.coverage ? Status::estimated : Status::counted, number,
+                    contributions.coverage.value_or(1)},
+          .warning = contributions.warning};
 }
 
-const char* Pile::warning(std::size_t part, std::size_t index) const {
-  return rows_[part].heaps.at(index).warning;
+const char* Reduction::warning(std::size_t part, std::size_t index) const {
+  return rows_[part].by_definition.at(index).warning;
 }
 
-std::shared_ptr<const Balance> Pile::balance(std::size_t part, std::size_t index) const {
-  const Heap& heap = rows_[part].heaps.at(index);
-  if (heap.shares.empty()) return nullptr;
-  std::vector<Share> shares = heap.shares;
+std::shared_ptr<const Balance> Reduction::balance(std::size_t part, std::size_t index) const {
+  const Contributions& contributions = rows_[part].by_definition.at(index);
+  if (contributions.values.empty()) return nullptr;
+  std::vector<Contribution> values = contributions.values;
   // The greatest first, and of equals the lowest member.
-  std::ranges::sort(shares, [](const Share& a, const Share& b) {
+  std::ranges::sort(values, [](const Contribution& a, const Contribution& b) {
     return a.number != b.number ? a.number > b.number : a.member < b.member;
   });
-  const std::size_t count = shares.size();
-  const Number min = shares.back().number;
+  const std::size_t count = values.size();
+  const Number min = values.back().number;
   Balance balance{
       .count = count,
       .min = min,
-      .median = as_it_is_saved((shares[count / 2].number + shares[(count - 1) / 2].number) / 2),
-      .max = shares[0].number,
-      .coverage = heap.coverage,
-      .least = members_[std::ranges::find(shares, min, &Share::number)->member],
-      .most = members_[shares[0].member]};
+      .median = as_it_is_saved((values[count / 2].number + values[(count - 1) / 2].number) / 2),
+      .max = values[0].number,
+      .coverage = contributions.coverage,
+      .least = members_[std::ranges::find(values, min, &Contribution::number)->member],
+      .most = members_[values[0].member]};
   if (min == balance.max) {
     balance.imbalance = 0;
   } else if (min >= 0) {
-    const Number mean = combined_number({.aggregate = Aggregate::mean}, shares);
+    const Number mean = combined_number({.aggregate = Aggregate::mean}, values);
     balance.imbalance = std::max(static_cast<double>(balance.max / mean - 1), 0.0);
   }
   const bool names_slowest = index == 0 && !balance.of_hosts();
   for (std::size_t i = 0; names_slowest && i < std::min(count, slowest_ranks_named); ++i)
-    balance.slowest.push_back(*members_[shares[i].member].rank);
+    balance.slowest.push_back(*members_[values[i].member].rank);
   return std::make_shared<const Balance>(std::move(balance));
 }
 

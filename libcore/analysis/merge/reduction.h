@@ -11,14 +11,14 @@ namespace pm {
 // but those of GPUs combine as they do within one measurement.
 Value combined(const Definition& definition, std::span<const Value> values);
 
-class Pile {
+class Reduction {
  public:
-  // Members are numbered by their place in `members`, which outlives the pile.
-  explicit Pile(const std::vector<Member>& members) : members_{members} {}
+  // Members are numbered by their place in `members`, which outlives the reduction.
+  explicit Reduction(const std::vector<Member>& members) : members_{members} {}
 
   // Takes all of the member, its regions and its codelets. Its threads, CPUs and workers have no
   // counterpart in another.
-  void add(std::size_t member, const Slice& slice);
+  void add(std::size_t member, const RecordSet& record_set);
 
   // All of the members first.
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
@@ -34,12 +34,12 @@ class Pile {
   [[nodiscard]] std::shared_ptr<const Balance> balance(std::size_t part, std::size_t index) const;
 
  private:
-  struct Share {
+  struct Contribution {
     Number number;
     std::size_t member;
   };
-  struct Heap {
-    std::vector<Share> shares;
+  struct Contributions {
+    std::vector<Contribution> values;
     // For a mean in which each GPU has the same weight, however many its host has.
     std::size_t devices = 0;
     Number sum_over_devices = 0;
@@ -51,12 +51,12 @@ class Pile {
   };
   struct Row {
     std::vector<std::size_t> members;
-    std::map<std::size_t, Heap> heaps;
+    std::map<std::size_t, Contributions> by_definition;
   };
 
   std::size_t row_for(const Part& part);
   [[nodiscard]] std::string words_for(const std::vector<std::size_t>& members) const;
-  [[nodiscard]] std::optional<Problem> gap_in(const Row& row, const Heap& heap,
+  [[nodiscard]] std::optional<Problem> gap_in(const Row& row, const Contributions& contributions,
                                               const Definition& definition) const;
 
   const std::vector<Member>& members_;

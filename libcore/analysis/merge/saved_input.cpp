@@ -4,38 +4,41 @@
 
 #include "base/text.h"
 #include "model/job.h"
+#include "model/wording.h"
 #include "os/files.h"
 
 namespace pm {
 
-SavedInput::SavedInput(const std::vector<std::string>& paths, Split per, bool strict, bool judged) {
+SavedInput::SavedInput(const std::vector<std::string>& paths, Dimension per, bool strict,
+                       bool judged) {
   if (paths.size() == 1) single_ = SavedResult::read(paths[0]);
   const auto rank = single_ ? single_->whole().header.rank : std::nullopt;
   const bool one_of_several = rank && (rank->number > 0 || rank->count > 1);
   if (single_ && single_->whole().outcome.job) {
     merged_ = single_->whole();
     const Job& job = *merged_->outcome.job;
-    if (!job.attendance.warning.empty())
-      faults_.push_back(fmt::format("The totals are {}.", job.attendance.warning));
-    if (per != Split::none && job.entries(per).empty()) {
+    if (!job.rank_coverage.warning.empty())
+      faults_.push_back(fmt::format("The totals are {}.", job.rank_coverage.warning));
+    if (per != Dimension::none && job.entries(per).empty()) {
       throw UsageError{fmt::format("'{}' has no values per {}", paths[0], name_of(per)),
                        "merge the ranks' own files again"};
     }
-  } else if (!single_ || per != Split::none || strict || (judged && one_of_several)) {
+  } else if (!single_ || per != Dimension::none || strict || (judged && one_of_several)) {
     MergedRanks merged = single_ ? merge_saved_rank(*single_, paths[0]) : merge_saved_ranks(paths);
     merged_ = std::move(merged.whole);
     faults_ = std::move(merged.faults);
   } else if (one_of_several) {
-    single_->add_note(
-        fmt::format("This is only rank {} of {}; give --from all ranks' files to merge them.",
-                    rank->number, rank->count ? std::to_string(*rank->count) : "a job"));
+    single_->add_note({fmt::format("{}{} of {}; give --from all ranks' files to merge them.",
+                                   wording::single_rank_note, rank->number,
+                                   rank->count ? std::to_string(*rank->count) : "a job"),
+                       Note::Topic::single_rank});
   }
-  if (per != Split::none) merged_->header.split = per;
+  if (per != Dimension::none) merged_->header.split = per;
 }
 
 SavedInput SavedInput::as_baseline(const std::string& pattern) {
   const auto paths = with_patterns_expanded({pattern});
-  if (paths.size() > 1) return {paths, Split::none, false, false};
+  if (paths.size() > 1) return {paths, Dimension::none, false, false};
   SavedInput input;
   input.single_ = SavedResult::read(paths[0], SavedResult::Keep::totals);
   return input;

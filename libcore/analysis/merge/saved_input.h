@@ -9,7 +9,7 @@ class SavedInput {
  public:
   // `per` is none, rank or host. With it or `strict`, even a single rank is merged. So is one rank
   // of several if it is `judged` by conditions, which are about the whole job. Throws Error.
-  SavedInput(const std::vector<std::string>& paths, Split per, bool strict, bool judged);
+  SavedInput(const std::vector<std::string>& paths, Dimension per, bool strict, bool judged);
 
   // Only the totals of one file, or of those that match a pattern.
   static SavedInput as_baseline(const std::string& pattern);

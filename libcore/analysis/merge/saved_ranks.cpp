@@ -47,19 +47,19 @@ class RankFiles {
     }
     check_size(result);
     if (const auto& rank = result.header.rank) return ranked_.add(*rank, result, path);
-    ranked_.roster.add_stranger(path, "has no rank");
-    if (!ranked_.roster.empty()) return;
+    ranked_.tracker.add_stranger(path, "has no rank");
+    if (!ranked_.tracker.empty()) return;
     if (is_repeated(path)) return pass_over(path, "is given twice");
     unranked_.add({next_++}, result, path);
   }
 
   MergedRanks finish() {
-    Group& group = ranked_.roster.empty() ? unranked_ : ranked_;
-    if (group.roster.empty()) throw Error{"no file can be merged: " + first_cause_, first_remedy_};
-    if (&group == &unranked_) group.roster.set_count(count_);
-    MergedRanks merged{group.merger.finish(group.roster.attendance(), group.roster.share()),
-                       group.roster.faults()};
-    group.roster.conclude(merged.whole.outcome);
+    Group& group = ranked_.tracker.empty() ? unranked_ : ranked_;
+    if (group.tracker.empty()) throw Error{"no file can be merged: " + first_cause_, first_remedy_};
+    if (&group == &unranked_) group.tracker.set_count(count_);
+    MergedRanks merged{group.merger.finish(group.tracker.rank_coverage(), group.tracker.share()),
+                       group.tracker.faults()};
+    group.tracker.conclude(merged.whole.outcome);
     if (&group == &unranked_) {
       merged.whole.outcome.notes.emplace_back(
           "The files have no ranks. They are numbered from 0 in the order given, and taken to have "
@@ -70,11 +70,11 @@ class RankFiles {
 
  private:
   struct Group {
-    JobRoster roster;
+    RankTracker tracker;
     JobMerger merger;
 
     void add(const Rank& rank, const WholeResult& result, const std::string& path) {
-      if (roster.admit(rank, result, path)) merger.add(rank.number, result);
+      if (tracker.admit(rank, result, path)) merger.add(rank.number, result);
     }
   };
 
@@ -86,18 +86,18 @@ class RankFiles {
 
   void add_damaged(const std::string& path, const Error& error) {
     keep_first(error);
-    for (Group* group : {&ranked_, &unranked_}) group->roster.add_damaged(path, error.what());
+    for (Group* group : {&ranked_, &unranked_}) group->tracker.add_damaged(path, error.what());
     ++next_;
   }
 
   void pass_over(const std::string& path, const std::string& why) {
-    unranked_.roster.add_stranger(path, why);
+    unranked_.tracker.add_stranger(path, why);
     --count_;
   }
 
   void add_stranger(const std::string& path, const std::string& why) {
     keep_first(Error{fmt::format("'{}' {}", path, why), "give the ranks' own files"});
-    ranked_.roster.add_stranger(path, why);
+    ranked_.tracker.add_stranger(path, why);
     pass_over(path, why);
   }
 

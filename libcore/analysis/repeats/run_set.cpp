@@ -10,17 +10,17 @@ namespace pm {
 namespace {
 
 // The names of a run's threads, by id, which is their order of creation.
-std::map<int, std::string> threads_of_run(const Slice& run) {
+std::map<int, std::string> threads_of_run(const RecordSet& run) {
   std::map<int, std::string> threads;
   for (const Part& part : run.parts) {
-    if (part.split == Split::thread && part.id) threads.try_emplace(*part.id, part.name);
+    if (part.split == Dimension::thread && part.id) threads.try_emplace(*part.id, part.name);
   }
   return threads;
 }
 
-bool runs_have_like_threads(const std::vector<Slice>& runs) {
+bool runs_have_like_threads(const std::vector<RecordSet>& runs) {
   const auto first = threads_of_run(runs[0]);
-  return std::ranges::all_of(runs, [&](const Slice& run) {
+  return std::ranges::all_of(runs, [&](const RecordSet& run) {
     return std::ranges::equal(first, threads_of_run(run),
                               [](const auto& a, const auto& b) { return a.second == b.second; });
   });
@@ -28,12 +28,12 @@ bool runs_have_like_threads(const std::vector<Slice>& runs) {
 
 class RunAverager {
  public:
-  RunAverager(const Header& header, const std::vector<Slice>& runs)
+  RunAverager(const Header& header, const std::vector<RecordSet>& runs)
       : header_{header}, runs_{runs} {}
 
-  Slice means(Notes& notes) {
+  RecordSet means(Notes& notes) {
     const bool like_threads = runs_have_like_threads(runs_);
-    for (const Slice& run : runs_) gather(run, like_threads);
+    for (const RecordSet& run : runs_) gather(run, like_threads);
     for (const auto& [place, records] : records_) means_.records.push_back(mean_of(place, records));
     arrange_parts(means_);
     std::ranges::stable_sort(means_.records, {}, &Record::part);
@@ -51,7 +51,7 @@ class RunAverager {
   // A part of the means, and a definition.
   using Place = std::pair<std::size_t, std::size_t>;
 
-  void gather(const Slice& run, bool like_threads) {
+  void gather(const RecordSet& run, bool like_threads) {
     std::map<int, std::string> labels = threads_of_run(run);
     std::size_t ordinal = 0;
     for (auto& [id, name] : labels) name = fmt::format("#{} {}", ++ordinal, name);
@@ -59,9 +59,9 @@ class RunAverager {
     std::vector<std::optional<std::size_t>> positions;
     for (Part part : run.parts) {
       auto& position = positions.emplace_back();
-      if (part.split == Split::thread && !like_threads) continue;
+      if (part.split == Dimension::thread && !like_threads) continue;
       if (runs_.size() > 1) part.pid.reset();
-      if (part.split == Split::thread && part.id && runs_.size() > 1)
+      if (part.split == Dimension::thread && part.id && runs_.size() > 1)
         part.name = labels.at(*std::exchange(part.id, std::nullopt));
       const auto [entry, added] = parts_.try_emplace(key_of(part), means_.parts.size());
       if (added) means_.parts.push_back(part);
@@ -106,19 +106,19 @@ class RunAverager {
   }
 
   const Header& header_;
-  const std::vector<Slice>& runs_;
-  Slice means_;
+  const std::vector<RecordSet>& runs_;
+  RecordSet means_;
   std::map<PartKey, std::size_t> parts_;
   std::map<std::size_t, std::size_t> runs_with_part_;
   std::map<Place, std::vector<const Record*>> records_;
 };
 
 // Small counts and the other times jump about too much to be worth a warning.
-void note_outliers(const Header& header, const std::vector<Slice>& runs, Notes& notes) {
+void note_outliers(const Header& header, const std::vector<RecordSet>& runs, Notes& notes) {
   constexpr Number least_count = 100;
   constexpr std::size_t most_named = 5;
   std::map<std::size_t, std::pair<std::vector<Number>, std::vector<std::size_t>>> series;
-  for (const Slice& run : runs) {
+  for (const RecordSet& run : runs) {
     for (const Record& record : run.records) {
       const Definition& definition = header.definitions[record.definition];
       const bool watched = record.definition == 0 ||
@@ -151,7 +151,7 @@ void note_outliers(const Header& header, const std::vector<Slice>& runs, Notes& 
 
 void RunSet::add(const WholeResult& run) {
   const auto positions = names_.add(run.header);
-  const Slice where{.run = ++size_};
+  const RecordSet where{.run = ++size_};
   for (Record record : run.totals.records) {
     record.definition = positions[record.definition];
     record.part = store_.intern(run.totals.parts[record.part]);
@@ -172,7 +172,7 @@ void RunSet::add(const WholeResult& run) {
 WholeResult RunSet::summary() const {
   WholeResult result{.header = names_.header, .outcome = {.notes = notes_}};
   Outcome& outcome = result.outcome;
-  store_.for_each({}, [&](Slice&& run) { outcome.runs.push_back(std::move(run)); });
+  store_.for_each({}, [&](RecordSet&& run) { outcome.runs.push_back(std::move(run)); });
   result.totals = RunAverager{names_.header, outcome.runs}.means(outcome.notes);
   note_outliers(names_.header, outcome.runs, outcome.notes);
   for (auto [verdict, count] : verdicts_) {

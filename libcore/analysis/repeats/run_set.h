@@ -18,7 +18,7 @@ class RunSet {
  private:
   std::size_t size_ = 0;
   HeaderUnion names_;
-  SliceStore store_;
+  RecordStore store_;
   Notes notes_;
   std::vector<std::pair<Verdict, std::size_t>> verdicts_;
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/problem.h"
 #include "sources/event.h"
 #include "sources/machine.h"
 
@@ -18,7 +19,7 @@ struct KernelSite {
   // Ascending, and never empty.
   CpuList cpus;
   std::uint64_t spare_bytes = 0;
-  std::vector<std::string> notes;
+  Notes notes;
 
   // Null if the topology has no such cache, or not its size.
   [[nodiscard]] const Cache* data_cache(int cpu, int level) const;

@@ -20,7 +20,7 @@ Duration own_thread_time() {
 // Cuts a job into steps that are long beside a look at the clock, and short beside a window.
 class JobStepper {
  public:
-  JobStepper(const TeamJob& job, std::size_t index, std::byte* data)
+  JobStepper(const KernelJob& job, std::size_t index, std::byte* data)
       : job_{job}, data_{data}, bytes_{job.bytes.empty() ? 0 : job.bytes[index]} {}
 
   // Gives the operations done, or the bytes read.
@@ -47,7 +47,7 @@ class JobStepper {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  const TeamJob& job_;
+  const KernelJob& job_;
   std::byte* data_;
   std::uint64_t bytes_;
   std::uint64_t offset_ = 0;
@@ -55,12 +55,12 @@ class JobStepper {
 
 }  // namespace
 
-Team::Team(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes)
+KernelThreads::KernelThreads(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes)
     : members_(cpus.size()), busy_{cpus.size()} {
   threads_.reserve(cpus.size());
   for (std::size_t i = 0; i < cpus.size(); ++i) {
     try {
-      threads_.emplace_back(&Team::serve, this, i, cpus[i], buffer_bytes[i]);
+      threads_.emplace_back(&KernelThreads::serve, this, i, cpus[i], buffer_bytes[i]);
     } catch (const std::system_error& error) {
       members_[i].failure = std::make_exception_ptr(
           Error{fmt::format("cannot start a thread for CPU {}: {}", cpus[i], error.what()),
@@ -77,7 +77,7 @@ Team::Team(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes)
   }
 }
 
-void Team::order(const TeamJob* job) {
+void KernelThreads::order(const KernelJob* job) {
   {
     const std::lock_guard lock{mutex_};
     job_ = job;
@@ -87,17 +87,17 @@ void Team::order(const TeamJob* job) {
   ordered_.notify_all();
 }
 
-void Team::await_reports() {
+void KernelThreads::await_reports() {
   std::unique_lock lock{mutex_};
   reported_.wait(lock, [this] { return busy_ == 0; });
 }
 
-void Team::dismiss() {
+void KernelThreads::dismiss() {
   order(nullptr);
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Team::serve(std::size_t index, int cpu, std::uint64_t buffer_bytes) {
+void KernelThreads::serve(std::size_t index, int cpu, std::uint64_t buffer_bytes) {
   std::optional<KernelBuffer> buffer;
   try {
     set_affinity(0, {cpu});
@@ -115,7 +115,7 @@ void Team::serve(std::size_t index, int cpu, std::uint64_t buffer_bytes) {
   }
 }
 
-void Team::work(std::size_t index, std::byte* data) {
+void KernelThreads::work(std::size_t index, std::byte* data) {
   JobStepper stepper{*job_, index, data};
   // Threads wake at different times. Meanwhile this fills the caches and wakes the vector units.
   stepper.step();
@@ -133,7 +133,7 @@ void Team::work(std::size_t index, std::byte* data) {
   members_[index] = {start, Clock::now(), own_thread_time() - cpu_start, static_cast<double>(done)};
 }
 
-TeamSample Team::run(const TeamJob& job, Duration window) {
+KernelTiming KernelThreads::run(const KernelJob& job, Duration window) {
   window_ = window;
   unready_ = unfinished_ = members_.size();
   order(&job);
@@ -141,7 +141,7 @@ TeamSample Team::run(const TeamJob& job, Duration window) {
 
   const double seconds = to_seconds(std::ranges::max(members_, {}, &Member::end).end -
                                     std::ranges::min(members_, {}, &Member::start).start);
-  TeamSample sample;
+  KernelTiming sample;
   for (const Member& member : members_) {
     sample.rate += member.work / seconds;
     sample.running += to_seconds(member.cpu_time) / seconds / static_cast<double>(members_.size());

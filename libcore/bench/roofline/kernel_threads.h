@@ -15,7 +15,7 @@
 
 namespace pm {
 
-struct TeamJob {
+struct KernelJob {
   KernelCode* code = nullptr;
   // Of a FLOP kernel.
   std::uint64_t flops_per_turn = 0;
@@ -25,23 +25,23 @@ struct TeamJob {
   std::uint64_t streams = 1;
 };
 
-struct TeamSample {
+struct KernelTiming {
   // All threads' operations or bytes, over the time from the first start to the last end.
   double rate = 0;
   // The share of that time in which the threads had their CPUs.
   double running = 0;
 };
 
-class Team {
+class KernelThreads {
  public:
   // Each thread gets a buffer in its own NUMA node. Throws if a CPU or the memory is refused.
-  Team(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes);
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  ~Team() { dismiss(); }
+  KernelThreads(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes);
+  KernelThreads(const KernelThreads&) = delete;
+  KernelThreads& operator=(const KernelThreads&) = delete;
+  ~KernelThreads() { dismiss(); }
 
   // Lasts at least `window`, and until each thread has read all of its bytes.
-  TeamSample run(const TeamJob& job, Duration window);
+  KernelTiming run(const KernelJob& job, Duration window);
 
  private:
   struct Member {
@@ -54,7 +54,7 @@ class Team {
 
   void serve(std::size_t index, int cpu, std::uint64_t buffer_bytes);
   void work(std::size_t index, std::byte* data);
-  void order(const TeamJob* job);
+  void order(const KernelJob* job);
   void await_reports();
   void dismiss();
 
@@ -66,7 +66,7 @@ class Team {
   // The threads that have not yet carried out the last order.
   std::size_t busy_ = 0;
   // Null once they are dismissed.
-  const TeamJob* job_ = nullptr;
+  const KernelJob* job_ = nullptr;
   Duration window_{};
   std::atomic<std::size_t> unready_;
   std::atomic<std::size_t> unfinished_;

@@ -17,8 +17,8 @@ constexpr Duration sample_window = std::chrono::milliseconds{2};
 
 struct CeilingTrial {
   Ceiling ceiling;
-  TeamJob job;
-  TeamSample best;
+  KernelJob job;
+  KernelTiming best;
   Duration spent{};
   std::size_t samples = 0;
 };
@@ -51,11 +51,11 @@ std::vector<std::uint64_t> largest_working_sets(const std::vector<CeilingTrial>&
   return largest;
 }
 
-bool ran_undisturbed(const TeamSample& sample) { return sample.running > 0.95; }
+bool ran_undisturbed(const KernelTiming& sample) { return sample.running > 0.95; }
 
 // Samples until the trial has used `allowance` in all, or repeats its best so closely that more
 // would tell nothing.
-void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
+void take_samples(KernelThreads& kernel_threads, CeilingTrial& trial, Duration allowance) {
   constexpr int enough_repeats = 2;
   // How many streams keep the most lines on their way from memory depends on the prefetchers.
   constexpr std::array<std::uint64_t, 3> streams{2, 1, 4};
@@ -64,7 +64,7 @@ void take_samples(Team& team, CeilingTrial& trial, Duration allowance) {
                         (repeats < enough_repeats && trial.spent <= allowance);) {
     if (memory) trial.job.streams = streams.at(trial.samples++ % streams.size());
     const Instant start = Clock::now();
-    const TeamSample sample = team.run(trial.job, sample_window);
+    const KernelTiming sample = kernel_threads.run(trial.job, sample_window);
     trial.spent += Clock::now() - start;
     const bool same = std::abs(sample.rate - trial.best.rate) < 0.002 * sample.rate;
     if (same && ran_undisturbed(sample)) ++repeats;
@@ -91,11 +91,12 @@ Roofline measure_roofline(const KernelSite& site, const RooflineOptions& options
     const std::string threads =
         cpus.size() == 1 ? "1 thread" : fmt::format("{} threads", cpus.size());
     progress(static_cast<double>(step) / steps, "preparing " + threads);
-    Team team{cpus, largest_working_sets(trials)};
+    KernelThreads kernel_threads{cpus, largest_working_sets(trials)};
     for (int round = 1; round <= rounds; ++round) {
       for (CeilingTrial& trial : trials) {
         progress(static_cast<double>(step++) / steps, trial.ceiling.name + ", " + threads);
-        if (!trial.ceiling.problem) take_samples(team, trial, options.duration / steps * round);
+        if (!trial.ceiling.problem)
+          take_samples(kernel_threads, trial, options.duration / steps * round);
       }
     }
     for (const CeilingTrial& trial : trials) {

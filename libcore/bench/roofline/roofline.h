@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/problem.h"
 #include "bench/kernels/site.h"
 #include "os/clock.h"
 
@@ -31,7 +32,7 @@ struct Roofline {
   bool fma = false;
   // Those of one thread, then those of all if there are several.
   std::vector<Ceiling> ceilings;
-  std::vector<std::string> notes;
+  Notes notes;
 };
 
 struct RooflineOptions {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/problem.h"
 #include "bench/validate/plan.h"
 #include "model/value.h"
 
@@ -45,7 +46,7 @@ CheckResult run_check(const KnownAnswer& check, const WorkloadCounter& count);
 struct Validation {
   std::string cpu_name;
   std::vector<CheckResult> results;
-  std::vector<std::string> notes;
+  Notes notes;
 
   [[nodiscard]] std::size_t count(CheckResult::Verdict verdict) const;
 };

@@ -1,6 +1,7 @@
 // Event sets and rates for C.
 #include "base/text.h"
 #include "bindings/c/guard.h"
+#include "model/wording.h"
 #include "os/thread_exit.h"
 #include "pm/rates.h"
 #include "runtime/event_set/live_set.h"
@@ -78,6 +79,18 @@ int next_rate(RateMeter::Kind kind, pm_rate* rate) noexcept {
 
 using pm::given_set;
 using pm::guarded;
+
+pm_cause pm_value_cause(const pm_value* value) noexcept {
+  if (value == nullptr || value->status != PM_UNAVAILABLE) return PM_CAUSE_NONE;
+  switch (pm::wording::code_of(value->reason == nullptr ? "" : value->reason)) {
+    case pm::ProblemCode::undefined_ratio:
+      return PM_CAUSE_UNDEFINED;
+    case pm::ProblemCode::needs_more_time:
+      return PM_CAUSE_TOO_SHORT;
+    default:
+      return PM_CAUSE_CANNOT_COUNT;
+  }
+}
 
 int pm_event_set_open(pm_event_set** set, const char* names) noexcept {
   return guarded([&] { return pm::open_set(set, names, {}); });

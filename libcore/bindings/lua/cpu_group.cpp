@@ -52,7 +52,7 @@ void add_likwid_entry(Selector& selector, const std::string& entry) {
 
 CpuGroup::CpuGroup(const std::string& text, CpuList cpus)
     : cpus_{std::move(cpus)},
-      target_{.kind = TargetKind::cpus, .cpus = cpus_, .split = Split::cpu} {
+      target_{.kind = TargetKind::cpus, .cpus = cpus_, .split = Dimension::cpu} {
   std::ranges::sort(target_.cpus);
   select(std::string{trim(text)});
   if (std::ranges::count(selection_.events, Scope::socket, &Event::scope) > 0)
@@ -118,27 +118,28 @@ void CpuGroup::stop() {
 }
 
 // As in LIKWID, what covers a socket or the machine goes to the first of its CPUs.
-std::optional<std::size_t> CpuGroup::cpu_of(const Sample& sample) {
-  const Place& place = sample.place;
+std::optional<std::size_t> CpuGroup::cpu_of(const Observation& observation) {
+  const Place& place = observation.place;
   std::optional<int> socket = place.socket;
-  if (!socket && place.cpu && selection_.events[sample.event].scope == Scope::socket)
+  if (!socket && place.cpu && selection_.events[observation.event].scope == Scope::socket)
     socket = machine_.topology().thread(*place.cpu).socket;
   const auto found = std::ranges::find_if(cpus_, [&](int cpu) {
     return socket ? machine_.topology().thread(cpu).socket == *socket
                   : cpu == place.cpu.value_or(cpu);
   });
-  if (found == cpus_.end() || place.app_split != Split::none) return std::nullopt;
+  if (found == cpus_.end() || place.app_split != Dimension::none) return std::nullopt;
   return found - cpus_.begin();
 }
 
 void CpuGroup::end_stretch(Instant now) {
-  Samples samples;
-  for (const auto& meter : meters_) meter->read(samples);
+  Observations observations;
+  for (const auto& meter : meters_) meter->read(observations);
   last_.length = now - std::exchange(begun_, now);
   all_.length += last_.length;
   for (auto& row : last_.tallies) std::ranges::fill(row, Tally{});
-  for (const Sample& sample : samples) {
-    if (const auto cpu = cpu_of(sample)) last_.tallies[*cpu][sample.event].add(sample, true);
+  for (const Observation& observation : observations) {
+    if (const auto cpu = cpu_of(observation))
+      last_.tallies[*cpu][observation.event].add(observation, true);
   }
   for (std::size_t cpu = 0; cpu < cpus_.size(); ++cpu) {
     for (std::size_t event = 0; event < selection_.events.size(); ++event) {

@@ -39,7 +39,7 @@ class CpuGroup {
   };
 
   void select(const std::string& text);
-  [[nodiscard]] std::optional<std::size_t> cpu_of(const Sample& sample);
+  [[nodiscard]] std::optional<std::size_t> cpu_of(const Observation& observation);
   void end_stretch(Instant now);
 
   CpuList cpus_;

@@ -102,15 +102,15 @@ LuaData lua_events(const LuaArguments& arguments) {
   Machine machine{Sysroot::from_environment()};
   const auto found = Inventory{machine}.events(arguments.text(1), arguments.truth(2));
   const auto record = [](const EventEntry& entry) {
-    return LuaRecord{{"name", entry.offer.name},
-                     {"source", entry.source},
-                     {"description", entry.offer.description},
-                     {"unit", entry.offer.unit},
+    return LuaRecord{{"name", entry.info.name},
+                     {"source", std::string{entry.source->name}},
+                     {"description", entry.info.description},
+                     {"unit", entry.info.unit},
                      {"available", !entry.problem},
                      {"reason", lua_reason(entry.problem)}};
   };
   return LuaRecord{{"events", lua_list_of(found.events, record)},
-                   {"notes", lua_list_of(found.notes)}};
+                   {"notes", lua_list_of(texts_of(found.notes))}};
 }
 
 LuaRecord lua_metric_record(const MetricEntry& entry) {

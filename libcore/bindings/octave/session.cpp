@@ -7,7 +7,6 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "model/reasons.h"
 
 namespace pm {
 namespace {
@@ -34,7 +33,7 @@ void limit_mex_outputs(const MexCall& call, std::size_t limit) {
 
 // A ratio of events that did not move is NaN.
 bool failed_to_count(const EventValue& value) {
-  return !value.available() && !reasons::is_undefined_ratio(value.reason());
+  return !value.available() && value.cause() != PM_CAUSE_UNDEFINED;
 }
 
 [[noreturn]] void refuse_uncounted(const std::string& name, const EventValue& value) {
@@ -111,8 +110,7 @@ void MexSession::start(const MexCall& call) {
   events.start();
   const EventValues values = events.read();
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (failed_to_count(values[i]) && !reasons::needs_only_time(values[i].reason()))
-      refuse_uncounted(events.name(i), values[i]);
+    if (values[i].cause() == PM_CAUSE_CANNOT_COUNT) refuse_uncounted(events.name(i), values[i]);
   }
   // Anew, so that the stretch up to that read spoils nothing.
   events.stop();

@@ -16,20 +16,20 @@ namespace pm {
 
 OwnMeasurement::OwnMeasurement(Request request)
     : request_{std::move(request)},
-      target_{.kind = TargetKind::process, .pid = ::getpid(), .board = program_board()},
+      target_{.kind = TargetKind::process, .pid = ::getpid(), .arena = program_arena()},
       selection_{select_request(request_, catalog_, target_)} {
-  if (target_.board == nullptr) throw Error{"there is no memory for regions and counters"};
-  const DescriptorAttic attic;
+  if (target_.arena == nullptr) throw Error{"there is no memory for regions and counters"};
+  const HighDescriptorScope high_descriptors;
   Events& events = selection_.events;
   std::vector<std::size_t> all(events.size());
   std::iota(all.begin(), all.end(), 0);
   std::vector<std::size_t> hardware;
   std::vector<std::size_t> others;
   for (const std::size_t index : all)
-    (counter_bank(events[index]) == "core" ? hardware : others).push_back(index);
+    (needs_core_counter(events[index]) ? hardware : others).push_back(index);
   catalog_.open(events, hardware, Target{}, notes_);
   meters_ = catalog_.open(events, others, target_, notes_);
-  watch_regions({.board = target_.board,
+  watch_regions({.arena = target_.arena,
                  .counting = plan_thread(events, region_events(events, all),
                                          Pinning::where_possible, machine_.pmus()),
                  .events = events.size()});
@@ -41,19 +41,19 @@ OwnMeasurement::OwnMeasurement(Request request)
 }
 
 void OwnMeasurement::report(Sink& sink) {
-  Samples samples;
+  Observations observations;
   for (const auto& meter : meters_) meter->stop();
-  for (const auto& meter : meters_) meter->read(samples);
+  for (const auto& meter : meters_) meter->read(observations);
   const Duration elapsed = Clock::now() - started_at_;
-  Sheet sheet{selection_.events.size()};
-  sheet.add(samples, selection_.events, {Split::none, nullptr});
+  TallyTable table{selection_.events.size()};
+  table.add(observations, selection_.events, {Dimension::none, nullptr});
 
   Outcome outcome{.notes = notes_, .exit_code_known = false};
   ProgramReport program{selection_, false};
   program.collect(*watched_plan(), 0, elapsed, outcome.notes);
   Header header = make_header(request_, Target{}, selection_, machine_);
-  Slice totals =
-      make_slice(selection_, sheet, std::vector{counted(to_seconds(elapsed))}, std::nullopt);
+  RecordSet totals =
+      make_record_set(selection_, table, std::vector{counted(to_seconds(elapsed))}, std::nullopt);
   program.extend(header, totals, outcome.notes);
   sink.begin(header);
   sink.end(totals, outcome);

@@ -71,7 +71,7 @@ Request request_from_environment(std::optional<RankLaunch> launch) {
 
 // A program may give up its user or its environment before its first region.
 [[gnu::constructor]] void join_pm_stat() {
-  if (std::getenv(board_variable) != nullptr)
+  if (std::getenv(arena_variable) != nullptr)
     guarded([] { return static_cast<int>(program_watcher()); });
 }
 
@@ -108,7 +108,7 @@ void start_program() {
   const LibraryLock lock;
   if (std::exchange(started, true)) return;
   if (program_watcher() == Watcher::pm_stat) {
-    if (auto plan = read_region_plan(*program_board())) watch_regions(std::move(*plan));
+    if (auto plan = read_region_plan(*program_arena())) watch_regions(std::move(*plan));
   } else if (program_watcher() == Watcher::own_report) {
     try {
       const OutputName output = name_output(environment_text("PM_OUTPUT"), "PM_OUTPUT");

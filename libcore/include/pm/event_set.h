@@ -25,6 +25,7 @@ class EventValue {
   [[nodiscard]] double coverage() const { return value_.coverage; }
   // Empty if it is available.
   [[nodiscard]] std::string_view reason() const { return available() ? "" : value_.reason; }
+  [[nodiscard]] pm_cause cause() const { return pm_value_cause(&value_); }
 
   // These two throw Error if it is unavailable. In the base unit, such as seconds or bytes.
   [[nodiscard]] double number() const { return checked().number; }

@@ -58,6 +58,20 @@ typedef struct pm_value {
   enum pm_value_status status;
 } pm_value;
 
+/* Why a value is unavailable, for a program to decide on. Its `reason` is for people. */
+enum pm_cause {
+  /* It is available. */
+  PM_CAUSE_NONE,
+  /* This machine or this user cannot count it. */
+  PM_CAUSE_CANNOT_COUNT,
+  /* A formula has no finite result, as for a ratio of events that did not happen. */
+  PM_CAUSE_UNDEFINED,
+  /* A longer measurement would give it. */
+  PM_CAUSE_TOO_SHORT
+};
+
+enum pm_cause pm_value_cause(const pm_value* value) PM_NOEXCEPT;
+
 #define PM_MAX_VALUES 128
 
 typedef struct pm_event_set pm_event_set;

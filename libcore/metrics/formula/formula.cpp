@@ -7,7 +7,7 @@
 #include <memory_resource>
 
 #include "base/immortal.h"
-#include "model/reasons.h"
+#include "model/wording.h"
 #include "os/shared_library.h"
 
 namespace pm {
@@ -34,8 +34,10 @@ Known chosen_branch(const Known& condition, const Known& then, const Known& othe
 }  // namespace
 
 Value Formula::apply(Op op, const Value& a, const Value& b) {
-  static const Value& by_zero = immortal(unavailable({reasons::divides_by_zero}));
-  static const Value& not_finite = immortal(unavailable({reasons::not_finite}));
+  static const Value& by_zero =
+      immortal(unavailable({wording::divides_by_zero, "", ProblemCode::undefined_ratio}));
+  static const Value& not_finite =
+      immortal(unavailable({wording::not_finite, "", ProblemCode::undefined_ratio}));
   // One side can settle these, whatever the other is.
   if (op == Op::logical_and || op == Op::logical_or) {
     const bool decisive = op == Op::logical_or;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "metrics/formula/formula.h"
+#include "model/wording.h"
 #include "pm/error.h"
 
 namespace pm {
@@ -209,7 +210,8 @@ class FormulaParser {
     if (name == "unavailable") {
       expect("\"");
       formula_.steps_.push_back({.op = Op::unavailable, .index = formula_.reasons_.size()});
-      formula_.reasons_.push_back(unavailable({std::string{until('"')}}));
+      const std::string reason{until('"')};
+      formula_.reasons_.push_back(unavailable({reason, "", wording::code_of(reason)}));
     } else if (name == "min" || name == "max") {
       conditional();
       expect(",");

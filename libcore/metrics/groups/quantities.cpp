@@ -82,21 +82,21 @@ std::optional<std::string> Quantities::event_of_preset(std::string_view name) {
   return event ? std::optional{event.string()} : std::nullopt;
 }
 
-std::vector<Offer> Quantities::offers() {
-  std::vector<Offer> offers;
-  std::vector<Offer> presets;
+std::vector<EventInfo> Quantities::list() {
+  std::vector<EventInfo> listed;
+  std::vector<EventInfo> presets;
   for (const JsonNode& preset : registry()["event_presets"].children)
     presets.push_back({std::string{preset.key}, "PAPI's name for " + preset.string()});
   for (const JsonNode& entry : registry()["quantities"].children) {
-    offers.push_back(
+    listed.push_back(
         {entry["name"].string(), entry["description"].string(), entry["unit"].string()});
     for (const JsonNode& preset : entry["presets"].children) {
       presets.push_back(
           {preset.string(), "PAPI's name for " + entry["name"].string(), entry["unit"].string()});
     }
   }
-  offers.insert(offers.end(), presets.begin(), presets.end());
-  return offers;
+  listed.insert(listed.end(), presets.begin(), presets.end());
+  return listed;
 }
 
 }  // namespace pm

@@ -30,7 +30,7 @@ class Quantities {
   static std::optional<std::string> event_of_preset(std::string_view name);
 
   // Presets have entries of their own.
-  static std::vector<Offer> offers();
+  static std::vector<EventInfo> list();
 
  private:
   const JsonNode& definition(const std::string& name);

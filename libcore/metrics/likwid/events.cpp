@@ -17,7 +17,7 @@ bool is_likwid_core_counter(std::string_view counter) {
 }
 
 Event likwid_refusal(Problem problem) {
-  return {.source = "perf", .detail = PerfEvent{}, .problem = std::move(problem)};
+  return {.source = &source_traits::perf, .detail = PerfEvent{}, .problem = std::move(problem)};
 }
 
 std::vector<Encoding> encodings_of(const Event& event) {
@@ -39,7 +39,7 @@ Event encode_spelling(const JsonNode& spelling, const std::string& pmu,
       .counters = counter_mask(spelling["counters"].text),
       .needs_filter = static_cast<bool>(spelling["needs_filter"])};
   Event event = encode_table_events({entry}, machine, options.terms);
-  event.source = "perf";
+  event.source = &source_traits::perf;
   return event;
 }
 
@@ -76,7 +76,7 @@ std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidB
     const auto entries = find_table_events(kind["prefix"].string() + name, machine);
     if (entries.empty() || entries[0].pmu != kind["pmu"].text) return std::nullopt;
     result.event = encode_table_events(entries, machine, options.terms);
-    result.event.source = "perf";
+    result.event.source = &source_traits::perf;
   }
   result.event.canonical.clear();
   if (result.event.problem) return result;
@@ -204,7 +204,7 @@ Events resolve_likwid_name(const std::string& name, Catalog& catalog) {
     Event& event = result->event;
     event.name = name;
     if (!on_counter && !rest.empty()) {
-      if (event.source != "perf")
+      if (!event.source->uses_perf_event)
         throw UsageError{"it takes no modifier", "leave the modifier out"};
       apply_modifiers(rest, event);
       const auto encodings = encodings_of(event);

@@ -126,7 +126,7 @@ class Scheduler {
     std::set<int> groups;
     std::size_t loose = 0;
     for (const Event& event : result_.events) {
-      if (event.pass != pass || counter_bank(event) != "core") continue;
+      if (event.pass != pass || !needs_core_counter(event)) continue;
       if (is_pinned(event) || perf_detail(event).encodings[0].attr.exclusive != 0) return;
       core.push_back(&event);
       if (event.grouping) groups.insert(event.grouping->id);
@@ -136,7 +136,7 @@ class Scheduler {
     const Grouping united{next_group_ + static_cast<int>(group_ids_.size() + pass), true};
     for (Event& event : result_.events) {
       const bool braced = event.grouping && groups.contains(event.grouping->id);
-      if (event.pass == pass && (braced || counter_bank(event) == "core")) event.grouping = united;
+      if (event.pass == pass && (braced || needs_core_counter(event))) event.grouping = united;
     }
   }
 

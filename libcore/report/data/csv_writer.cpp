@@ -11,23 +11,24 @@ class CsvWriter final : public Sink {
 
   void begin(const Header& header) override {
     header_ = &header;
-    output_.write(csv_header(record_fields(header, Slice{.parts = {Part{}}}, Record{})));
+    output_.write(csv_header(record_fields(header, RecordSet{.parts = {Part{}}}, Record{})));
   }
 
-  void interval(const Slice& slice) override {
-    write_records(slice);
+  void interval(const RecordSet& record_set) override {
+    write_records(record_set);
     output_.flush();
   }
 
-  void end(const Slice& totals, const Outcome& outcome) override {
-    for_each_further_slice(*header_, outcome, [this](const Slice& slice) { write_records(slice); });
+  void end(const RecordSet& totals, const Outcome& outcome) override {
+    for_each_further_record_set(*header_, outcome,
+                                [this](const RecordSet& record_set) { write_records(record_set); });
     interval(totals);
   }
 
  private:
-  void write_records(const Slice& slice) {
-    for (const Record& record : slice.records)
-      output_.write(csv_line(record_fields(*header_, slice, record)));
+  void write_records(const RecordSet& record_set) {
+    for (const Record& record : record_set.records)
+      output_.write(csv_line(record_fields(*header_, record_set, record)));
   }
 
   Output& output_;

@@ -67,7 +67,7 @@ Json job_json(std::optional<int> ranks, const std::string& job, const std::strin
                       {"step", unless_empty(step)}});
 }
 
-Json attendance_json(const Attendance& job) {
+Json rank_coverage_json(const RankCoverage& job) {
   Json json = job_json(job.ranks, job.job, job.step);
   json["merged"] = json_object({{"ranks", std::uint64_t{job.merged_ranks}},
                                 {"hosts", std::uint64_t{job.hosts}},
@@ -92,7 +92,7 @@ Json header_json(const Header& header, const std::string& names_prefix = {}) {
                    {"cpus", unless_empty(format_cpu_list(header.cpus))},
                    {"cgroup", unless_empty(header.cgroup)},
                    {"sockets", unless_empty(format_cpu_list(header.sockets))}});
-  if (header.split != Split::none) json["split"] = name_of(header.split);
+  if (header.split != Dimension::none) json["split"] = name_of(header.split);
   if (header.interval) json["interval_s"] = to_seconds(*header.interval);
   for (const auto& [name, summary] : header.group_summaries)
     json["groups"].push_back(json_object({{"name", name}, {"summary", summary}}));
@@ -121,8 +121,8 @@ Json outcome_json(const Outcome& outcome) {
        {"runs", unless_zero(outcome.runs.size())},
        {"warmup", unless_zero(outcome.warmup_runs)},
        {"baseline", unless_empty(outcome.baseline)},
-       {"notes", outcome.notes}});
-  if (outcome.job) json.update(attendance_json(outcome.job->attendance));
+       {"notes", texts_of(outcome.notes)}});
+  if (outcome.job) json.update(rank_coverage_json(outcome.job->rank_coverage));
   for (const Verdict& verdict : outcome.verdicts) {
     json["verdicts"].push_back(json_object({{"group", verdict.group}, {"text", verdict.text}}));
   }
@@ -141,14 +141,15 @@ class JsonWriter final : public Sink {
     if (header.interval) open_document("initial_");
   }
 
-  void interval(const Slice& slice) override {
-    write_records(slice);
+  void interval(const RecordSet& record_set) override {
+    write_records(record_set);
     output_.flush();
   }
 
-  void end(const Slice& totals, const Outcome& outcome) override {
+  void end(const RecordSet& totals, const Outcome& outcome) override {
     if (!header_->interval) open_document("");
-    for_each_further_slice(*header_, outcome, [this](const Slice& slice) { write_records(slice); });
+    for_each_further_record_set(*header_, outcome,
+                                [this](const RecordSet& record_set) { write_records(record_set); });
     write_records(totals);
     Json ending = header_->interval ? names_json(*header_) : Json::object();
     ending.update(outcome_json(outcome));
@@ -176,10 +177,10 @@ class JsonWriter final : public Sink {
     output_.write("{\n" + member_lines(header_json(*header_, names_prefix)) + ",\n  \"values\": [");
   }
 
-  void write_records(const Slice& slice) {
-    for (const Record& record : slice.records) {
+  void write_records(const RecordSet& record_set) {
+    for (const Record& record : record_set.records) {
       output_.write(std::exchange(separator_, ",\n    "));
-      Fields fields = record_fields(*header_, slice, record);
+      Fields fields = record_fields(*header_, record_set, record);
       // The document says so once.
       for (Field& field : fields) {
         if (header_->rank && (field.name == "rank" || field.name == "host")) field.value = {};
@@ -202,14 +203,15 @@ class JsonLinesWriter final : public Sink {
     if (header.interval) write_header();
   }
 
-  void interval(const Slice& slice) override {
-    write_records(slice);
+  void interval(const RecordSet& record_set) override {
+    write_records(record_set);
     output_.flush();
   }
 
-  void end(const Slice& totals, const Outcome& outcome) override {
+  void end(const RecordSet& totals, const Outcome& outcome) override {
     if (!header_->interval) write_header();
-    for_each_further_slice(*header_, outcome, [this](const Slice& slice) { write_records(slice); });
+    for_each_further_record_set(*header_, outcome,
+                                [this](const RecordSet& record_set) { write_records(record_set); });
     Json ending = outcome_json(outcome);
     add_late_names(ending);
     // So that a reader can tell a complete file from one that was cut off.
@@ -219,9 +221,9 @@ class JsonLinesWriter final : public Sink {
   }
 
  private:
-  void write_records(const Slice& slice) {
-    for (const Record& record : slice.records)
-      output_.write(json_line(record_fields(*header_, slice, record)) + "\n");
+  void write_records(const RecordSet& record_set) {
+    for (const Record& record : record_set.records)
+      output_.write(json_line(record_fields(*header_, record_set, record)) + "\n");
   }
 
   void write_header() {

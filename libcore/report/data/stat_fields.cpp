@@ -57,19 +57,19 @@ void add_balance(Fields& fields, const Record& record, const Definition& definit
                  {"slowest_ranks", given(!balance.slowest.empty(), balance.slowest)}});
 }
 
-std::vector<std::string> splits_of(const Slice& slice, const Part& part) {
+std::vector<std::string> splits_of(const RecordSet& record_set, const Part& part) {
   std::vector<std::string> by;
-  if (slice.run) by.emplace_back("run");
-  if (slice.interval) by.emplace_back("time_s");
+  if (record_set.run) by.emplace_back("run");
+  if (record_set.interval) by.emplace_back("time_s");
   if (!part.region.empty()) by.emplace_back("region");
-  if (slice.member) by.emplace_back(slice.member->rank ? "rank" : "host");
-  if (part.split != Split::none) by.emplace_back(name_of(part.split));
+  if (record_set.member) by.emplace_back(record_set.member->rank ? "rank" : "host");
+  if (part.split != Dimension::none) by.emplace_back(name_of(part.split));
   return by;
 }
 
 // A rank's own result is labelled, so that the rows of many can share a stream.
-std::pair<FieldValue, FieldValue> host_and_rank(const Header& header, const Slice& slice) {
-  if (slice.member) return {slice.member->host, id_field(slice.member->rank)};
+std::pair<FieldValue, FieldValue> host_and_rank(const Header& header, const RecordSet& record_set) {
+  if (record_set.member) return {record_set.member->host, id_field(record_set.member->rank)};
   if (header.rank) return {header.machine.host, id_field(header.rank->number)};
   return {};
 }
@@ -95,24 +95,25 @@ Fields machine_fields(const MachineInfo& machine) {
           {"kernel", machine.kernel}};
 }
 
-void for_each_further_slice(const Header& header, const Outcome& outcome,
-                            const std::function<void(const Slice&)>& take) {
-  for (const Slice& run : outcome.runs) take(run);
-  for (const Split split : {Split::rank, Split::host}) {
-    if (!outcome.job || (header.split >= Split::rank && header.split != split)) continue;
-    for (const Job::Entry* entry : outcome.job->entries(split)) take(outcome.job->slice_of(*entry));
+void for_each_further_record_set(const Header& header, const Outcome& outcome,
+                                 const std::function<void(const RecordSet&)>& take) {
+  for (const RecordSet& run : outcome.runs) take(run);
+  for (const Dimension split : {Dimension::rank, Dimension::host}) {
+    if (!outcome.job || (header.split >= Dimension::rank && header.split != split)) continue;
+    for (const Job::Entry* entry : outcome.job->entries(split))
+      take(outcome.job->records_of(*entry));
   }
 }
 
 const char* name_of(Scope scope) { return scope_names.at(static_cast<std::size_t>(scope)); }
 
-Fields record_fields(const Header& header, const Slice& slice, const Record& record) {
+Fields record_fields(const Header& header, const RecordSet& record_set, const Record& record) {
   const Definition& definition = header.definitions[record.definition];
-  const Part& part = slice.parts[record.part];
+  const Part& part = record_set.parts[record.part];
   const Value& value = record.value;
 
-  auto [host, rank] = host_and_rank(header, slice);
-  const auto coordinate = [&](Split split, std::optional<int> label = {}) {
+  auto [host, rank] = host_and_rank(header, record_set);
+  const auto coordinate = [&](Dimension split, std::optional<int> label = {}) {
     if (part.split != split) return id_field(label);
     return part.id.value_or(no_node) == no_node ? FieldValue{nullptr} : id_field(part.id);
   };
@@ -124,27 +125,28 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
   Fields fields{
       {"name", definition.name},
       {"group", unless_empty(definition.group)},
-      {"by", splits_of(slice, part)},
-      {"run", slice.run ? FieldValue{std::uint64_t{*slice.run}} : FieldValue{}},
-      {"time_s", slice.interval ? FieldValue{to_seconds(slice.interval->end)} : FieldValue{}},
+      {"by", splits_of(record_set, part)},
+      {"run", record_set.run ? FieldValue{std::uint64_t{*record_set.run}} : FieldValue{}},
+      {"time_s",
+       record_set.interval ? FieldValue{to_seconds(record_set.interval->end)} : FieldValue{}},
       {"interval_s",
-       slice.interval ? FieldValue{to_seconds(slice.interval->length)} : FieldValue{}},
+       record_set.interval ? FieldValue{to_seconds(record_set.interval->length)} : FieldValue{}},
       {"host", std::move(host)},
       {"rank", std::move(rank)},
       {"cgroup", of_target ? unless_empty(header.cgroup) : FieldValue{}},
       {"region", unless_empty(part.region)},
       {"pid", id_field(pid)},
-      {"thread", coordinate(Split::thread)},
-      {"thread_name", part.split == Split::thread ? FieldValue{part.name} : FieldValue{}},
-      {"cpu", coordinate(Split::cpu)},
-      {"core", coordinate(Split::core, part.core)},
-      {"socket", coordinate(Split::socket, part.socket)},
-      {"node", coordinate(Split::node, part.node)},
-      {"worker", coordinate(Split::worker)},
-      {"codelet", coordinate(Split::codelet)},
-      {"codelet_name", part.split == Split::codelet ? unless_empty(part.name) : FieldValue{}},
-      {"device", coordinate(Split::device)},
-      {"device_name", part.split == Split::device ? unless_empty(part.name) : FieldValue{}},
+      {"thread", coordinate(Dimension::thread)},
+      {"thread_name", part.split == Dimension::thread ? FieldValue{part.name} : FieldValue{}},
+      {"cpu", coordinate(Dimension::cpu)},
+      {"core", coordinate(Dimension::core, part.core)},
+      {"socket", coordinate(Dimension::socket, part.socket)},
+      {"node", coordinate(Dimension::node, part.node)},
+      {"worker", coordinate(Dimension::worker)},
+      {"codelet", coordinate(Dimension::codelet)},
+      {"codelet_name", part.split == Dimension::codelet ? unless_empty(part.name) : FieldValue{}},
+      {"device", coordinate(Dimension::device)},
+      {"device_name", part.split == Dimension::device ? unless_empty(part.name) : FieldValue{}},
       {"pci_address", unless_empty(part.pci_address)},
       {"value", value.available() ? number_field(value.number, definition) : nullptr},
       {"unit", unless_empty(definition.unit)},
@@ -157,8 +159,8 @@ Fields record_fields(const Header& header, const Slice& slice, const Record& rec
        record.warning == nullptr ? FieldValue{} : FieldValue{std::string{record.warning}}},
       {"reason", value.available() ? FieldValue{} : FieldValue{value.problem->text()}},
       // For a table's footnotes, which intervals do not have.
-      {"remedy",
-       value.available() || slice.interval ? FieldValue{} : unless_empty(value.problem->remedy)},
+      {"remedy", value.available() || record_set.interval ? FieldValue{}
+                                                          : unless_empty(value.problem->remedy)},
   };
   add_spread_and_change(fields, record, definition);
   add_balance(fields, record, definition);

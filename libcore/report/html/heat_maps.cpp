@@ -94,7 +94,7 @@ class HeatMap {
   LinearScale scale_;
 };
 
-std::string heat_maps_by(HtmlPage& page, Split split) {
+std::string heat_maps_by(HtmlPage& page, Dimension split) {
   std::vector<std::size_t> parts = page.parts_by(split);
   if (parts.empty()) return {};
   const auto& all = page.totals.parts;
@@ -110,7 +110,7 @@ std::string heat_maps_by(HtmlPage& page, Split split) {
                   map.markup(), !large || cards.empty()));
   }
   std::string lead;
-  if (split == Split::cpu && !cards.empty()) {
+  if (split == Dimension::cpu && !cards.empty()) {
     const bool placed = std::ranges::any_of(
         parts, [&](std::size_t i) { return all[i].core || all[i].socket || all[i].node; });
     lead = placed
@@ -137,7 +137,8 @@ bool before_in_topology(const Part& a, const Part& b) {
 
 std::string html_heat_maps(HtmlPage& page) {
   std::string markup;
-  for (const Split split : {Split::cpu, Split::core, Split::socket, Split::node})
+  for (const Dimension split :
+       {Dimension::cpu, Dimension::core, Dimension::socket, Dimension::node})
     markup += heat_maps_by(page, split);
   return markup;
 }

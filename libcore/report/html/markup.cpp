@@ -80,14 +80,14 @@ std::string coverage_words(double coverage) {
   return "counted " + share + " % of the time";
 }
 
-std::string_view split_words(Split split) {
-  if (split == Split::none) return "part";
-  return split == Split::cpu ? "CPU" : name_of(split);
+std::string_view split_words(Dimension split) {
+  if (split == Dimension::none) return "part";
+  return split == Dimension::cpu ? "CPU" : name_of(split);
 }
 
 std::string part_words(const Part& part) {
   if (part.region.empty()) return part_label(part);
-  return part.split == Split::none ? part.region : part.region + " @ " + part_label(part);
+  return part.split == Dimension::none ? part.region : part.region + " @ " + part_label(part);
 }
 
 std::string html_card(std::string_view title, std::string_view body, bool open) {
@@ -127,7 +127,8 @@ std::string html_table(std::string_view headings, std::span<const std::string> r
                      "</tbody></table></div>\n");
 }
 
-HtmlPage::HtmlPage(const Header& its_header, const Slice& its_totals, const Outcome& its_outcome)
+HtmlPage::HtmlPage(const Header& its_header, const RecordSet& its_totals,
+                   const Outcome& its_outcome)
     : header{its_header},
       totals{its_totals},
       outcome{its_outcome},
@@ -180,7 +181,7 @@ const Record* HtmlPage::available(std::size_t part, std::size_t definition) cons
   return record != nullptr && record->value.available() ? record : nullptr;
 }
 
-std::vector<std::size_t> HtmlPage::parts_by(Split split) const {
+std::vector<std::size_t> HtmlPage::parts_by(Dimension split) const {
   std::vector<std::size_t> parts;
   for (std::size_t i = 1; i < totals.parts.size(); ++i) {
     if (totals.parts[i].split == split && totals.parts[i].region.empty()) parts.push_back(i);

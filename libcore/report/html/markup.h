@@ -26,7 +26,7 @@ std::string count_words(std::size_t count, std::string_view noun);
 // "counted 67 % of the time".
 std::string coverage_words(double coverage);
 // "CPU", "thread".
-std::string_view split_words(Split split);
+std::string_view split_words(Dimension split);
 // "cpu 3", "solve/inner", "solve @ 4211 worker".
 std::string part_words(const Part& part);
 
@@ -45,7 +45,7 @@ std::string html_table(std::string_view headings, std::span<const std::string> r
 // A finished measurement, and the numbered explanations that its sections refer to.
 class HtmlPage {
  public:
-  HtmlPage(const Header& its_header, const Slice& its_totals, const Outcome& its_outcome);
+  HtmlPage(const Header& its_header, const RecordSet& its_totals, const Outcome& its_outcome);
 
   // A link to the explanation, which is the same for the same problem.
   std::string mark(const Problem& problem);
@@ -58,7 +58,7 @@ class HtmlPage {
   // Null unless the part has an available value for it.
   [[nodiscard]] const Record* available(std::size_t part, std::size_t definition) const;
   // The parts outside regions that have this split, in order.
-  [[nodiscard]] std::vector<std::size_t> parts_by(Split split) const;
+  [[nodiscard]] std::vector<std::size_t> parts_by(Dimension split) const;
   // Those of elapsed and the shown definitions that one of the parts has a record for.
   [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts) const {
     return columns_of(parts, grid);
@@ -67,7 +67,7 @@ class HtmlPage {
                                                     const RecordGrid& records) const;
 
   const Header& header;
-  const Slice& totals;
+  const RecordSet& totals;
   const Outcome& outcome;
   const RecordGrid grid;
 

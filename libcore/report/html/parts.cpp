@@ -74,7 +74,7 @@ class RegionTree {
     for (const std::size_t index : parts) {
       const Part& part = page.totals.parts[index];
       const auto names = region_names(part.region);
-      const bool is_region = part.split == Split::none;
+      const bool is_region = part.split == Dimension::none;
       path.resize(std::min(path.size(), names.size() + (is_region ? 0 : 1)));
       nodes_[index].label = is_region ? names.back() : "@ " + part_label(part);
       nodes_[index].depth = path.size() - 1;
@@ -104,7 +104,7 @@ class RegionTree {
   static constexpr std::size_t deepest_indent = 12;
 
   [[nodiscard]] bool is_region(std::size_t part) const {
-    return page_.totals.parts[part].split == Split::none;
+    return page_.totals.parts[part].split == Dimension::none;
   }
 
   std::string children_of(std::size_t part) {
@@ -173,13 +173,13 @@ class RegionTree {
   bool sorted_ = false;
 };
 
-std::string table_of_parts(HtmlPage& page, const Slice& slice, const RecordGrid& grid,
+std::string table_of_parts(HtmlPage& page, const RecordSet& record_set, const RecordGrid& grid,
                            std::span<const std::size_t> parts) {
   if (parts.empty()) return {};
   const BarColumns columns{page, parts, grid};
   std::vector<std::string> rows;
   for (const std::size_t index : parts) {
-    const Part& part = slice.parts[index];
+    const Part& part = record_set.parts[index];
     std::string labels;
     for (const auto& [name, number] : {std::pair{"pid", part.pid},
                                        {"socket", part.socket},
@@ -191,9 +191,9 @@ std::string table_of_parts(HtmlPage& page, const Slice& slice, const RecordGrid&
                                labels.empty() ? "" : " <small>" + labels + "</small>",
                                columns.cells(index, "td")));
   }
-  return html_table(
-      fmt::format("<th>{}</th>{}", name_of(slice.parts[parts[0]].split), columns.headings("th")),
-      rows);
+  return html_table(fmt::format("<th>{}</th>{}", name_of(record_set.parts[parts[0]].split),
+                                columns.headings("th")),
+                    rows);
 }
 
 }  // namespace
@@ -215,15 +215,15 @@ std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts) 
   return table_of_parts(page, page.totals, page.grid, parts);
 }
 
-std::string html_slice_table(HtmlPage& page, const Slice& slice) {
-  std::vector<std::size_t> parts(slice.parts.size() - 1);
+std::string html_record_table(HtmlPage& page, const RecordSet& record_set) {
+  std::vector<std::size_t> parts(record_set.parts.size() - 1);
   std::iota(parts.begin(), parts.end(), 1);
-  return table_of_parts(page, slice, record_grid(page.header, slice), parts);
+  return table_of_parts(page, record_set, record_grid(page.header, record_set), parts);
 }
 
 std::string html_application_counters(HtmlPage& page) {
   std::string markup;
-  for (const Split split : {Split::worker, Split::codelet}) {
+  for (const Dimension split : {Dimension::worker, Dimension::codelet}) {
     const std::string table = html_part_table(page, page.parts_by(split));
     if (!table.empty()) markup += html_card(fmt::format("Per {}", name_of(split)), table);
   }

@@ -136,9 +136,9 @@ std::vector<const Record*> totals_to_chart(const HtmlPage& page) {
 }
 
 std::string rank_charts(const HtmlPage& page, const Job& job) {
-  const auto entries = job.entries(Split::rank);
-  if (entries.empty() || page.header.split == Split::host) return {};
-  const auto ranks = std::max(static_cast<std::size_t>(job.attendance.ranks.value_or(0)),
+  const auto entries = job.entries(Dimension::rank);
+  if (entries.empty() || page.header.split == Dimension::host) return {};
+  const auto ranks = std::max(static_cast<std::size_t>(job.rank_coverage.ranks.value_or(0)),
                               static_cast<std::size_t>(*entries.back()->member.rank) + 1);
   std::vector<RankChart> charts;
   std::map<std::pair<std::size_t, std::string_view>, std::size_t> positions;
@@ -148,11 +148,11 @@ std::string rank_charts(const HtmlPage& page, const Job& job) {
   }
   if (charts.empty()) return {};
   for (const Job::Entry* entry : entries) {
-    const Slice slice = job.slice_of(*entry);
-    for (const Record& record : slice.records) {
-      const Part& part = slice.parts[record.part];
+    const RecordSet record_set = job.records_of(*entry);
+    for (const Record& record : record_set.records) {
+      const Part& part = record_set.parts[record.part];
       const auto chart = positions.find({record.definition, part.region});
-      if (part.split == Split::none && chart != positions.end())
+      if (part.split == Dimension::none && chart != positions.end())
         charts[chart->second].add(*entry->member.rank, record.value);
     }
   }
@@ -188,8 +188,9 @@ std::string region_balance_card(const HtmlPage& page) {
                                                        rows));
 }
 
-std::string member_card(HtmlPage& page, const Job& job, Split split, std::size_t most, bool open) {
-  if (page.header.split >= Split::rank && page.header.split != split) return {};
+std::string member_card(HtmlPage& page, const Job& job, Dimension split, std::size_t most,
+                        bool open) {
+  if (page.header.split >= Dimension::rank && page.header.split != split) return {};
   const auto entries = members_to_list(job, split, most);
   if (entries.empty()) return {};
   const std::size_t count = job.entries(split).size();
@@ -198,7 +199,7 @@ std::string member_card(HtmlPage& page, const Job& job, Split split, std::size_t
           ? fmt::format("Each {}", name_of(split))
           : fmt::format("The slowest {} <small>of {}; JSON and CSV have all</small>",
                         count_words(entries.size(), name_of(split)), with_thousands(count));
-  return html_card(title, html_slice_table(page, members_as_parts(job, entries, false)), open);
+  return html_card(title, html_record_table(page, members_as_parts(job, entries, false)), open);
 }
 
 }  // namespace
@@ -209,11 +210,11 @@ std::string html_ranks(HtmlPage& page) {
   if (!page.outcome.job) return {};
   const Job& job = *page.outcome.job;
   std::string markup = rank_charts(page, job) + region_balance_card(page);
-  const bool many = job.attendance.merged_ranks > few;
-  if (many) markup += member_card(page, job, Split::rank, slowest, true);
-  markup += member_card(page, job, Split::rank, most_members_tabled, !many);
-  return markup +
-         member_card(page, job, Split::host, most_members_tabled, job.attendance.hosts <= few);
+  const bool many = job.rank_coverage.merged_ranks > few;
+  if (many) markup += member_card(page, job, Dimension::rank, slowest, true);
+  markup += member_card(page, job, Dimension::rank, most_members_tabled, !many);
+  return markup + member_card(page, job, Dimension::host, most_members_tabled,
+                              job.rank_coverage.hosts <= few);
 }
 
 }  // namespace pm

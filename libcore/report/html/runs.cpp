@@ -109,13 +109,13 @@ class RunPlot {
       return markup;
     }
     const double spacing = std::min(10.0, (height - 8) / tallest);
-    std::array<double, bins> piled{};
+    std::array<double, bins> reduced{};
     for (const Dot& dot : dots_) {
       const Value& value = dot.record->value;
       markup += fmt::format(
           R"(<circle class="dot{}" cx="{:.2f}%" cy="{:.1f}" r="4"><title>run {}: {}</title></circle>)",
           value.status == Status::estimated ? " estimated" : "", x(value.number),
-          height - 8 - spacing * piled.at(bin(dot))++, dot.run,
+          height - 8 - spacing * reduced.at(bin(dot))++, dot.run,
           html_text(value_words(value, definition)));
     }
     return markup;

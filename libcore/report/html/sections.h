@@ -19,8 +19,8 @@ std::string html_part_timelines(HtmlPage& page, const ReducedTimeline& parts);
 std::string html_heat_maps(HtmlPage& page);
 std::string html_regions(HtmlPage& page);
 std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts);
-// The same of all parts but the first, of a slice other than the page's totals.
-std::string html_slice_table(HtmlPage& page, const Slice& slice);
+// The same of all parts but the first, of a record set other than the page's totals.
+std::string html_record_table(HtmlPage& page, const RecordSet& record_set);
 std::string html_ranks(HtmlPage& page);
 std::string html_application_counters(HtmlPage& page);
 std::string html_top_down(HtmlPage& page);

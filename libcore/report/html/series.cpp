@@ -58,21 +58,21 @@ ReducedTimeline::ReducedTimeline(const Header& header, Of of)
   }
 }
 
-void ReducedTimeline::add(const Slice& slice) {
-  const Interval& interval = *slice.interval;
+void ReducedTimeline::add(const RecordSet& record_set) {
+  const Interval& interval = *record_set.interval;
   extend_columns(interval);
-  std::pair<std::size_t, std::optional<std::size_t>> latest_part{slice.parts.size(), 0};
-  for (const Record& record : slice.records) {
+  std::pair<std::size_t, std::optional<std::size_t>> latest_part{record_set.parts.size(), 0};
+  for (const Record& record : record_set.records) {
     if ((record.part == 0) != (of_ == Of::whole)) continue;
     if (record.definition >= wanted_.size() || !wanted_[record.definition]) continue;
     if (record.part != latest_part.first)
-      latest_part = {record.part, number_of(slice.parts[record.part])};
+      latest_part = {record.part, number_of(record_set.parts[record.part])};
     if (!latest_part.second) continue;
     const auto [entry, added] = series_[record.definition].try_emplace(*latest_part.second);
     series_count_ += added ? 1 : 0;
     add_value(entry->second, record, interval);
   }
-  if (of_ == Of::whole) list(slice);
+  if (of_ == Of::whole) list(record_set);
   const std::size_t limit = std::clamp(time_cell_budget / (series_count_ + 1), fewest_time_columns,
                                        of_ == Of::whole ? most_chart_columns : most_map_columns);
   while (columns_.size() > limit) coarsen();
@@ -130,13 +130,13 @@ std::optional<std::size_t> ReducedTimeline::number_of(const Part& part) {
   return part_numbers_[std::move(key)] = parts_.size() - 1;
 }
 
-void ReducedTimeline::list(const Slice& slice) {
+void ReducedTimeline::list(const RecordSet& record_set) {
   if (intervals_ > most_listed_intervals || intervals_ * series_count_ > time_cell_budget / 10) {
-    listed_ = std::vector<Slice>{};
+    listed_ = std::vector<RecordSet>{};
     return;
   }
-  Slice& kept = listed_.emplace_back(Slice{slice.interval});
-  for (const Record& record : slice.records) {
+  RecordSet& kept = listed_.emplace_back(RecordSet{record_set.interval});
+  for (const Record& record : record_set.records) {
     if (record.part == 0 && series_.contains(record.definition)) kept.records.push_back(record);
   }
 }

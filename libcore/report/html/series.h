@@ -56,7 +56,7 @@ class ReducedTimeline {
   ReducedTimeline(const Header& header, Of of);
 
   // Intervals come in order of time.
-  void add(const Slice& slice);
+  void add(const RecordSet& record_set);
 
   [[nodiscard]] const std::vector<TimeColumn>& columns() const { return columns_; }
   [[nodiscard]] const SeriesMap& series() const { return series_; }
@@ -65,13 +65,13 @@ class ReducedTimeline {
   // Whether parts were left out, because there were too many.
   [[nodiscard]] bool overflowed() const { return overflowed_; }
   // The whole's records of every interval, unless there are too many to list.
-  [[nodiscard]] const std::vector<Slice>& listed() const { return listed_; }
+  [[nodiscard]] const std::vector<RecordSet>& listed() const { return listed_; }
 
  private:
   void extend_columns(const Interval& interval);
   void add_value(TimeSeries& series, const Record& record, const Interval& interval);
   std::optional<std::size_t> number_of(const Part& part);
-  void list(const Slice& slice);
+  void list(const RecordSet& record_set);
   void coarsen();
 
   const Header& header_;
@@ -86,7 +86,7 @@ class ReducedTimeline {
   std::vector<Part> parts_;
   std::size_t intervals_ = 0;
   bool overflowed_ = false;
-  std::vector<Slice> listed_;
+  std::vector<RecordSet> listed_;
 };
 
 // Whether some time between the two is in neither, beyond what rounding explains.

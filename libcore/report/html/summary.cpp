@@ -110,8 +110,8 @@ class TotalsCards {
                     hints.empty() ? "" : " title=\"" + html_text(join(hints, " = ")) + "\"",
                     html_text(definition_label(definition)), page_.value(&record));
     if (has_spread_) markup += spread_cells(record, definition);
-    for (const std::string& text :
-         has_balance_ ? balance_texts(record, with_all_digits(definition)) : Notes{})
+    for (const std::string& text : has_balance_ ? balance_texts(record, with_all_digits(definition))
+                                                : std::vector<std::string>{})
       markup += "<td>" + html_text(text) + "</td>";
     if (has_baseline_ && record.baseline) {
       const Record before{.definition = record.definition, .value = *record.baseline};
@@ -216,7 +216,7 @@ std::string html_masthead(const HtmlPage& page) {
                        fmt::format("exit {}", outcome.exit_code));
   }
   if (outcome.cut_off) chips += html_chip("chip bad", "cut off");
-  if (outcome.job) chips += html_chip("chip bad", outcome.job->attendance.warning);
+  if (outcome.job) chips += html_chip("chip bad", outcome.job->rank_coverage.warning);
   const std::string job = job_text(header, outcome);
   for (const std::string& text :
        {machine.cpu, machine.microarchitecture, job.empty() ? machine.host : job,
@@ -247,7 +247,8 @@ std::string html_summary(HtmlPage& page) {
 
 std::string html_notes(const HtmlPage& page) {
   std::vector<std::string> notes;
-  for (const auto& note : page.outcome.notes) notes.push_back("<p>" + html_text(note) + "</p>\n");
+  for (const auto& note : page.outcome.notes)
+    notes.push_back("<p>" + html_text(note.text) + "</p>\n");
   const std::string body = page.explanations() + folded_list(notes, "", "");
   return body.empty() ? "" : html_card("Notes", "<div class=\"notes\">" + body + "</div>");
 }

@@ -214,12 +214,12 @@ std::string interval_table(HtmlPage& page, const ReducedTimeline& timeline) {
   std::string headings = "<th>end</th><th>length</th>";
   for (const auto& entry : timeline.series()) headings += "<th>" + page.name(entry.first) + "</th>";
   std::vector<std::string> rows;
-  for (const Slice& slice : timeline.listed()) {
+  for (const RecordSet& record_set : timeline.listed()) {
     std::map<std::size_t, const Record*> records;
-    for (const Record& record : slice.records) records[record.definition] = &record;
+    for (const Record& record : record_set.records) records[record.definition] = &record;
     std::string row =
-        fmt::format("<tr><th>{:.3f} s</th><td>{}</td>", to_seconds(slice.interval->end),
-                    amount_words(to_seconds(slice.interval->length), {.unit = "s"}));
+        fmt::format("<tr><th>{:.3f} s</th><td>{}</td>", to_seconds(record_set.interval->end),
+                    amount_words(to_seconds(record_set.interval->length), {.unit = "s"}));
     for (const auto& entry : timeline.series())
       row += "<td>" + page.value(records[entry.first]) + "</td>";
     rows.push_back(row + "</tr>\n");

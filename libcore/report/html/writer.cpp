@@ -45,12 +45,12 @@ class HtmlWriter final : public Sink {
     parts_.emplace(header, ReducedTimeline::Of::parts);
   }
 
-  void interval(const Slice& slice) override {
-    whole_->add(slice);
-    parts_->add(slice);
+  void interval(const RecordSet& record_set) override {
+    whole_->add(record_set);
+    parts_->add(record_set);
   }
 
-  void end(const Slice& totals, const Outcome& outcome) override {
+  void end(const RecordSet& totals, const Outcome& outcome) override {
     HtmlPage page{*header_, totals, outcome};
     const std::vector<Section> sections = sections_of(page);
     const std::string subject = html_excerpt(subject_of(*header_), 80);
@@ -92,10 +92,10 @@ class HtmlWriter final : public Sink {
         html_part_timelines(page, *parts_));
     add("heat-map", "Heat map", html_heat_maps(page));
     add("regions", "Regions", html_regions(page));
-    const std::string threads = html_part_table(page, page.parts_by(Split::thread));
+    const std::string threads = html_part_table(page, page.parts_by(Dimension::thread));
     if (!threads.empty()) add("threads", "Threads", html_card("", threads));
     add("counters", "Application counters", html_application_counters(page));
-    const std::string devices = html_part_table(page, page.parts_by(Split::device));
+    const std::string devices = html_part_table(page, page.parts_by(Dimension::device));
     if (!devices.empty()) add("devices", "GPUs", html_card("", devices));
     add("runs", "Runs", html_runs(page));
     // Last, since any section may refer to an explanation.

@@ -41,7 +41,7 @@ std::string comparison_json(const Comparison& comparison) {
                            {"commands", comparison.commands},
                            {"runs", std::uint64_t{comparison.runs}},
                            {"warmup", std::uint64_t{comparison.warmup_runs}},
-                           {"notes", comparison.notes}});
+                           {"notes", texts_of(comparison.notes)}});
   json["machine"] = json_object(machine_fields(comparison.machine));
   for (const Compared& item : comparison.items) {
     Json entry = json_object(compared_fields(comparison, item));
@@ -142,7 +142,7 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
       "For values above zero, a ratio is the geometric mean of the rounds' ratios. The intervals "
       "hold all together, with 95 % confidence.";
   if (comparison.runs >= least_rounds_to_judge) text += "\n" + paragraph(" ", method, width);
-  for (const auto& note : comparison.notes) text += "\n" + paragraph(" ", note, width);
+  for (const Note& note : comparison.notes) text += "\n" + paragraph(" ", note.text, width);
   return text + "\n";
 }
 

@@ -34,7 +34,7 @@ Listing counter_listing(const ProgramCounters& program) {
     }
     std::vector<Column> columns{{Align::right, 1}, {}, {}, {}, {}};
     std::string text = lay_out(columns, rows, colour);
-    for (const std::string& note : program.notes) text += "\n" + paragraph(" ", note, width);
+    for (const Note& note : program.notes) text += "\n" + paragraph(" ", note.text, width);
     return text;
   };
   return listing;

@@ -1,6 +1,5 @@
 // The listings of events, their sources and their encodings.
 #include <algorithm>
-#include <cstring>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -12,24 +11,24 @@ namespace pm {
 namespace {
 
 Fields event_fields(const EventEntry& entry) {
-  return {{"name", entry.offer.name},
-          {"source", entry.source},
-          {"description", entry.offer.description},
-          {"unit", entry.offer.unit},
+  return {{"name", entry.info.name},
+          {"source", std::string{entry.source->name}},
+          {"description", entry.info.description},
+          {"unit", entry.info.unit},
           {"available", !entry.problem},
           {"reason", reason_field(entry.problem)},
           {"user_only", entry.user_only},
-          {"aliases", entry.offer.aliases}};
+          {"aliases", entry.info.aliases}};
 }
 
-bool is_tracepoint(const EventEntry& entry) { return !entry.offer.probe_instead.empty(); }
+bool is_tracepoint(const EventEntry& entry) { return !entry.info.probe_instead.empty(); }
 
 // What the events of one folded line start with: a tracepoint's subsystem, or a sensor that has an
 // event for each device. Empty for any other event.
 std::string folding_prefix(const EventEntry& entry) {
-  const std::string& name = entry.offer.name;
+  const std::string& name = entry.info.name;
   if (is_tracepoint(entry)) return name.substr(0, name.find(':') + 1);
-  return entry.source == "sys" ? name.substr(0, name.find(':', std::strlen("sys::")) + 1) : "";
+  return entry.source->names_devices ? name.substr(0, name.find(':', name.find("::") + 2) + 1) : "";
 }
 
 std::string events_table(const EventInventory& inventory, bool folded, std::size_t width,
@@ -41,23 +40,23 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   Footnotes footnotes;
   for (auto entry = events.begin(); entry != events.end();) {
     if (entry == events.begin() || entry->source != (entry - 1)->source)
-      text += "\n" + styled(entry->source, Style::bold, colour) + "\n";
-    std::string name = entry->offer.name;
-    std::string description = entry->offer.description;
-    if (!entry->offer.unit.empty())
-      description += fmt::format("{}[{}]", description.empty() ? "" : " ", entry->offer.unit);
+      text += "\n" + styled(std::string{entry->source->name}, Style::bold, colour) + "\n";
+    std::string name = entry->info.name;
+    std::string description = entry->info.description;
+    if (!entry->info.unit.empty())
+      description += fmt::format("{}[{}]", description.empty() ? "" : " ", entry->info.unit);
     auto next = entry + 1;
     if (const std::string prefix = folded ? folding_prefix(*entry) : ""; !prefix.empty()) {
       next = std::find_if(entry, events.end(), [&](const EventEntry& other) {
-        return !other.offer.name.starts_with(prefix);
+        return !other.info.name.starts_with(prefix);
       });
       name = prefix + "*";
       description =
           fmt::format("{} {}{}", next - entry, is_tracepoint(*entry) ? "tracepoint" : "device",
                       next - entry == 1 ? "" : "s");
     }
-    if (!entry->offer.aliases.empty())
-      description += " (also " + join(entry->offer.aliases, ", ") + ")";
+    if (!entry->info.aliases.empty())
+      description += " (also " + join(entry->info.aliases, ", ") + ")";
     if (entry->user_only) description += " (user space only)";
     if (entry->problem)
       description = fmt::format("unavailable {} {}", footnotes.mark(*entry->problem), description);
@@ -69,7 +68,7 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   const auto available =
       std::ranges::count_if(events, [](const EventEntry& entry) { return !entry.problem; });
   text += footnotes.text(width, colour);
-  for (const auto& note : inventory.notes) text += "\n" + paragraph("", note, width);
+  for (const Note& note : inventory.notes) text += "\n" + paragraph("", note.text, width);
   if (events.empty())
     return (text + "\nNo event that counts here matches. --all adds those that do not count.\n")
         .substr(1);
@@ -79,9 +78,8 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
 }
 
-// Only a program, or a connection to a pmcd, can tell what events these two have.
 bool is_usable(const SourceEntry& source) {
-  return source.available > 0 || source.name == "app" || source.name == "pcp";
+  return source.available > 0 || source.source->lists_on_request;
 }
 
 std::string state_of(const SourceEntry& source) {
@@ -91,7 +89,7 @@ std::string state_of(const SourceEntry& source) {
 }
 
 Fields source_fields(const SourceEntry& source) {
-  return {{"name", source.name},
+  return {{"name", std::string{source.source->name}},
           {"description", source.description},
           {"state", state_of(source)},
           {"available", is_usable(source)},
@@ -131,7 +129,7 @@ Listing source_listing(const std::vector<SourceEntry>& sources) {
         {{"source", Style::bold}, {"state", Style::bold}, {"events", Style::bold}}};
     for (const SourceEntry& source : sources) {
       rows.push_back(
-          {{source.name},
+          {{std::string{source.source->name}},
            {state_of(source) + (source.problem ? " " + footnotes.mark(*source.problem) : ""),
             source.problem ? Style::warning : Style::good},
            {fmt::format("{} of {}", with_thousands(source.available),

@@ -93,7 +93,7 @@ void write_gpu_json(const GpuInventory& inventory, Output& output) {
       output.write((i == 0 ? "\n    " : ",\n    ") + json_text(json_object(list.rows[i])));
     output.write(list.rows.empty() ? "],\n" : "\n  ],\n");
   }
-  output.write(fmt::format("  \"notes\": {}\n}}\n", json_text(inventory.notes)));
+  output.write(fmt::format("  \"notes\": {}\n}}\n", json_text(texts_of(inventory.notes))));
 }
 
 // One rectangle: back ends and devices share theirs.

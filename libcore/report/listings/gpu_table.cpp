@@ -22,7 +22,7 @@ class GpuListingTable {
                        : inventory_.view == View::groups ? groups()
                                                          : metrics();
     text += footnotes_.text(width_, colour_);
-    for (const std::string& note : inventory_.notes) text += "\n" + paragraph(" ", note, width_);
+    for (const Note& note : inventory_.notes) text += "\n" + paragraph(" ", note.text, width_);
     return text + "\n " + totals() + "\n";
   }
 

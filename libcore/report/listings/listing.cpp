@@ -20,7 +20,7 @@ void write_listing(const Listing& listing, Format format, Output& output) {
       }
       output.write((i == 0 ? "\n    " : ",\n    ") + json_text(row));
     }
-    output.write("\n  ],\n  \"notes\": " + json_text(listing.notes) + "\n}\n");
+    output.write("\n  ],\n  \"notes\": " + json_text(texts_of(listing.notes)) + "\n}\n");
   } else {
     const std::size_t width = output.terminal().value_or(TerminalSize{101}).columns - 1;
     output.write(listing.table(width, output.wants_colour()));

@@ -48,7 +48,7 @@ std::string read_cost_table(const ReadCosts& costs, std::size_t width, bool colo
       {Align::left, 1}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
   std::string text =
       "\n " + styled(costs.names, Style::bold, colour) + "\n\n" + lay_out(columns, rows, colour);
-  for (const std::string& note : costs.notes) text += "\n" + paragraph(" ", note, width);
+  for (const Note& note : costs.notes) text += "\n" + paragraph(" ", note.text, width);
   return text + "\n";
 }
 

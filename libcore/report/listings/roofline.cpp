@@ -63,7 +63,7 @@ std::string roofline_table(const Roofline& roofline, std::size_t width, bool col
                     "Bandwidths are for reading. Code with fewer double-precision operations per "
                     "byte than a level's ridge is limited by that level.",
                     width);
-  for (const std::string& note : roofline.notes) text += "\n" + paragraph(" ", note, width);
+  for (const Note& note : roofline.notes) text += "\n" + paragraph(" ", note.text, width);
   return text;
 }
 

@@ -101,7 +101,7 @@ std::string validation_table(const Validation& validation, std::size_t width, bo
   }
   std::string text = " " + styled(validation.cpu_name, Style::bold, colour) + "\n";
   text += lay_out(columns, rows, colour) + footnotes.text(width, colour);
-  for (const std::string& note : validation.notes) text += "\n" + paragraph(" ", note, width);
+  for (const Note& note : validation.notes) text += "\n" + paragraph(" ", note.text, width);
   return text + "\n" + paragraph(" ", validation_summary(validation), width);
 }
 

@@ -2,18 +2,18 @@
 
 namespace pm {
 
-RunningTotals::Key RunningTotals::key_of(const Slice& slice, const Record& record) {
-  const Part& part = slice.parts[record.part];
+RunningTotals::Key RunningTotals::key_of(const RecordSet& record_set, const Record& record) {
+  const Part& part = record_set.parts[record.part];
   return {part.split, part.id, record.definition};
 }
 
-void RunningTotals::add(const Header& header, const Slice& interval,
+void RunningTotals::add(const Header& header, const RecordSet& interval,
                         const std::vector<bool>& sums) {
   const double seconds = to_seconds(interval.interval->length);
   for (const Record& record : interval.records) {
     if (!sums[record.definition] || !interval.parts[record.part].region.empty()) continue;
     const Value& value = record.value;
-    const bool of_app = header.definitions[record.definition].source == "app";
+    const bool of_app = header.definitions[record.definition].traits().is_program_defined;
     // A counter that the program has yet to register leaves no gap.
     if (of_app && !value.available() && !running_.contains(key_of(interval, record))) continue;
     Running& own = running_[key_of(interval, record)];
@@ -28,12 +28,12 @@ void RunningTotals::add(const Header& header, const Slice& interval,
     own.highest = own.may_fall ? own.sum : std::max(own.highest, own.sum);
   }
   std::erase_if(running_, [&](const auto& entry) {
-    return std::get<Split>(entry.first) == Split::thread &&
+    return std::get<Dimension>(entry.first) == Dimension::thread &&
            entry.second.seen_at != interval.interval->end;
   });
 }
 
-Value RunningTotals::so_far(const Slice& interval, const Record& record) const {
+Value RunningTotals::so_far(const RecordSet& interval, const Record& record) const {
   const auto found = running_.find(key_of(interval, record));
   if (!record.value.available() || found == running_.end()) return record.value;
   const Running& own = found->second;
@@ -41,7 +41,7 @@ Value RunningTotals::so_far(const Slice& interval, const Record& record) const {
   return {Status::estimated, own.highest, own.seconds > 0 ? own.covered_seconds / own.seconds : 0};
 }
 
-Value RunningTotals::at_end(const Slice& totals, const Record& record) const {
+Value RunningTotals::at_end(const RecordSet& totals, const Record& record) const {
   constexpr Number rounding = 1e-12;
   Value value = record.value;
   const auto found = running_.find(key_of(totals, record));

@@ -10,17 +10,18 @@ namespace pm {
 
 class RunningTotals {
  public:
-  // Takes the records of the definitions in `sums`, and forgets the threads that the slice lacks.
-  void add(const Header& header, const Slice& interval, const std::vector<bool>& sums);
+  // Takes the records of the definitions in `sums`, and forgets the threads that the record set
+  // lacks.
+  void add(const Header& header, const RecordSet& interval, const std::vector<bool>& sums);
 
   // Up to and including a record of the latest interval. It never falls, but for an application's
   // counter. It is an estimate once any interval was one, or had no value.
-  [[nodiscard]] Value so_far(const Slice& interval, const Record& record) const;
+  [[nodiscard]] Value so_far(const RecordSet& interval, const Record& record) const;
   // A record of the totals, unless that is less than what so_far() has given.
-  [[nodiscard]] Value at_end(const Slice& totals, const Record& record) const;
+  [[nodiscard]] Value at_end(const RecordSet& totals, const Record& record) const;
 
  private:
-  using Key = std::tuple<Split, std::optional<int>, std::size_t>;
+  using Key = std::tuple<Dimension, std::optional<int>, std::size_t>;
   struct Running {
     Number sum = 0;
     Number highest = 0;
@@ -32,7 +33,7 @@ class RunningTotals {
     Duration seen_at{};
   };
 
-  static Key key_of(const Slice& slice, const Record& record);
+  static Key key_of(const RecordSet& record_set, const Record& record);
 
   std::map<Key, Running> running_;
 };

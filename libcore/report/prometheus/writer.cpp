@@ -64,43 +64,44 @@ class PrometheusWriter final : public Sink {
 
   void begin(const Header& header) override { header_ = &header; }
 
-  void interval(const Slice& slice) override {
-    update_names(slice);
-    totals_.add(*header_, slice, sums_);
+  void interval(const RecordSet& record_set) override {
+    update_names(record_set);
+    totals_.add(*header_, record_set, sums_);
     // A saved timeline is over, so only its last state matters.
     if (header_->replayed) {
-      latest_ = slice;
+      latest_ = record_set;
       return;
     }
     Exposition snapshot;
-    add_interval(snapshot, slice);
+    add_interval(snapshot, record_set);
     publish(snapshot, true);
   }
 
-  void end(const Slice& totals, const Outcome& outcome) override {
+  void end(const RecordSet& totals, const Outcome& outcome) override {
     Exposition snapshot;
     if (outcome.cut_off && latest_) {
       // The saved header does not say which of a program's counters turned out to be levels.
       std::erase_if(latest_->records, [this](const Record& record) {
-        return header_->definitions[record.definition].source == "app";
+        return header_->definitions[record.definition].traits().is_program_defined;
       });
       add_interval(snapshot, *latest_);
     } else {
       add_totals(snapshot, totals);
     }
     if (outcome.job)
-      for_each_further_slice(*header_, outcome,
-                             [&](const Slice& each) { add_totals(snapshot, each); });
+      for_each_further_record_set(*header_, outcome,
+                                  [&](const RecordSet& each) { add_totals(snapshot, each); });
     add_outcome(snapshot, outcome);
     publish(snapshot, false);
   }
 
  private:
   // A program's counter shows only in use whether it is a level, and whether it can fall.
-  void update_names(const Slice& slice) {
+  void update_names(const RecordSet& record_set) {
     sums_ = find_sums(header_->definitions);
-    for (const Record& record : slice.records) {
-      if (record.value.number < 0 && header_->definitions[record.definition].source == "app")
+    for (const Record& record : record_set.records) {
+      if (record.value.number < 0 &&
+          header_->definitions[record.definition].traits().is_program_defined)
         fallen_.insert(record.definition);
     }
     std::vector<bool> counters = sums_;
@@ -110,27 +111,28 @@ class PrometheusWriter final : public Sink {
     names_ = prometheus_names(header_->definitions, counters_);
   }
 
-  void add_interval(Exposition& snapshot, const Slice& slice) const {
-    add_record(snapshot, slice, {}, counted(to_seconds(slice.interval->end)));
-    for (const Record& record : slice.records) {
+  void add_interval(Exposition& snapshot, const RecordSet& record_set) const {
+    add_record(snapshot, record_set, {}, counted(to_seconds(record_set.interval->end)));
+    for (const Record& record : record_set.records) {
       if (record.definition == 0) continue;
-      add_record(snapshot, slice, record,
-                 sums_[record.definition] ? totals_.so_far(slice, record) : record.value);
+      add_record(snapshot, record_set, record,
+                 sums_[record.definition] ? totals_.so_far(record_set, record) : record.value);
     }
   }
 
-  void add_totals(Exposition& snapshot, const Slice& slice) {
-    update_names(slice);
-    for (const Record& record : slice.records) {
+  void add_totals(Exposition& snapshot, const RecordSet& record_set) {
+    update_names(record_set);
+    for (const Record& record : record_set.records) {
       const bool was_shown = sums_[record.definition] && !header_->replayed;
-      add_record(snapshot, slice, record, was_shown ? totals_.at_end(slice, record) : record.value);
+      add_record(snapshot, record_set, record,
+                 was_shown ? totals_.at_end(record_set, record) : record.value);
     }
   }
 
-  void add_record(Exposition& snapshot, const Slice& slice, const Record& record,
+  void add_record(Exposition& snapshot, const RecordSet& record_set, const Record& record,
                   const Value& value) const {
     const PrometheusName& name = names_[record.definition];
-    auto [family, labels] = series_place(record_fields(*header_, slice, record), common_);
+    auto [family, labels] = series_place(record_fields(*header_, record_set, record), common_);
     family += name.text;
     const auto remark = [&, &family = family, &labels = labels](const char* on, const char* help,
                                                                 const std::string& reason,
@@ -215,7 +217,7 @@ class PrometheusWriter final : public Sink {
   std::vector<PrometheusName> names_;
   std::set<std::size_t> fallen_;
   RunningTotals totals_;
-  std::optional<Slice> latest_;
+  std::optional<RecordSet> latest_;
 };
 
 }  // namespace

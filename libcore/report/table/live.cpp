@@ -31,9 +31,9 @@ double LiveView::height_of(const Record& record, const Interval& interval) const
          (is_total ? std::max(to_seconds(interval.length), 1e-9) : 1);
 }
 
-std::string LiveView::frame_for(const Slice& slice, TerminalSize size) {
+std::string LiveView::frame_for(const RecordSet& record_set, TerminalSize size) {
   constexpr std::size_t longest_history = 400;
-  const RecordGrid grid = record_grid(header_, slice);
+  const RecordGrid grid = record_grid(header_, record_set);
   const std::size_t room = std::max<std::size_t>(size.rows, 5) - 4;
   // Totals come first, so that they are what stays when the screen is short.
   std::vector<const Record*> records;
@@ -51,10 +51,11 @@ std::string LiveView::frame_for(const Slice& slice, TerminalSize size) {
   for (const Record* record : records) {
     const Definition& definition = header_.definitions[record->definition];
     const Key key{record->definition,
-                  record->part == 0 ? "" : part_label(slice.parts[record->part])};
+                  record->part == 0 ? "" : part_label(record_set.parts[record->part])};
     History& history = histories[key] = std::move(histories_[key]);
-    history.push_back(record->value.available() ? std::optional{height_of(*record, *slice.interval)}
-                                                : std::nullopt);
+    history.push_back(record->value.available()
+                          ? std::optional{height_of(*record, *record_set.interval)}
+                          : std::nullopt);
     if (history.size() > longest_history) history.pop_front();
     history_of_row.push_back(&history);
     rows.push_back({{column_label(header_, record->definition)},
@@ -71,8 +72,8 @@ std::string LiveView::frame_for(const Slice& slice, TerminalSize size) {
   const Scaled period = scale_for_reading(to_seconds(*header_.interval), "s");
   std::string frame =
       " " + styled(subject_of(header_), Style::bold, colour_) +
-      styled(fmt::format("   {:.1f} s, every {} {}; Ctrl-C ends", to_seconds(slice.interval->end),
-                         period.number, period.unit),
+      styled(fmt::format("   {:.1f} s, every {} {}; Ctrl-C ends",
+                         to_seconds(record_set.interval->end), period.number, period.unit),
              Style::dim, colour_) +
       "\n\n" + lay_out(columns_, rows, colour_);
   const bool absent = std::ranges::any_of(

@@ -15,7 +15,7 @@ class LiveView {
       : header_{header}, definitions_{timeline_definitions(header)}, colour_{colour} {}
 
   // What replaces the previous frame on the screen.
-  std::string frame_for(const Slice& slice, TerminalSize size);
+  std::string frame_for(const RecordSet& record_set, TerminalSize size);
 
  private:
   // Empty where the value was unavailable.

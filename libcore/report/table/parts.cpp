@@ -20,7 +20,8 @@ std::string tree_label(const Part& part) {
   if (part.region.empty()) return part_label(part);
   const auto names = region_names(part.region);
   const std::string indent(2 * (names.size() - 1), ' ');
-  const std::string label = part.split == Split::none ? names.back() : "  @ " + part_label(part);
+  const std::string label =
+      part.split == Dimension::none ? names.back() : "  @ " + part_label(part);
   return indent + label + (part.left_open ? " (left open)" : "");
 }
 
@@ -37,7 +38,7 @@ std::size_t width_of(const std::vector<Row>& rows) {
 
 class PartTabulator {
  public:
-  PartTabulator(const Header& header, const Slice& totals, const RecordGrid& grid,
+  PartTabulator(const Header& header, const RecordSet& totals, const RecordGrid& grid,
                 const Canvas& canvas, Footnotes& footnotes)
       : header_{header}, totals_{totals}, grid_{grid}, canvas_{canvas}, footnotes_{footnotes} {}
 
@@ -51,11 +52,11 @@ class PartTabulator {
     Indices devices;
     for (std::size_t index = 1; index < grid_.size(); ++index) {
       const Part& part = totals_.parts[index];
-      (!part.region.empty()           ? regions
-       : part.split == Split::worker  ? workers
-       : part.split == Split::codelet ? codelets
-       : part.split == Split::device  ? devices
-                                      : places)
+      (!part.region.empty()               ? regions
+       : part.split == Dimension::worker  ? workers
+       : part.split == Dimension::codelet ? codelets
+       : part.split == Dimension::device  ? devices
+                                          : places)
           .push_back(index);
     }
     Indices of_regions = live;
@@ -173,8 +174,8 @@ class PartTabulator {
     for (const std::size_t index : live) {
       const Definition& definition = header_.definitions[index];
       const bool counted = grid_[0][index] != nullptr && grid_[0][index]->value.available();
-      if (header_.split != Split::none && header_.split < Split::rank && !definition.beside &&
-          counted && !any_has(places, index))
+      if (header_.split != Dimension::none && header_.split < Dimension::rank &&
+          !definition.beside && counted && !any_has(places, index))
         unsplit.push_back(definition_label(definition));
     }
     if (!unsplit.empty())
@@ -183,7 +184,7 @@ class PartTabulator {
   }
 
   const Header& header_;
-  const Slice& totals_;
+  const RecordSet& totals_;
   const RecordGrid& grid_;
   const Canvas& canvas_;
   Footnotes& footnotes_;
@@ -191,13 +192,13 @@ class PartTabulator {
 
 }  // namespace
 
-PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
+PartTables part_tables(const Header& header, const RecordSet& totals, const RecordGrid& grid,
                        const Canvas& canvas, Footnotes& footnotes) {
   return PartTabulator{header, totals, grid, canvas, footnotes}.tables();
 }
 
-std::string member_tables(const Header& header, const Slice& members, const std::string& heading,
-                          const Canvas& canvas, Footnotes& footnotes) {
+std::string member_tables(const Header& header, const RecordSet& members,
+                          const std::string& heading, const Canvas& canvas, Footnotes& footnotes) {
   const RecordGrid grid = record_grid(header, members);
   const PartTables tables = PartTabulator{header, members, grid, canvas, footnotes}.tables(heading);
   return tables.above_totals + tables.below_totals;

@@ -12,11 +12,11 @@ struct PartTables {
   Notes notes;
 };
 
-PartTables part_tables(const Header& header, const Slice& totals, const RecordGrid& grid,
+PartTables part_tables(const Header& header, const RecordSet& totals, const RecordGrid& grid,
                        const Canvas& canvas, Footnotes& footnotes);
 
-// Of a slice whose parts are ranks or hosts, and their regions.
-std::string member_tables(const Header& header, const Slice& members, const std::string& heading,
-                          const Canvas& canvas, Footnotes& footnotes);
+// Of a record set whose parts are ranks or hosts, and their regions.
+std::string member_tables(const Header& header, const RecordSet& members,
+                          const std::string& heading, const Canvas& canvas, Footnotes& footnotes);
 
 }  // namespace pm

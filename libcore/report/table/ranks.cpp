@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t most_members_in_full = 16;
 constexpr std::size_t slowest_members_shown = 5;
 
-std::string region_balance_table(const Header& header, const Slice& totals, const Canvas& canvas) {
+std::string region_balance_table(const Header& header, const RecordSet& totals,
+                                 const Canvas& canvas) {
   std::vector<Row> rows{{{"elapsed in region"}, {"ranks"}}};
   for (std::string& heading : balance_headings()) rows[0].push_back({std::move(heading)});
   rows[0].back() = {"slowest ranks"};
@@ -39,16 +40,16 @@ std::string region_balance_table(const Header& header, const Slice& totals, cons
 }
 
 // Each host's GPUs, as if they were hosts themselves.
-Slice devices_as_parts(const Job& job) {
-  Slice all{.parts = {Part{}}};
-  for (const Job::Entry* entry : job.entries(Split::host)) {
-    Slice own = job.slice_of(*entry);
+RecordSet devices_as_parts(const Job& job) {
+  RecordSet all{.parts = {Part{}}};
+  for (const Job::Entry* entry : job.entries(Dimension::host)) {
+    RecordSet own = job.records_of(*entry);
     std::map<std::size_t, std::size_t> positions;
     for (std::size_t i = 0; i < own.parts.size(); ++i) {
-      if (own.parts[i].split != Split::device) continue;
+      if (own.parts[i].split != Dimension::device) continue;
       positions[i] = all.parts.size();
-      const std::string host = job.attendance.hosts > 1 ? " on " + entry->member.host : "";
-      all.parts.push_back({.split = Split::host, .name = part_label(own.parts[i]) + host});
+      const std::string host = job.rank_coverage.hosts > 1 ? " on " + entry->member.host : "";
+      all.parts.push_back({.split = Dimension::host, .name = part_label(own.parts[i]) + host});
     }
     for (Record& record : own.records) {
       const auto position = positions.find(record.part);
@@ -62,13 +63,13 @@ Slice devices_as_parts(const Job& job) {
 
 std::string device_tables(const Header& header, const Job& job, const Canvas& canvas,
                           Footnotes& footnotes) {
-  if (header.split == Split::rank ||
+  if (header.split == Dimension::rank ||
       std::ranges::count(header.definitions, Scope::device, &Definition::scope) == 0)
     return {};
-  const Slice devices = devices_as_parts(job);
+  const RecordSet devices = devices_as_parts(job);
   const std::size_t count = devices.parts.size() - 1;
   if (count < 2) return {};
-  if (count <= most_members_in_full || header.split == Split::host)
+  if (count <= most_members_in_full || header.split == Dimension::host)
     return member_tables(header, devices, "GPUs", canvas, footnotes);
   const std::string hint = fmt::format("--per host lists the {} GPUs", with_thousands(count));
   return "\n " + styled(hint, Style::dim, canvas.colour) + "\n";
@@ -84,7 +85,7 @@ std::string job_text(const Header& header, const Outcome& outcome) {
                        rank->count ? fmt::format(" of {}", *rank->count) : "", on_host);
   }
   if (!outcome.job) return {};
-  const Attendance& job = outcome.job->attendance;
+  const RankCoverage& job = outcome.job->rank_coverage;
   const std::size_t all = job.ranks ? static_cast<std::size_t>(*job.ranks) : job.merged_ranks;
   return fmt::format(
       "{}{} rank{}{}{}", job.merged_ranks == all ? "" : with_thousands(job.merged_ranks) + " of ",
@@ -111,7 +112,8 @@ std::vector<std::string> balance_texts(const Balance& balance, const Definition&
 
 std::vector<std::string> balance_texts(const Record& record, const Definition& definition) {
   const bool adds = record.balance && (record.balance->count > 1 || !record.value.available());
-  return adds ? balance_texts(*record.balance, definition) : Notes(balance_headings().size());
+  return adds ? balance_texts(*record.balance, definition)
+              : std::vector<std::string>(balance_headings().size());
 }
 
 std::string level_words(const Definition& definition, const Record& record) {
@@ -131,30 +133,31 @@ std::string slowest_text(const Balance& balance) {
 
 bool is_only_partial(const Record& record, const Outcome& outcome) {
   return outcome.job && record.warning != nullptr &&
-         outcome.job->attendance.warning == record.warning;
+         outcome.job->rank_coverage.warning == record.warning;
 }
 
 std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome) {
   if (record.value.status != Status::estimated) return std::nullopt;
-  if (!outcome.job || outcome.job->attendance.missing_ranks.empty()) return record.value.coverage;
+  if (!outcome.job || outcome.job->rank_coverage.missing_ranks.empty())
+    return record.value.coverage;
   return record.balance ? record.balance->coverage : std::nullopt;
 }
 
-Slice members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,
-                       bool with_regions) {
-  Slice all{.parts = {Part{}}};
+RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,
+                           bool with_regions) {
+  RecordSet all{.parts = {Part{}}};
   for (const Job::Entry* entry : entries) {
     const Member& member = entry->member;
-    Slice own = job.slice_of(*entry);
+    RecordSet own = job.records_of(*entry);
     std::vector<std::size_t> positions;
     for (Part& part : own.parts) {
-      const bool listed = part.split == Split::none && (with_regions || part.region.empty());
+      const bool listed = part.split == Dimension::none && (with_regions || part.region.empty());
       positions.push_back(listed ? all.parts.size() : 0);
       if (!listed) continue;
-      all.parts.push_back({.split = member.rank ? Split::rank : Split::host,
+      all.parts.push_back({.split = member.rank ? Dimension::rank : Dimension::host,
                            .id = member.rank,
                            .region = std::move(part.region),
-                           .name = member.rank && job.attendance.hosts == 1 ? "" : member.host,
+                           .name = member.rank && job.rank_coverage.hosts == 1 ? "" : member.host,
                            .left_open = part.left_open});
     }
     for (Record& record : own.records) {
@@ -166,13 +169,13 @@ Slice members_as_parts(const Job& job, std::span<const Job::Entry* const> entrie
   return all;
 }
 
-std::vector<const Job::Entry*> members_to_list(const Job& job, Split split, std::size_t most) {
+std::vector<const Job::Entry*> members_to_list(const Job& job, Dimension split, std::size_t most) {
   auto entries = job.entries(split);
   if (entries.size() <= most) return entries;
   std::vector<std::pair<Number, const Job::Entry*>> timed;
   for (const Job::Entry* entry : entries) {
     Number seconds = 0;
-    for (const Record& record : job.slice_of(*entry).records) {
+    for (const Record& record : job.records_of(*entry).records) {
       if (record.part == 0 && record.definition == 0) seconds = record.value.number;
     }
     timed.emplace_back(-seconds, entry);
@@ -183,13 +186,13 @@ std::vector<const Job::Entry*> members_to_list(const Job& job, Split split, std:
   return entries;
 }
 
-std::string rank_tables(const Header& header, const Slice& totals, const Job& job,
+std::string rank_tables(const Header& header, const RecordSet& totals, const Job& job,
                         const Canvas& canvas, Footnotes& footnotes) {
   std::string text = region_balance_table(header, totals, canvas);
-  for (const Split split : {Split::rank, Split::host}) {
+  for (const Dimension split : {Dimension::rank, Dimension::host}) {
     const bool in_full = header.split == split;
     const std::size_t count = job.entries(split).size();
-    if (!in_full && (header.split != Split::none || count < 2)) continue;
+    if (!in_full && (header.split != Dimension::none || count < 2)) continue;
     const bool is_cut = !in_full && count > most_members_in_full;
     const auto entries = members_to_list(job, split, is_cut ? slowest_members_shown : count);
     text += member_tables(header, members_as_parts(job, entries, in_full),

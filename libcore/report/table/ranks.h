@@ -25,13 +25,13 @@ bool is_only_partial(const Record& record, const Outcome& outcome);
 std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome);
 
 // With a part for each member, and `with_regions`, for each of its regions.
-Slice members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,
-                       bool with_regions);
+RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,
+                           bool with_regions);
 // All in their order if there are no more than `most`, or else that many, the slowest first.
-std::vector<const Job::Entry*> members_to_list(const Job& job, Split split, std::size_t most);
+std::vector<const Job::Entry*> members_to_list(const Job& job, Dimension split, std::size_t most);
 
 // The regions' balance, the ranks and the hosts. It is short unless --per asks for all.
-std::string rank_tables(const Header& header, const Slice& totals, const Job& job,
+std::string rank_tables(const Header& header, const RecordSet& totals, const Job& job,
                         const Canvas& canvas, Footnotes& footnotes);
 
 }  // namespace pm

@@ -26,7 +26,7 @@ std::string change_text(const Record& record) {
                                                              : fmt::format("{:+.2f} %", percent));
 }
 
-SpreadColumns::SpreadColumns(const Slice& totals, const Outcome& outcome)
+SpreadColumns::SpreadColumns(const RecordSet& totals, const Outcome& outcome)
     : baseline_{!outcome.baseline.empty()} {
   for (const Record& record : totals.records) {
     spread_ = spread_ || (record.spread && record.spread->stddev);
@@ -42,7 +42,7 @@ std::vector<Column> SpreadColumns::columns() const {
 Row SpreadColumns::headings() const {
   Row row;
   if (spread_) row = {{"95 % CI"}, {"stddev"}, {"min"}, {"max"}};
-  for (std::string& heading : balance_ ? balance_headings() : Notes{})
+  for (std::string& heading : balance_ ? balance_headings() : std::vector<std::string>{})
     row.push_back({std::move(heading)});
   if (baseline_) row.insert(row.end(), {{"baseline"}, {"change"}});
   for (Cell& cell : row) cell.style = Style::bold;
@@ -58,7 +58,8 @@ Row SpreadColumns::cells(const Record& record, const Definition& definition) con
     row[2] = {text(spread->min), Style::dim};
     row[3] = {text(spread->max), Style::dim};
   }
-  for (std::string& text : balance_ ? balance_texts(record, definition) : Notes{})
+  for (std::string& text :
+       balance_ ? balance_texts(record, definition) : std::vector<std::string>{})
     row.push_back({std::move(text)});
   if (baseline_ && record.baseline) {
     row.push_back({amount_text(*record.baseline, definition), Style::dim});

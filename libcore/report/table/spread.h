@@ -12,7 +12,7 @@ std::string change_text(const Record& record);
 // The columns that follow a value and its unit. There are none for a plain measurement.
 class SpreadColumns {
  public:
-  explicit SpreadColumns(const Slice& totals, const Outcome& outcome);
+  explicit SpreadColumns(const RecordSet& totals, const Outcome& outcome);
 
   [[nodiscard]] bool empty() const { return !spread_ && !balance_ && !baseline_; }
   [[nodiscard]] const char* value_heading() const {

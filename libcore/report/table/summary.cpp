@@ -30,7 +30,8 @@ std::string annotation_words(const Definition& definition, const std::string& un
 
 class Summary {
  public:
-  Summary(const Header& header, const Slice& totals, const Outcome& outcome, const Canvas& canvas)
+  Summary(const Header& header, const RecordSet& totals, const Outcome& outcome,
+          const Canvas& canvas)
       : header_{header},
         totals_{totals},
         outcome_{outcome},
@@ -48,7 +49,7 @@ class Summary {
     text += checks_text(outcome_, canvas_, footnotes_);
     text += footnotes_.text(canvas_.width, canvas_.colour);
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
-      for (const auto& note : *notes) text += "\n" + paragraph(" ", note, canvas_.width);
+      for (const Note& note : *notes) text += "\n" + paragraph(" ", note.text, canvas_.width);
     }
     return text + "\n";
   }
@@ -209,7 +210,7 @@ class Summary {
   }
 
   const Header& header_;
-  const Slice& totals_;
+  const RecordSet& totals_;
   const Outcome& outcome_;
   const Canvas& canvas_;
   RecordGrid grid_;
@@ -219,7 +220,7 @@ class Summary {
 
 }  // namespace
 
-std::string summary_text(const Header& header, const Slice& totals, const Outcome& outcome,
+std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
                          const Canvas& canvas) {
   return Summary{header, totals, outcome, canvas}.text();
 }

@@ -5,7 +5,7 @@
 
 namespace pm {
 
-std::string summary_text(const Header& header, const Slice& totals, const Outcome& outcome,
+std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
                          const Canvas& canvas);
 
 }  // namespace pm

@@ -60,13 +60,13 @@ std::string column_label(const Header& header, std::size_t definition) {
 }
 
 std::string part_label(const Part& part) {
-  if (part.split == Split::none) return "all";
-  if (part.split == Split::thread)
+  if (part.split == Dimension::none) return "all";
+  if (part.split == Dimension::thread)
     return part.id ? fmt::format("{} {}", *part.id, part.name) : part.name;
-  if (part.split == Split::host) return part.name.empty() ? "unnamed host" : part.name;
-  if (part.split == Split::rank && !part.name.empty())
+  if (part.split == Dimension::host) return part.name.empty() ? "unnamed host" : part.name;
+  if (part.split == Dimension::rank && !part.name.empty())
     return fmt::format("rank {} on {}", part.id.value_or(0), part.name);
-  if (part.split == Split::codelet && !part.name.empty()) return "codelet " + part.name;
+  if (part.split == Dimension::codelet && !part.name.empty()) return "codelet " + part.name;
   return part.id == no_node ? "no node"
                             : fmt::format("{} {}", name_of(part.split), part.id.value_or(0));
 }
@@ -96,9 +96,9 @@ std::vector<std::size_t> timeline_definitions(const Header& header) {
   return live;
 }
 
-RecordGrid record_grid(const Header& header, const Slice& slice) {
-  RecordGrid grid(slice.parts.size(), std::vector<const Record*>(header.definitions.size()));
-  for (const Record& record : slice.records) grid[record.part][record.definition] = &record;
+RecordGrid record_grid(const Header& header, const RecordSet& record_set) {
+  RecordGrid grid(record_set.parts.size(), std::vector<const Record*>(header.definitions.size()));
+  for (const Record& record : record_set.records) grid[record.part][record.definition] = &record;
   return grid;
 }
 

@@ -35,8 +35,8 @@ std::vector<std::size_t> live_definitions(const Header& header);
 // Those of them that intervals have.
 std::vector<std::size_t> timeline_definitions(const Header& header);
 
-// A slice's records by part, and then by definition; null where there is none.
+// A record set's records by part, and then by definition; null where there is none.
 using RecordGrid = std::vector<std::vector<const Record*>>;
-RecordGrid record_grid(const Header& header, const Slice& slice);
+RecordGrid record_grid(const Header& header, const RecordSet& record_set);
 
 }  // namespace pm

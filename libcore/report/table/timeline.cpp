@@ -10,12 +10,16 @@ namespace pm {
 TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
     : header_{header}, canvas_{canvas}, definitions_{timeline_definitions(header)} {
   // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
-  const bool has_workers = std::ranges::count(header.definitions, "app", &Definition::source) > 0;
-  const bool has_devices = std::ranges::count(header.definitions, "gpu", &Definition::source) > 0;
-  const std::size_t part_width = header.split == Split::thread                 ? 23
-                                 : has_workers                                 ? 16
-                                 : header.split == Split::none && !has_devices ? 0
-                                                                               : 9;
+  const auto any_source = [&](bool SourceTraits::*trait) {
+    return std::ranges::any_of(header.definitions,
+                               [&](const Definition& each) { return each.traits().*trait; });
+  };
+  const bool has_workers = any_source(&SourceTraits::is_program_defined);
+  const bool has_devices = any_source(&SourceTraits::has_device_parts);
+  const std::size_t part_width = header.split == Dimension::thread                 ? 23
+                                 : has_workers                                     ? 16
+                                 : header.split == Dimension::none && !has_devices ? 0
+                                                                                   : 9;
   columns_ = {{Align::right, 1, 8}, {Align::left, 2, part_width}};
   headings_ = {{"time", Style::bold}, {}};
   std::size_t line = 11 + part_width;
@@ -37,21 +41,21 @@ TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
   columns_.push_back({Align::right, 2, 15});
 }
 
-std::string TimelineTable::rows_for(const Slice& slice) {
+std::string TimelineTable::rows_for(const RecordSet& record_set) {
   constexpr std::size_t rows_between_headings = 40;
   std::vector<Row> rows;
   if (!row_per_value_ && rows_since_headings_ == 0) rows.push_back(headings_);
-  const RecordGrid grid = record_grid(header_, slice);
+  const RecordGrid grid = record_grid(header_, record_set);
   // The total follows its parts.
   for (std::size_t step = 1; step <= grid.size(); ++step) {
     const std::size_t part = step % grid.size();
     // A single device's values are the totals.
-    const bool one_device = grid.size() == 2 && slice.parts[1].split == Split::device;
+    const bool one_device = grid.size() == 2 && record_set.parts[1].split == Dimension::device;
     if (one_device && part == 1) continue;
-    Row row{{fmt::format("{:.3f}", to_seconds(slice.interval->end))},
-            {(grid.size() == 1 || one_device) && header_.split == Split::none
+    Row row{{fmt::format("{:.3f}", to_seconds(record_set.interval->end))},
+            {(grid.size() == 1 || one_device) && header_.split == Dimension::none
                  ? ""
-                 : part_label(slice.parts[part])}};
+                 : part_label(record_set.parts[part])}};
     for (const std::size_t index : definitions_) {
       const Record* record = grid[part][index];
       const Definition& definition = header_.definitions[index];

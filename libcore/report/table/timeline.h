@@ -10,7 +10,7 @@ class TimelineTable {
  public:
   TimelineTable(const Header& header, const Canvas& canvas);
 
-  std::string rows_for(const Slice& slice);
+  std::string rows_for(const RecordSet& record_set);
 
  private:
   const Header& header_;

@@ -24,13 +24,14 @@ class TableWriter final : public Sink {
     }
   }
 
-  void interval(const Slice& slice) override {
-    output_.write(live_ ? live_->frame_for(slice, output_.terminal().value_or(TerminalSize{80, 24}))
-                        : timeline_->rows_for(slice));
+  void interval(const RecordSet& record_set) override {
+    output_.write(
+        live_ ? live_->frame_for(record_set, output_.terminal().value_or(TerminalSize{80, 24}))
+              : timeline_->rows_for(record_set));
     output_.flush();
   }
 
-  void end(const Slice& totals, const Outcome& outcome) override {
+  void end(const RecordSet& totals, const Outcome& outcome) override {
     output_.write(summary_text(*header_, totals, outcome, canvas_));
     output_.flush();
   }

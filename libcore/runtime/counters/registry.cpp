@@ -36,7 +36,7 @@ struct CellGroup {
 struct Registered {
   CounterDescription description;
   CounterUse use{};
-  // Null until this process has put it on its board.
+  // Null until this process has put it on its arena.
   CounterBlock* block = nullptr;
   std::map<int, CellGroup> cells;
 };
@@ -101,19 +101,19 @@ class Registry {
     if (counter.block != nullptr) counter.block->use = use;
   }
 
-  // With a full board, the program's own view stays right.
+  // With a full arena, the program's own view stays right.
   Word* new_cell(Registered& counter, int index, std::uint64_t value) {
     publish(counter);
-    const Board* board = program_board();
-    auto* cell = counter.block == nullptr ? nullptr : board->allocate<CellBlock>();
+    const Arena* arena = program_arena();
+    auto* cell = counter.block == nullptr ? nullptr : arena->allocate<CellBlock>();
     if (cell == nullptr) return &spare_cells_.emplace_back(value);
-    cell->counter = board->id_of(counter.block);
+    cell->counter = arena->id_of(counter.block);
     cell->index = std::max(index, 0);
     if (const auto named = codelet_blocks.find(index);
         named != codelet_blocks.end() && counter.description.scope == CounterScope::per_codelet)
       cell->codelet = named->second;
     cell->value = value;
-    Board::publish(*cell);
+    Arena::publish(*cell);
     return &cell->value;
   }
 
@@ -140,10 +140,10 @@ class Registry {
   }
 
   static void publish(Registered& counter) {
-    const Board* board = program_board();
-    if (counter.block != nullptr || board == nullptr) return;
+    const Arena* arena = program_arena();
+    if (counter.block != nullptr || arena == nullptr) return;
     const CounterDescription& own = counter.description;
-    auto* block = board->allocate<CounterBlock>(own.name.size() + own.help.size());
+    auto* block = arena->allocate<CounterBlock>(own.name.size() + own.help.size());
     if (block == nullptr) return;
     block->pid = ::getpid();
     block->id = own.id;
@@ -153,7 +153,7 @@ class Registry {
     block->name_bytes = static_cast<std::uint32_t>(own.name.size());
     block->help_bytes = static_cast<std::uint32_t>(own.help.size());
     std::ranges::copy(own.name + own.help, after<char>(*block));
-    Board::publish(*block);
+    Arena::publish(*block);
     counter.block = block;
   }
 
@@ -193,13 +193,13 @@ int register_codelet(std::string_view name) {
   const LibraryLock lock;
   auto& codelets = Registry::instance().codelets;
   const auto [entry, added] = codelets.try_emplace(std::string{name}, codelets.size());
-  const Board* board = added ? program_board() : nullptr;
-  if (auto* block = board == nullptr ? nullptr : board->allocate<CodeletBlock>(name.size())) {
+  const Arena* arena = added ? program_arena() : nullptr;
+  if (auto* block = arena == nullptr ? nullptr : arena->allocate<CodeletBlock>(name.size())) {
     block->index = entry->second;
     block->name_bytes = static_cast<std::uint32_t>(name.size());
     std::ranges::copy(name, after<char>(*block));
-    Board::publish(*block);
-    Registry::instance().codelet_blocks[entry->second] = board->id_of(block);
+    Arena::publish(*block);
+    Registry::instance().codelet_blocks[entry->second] = arena->id_of(block);
   }
   return entry->second;
 }

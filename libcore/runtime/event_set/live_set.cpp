@@ -86,15 +86,17 @@ void LiveSet::take_time() {
 
 void LiveSet::read_meters() {
   if (meters_.empty()) return;
-  samples_.clear();
-  for (const auto& meter : meters_) meter->read(samples_);
+  observations_.clear();
+  for (const auto& meter : meters_) meter->read(observations_);
   for (const std::size_t event : metered_) latest_[event] = {};
-  for (const Sample& sample : samples_) {
-    if (sample.place.app_split == Split::none) latest_[sample.event].add(sample, false);
+  for (const Observation& observation : observations_) {
+    if (observation.place.app_split == Dimension::none)
+      latest_[observation.event].add(observation, false);
   }
   for (const std::size_t event : metered_) {
     // A counter that the program has yet to register leaves no gap.
-    const bool early = selection_.events[event].source == "app" && latest_[event].has_problem();
+    const bool early =
+        selection_.events[event].source->is_program_defined && latest_[event].has_problem();
     if (!early) sums_[event].append(latest_[event], Aggregate::sum, Duration{1});
   }
 }
@@ -102,13 +104,16 @@ void LiveSet::read_meters() {
 // Some sources know a whole measurement better than the stretches between its reads.
 void LiveSet::take_whole_spans() {
   Notes unused;
-  samples_.clear();
-  for (const auto& meter : meters_) meter->finish(samples_, unused);
-  std::erase_if(samples_,
-                [](const Sample& sample) { return sample.place.app_split != Split::none; });
-  for (const Sample& sample : samples_) latest_[sample.event] = {};
-  for (const Sample& sample : samples_) latest_[sample.event].add(sample, false);
-  for (const Sample& sample : samples_) sums_[sample.event] = latest_[sample.event];
+  observations_.clear();
+  for (const auto& meter : meters_) meter->finish(observations_, unused);
+  std::erase_if(observations_, [](const Observation& observation) {
+    return observation.place.app_split != Dimension::none;
+  });
+  for (const Observation& observation : observations_) latest_[observation.event] = {};
+  for (const Observation& observation : observations_)
+    latest_[observation.event].add(observation, false);
+  for (const Observation& observation : observations_)
+    sums_[observation.event] = latest_[observation.event];
 }
 
 void LiveSet::rebase() {
@@ -187,7 +192,7 @@ void LiveSet::start() {
   if (state_ == State::running)
     throw UsageError{"the event set is already running", "stop it first, or reset it"};
   if (!metered_.empty()) {
-    const DescriptorAttic attic;
+    const HighDescriptorScope high_descriptors;
     Notes unused;
     meters_ = catalog_.open(selection_.events, metered_, target_, unused);
   }

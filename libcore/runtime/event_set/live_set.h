@@ -150,7 +150,7 @@ class LiveSet {
   // The events that are not the thread's own. Their meters are open only while it runs.
   std::vector<std::size_t> metered_;
   Meters meters_;
-  Samples samples_;
+  Observations observations_;
   std::vector<Tally> latest_;
   std::vector<Tally> sums_;
 
@@ -163,7 +163,7 @@ class LiveSet {
   // Whether it has accumulated since its start or reset. Only then do the next two hold.
   bool pooling_ = false;
   // By event.
-  std::vector<StretchPool> pools_;
+  std::vector<PooledEstimate> pools_;
   // By value: the rest of a quantity, while one of its events has had no turn.
   std::vector<pm_value> held_back_;
 };

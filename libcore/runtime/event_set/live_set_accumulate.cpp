@@ -3,14 +3,12 @@
 #include <utility>
 
 #include "base/text.h"
-#include "model/reasons.h"
+#include "model/wording.h"
 #include "pm/error.h"
 #include "runtime/event_set/live_set.h"
 
 namespace pm {
 namespace {
-
-constexpr const char* no_turn_yet = "its counter has not had a turn on the PMU yet";
 
 // A coverage of zero is that of zeroed memory, or of a stretch that a later one makes up for.
 pm_value sum_of_stretches(const pm_value& sum, const pm_value& more) {
@@ -44,7 +42,7 @@ std::uint64_t LiveSet::enabled_ns(std::size_t event) const {
 
 void LiveSet::share_out_stretch() {
   if (!std::exchange(pooling_, true)) {
-    std::ranges::fill(pools_, StretchPool{});
+    std::ranges::fill(pools_, PooledEstimate{});
     std::ranges::fill(held_back_, pm_value{});
   }
   for (std::size_t i = 0; i < event_values_.size(); ++i)
@@ -71,19 +69,19 @@ void LiveSet::accumulate(pm_value* sums) {
   for (std::size_t i = 0; i < size_; ++i) {
     pm_value& sum = sums[i];
     const pm_value& more = last_values_[i];
-    if (sum.reason == no_turn_yet) sum = {};
+    if (sum.reason == wording::no_turn_yet) sum = {};
     if (sum.status == PM_UNAVAILABLE) continue;
     const bool has_no_rate = more.status == PM_ESTIMATED && more.coverage == 0;
     if (more.status == PM_UNAVAILABLE) {
       sum = more;
     } else if (has_no_rate && state_ == State::stopped) {
       // No later stretch can make up for it.
-      sum = absent(reasons::no_turn);
+      sum = absent(wording::no_turn);
     } else if (has_no_rate) {
       held_back_[i] = sum_of_stretches(held_back_[i], more);
       sum.coverage = sum.status == PM_COUNTED ? 0 : sum.coverage;
       sum.status = PM_ESTIMATED;
-      if (sum.count == 0) sum = absent(no_turn_yet);
+      if (sum.count == 0) sum = absent(wording::no_turn_yet);
     } else {
       sum = sum_of_stretches(
           sum, pooling_ ? sum_of_stretches(std::exchange(held_back_[i], {}), more) : more);

@@ -26,7 +26,7 @@ Target target_of(const SetSubject& subject, Machine& machine) {
   }
   const pid_t pid = subject.process.value_or(0);
   if (pid != 0 && pid != ::getpid()) return {TargetKind::process, (ProcessWatch{pid}, pid)};
-  return {.kind = TargetKind::process, .pid = ::getpid(), .board = program_board()};
+  return {.kind = TargetKind::process, .pid = ::getpid(), .arena = program_arena()};
 }
 
 // Values are looked up by name, so a metric that shares its name with another value gets its
@@ -204,7 +204,7 @@ std::string LiveSet::read_path() {
                                                            : "read()");
   }
   for (const std::size_t event : metered_) {
-    const std::string way = fmt::format("the {} source", selection_.events[event].source);
+    const std::string way = fmt::format("the {} source", selection_.events[event].source->name);
     if (std::ranges::count(ways, way) == 0) ways.push_back(way);
   }
   return ways.empty() ? "the clock" : join(ways, " + ");

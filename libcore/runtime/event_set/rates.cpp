@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "model/reasons.h"
 
 namespace pm {
 namespace {
@@ -30,7 +29,7 @@ RateMeter::RateMeter(Kind kind, Coverage coverage)
   events_.start();
   const EventValues values = events_.read();
   // A counter that waits for its turn on the PMU may yet get one.
-  if (!reasons::needs_only_time(values[0].reason())) require_counted_rate(events_, values);
+  if (values[0].cause() != PM_CAUSE_TOO_SHORT) require_counted_rate(events_, values);
 }
 
 pm_rate RateMeter::next() {

@@ -33,26 +33,26 @@ bool is_sound(const ThreadPlan& plan) {
 
 void publish_region_plan(const RegionPlan& plan) {
   const auto& entries = plan.counting.entries;
-  auto* block = plan.board->allocate<PlanBlock>(entries.size() * sizeof(ThreadEntry));
+  auto* block = plan.arena->allocate<PlanBlock>(entries.size() * sizeof(ThreadEntry));
   if (block == nullptr) return;
   block->entries = static_cast<std::uint32_t>(entries.size());
   block->events = static_cast<std::uint32_t>(plan.events);
-  block->post_address = plan.post_address;
+  block->socket_address = plan.socket_address;
   std::ranges::copy(entries, after<ThreadEntry>(*block));
-  Board::publish(*block);
+  Arena::publish(*block);
 }
 
-std::optional<RegionPlan> read_region_plan(const Board& board) {
-  if (!board.holds(block_alignment, block_alignment)) return std::nullopt;
-  auto& block = reinterpret_cast<PlanBlock&>(board.block_at(block_alignment));
+std::optional<RegionPlan> read_region_plan(const Arena& arena) {
+  if (!arena.holds(block_alignment, block_alignment)) return std::nullopt;
+  auto& block = reinterpret_cast<PlanBlock&>(arena.block_at(block_alignment));
   const std::size_t count = block.entries;
   if (block.head.kind != BlockKind::plan || count > thread_entry_limit ||
       block.events > event_limit * 16 ||
-      block_alignment + sizeof block + count * sizeof(ThreadEntry) > board.bytes().size()) {
+      block_alignment + sizeof block + count * sizeof(ThreadEntry) > arena.bytes().size()) {
     return std::nullopt;
   }
   const ThreadEntry* entries = after<ThreadEntry>(block);
-  RegionPlan plan{&board, {{entries, entries + count}}, block.events, block.post_address};
+  RegionPlan plan{&arena, {{entries, entries + count}}, block.events, block.socket_address};
   if (!is_sound(plan.counting)) return std::nullopt;
   return plan;
 }

@@ -25,18 +25,18 @@ RegionRecorder::RegionRecorder(const RegionPlan& plan)
 }
 
 void RegionRecorder::open() {
-  const Board& board = *plan_.board;
+  const Arena& arena = *plan_.arena;
   calls_ = &own_cell(OwnCounter::region_calls);
   add_to(own_cell(OwnCounter::region_threads), 1);
   counters_.emplace(plan_.counting);
-  thread_ = board.allocate<ThreadBlock>(plan_.counting.groups() * sizeof(Word));
+  thread_ = arena.allocate<ThreadBlock>(plan_.counting.groups() * sizeof(Word));
   if (thread_ != nullptr) {
     thread_->pid = ::getpid();
     thread_->id = ::gettid();
     publish_name();
-    Board::publish(*thread_);
+    Arena::publish(*thread_);
   }
-  lend_hardware_counters();
+  send_hardware_counters();
   counters_->enable();
   // Reading shows what found no room, and takes a first read's page faults out of any region.
   std::uint64_t read_ns = UINT64_MAX;
@@ -51,9 +51,9 @@ void RegionRecorder::open() {
 }
 
 // They may push pm-stat's own counters off the PMU, and then it needs them for its totals.
-void RegionRecorder::lend_hardware_counters() {
-  lent_ = false;
-  if (plan_.post_address == 0) return;
+void RegionRecorder::send_hardware_counters() {
+  pinned_ = false;
+  if (plan_.socket_address == 0) return;
   std::vector<int> descriptors;
   const auto& entries = plan_.counting.entries;
   for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -63,13 +63,13 @@ void RegionRecorder::lend_hardware_counters() {
   for (const ThreadCounters::Group& group : counters_->groups()) {
     if (group.entries[0].way == ThreadEntry::Way::hardware && group.error != 0) error = group.error;
   }
-  lent_ = thread_ != nullptr && error == error_unreachable &&
-          post_parcel(plan_.post_address,
-                      {plan_.board->token(), plan_.board->id_of(thread_),
-                       static_cast<std::uint64_t>(::gettid())},
-                      descriptors);
+  pinned_ = thread_ != nullptr && error == error_unreachable &&
+            send_descriptors(plan_.socket_address,
+                             {plan_.arena->token(), plan_.arena->id_of(thread_),
+                              static_cast<std::uint64_t>(::gettid())},
+                             descriptors);
   for (ThreadCounters::Group& group : counters_->groups()) {
-    if (!lent_ && group.entries[0].way == ThreadEntry::Way::hardware)
+    if (!pinned_ && group.entries[0].way == ThreadEntry::Way::hardware)
       counters_->close(group, error);
   }
 }
@@ -108,30 +108,30 @@ RegionRecorder::Node& RegionRecorder::inner_node(Node& outer, std::string_view n
 void RegionRecorder::publish(Node& node) {
   if (node.block != nullptr || node.outer == nullptr) return;
   publish(*node.outer);
-  const Board& board = *plan_.board;
+  const Arena& arena = *plan_.arena;
   const std::size_t sum_bytes = snapshot_.size() * sizeof(Word);
   auto* const nowhere = reinterpret_cast<RegionBlock*>(overflow_.data());
   const bool placed = thread_ != nullptr && node.outer->block != nowhere;
-  RegionBlock* block = placed ? board.allocate<RegionBlock>(sum_bytes + node.name.size()) : nullptr;
+  RegionBlock* block = placed ? arena.allocate<RegionBlock>(sum_bytes + node.name.size()) : nullptr;
   node.block = block == nullptr ? nowhere : block;
   if (block == nullptr) return;
   block->first_ns = clock_.now_ns();
-  block->thread = board.id_of(thread_);
-  block->outer = node.outer->block == nullptr ? 0 : board.id_of(node.outer->block);
+  block->thread = arena.id_of(thread_);
+  block->outer = node.outer->block == nullptr ? 0 : arena.id_of(node.outer->block);
   block->name_bytes = static_cast<std::uint32_t>(node.name.size());
   std::ranges::copy(node.name, after<char>(*block, sum_bytes));
-  Board::publish(*block);
+  Arena::publish(*block);
 }
 
 Mistake RegionRecorder::note(Mistake mistake, std::string_view name) {
   add_to(own_cell(OwnCounter::region_mistakes), 1);
   if (std::exchange(noted_.at(static_cast<std::size_t>(mistake)), true)) return mistake;
   name = name.substr(0, 200);
-  if (auto* block = plan_.board->allocate<MistakeBlock>(name.size())) {
+  if (auto* block = plan_.arena->allocate<MistakeBlock>(name.size())) {
     block->mistake = mistake;
     block->name_bytes = static_cast<std::uint32_t>(name.size());
     std::ranges::copy(name, after<char>(*block));
-    Board::publish(*block);
+    Arena::publish(*block);
   }
   return mistake;
 }
@@ -224,8 +224,8 @@ void RegionRecorder::finish() {
   for (Node& node : nodes_) abandon(node);
   if (thread_ == nullptr) return;
   publish_name();
-  if (lent_)
-    post_parcel(plan_.post_address, {plan_.board->token(), plan_.board->id_of(thread_)}, {});
+  if (pinned_)
+    send_descriptors(plan_.socket_address, {plan_.arena->token(), plan_.arena->id_of(thread_)}, {});
 }
 
 }  // namespace pm

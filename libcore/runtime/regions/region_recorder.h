@@ -1,4 +1,4 @@
-// One thread's regions, whose sums it keeps on a board.
+// One thread's regions, whose sums it keeps on an arena.
 #pragma once
 
 #include <deque>
@@ -16,7 +16,7 @@ inline constexpr std::size_t region_depth_limit = 512;
 // Before escaping, after which it must still be within the limit of a saved result.
 inline constexpr std::size_t region_path_limit_bytes = 20'000;
 
-// Only a region's first entry allocates. Misuse is put on the board for the report, and returned.
+// Only a region's first entry allocates. Misuse is put on the arena for the report, and returned.
 class RegionRecorder {
  public:
   using Outcome = std::optional<Mistake>;
@@ -114,7 +114,7 @@ class RegionRecorder {
   }
 
   void open();
-  void lend_hardware_counters();
+  void send_hardware_counters();
   void publish_errors();
   void publish_name();
   Node& inner_node(Node& outer, std::string_view name);
@@ -130,7 +130,7 @@ class RegionRecorder {
   std::vector<std::uint64_t> snapshot_;
   ThreadBlock* thread_ = nullptr;
   Word* calls_ = nullptr;
-  bool lent_ = false;
+  bool pinned_ = false;
 
   Node root_;
   Node markers_;
@@ -140,7 +140,7 @@ class RegionRecorder {
   std::deque<Node> nodes_;
   std::unordered_map<Key, Node*, KeyHash> by_name_;
   std::array<bool, mistake_kinds> noted_{};
-  // Takes the sums that a full board has no room for.
+  // Takes the sums that a full arena has no room for.
   std::vector<Word> overflow_;
 };
 

@@ -14,7 +14,7 @@ namespace pm {
 namespace {
 
 // Under ulimit -v it leaves the program nearly all of its address space.
-std::size_t board_size_bytes() {
+std::size_t arena_size_bytes() {
   constexpr rlim_t usual = rlim_t{256} << 20U;
   rlimit limit{RLIM_INFINITY};
   ::getrlimit(RLIMIT_AS, &limit);
@@ -28,56 +28,56 @@ std::uint64_t random_word() {
   return ::getrandom(&word, sizeof word, GRND_NONBLOCK) == sizeof word ? word : ::getpid();
 }
 
-void Board::format(std::span<std::byte> bytes) {
+void Arena::format(std::span<std::byte> bytes) {
   bytes_ = bytes;
   head().token = token_ = random_word();
-  head().version = board_version;
+  head().version = arena_version;
   head().next = block_alignment;
 }
 
-std::optional<Board> Board::create_shared() {
-  Board board;
-  board.shared_ = SharedMemory::create(board_size_bytes());
-  if (!board.shared_) return std::nullopt;
-  board.format(board.shared_.bytes());
-  return board;
+std::optional<Arena> Arena::create_shared() {
+  Arena arena;
+  arena.shared_ = SharedMemory::create(arena_size_bytes());
+  if (!arena.shared_) return std::nullopt;
+  arena.format(arena.shared_.bytes());
+  return arena;
 }
 
-std::optional<Board> Board::create_private(std::size_t most_bytes) {
-  Board board;
-  const std::size_t size_bytes = std::min(most_bytes, board_size_bytes());
-  board.private_ = Mapping{-1, size_bytes};
-  if (!board.private_) return std::nullopt;
-  ::madvise(board.private_.data(), size_bytes, MADV_DONTDUMP);
-  board.format({static_cast<std::byte*>(board.private_.data()), size_bytes});
-  return board;
+std::optional<Arena> Arena::create_private(std::size_t most_bytes) {
+  Arena arena;
+  const std::size_t size_bytes = std::min(most_bytes, arena_size_bytes());
+  arena.private_ = Mapping{-1, size_bytes};
+  if (!arena.private_) return std::nullopt;
+  ::madvise(arena.private_.data(), size_bytes, MADV_DONTDUMP);
+  arena.format({static_cast<std::byte*>(arena.private_.data()), size_bytes});
+  return arena;
 }
 
-std::optional<Board> Board::attach(std::string_view address) {
+std::optional<Arena> Arena::attach(std::string_view address) {
   const auto parts = split(address, ':');
   const auto id = parse_unsigned(parts.front());
   const auto token = parse_unsigned(parts.back(), 16);
   if (parts.size() != 2 || !id || *id > INT_MAX || !token) return std::nullopt;
-  Board board;
-  board.shared_ = SharedMemory::attach(static_cast<int>(*id));
-  board.bytes_ = board.shared_.bytes();
-  board.token_ = *token;
+  Arena arena;
+  arena.shared_ = SharedMemory::attach(static_cast<int>(*id));
+  arena.bytes_ = arena.shared_.bytes();
+  arena.token_ = *token;
   // A variable that has outlived its pm-stat can name somebody else's memory.
-  if (board.bytes_.size() < block_alignment || board.head().token != *token) return std::nullopt;
-  if (board.head().version == board_version) return board;
-  board.head().misunderstood = 1;
+  if (arena.bytes_.size() < block_alignment || arena.head().token != *token) return std::nullopt;
+  if (arena.head().version == arena_version) return arena;
+  arena.head().misunderstood = 1;
   return std::nullopt;
 }
 
-std::string Board::address() const { return fmt::format("{}:{:x}", shared_.id(), token_); }
+std::string Arena::address() const { return fmt::format("{}:{:x}", shared_.id(), token_); }
 
-bool Board::holds(std::size_t id, std::size_t size_bytes) const {
+bool Arena::holds(std::size_t id, std::size_t size_bytes) const {
   return id > 0 && size_bytes > 0 && (id | size_bytes) % block_alignment == 0 &&
          id + size_bytes <= bytes_.size();
 }
 
 // A block is claimed by writing its size, so a process that is killed here leaves no gap.
-BlockHead* Board::allocate_bytes(std::size_t size_bytes) const {
+BlockHead* Arena::allocate_bytes(std::size_t size_bytes) const {
   const auto size = static_cast<std::uint32_t>((size_bytes + block_alignment - 1) /
                                                block_alignment * block_alignment);
   for (std::size_t id = head().next; holds(id, size);) {

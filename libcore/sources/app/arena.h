@@ -11,21 +11,21 @@
 
 namespace pm {
 
-inline constexpr const char* board_variable = "PM_SHARED_MEMORY";
+inline constexpr const char* arena_variable = "PM_SHARED_MEMORY";
 
-class Board {
+class Arena {
  public:
   // Each gives nothing on failure. The first is for a command, the last for a process and its
   // forks.
-  static std::optional<Board> create_shared();
-  static std::optional<Board> attach(std::string_view address);
-  static std::optional<Board> create_private(std::size_t most_bytes = SIZE_MAX);
+  static std::optional<Arena> create_shared();
+  static std::optional<Arena> attach(std::string_view address);
+  static std::optional<Arena> create_private(std::size_t most_bytes = SIZE_MAX);
 
   // What attach() takes.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] std::uint64_t token() const { return token_; }
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
-  [[nodiscard]] BoardHead& head() const { return *reinterpret_cast<BoardHead*>(bytes_.data()); }
+  [[nodiscard]] ArenaHead& head() const { return *reinterpret_cast<ArenaHead*>(bytes_.data()); }
   [[nodiscard]] BlockHead& block_at(BlockId id) const {
     return *reinterpret_cast<BlockHead*>(&bytes_[id]);
   }
@@ -35,7 +35,7 @@ class Board {
   // Whether a block of that size can stand there.
   [[nodiscard]] bool holds(std::size_t id, std::size_t size_bytes) const;
 
-  // Zeroed, and unseen by readers until it is published. Null if the board is full.
+  // Zeroed, and unseen by readers until it is published. Null if the arena is full.
   template <typename Block>
   [[nodiscard]] Block* allocate(std::size_t trailing_bytes = 0) const {
     return reinterpret_cast<Block*>(allocate_bytes(sizeof(Block) + trailing_bytes));

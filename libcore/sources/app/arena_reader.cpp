@@ -9,37 +9,37 @@ std::optional<std::string> BlockView::text(std::size_t offset, std::size_t size_
   return std::string{reinterpret_cast<const char*>(bytes.data() + offset), size_bytes};
 }
 
-void BoardReader::advance(const std::function<bool(const BlockView&)>& visit) {
+void ArenaReader::advance(const std::function<bool(const BlockView&)>& visit) {
   const auto is_done = [&](BlockView view) {
-    view.kind = board_.block_at(view.id).kind.load(std::memory_order_acquire);
+    view.kind = arena_.block_at(view.id).kind.load(std::memory_order_acquire);
     if (view.kind == BlockKind::unfinished) return false;
     damaged_ = damaged_ || view.kind > BlockKind::codelet || !visit(view);
     return true;
   };
   // The end is found first. Whatever a block refers to was published before that block was claimed,
   // and so is seen before it.
-  const std::size_t claimed = board_.head().next;
-  while (!damaged_ && board_.holds(next_, block_alignment)) {
+  const std::size_t claimed = arena_.head().next;
+  while (!damaged_ && arena_.holds(next_, block_alignment)) {
     const auto id = static_cast<BlockId>(next_);
-    const std::size_t size_bytes = board_.block_at(id).size_bytes.load(std::memory_order_acquire);
+    const std::size_t size_bytes = arena_.block_at(id).size_bytes.load(std::memory_order_acquire);
     if (size_bytes == 0) break;
-    damaged_ = !board_.holds(id, size_bytes);
-    if (!damaged_) unfinished_.push_back({id, {}, board_.bytes().subspan(id, size_bytes)});
+    damaged_ = !arena_.holds(id, size_bytes);
+    if (!damaged_) unfinished_.push_back({id, {}, arena_.bytes().subspan(id, size_bytes)});
     next_ += size_bytes;
   }
   damaged_ = damaged_ || next_ < claimed;
   std::erase_if(unfinished_, is_done);
 }
 
-const Problem* BoardReader::problem() const {
+const Problem* ArenaReader::problem() const {
   static const Problem& overwritten =
       immortal(Problem{"the program overwrote the memory that it shares with pm",
                        "look for a stray write, as with valgrind or ASan"});
   static const Problem& full = immortal(
       Problem{"the program's regions and counters filled the memory that it shares with pm",
               "use fewer distinct names or threads; the room is 256 MiB, or 1/32 of ulimit -v"});
-  const BoardHead& head = board_.head();
-  if (damaged_ || head.token != board_.token() || head.version != board_version)
+  const ArenaHead& head = arena_.head();
+  if (damaged_ || head.token != arena_.token() || head.version != arena_version)
     return &overwritten;
   return head.overflowed == 0 ? nullptr : &full;
 }

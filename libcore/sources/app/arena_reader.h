@@ -1,4 +1,4 @@
-// Walks a board's blocks, trusting none of them: a program's stray write can change any byte.
+// Walks an arena's blocks, trusting none of them: a program's stray write can change any byte.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace pm {
 
-// A published block that lies within its board.
+// A published block that lies within its arena.
 struct BlockView {
   BlockId id = 0;
   BlockKind kind{};
@@ -25,17 +25,17 @@ struct BlockView {
   [[nodiscard]] std::optional<std::string> text(std::size_t offset, std::size_t size_bytes) const;
 };
 
-class BoardReader {
+class ArenaReader {
  public:
-  explicit BoardReader(const Board& board) : board_{board} {}
+  explicit ArenaReader(const Arena& arena) : arena_{arena} {}
 
   // Visits what has been published since the last call. `visit` returns false for a damaged block.
   void advance(const std::function<bool(const BlockView&)>& visit);
-  // Why nothing on the board can be believed; null if it can.
+  // Why nothing on the arena can be believed; null if it can.
   [[nodiscard]] const Problem* problem() const;
 
  private:
-  const Board& board_;
+  const Arena& arena_;
   std::size_t next_ = block_alignment;
   std::vector<BlockView> unfinished_;
   bool damaged_ = false;

@@ -1,5 +1,5 @@
-// The layout of a board: the memory in which programs keep their regions and counters. Any change
-// needs a new board_version.
+// The layout of an arena: the memory in which programs keep their regions and counters. Any change
+// needs a new arena_version.
 #pragma once
 
 #include <array>
@@ -8,13 +8,13 @@
 
 namespace pm {
 
-inline constexpr std::uint32_t board_version = 1;
+inline constexpr std::uint32_t arena_version = 1;
 // A cache line, so that no two threads write to one.
 inline constexpr std::uint32_t block_alignment = 64;
 inline constexpr std::size_t app_name_limit_bytes = 4096;
 inline constexpr int app_index_limit = 1 << 20;
 
-// From the start of the board; zero for none.
+// From the start of the arena; zero for none.
 using BlockId = std::uint32_t;
 using Word = std::atomic<std::uint64_t>;
 
@@ -24,7 +24,7 @@ inline void add_to(Word& word, std::uint64_t amount) {
 }
 
 // Its first three members keep their places in every version.
-struct BoardHead {
+struct ArenaHead {
   std::uint64_t token;
   std::uint32_t version;
   // Set by a program whose library has another version.
@@ -58,7 +58,7 @@ struct PlanBlock {
   std::uint32_t entries;
   std::uint32_t events;
   // Where threads must send their hardware counters; zero if they need not.
-  std::uint64_t post_address;
+  std::uint64_t socket_address;
 };
 
 // For each of the plan's groups, a Word with its error follows.

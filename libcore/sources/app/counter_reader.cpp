@@ -6,14 +6,14 @@
 
 namespace pm {
 
-void BoardCounter::add_cell(int index, const Word& value, const CounterBlock& process,
+void ArenaCounter::add_cell(int index, const Word& value, const CounterBlock& process,
                             bool floating) {
   Cells& cells = cells_[{index, &process}];
   cells.floating = floating;
   cells.values.push_back(&value);
 }
 
-CounterUse BoardCounter::use() const {
+CounterUse ArenaCounter::use() const {
   CounterUse use = CounterUse::total;
   for (const CounterBlock* process : processes_) {
     const CounterUse own = process->use.load(std::memory_order_relaxed);
@@ -23,7 +23,7 @@ CounterUse BoardCounter::use() const {
   return use;
 }
 
-std::map<int, long double> BoardCounter::values() const {
+std::map<int, long double> ArenaCounter::values() const {
   const CounterUse own_use = use();
   const bool peak = own_use == CounterUse::peak;
   // After an exec, a process's level is that of its new program.
@@ -71,7 +71,7 @@ bool CounterReader::take_counter(const BlockView& view) {
   Registration& registration = registrations_[view.id];
   if (pid_ != 0 && block->pid != pid_) return true;
   const auto [entry, added] = by_name_.try_emplace(*name);
-  BoardCounter& counter = entry->second;
+  ArenaCounter& counter = entry->second;
   if (added) {
     counter.description = {*name, block->id, scope, type, *help};
     ordered_.push_back(&counter);
@@ -105,9 +105,9 @@ bool CounterReader::take_codelet(const BlockView& view) {
   return true;
 }
 
-const BoardCounter* CounterReader::find(const std::string& name) const {
+const ArenaCounter* CounterReader::find(const std::string& name) const {
   if (const auto found = by_name_.find(name); found != by_name_.end()) return &found->second;
-  const auto alike = [&](const BoardCounter* counter) {
+  const auto alike = [&](const ArenaCounter* counter) {
     return equal_ignoring_case(counter->description.name, name);
   };
   return std::ranges::count_if(ordered_, alike) == 1 ? *std::ranges::find_if(ordered_, alike)

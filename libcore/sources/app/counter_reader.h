@@ -1,4 +1,4 @@
-// The application counters on a board, with those of one name in several processes as one.
+// The application counters on an arena, with those of one name in several processes as one.
 #pragma once
 
 #include <map>
@@ -20,7 +20,7 @@ struct CounterDescription {
   std::string help;
 };
 
-class BoardCounter {
+class ArenaCounter {
  public:
   CounterDescription description;
   // Whether two processes disagree on its scope.
@@ -46,21 +46,21 @@ class BoardCounter {
 class CounterReader {
  public:
   // With a pid, only that process's counters.
-  explicit CounterReader(const Board& board, pid_t pid = 0) : reader_{board}, pid_{pid} {}
+  explicit CounterReader(const Arena& arena, pid_t pid = 0) : reader_{arena}, pid_{pid} {}
 
   // Takes in what has been registered since the last call.
   void update();
   [[nodiscard]] const Problem* problem() const { return reader_.problem(); }
 
   // In order of registration.
-  [[nodiscard]] const std::vector<BoardCounter*>& counters() const { return ordered_; }
+  [[nodiscard]] const std::vector<ArenaCounter*>& counters() const { return ordered_; }
   // In another letter case too, if only one matches. Null if there is none.
-  [[nodiscard]] const BoardCounter* find(const std::string& name) const;
+  [[nodiscard]] const ArenaCounter* find(const std::string& name) const;
   [[nodiscard]] const std::string* codelet_name(int index) const;
 
  private:
   struct Registration {
-    BoardCounter* counter = nullptr;
+    ArenaCounter* counter = nullptr;
     const CounterBlock* block = nullptr;
     bool floating = false;
   };
@@ -69,10 +69,10 @@ class CounterReader {
   bool take_cell(const BlockView& view);
   bool take_codelet(const BlockView& view);
 
-  BoardReader reader_;
+  ArenaReader reader_;
   pid_t pid_;
-  std::map<std::string, BoardCounter> by_name_;
-  std::vector<BoardCounter*> ordered_;
+  std::map<std::string, ArenaCounter> by_name_;
+  std::vector<ArenaCounter*> ordered_;
   std::map<BlockId, Registration> registrations_;
   // Processes may number their codelets differently. A name keeps its first number, if that is
   // free.

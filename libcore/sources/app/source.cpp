@@ -17,7 +17,7 @@ constexpr std::string_view app_prefix = "app::";
 class AppMeter final : public Meter {
  public:
   AppMeter(Events& events, const std::vector<std::size_t>& own, const Target& target)
-      : events_{events}, reader_{*target.board, target.child == nullptr ? target.pid : 0} {
+      : events_{events}, reader_{*target.arena, target.child == nullptr ? target.pid : 0} {
     for (const std::size_t index : own)
       watched_.push_back({index, std::any_cast<std::string>(events[index].detail)});
   }
@@ -25,35 +25,35 @@ class AppMeter final : public Meter {
   void start() override {
     reader_.update();
     for (Watched& each : watched_) {
-      if (const BoardCounter* counter = reader_.find(each.name))
+      if (const ArenaCounter* counter = reader_.find(each.name))
         each.first = each.last = counter->values();
     }
   }
 
-  void read(Samples& samples) override {
+  void read(Observations& observations) override {
     reader_.update();
     for (Watched& each : watched_) {
-      const BoardCounter* counter = reader_.find(each.name);
+      const ArenaCounter* counter = reader_.find(each.name);
       const Values before = std::move(each.last);
       each.last = counter == nullptr ? Values{} : counter->values();
-      add_samples(each, counter, before, samples);
+      add_observations(each, counter, before, observations);
     }
   }
 
   // Intervals before a counter was registered, or before it was first set, must not spoil its
   // total.
-  void finish(Samples& whole, Notes& /*notes*/) override {
+  void finish(Observations& whole, Notes& /*notes*/) override {
     std::vector<std::string> names;
-    for (const BoardCounter* counter : reader_.counters())
+    for (const ArenaCounter* counter : reader_.counters())
       names.push_back(counter->description.name);
     for (Watched& each : watched_) {
-      const BoardCounter* counter = reader_.find(each.name);
+      const ArenaCounter* counter = reader_.find(each.name);
       if (counter == nullptr) {
         each.missing = {
             fmt::format("the program registered no counter '{}'", each.name),
             did_you_mean(each.name, names, "pm-list counters -- PROGRAM lists its counters")};
       }
-      add_samples(each, counter, each.first, whole);
+      add_observations(each, counter, each.first, whole);
     }
   }
 
@@ -67,7 +67,7 @@ class AppMeter final : public Meter {
     Problem missing{"the program has not registered this counter yet"};
   };
 
-  [[nodiscard]] const Problem* problem_of(const Watched& each, const BoardCounter* counter) const {
+  [[nodiscard]] const Problem* problem_of(const Watched& each, const ArenaCounter* counter) const {
     static const Problem& ambiguous = immortal(
         Problem{"two processes gave this counter different scopes", "give each its own name"});
     static const Problem& not_finite =
@@ -81,10 +81,10 @@ class AppMeter final : public Meter {
     return nullptr;
   }
 
-  void add_samples(const Watched& each, const BoardCounter* counter, const Values& before,
-                   Samples& samples) {
-    Sample total{.event = each.event, .problem = problem_of(each, counter)};
-    if (counter == nullptr || total.problem != nullptr) return samples.push_back(total);
+  void add_observations(const Watched& each, const ArenaCounter* counter, const Values& before,
+                        Observations& observations) {
+    Observation total{.event = each.event, .problem = problem_of(each, counter)};
+    if (counter == nullptr || total.problem != nullptr) return observations.push_back(total);
     const CounterUse use = counter->use();
     const CounterScope scope = counter->description.scope;
     events_[each.event].aggregate = use == CounterUse::total   ? Aggregate::sum
@@ -92,19 +92,20 @@ class AppMeter final : public Meter {
                                                                : Aggregate::max;
     for (const auto& [index, value] : each.last) {
       const auto earlier = before.find(index);
-      Sample part{.event = each.event,
-                  .level = value,
-                  .amount = value - (earlier == before.end() ? 0 : earlier->second)};
+      Observation part{.event = each.event,
+                       .level = value,
+                       .amount = value - (earlier == before.end() ? 0 : earlier->second)};
       const bool highest = index == each.last.begin()->first || value > total.level;
       total.level = use != CounterUse::peak ? total.level + value : highest ? value : total.level;
       total.amount += part.amount;
       if (scope == CounterScope::global) continue;
-      part.place.app_split = scope == CounterScope::per_worker ? Split::worker : Split::codelet;
+      part.place.app_split =
+          scope == CounterScope::per_worker ? Dimension::worker : Dimension::codelet;
       part.place.app_index = index;
       if (scope == CounterScope::per_codelet) part.place.app_name = reader_.codelet_name(index);
-      samples.push_back(part);
+      observations.push_back(part);
     }
-    samples.push_back(total);
+    observations.push_back(total);
   }
 
   Events& events_;
@@ -114,12 +115,12 @@ class AppMeter final : public Meter {
 
 class AppSource final : public Source {
  public:
-  [[nodiscard]] std::string name() const override { return "app"; }
+  [[nodiscard]] const SourceTraits& traits() const override { return source_traits::app; }
   [[nodiscard]] std::string description() const override {
     return "A program's own counters; pm-list counters -- PROGRAM lists them";
   }
 
-  Offers offers(bool /*everything*/) override { return {}; }
+  EventListing list(bool /*everything*/) override { return {}; }
 
   Events resolve(const std::string& name) override {
     if (!equal_ignoring_case(name.substr(0, app_prefix.size()), app_prefix)) return {};
@@ -142,14 +143,14 @@ class AppSource final : public Source {
       Event& event = events[index];
       if (target.child != nullptr && target.kind != TargetKind::command)
         event.scope = Scope::command;
-      if (target.board != nullptr || probed) continue;
+      if (target.arena != nullptr || probed) continue;
       event.problem = target.child == nullptr
                           ? Problem{"only a program that pm-stat starts shares its counters",
                                     "run it as pm-stat's command"}
                           : Problem{"pm-stat could not make System V shared memory for the command",
                                     "see ipcs -l for the limits"};
     }
-    return target.board == nullptr ? nullptr : std::make_unique<AppMeter>(events, own, target);
+    return target.arena == nullptr ? nullptr : std::make_unique<AppMeter>(events, own, target);
   }
 };
 
@@ -157,7 +158,7 @@ class AppSource final : public Source {
 
 Event app_event(const std::string& counter) {
   const std::string name = std::string{app_prefix} + counter;
-  return {.name = name, .canonical = name, .source = "app", .detail = counter};
+  return {.name = name, .canonical = name, .source = &source_traits::app, .detail = counter};
 }
 
 std::unique_ptr<Source> make_app_source() { return std::make_unique<AppSource>(); }

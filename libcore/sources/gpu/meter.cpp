@@ -52,7 +52,7 @@ class GpuMeter final : public Meter {
   bool open(Events& events, const Target& target) {
     GpuProbes probes;
     for (const auto& [device, tracks] : by_device_) gpus_.open(device, tracks, target, probes);
-    for (auto& probe : probes) samplers_.emplace_back(std::move(probe));
+    for (auto& probe : probes) pollers_.emplace_back(std::move(probe));
     std::erase_if(series_, [&](const Series& series) {
       const GpuTrack* telling = nullptr;
       for (const auto& [device, track] : series.tracks) {
@@ -67,7 +67,7 @@ class GpuMeter final : public Meter {
 
   void start() override {
     for (const auto& entry : tracks_) entry.second->restart();
-    for (GpuSampler& sampler : samplers_) sampler.start();
+    for (GpuPoller& poller : pollers_) poller.start();
     started_ = read_at_ = Clock::now();
     stopped_at_.reset();
   }
@@ -75,20 +75,20 @@ class GpuMeter final : public Meter {
   void stop() override {
     stopped_at_ = Clock::now();
     for (const bool blocking : {false, true}) {
-      for (GpuSampler& sampler : samplers_) {
-        if (sampler.blocks() == blocking) sampler.stop();
+      for (GpuPoller& poller : pollers_) {
+        if (poller.blocks() == blocking) poller.stop();
       }
     }
   }
 
-  void read(Samples& samples) override {
+  void read(Observations& observations) override {
     const Instant now = stopped_at_.value_or(Clock::now());
-    if (!stopped_at_) std::ranges::for_each(samplers_, &GpuSampler::end_interval);
-    report(&GpuTrack::take_interval, now - read_at_, samples);
+    if (!stopped_at_) std::ranges::for_each(pollers_, &GpuPoller::end_interval);
+    report(&GpuTrack::take_interval, now - read_at_, observations);
     read_at_ = now;
   }
 
-  void finish(Samples& whole, Notes& notes) override {
+  void finish(Observations& whole, Notes& notes) override {
     report(&GpuTrack::whole, read_at_ - started_, whole);
     std::map<std::size_t, std::vector<std::string>> left_out;
     for (const Series& series : series_) {
@@ -110,35 +110,37 @@ class GpuMeter final : public Meter {
     std::map<std::size_t, GpuTrack*> tracks;
   };
 
-  Sample sample_of(std::size_t event, const GpuValue& value, Place place) {
-    Sample sample{.event = event, .place = std::move(place)};
+  Observation observation_of(std::size_t event, const GpuValue& value, Place place) {
+    Observation observation{.event = event, .place = std::move(place)};
     if (value.problem) {
-      sample.problem = &problems_.try_emplace(value.problem->text(), *value.problem).first->second;
-      return sample;
+      observation.problem =
+          &problems_.try_emplace(value.problem->text(), *value.problem).first->second;
+      return observation;
     }
-    sample.level = sample.amount = value.number;
+    observation.level = observation.amount = value.number;
     if (value.missed > Duration{}) {
-      sample.reading = {0, static_cast<std::uint64_t>((value.covered + value.missed).count()),
-                        static_cast<std::uint64_t>(value.covered.count())};
+      observation.reading = {0, static_cast<std::uint64_t>((value.covered + value.missed).count()),
+                             static_cast<std::uint64_t>(value.covered.count())};
     }
-    return sample;
+    return observation;
   }
 
-  void report(GpuValue (GpuTrack::*take)(Duration), Duration length, Samples& samples) {
+  void report(GpuValue (GpuTrack::*take)(Duration), Duration length, Observations& observations) {
     std::map<const GpuTrack*, GpuValue> taken;
     for (const auto& entry : tracks_) taken[entry.second.get()] = (*entry.second.*take)(length);
     for (const Series& series : series_) {
       std::vector<GpuValue> values;
       for (const auto& [device, track] : series.tracks) {
         values.push_back(taken[track]);
-        samples.push_back(sample_of(series.event, values.back(),
-                                    {.app_split = Split::device,
-                                     .app_index = static_cast<int>(device),
-                                     .app_name = &gpus_.devices()[device].name,
-                                     .pci_address = &gpus_.devices()[device].pci_address}));
+        observations.push_back(
+            observation_of(series.event, values.back(),
+                           {.app_split = Dimension::device,
+                            .app_index = static_cast<int>(device),
+                            .app_name = &gpus_.devices()[device].name,
+                            .pci_address = &gpus_.devices()[device].pci_address}));
       }
       const Aggregate aggregate = series.tracks.begin()->second->metric().over_devices;
-      samples.push_back(sample_of(series.event, over_gpu_devices(values, aggregate), {}));
+      observations.push_back(observation_of(series.event, over_gpu_devices(values, aggregate), {}));
     }
   }
 
@@ -147,7 +149,7 @@ class GpuMeter final : public Meter {
   std::map<std::size_t, GpuTracks> by_device_;
   std::vector<Series> series_;
   // After the tracks, so that the threads end first.
-  std::list<GpuSampler> samplers_;
+  std::list<GpuPoller> pollers_;
   std::map<std::string, Problem> problems_;
   Instant started_;
   Instant read_at_;

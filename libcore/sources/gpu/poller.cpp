@@ -6,7 +6,7 @@
 
 namespace pm {
 
-void GpuSampler::start() {
+void GpuPoller::start() {
   end_polls();
   ending_ = false;
   failure_.reset();
@@ -22,7 +22,7 @@ void GpuSampler::start() {
   }
 }
 
-void GpuSampler::sample(GpuProbe::Moment moment) {
+void GpuPoller::sample(GpuProbe::Moment moment) {
   try {
     if (!failure_) probe_->sample(moment);
   } catch (const Error& error) {
@@ -32,13 +32,13 @@ void GpuSampler::sample(GpuProbe::Moment moment) {
   for (GpuTrack* track : probe_->tracks()) track->fail(*failure_);
 }
 
-void GpuSampler::poll_until_ended() {
+void GpuPoller::poll_until_ended() {
   std::unique_lock lock{mutex_};
   while (!wake_.wait_for(lock, probe_->period(), [this] { return ending_; }))
     sample(GpuProbe::Moment::poll);
 }
 
-void GpuSampler::end_polls() {
+void GpuPoller::end_polls() {
   if (!thread_.joinable()) return;
   {
     const std::scoped_lock lock{mutex_};
@@ -48,13 +48,13 @@ void GpuSampler::end_polls() {
   thread_.join();
 }
 
-void GpuSampler::end_interval() {
+void GpuPoller::end_interval() {
   if (probe_->blocks() && thread_.joinable()) return;
   const std::scoped_lock lock{mutex_};
   sample(GpuProbe::Moment::interval);
 }
 
-void GpuSampler::stop() {
+void GpuPoller::stop() {
   end_polls();
   sample(GpuProbe::Moment::end);
 }

@@ -9,12 +9,12 @@
 
 namespace pm {
 
-class GpuSampler {
+class GpuPoller {
  public:
-  explicit GpuSampler(std::unique_ptr<GpuProbe> probe) : probe_{std::move(probe)} {}
-  GpuSampler(const GpuSampler&) = delete;
-  GpuSampler& operator=(const GpuSampler&) = delete;
-  ~GpuSampler() { end_polls(); }
+  explicit GpuPoller(std::unique_ptr<GpuProbe> probe) : probe_{std::move(probe)} {}
+  GpuPoller(const GpuPoller&) = delete;
+  GpuPoller& operator=(const GpuPoller&) = delete;
+  ~GpuPoller() { end_polls(); }
 
   [[nodiscard]] bool blocks() const { return probe_->blocks(); }
   void start();

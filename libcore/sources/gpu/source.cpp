@@ -11,13 +11,13 @@ class GpuSource final : public Source {
  public:
   explicit GpuSource(Sysroot root) : root_{std::move(root)} {}
 
-  [[nodiscard]] std::string name() const override { return "gpu"; }
+  [[nodiscard]] const SourceTraits& traits() const override { return source_traits::gpu; }
   [[nodiscard]] std::string description() const override {
     return "NVIDIA, Intel and AMD GPUs; pm-gpu-metrics also lists the vendors' own metrics";
   }
 
-  Offers offers(bool /*everything*/) override {
-    Offers result;
+  EventListing list(bool /*everything*/) override {
+    EventListing result;
     for (const GpuGroup& group : common_gpu_groups()) {
       for (const GpuMetric& metric : group.metrics)
         result.events.push_back({"gpu::" + metric.full_name(), metric.description, metric.unit});

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "model/reasons.h"
+#include "model/wording.h"
 
 namespace pm {
 
@@ -65,9 +65,9 @@ GpuValue GpuTrack::value_of(const Gathered& gathered, Duration length) const {
   if (silence_) return {.problem = silence_, .lacking = true};
   if (window_ == Duration{} || length > 2 * window_)
     return {.problem = Problem{"the device gave no sample in this time", "measure for longer"}};
-  return {.problem =
-              Problem{fmt::format("{} of {:g} ms", reasons::no_window, to_seconds(window_) * 1e3),
-                      "measure a longer run, or use a longer interval"}};
+  return {.problem = Problem{
+              fmt::format("{} of {:g} ms", wording::no_window, to_seconds(window_) * 1e3),
+              "measure a longer run, or use a longer interval", ProblemCode::needs_more_time}};
 }
 
 GpuValue GpuTrack::take_interval(Duration length) {

@@ -11,21 +11,21 @@ namespace pm {
 namespace {
 
 void list_pcp_metric(PcpConnection& pmcd, const PcpMetric& metric, const PcpName& pattern,
-                     std::vector<PcpOffer>& offers) {
-  PcpOffer whole{{"pcp::" + metric.name, pmcd.help(metric), metric.unit}};
+                     std::vector<PcpListedMetric>& listed) {
+  PcpListedMetric whole{{"pcp::" + metric.name, pmcd.help(metric), metric.unit}};
   std::vector<PcpValues> fetched(1);
   if (metric.is_number) pmcd.fetch({metric}, fetched);
   const std::vector<PcpValue>& values = fetched[0].values;
   const Problem missing = metric.is_number ? missing_pcp_value(pmcd, metric.name, fetched[0].error)
                                            : pcp_metric_is_no_number(metric.name);
   if (values.empty()) whole.problem = missing;
-  if (!pattern.instance) offers.push_back(whole);
+  if (!pattern.instance) listed.push_back(whole);
   if (!metric.instance_domain || !metric.is_number) return;
 
   for (const PcpInstance& instance : match_pcp_instances(pmcd.instances(*metric.instance_domain),
                                                          pattern.instance.value_or("*"))) {
-    PcpOffer& part = offers.emplace_back(whole);
-    part.offer.name = pcp_event_name(metric.name, instance.name);
+    PcpListedMetric& part = listed.emplace_back(whole);
+    part.info.name = pcp_event_name(metric.name, instance.name);
     if (!std::ranges::binary_search(values, instance.id, {}, &PcpValue::instance))
       part.problem = missing;
   }
@@ -33,8 +33,8 @@ void list_pcp_metric(PcpConnection& pmcd, const PcpMetric& metric, const PcpName
 
 }  // namespace
 
-std::vector<PcpOffer> list_pcp_events(const PcpName& pattern, Notes& notes) {
-  std::vector<PcpOffer> offers;
+std::vector<PcpListedMetric> list_pcp_events(const PcpName& pattern, Notes& notes) {
+  std::vector<PcpListedMetric> listed;
   try {
     const auto pmcd = connect_to_pmcd();
     auto names = match_pcp_metrics(
@@ -43,17 +43,17 @@ std::vector<PcpOffer> list_pcp_events(const PcpName& pattern, Notes& notes) {
     for (const std::string& name : names) {
       try {
         if (const auto metric = pmcd->metric(name))
-          list_pcp_metric(*pmcd, *metric, pattern, offers);
+          list_pcp_metric(*pmcd, *metric, pattern, listed);
       } catch (const Error& error) {
         if (pmcd->is_lost()) throw;
-        offers.push_back({{"pcp::" + name}, Problem{error.what(), error.remedy()}});
+        listed.push_back({{"pcp::" + name}, Problem{error.what(), error.remedy()}});
       }
     }
   } catch (const Error& error) {
     notes.push_back("PCP's metrics are unavailable: " +
                     Problem{error.what(), error.remedy()}.text());
   }
-  return offers;
+  return listed;
 }
 
 }  // namespace pm

@@ -34,22 +34,22 @@ struct PcpTrack {
     return {found, found != values.end() && found->instance == *instance ? 1U : 0U};
   }
 
-  Sample advance(std::span<const PcpValue> now) {
-    Sample sample{.event = event, .problem = missing};
-    if (missing != nullptr) return sample;
+  Observation advance(std::span<const PcpValue> now) {
+    Observation observation{.event = event, .problem = missing};
+    if (missing != nullptr) return observation;
     if (!is_counter) {
-      sample.level = now[0].number;
+      observation.level = now[0].number;
     } else if (!last.empty()) {
-      const Problem* problem = add_increases(now, sample.amount);
+      const Problem* problem = add_increases(now, observation.amount);
       if (broken == nullptr) broken = problem;
-      total += sample.amount;
+      total += observation.amount;
       // An increase across a gap belongs to the total, but to no one interval.
-      sample.problem = problem != nullptr ? problem : was_missing;
+      observation.problem = problem != nullptr ? problem : was_missing;
     } else {
-      sample.problem = broken = was_missing;
+      observation.problem = broken = was_missing;
     }
     last.assign(now.begin(), now.end());
-    return sample;
+    return observation;
   }
 
   const Problem* add_increases(std::span<const PcpValue> now, long double& sum) const {
@@ -66,7 +66,7 @@ struct PcpTrack {
     return nullptr;
   }
 
-  [[nodiscard]] Sample whole() const {
+  [[nodiscard]] Observation whole() const {
     return {.event = event,
             .level = last.empty() ? 0 : last[0].number,
             .amount = total,
@@ -110,13 +110,13 @@ class PcpMeter final : public Meter {
 
   void start() override {
     attempt([this] { pmcd_->limit_instances(named_instances()); });
-    Samples baseline;
+    Observations baseline;
     read(baseline);
     started_at_ = asked_at_ = Clock::now();
     delay_ = {};
   }
 
-  void read(Samples& samples) override {
+  void read(Observations& observations) override {
     const Instant asked_at = Clock::now();
     attempt([this] { pmcd_->fetch(metrics_, values_); });
     const Duration earlier_delay = std::exchange(delay_, Clock::now() - asked_at);
@@ -127,14 +127,15 @@ class PcpMeter final : public Meter {
       std::span<const PcpValue> now;
       if (!lost_) now = track.own(values_[track.metric].values);
       if (!lost_ && now.empty()) track.missing = &why_missing(track.metric);
-      samples.push_back(track.advance(now));
-      if (track.is_counter && samples.back().problem == nullptr) samples.back().problem = late;
+      observations.push_back(track.advance(now));
+      if (track.is_counter && observations.back().problem == nullptr)
+        observations.back().problem = late;
     }
     for (const auto& [event, problem] : failures_)
-      samples.push_back({.event = event, .problem = &problem});
+      observations.push_back({.event = event, .problem = &problem});
   }
 
-  void finish(Samples& whole, Notes& /*notes*/) override {
+  void finish(Observations& whole, Notes& /*notes*/) override {
     for (const PcpTrack& track : tracks_) {
       whole.push_back(track.whole());
       if (track.is_counter && whole.back().problem == nullptr)

@@ -85,12 +85,12 @@ Events resolve_pcp_pattern(PcpConnection& pmcd, const PcpName& name) {
 
 class PcpSource final : public Source {
  public:
-  [[nodiscard]] std::string name() const override { return "pcp"; }
+  [[nodiscard]] const SourceTraits& traits() const override { return source_traits::pcp; }
   [[nodiscard]] std::string description() const override {
     return "Performance Co-Pilot's metrics, which pm-list events 'pcp::*' asks pmcd for";
   }
 
-  Offers offers(bool /*everything*/) override { return {}; }
+  EventListing list(bool /*everything*/) override { return {}; }
 
   Events resolve(const std::string& typed) override {
     const auto name = parse_pcp_name(typed);

@@ -10,12 +10,12 @@ class PerfSource final : public Source {
  public:
   explicit PerfSource(Machine& machine) : resolver_{machine} {}
 
-  [[nodiscard]] std::string name() const override { return "perf"; }
+  [[nodiscard]] const SourceTraits& traits() const override { return source_traits::perf; }
   [[nodiscard]] std::string description() const override {
     return "CPU counters, kernel events, tracepoints and breakpoints, through perf_event";
   }
 
-  Offers offers(bool everything) override { return resolver_.offers(everything); }
+  EventListing list(bool everything) override { return resolver_.list(everything); }
   Events resolve(const std::string& name) override { return resolver_.resolve(name); }
 
   std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,

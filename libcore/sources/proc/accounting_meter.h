@@ -58,7 +58,7 @@ class AccountingMeter : public Meter {
 
   void stop() override { stopped_ = true; }
 
-  void read(Samples& samples) override {
+  void read(Observations& observations) override {
     const auto is_due = [this](const AccountEntry& entry) { return stopped_ || !entry.total_only; };
 
     const bool needed = std::ranges::any_of(entries_, [&](const AccountEntry& entry) {
@@ -68,7 +68,7 @@ class AccountingMeter : public Meter {
     failed_ = needed && !usage[Account::cpu_ns];
     if (!stopped_) times_.hold_back(usage);
     for (AccountEntry& entry : entries_) {
-      if (is_due(entry)) samples.push_back(advance(entry, usage[entry.account]));
+      if (is_due(entry)) observations.push_back(advance(entry, usage[entry.account]));
     }
   }
 
@@ -83,21 +83,21 @@ class AccountingMeter : public Meter {
   [[nodiscard]] UsageDetail detail() const { return detail_; }
   [[nodiscard]] const std::vector<AccountEntry>& entries() const { return entries_; }
 
-  virtual Sample advance(AccountEntry& entry, std::optional<std::uint64_t> now) {
-    Sample sample{.event = entry.event};
+  virtual Observation advance(AccountEntry& entry, std::optional<std::uint64_t> now) {
+    Observation observation{.event = entry.event};
     if (entry.account == Account::max_rss_bytes && now && !entry.last) entry.last = 0;
     if (!now || !entry.last) {
       entry.last = now;
       const bool can_lack =
           entry.account == Account::max_rss_bytes || counts_switches(entry.account);
-      sample.problem = can_lack && !failed_ ? &why_unknown() : &why_unreadable();
-      return sample;
+      observation.problem = can_lack && !failed_ ? &why_unknown() : &why_unreadable();
+      return observation;
     }
     // A snapshot can miss a process that is just being reaped; the next one has it again.
-    sample.reading.count = excess(*now, *entry.last);
-    *entry.last += sample.reading.count;
-    sample.level = static_cast<double>(*entry.last);
-    return sample;
+    observation.reading.count = excess(*now, *entry.last);
+    *entry.last += observation.reading.count;
+    observation.level = static_cast<double>(*entry.last);
+    return observation;
   }
 
  private:

@@ -21,7 +21,7 @@ class CommandAccounting final : public AccountingMeter {
     if (delayed_) AccountingMeter::start();
   }
 
-  void finish(Samples& whole, Notes& notes) override {
+  void finish(Observations& whole, Notes& notes) override {
     if (!child_.adopts_orphans()) {
       notes.emplace_back(
           "pm-stat could not adopt the command's orphans, so process accounting leaves out any "
@@ -44,12 +44,13 @@ class CommandAccounting final : public AccountingMeter {
     return usage;
   }
 
-  Sample advance(AccountEntry& entry, std::optional<std::uint64_t> now) override {
+  Observation advance(AccountEntry& entry, std::optional<std::uint64_t> now) override {
     static const Problem& below_floor = immortal(Problem{
         "the command's peak memory is too small to tell from that of its process before exec"});
-    Sample sample = AccountingMeter::advance(entry, now);
-    if (entry.account == Account::max_rss_bytes && entry.last == 0) sample.problem = &below_floor;
-    return sample;
+    Observation observation = AccountingMeter::advance(entry, now);
+    if (entry.account == Account::max_rss_bytes && entry.last == 0)
+      observation.problem = &below_floor;
+    return observation;
   }
 
   [[nodiscard]] const Problem& why_unknown() const override {

@@ -1,5 +1,5 @@
 // The accounting of a process that pm did not start.
-#include "model/reasons.h"
+#include "model/wording.h"
 #include "process/process.h"
 #include "sources/proc/accounting_meter.h"
 
@@ -39,24 +39,24 @@ class ProcessAccounting final : public AccountingMeter {
     first_children_ = children();
   }
 
-  void read(Samples& samples) override {
-    const std::size_t first = samples.size();
-    AccountingMeter::read(samples);
-    if (samples.size() == first) return;
+  void read(Observations& observations) override {
+    const std::size_t first = observations.size();
+    AccountingMeter::read(observations);
+    if (observations.size() == first) return;
     const Instant now = gone_ ? Clock::now() : known_at_;
-    for (std::size_t i = first; i < samples.size(); ++i) {
-      samples[i].reading.enabled_ns = static_cast<std::uint64_t>((now - read_at_).count());
-      samples[i].reading.running_ns =
+    for (std::size_t i = first; i < observations.size(); ++i) {
+      observations[i].reading.enabled_ns = static_cast<std::uint64_t>((now - read_at_).count());
+      observations[i].reading.running_ns =
           static_cast<std::uint64_t>(std::max(known_at_ - read_at_, Duration{}).count());
-      if (samples[i].reading.running_ns == 0) samples[i].problem = &why_unknown();
+      if (observations[i].reading.running_ns == 0) observations[i].problem = &why_unknown();
     }
     read_at_ = now;
   }
 
-  void finish(Samples& whole, Notes& notes) override {
+  void finish(Observations& whole, Notes& notes) override {
     // Whole ticks would give a process that hardly ran either nothing, or several times too much.
-    static const Problem& too_little =
-        immortal(Problem{reasons::no_tick, "see task-clock, or measure for longer"});
+    static const Problem& too_little = immortal(Problem{
+        wording::no_tick, "see task-clock, or measure for longer", ProblemCode::needs_more_time});
     static const Problem& without_children =
         immortal(Problem{"perf_event cannot count it here, and process accounting misses the "
                          "children that the process ran meanwhile",

@@ -47,20 +47,20 @@ constexpr std::array proc_events{
 
 class ProcSource final : public Source {
  public:
-  [[nodiscard]] std::string name() const override { return "proc"; }
+  [[nodiscard]] const SourceTraits& traits() const override { return source_traits::proc; }
   [[nodiscard]] std::string description() const override {
     return "The kernel's process accounting, which needs no permission";
   }
 
-  Offers offers(bool /*everything*/) override {
-    Offers result;
+  EventListing list(bool /*everything*/) override {
+    EventListing result;
     for (const ProcEvent& event : proc_events) {
-      Offer offer{fmt::format("proc::{}", event.name), std::string{event.description},
-                  std::string{event.unit}};
+      EventInfo info{fmt::format("proc::{}", event.name), std::string{event.description},
+                     std::string{event.unit}};
       for (const auto alias : event.aliases) {
-        if (!alias.empty()) offer.aliases.emplace_back(alias);
+        if (!alias.empty()) info.aliases.emplace_back(alias);
       }
-      result.events.push_back(std::move(offer));
+      result.events.push_back(std::move(info));
     }
     return result;
   }

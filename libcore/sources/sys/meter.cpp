@@ -86,27 +86,28 @@ class GaugeTrack {
     if (current_) reported_ = 0;
   }
 
-  Sample take_interval() {
-    Sample sample{.event = event_, .place = gauge_.place, .problem = broken_};
-    if (!current_ || (!is_level_ && !reported_)) sample.problem = &unreadable_sensor();
-    if (sample.problem == nullptr) {
-      sample.reading.count = is_level_ ? 0 : total_ - *reported_;
-      sample.level = static_cast<double>(*last_);
+  Observation take_interval() {
+    Observation observation{.event = event_, .place = gauge_.place, .problem = broken_};
+    if (!current_ || (!is_level_ && !reported_)) observation.problem = &unreadable_sensor();
+    if (observation.problem == nullptr) {
+      observation.reading.count = is_level_ ? 0 : total_ - *reported_;
+      observation.level = static_cast<double>(*last_);
     }
     reported_ = current_ ? std::optional{total_} : std::nullopt;
-    return sample;
+    return observation;
   }
 
   // A total is whole even if it could not be read for a while.
-  [[nodiscard]] Sample whole() const {
-    Sample sample{.event = event_, .place = gauge_.place, .reading = {total_}, .problem = broken_};
-    if (!current_) sample.problem = &unreadable_sensor();
-    sample.level =
+  [[nodiscard]] Observation whole() const {
+    Observation observation{
+        .event = event_, .place = gauge_.place, .reading = {total_}, .problem = broken_};
+    if (!current_) observation.problem = &unreadable_sensor();
+    observation.level =
         seconds_ > 0 ? level_seconds_ / seconds_ : static_cast<double>(last_.value_or(0));
     // Rounding must not move a level that never did.
-    if (std::abs(sample.level - static_cast<double>(last_.value_or(0))) < 1e-3)
-      sample.level = static_cast<double>(last_.value_or(0));
-    return sample;
+    if (std::abs(observation.level - static_cast<double>(last_.value_or(0))) < 1e-3)
+      observation.level = static_cast<double>(last_.value_or(0));
+    return observation;
   }
 
  private:
@@ -156,12 +157,12 @@ class SensorMeter final : public Meter {
     observe([](const GaugeTrack& track) { return track.polled(); });
   }
 
-  void read(Samples& samples) override {
+  void read(Observations& observations) override {
     observe_all();
-    for (GaugeTrack& track : tracks_) samples.push_back(track.take_interval());
+    for (GaugeTrack& track : tracks_) observations.push_back(track.take_interval());
   }
 
-  void finish(Samples& whole, Notes& /*notes*/) override {
+  void finish(Observations& whole, Notes& /*notes*/) override {
     for (const GaugeTrack& track : tracks_) whole.push_back(track.whole());
   }
 

@@ -23,13 +23,13 @@ class SysSource final : public Source {
  public:
   explicit SysSource(Sysroot root) : root_{std::move(root)} {}
 
-  [[nodiscard]] std::string name() const override { return "sys"; }
+  [[nodiscard]] const SourceTraits& traits() const override { return source_traits::sys; }
   [[nodiscard]] std::string description() const override {
     return "The whole machine's energy, hwmon sensors, network, disks and CPU time";
   }
 
-  Offers offers(bool /*everything*/) override {
-    Offers result;
+  EventListing list(bool /*everything*/) override {
+    EventListing result;
     for (const SensorKind& kind : sensor_kinds) {
       for (const Sensor& sensor : sensors(kind))
         result.events.push_back({"sys::" + sensor.name, sensor.description, sensor.unit});

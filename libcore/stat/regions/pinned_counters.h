@@ -12,10 +12,10 @@ namespace pm {
 // A thread cannot read the counters that it inherits, so for regions it pins the same events again.
 // Where both do not fit, the kernel leaves the inherited ones out on that thread. Each stretch of
 // time is then counted once, by one of the two, and the total is their sum.
-class LentCounters {
+class PinnedCounters {
  public:
   // The plan must outlive it.
-  explicit LentCounters(const RegionPlan& plan) : plan_{plan}, box_{plan.post_address} {}
+  explicit PinnedCounters(const RegionPlan& plan) : plan_{plan}, box_{plan.socket_address} {}
 
   // Readable when receive() is due. Negative if no counters can be lent.
   [[nodiscard]] int fd() const { return box_.fd(); }
@@ -23,12 +23,12 @@ class LentCounters {
 
   // Drops all that was counted so far.
   void restart();
-  // For the samples of a read that began at `begun`, and for those of the whole measurement.
-  void complete_increases(Samples& samples, Instant begun);
-  void complete_whole(Samples& whole) const;
+  // For the observations of a read that began at `begun`, and for those of the whole measurement.
+  void complete_increases(Observations& observations, Instant begun);
+  void complete_whole(Observations& whole) const;
 
  private:
-  struct Lender {
+  struct PinnedThread {
     pid_t thread = 0;
     // For each hardware entry of the plan.
     std::vector<UniqueFd> counters;
@@ -39,17 +39,18 @@ class LentCounters {
   struct Account {
     std::uint64_t enabled_ns = 0;
     std::uint64_t gap_ns = 0;
-    std::uint64_t lent_ns = 0;
+    std::uint64_t pinned_ns = 0;
     ByThread unused;
     ByThread whole;
   };
 
-  void read(Lender& lender);
-  bool complete(Samples& samples, std::size_t event, const Account& account, ByThread lent) const;
+  void read(PinnedThread& pinned_thread);
+  bool complete(Observations& observations, std::size_t event, const Account& account,
+                ByThread pinned) const;
 
   const RegionPlan& plan_;
-  PostBox box_;
-  std::map<std::uint64_t, Lender> lenders_;
+  DescriptorReceiver box_;
+  std::map<std::uint64_t, PinnedThread> pinned_threads_;
   // Those that have said that they are ending, and when.
   std::multimap<Instant, std::uint64_t> ending_;
   std::map<std::size_t, Account> accounts_;

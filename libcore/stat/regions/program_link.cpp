@@ -11,7 +11,7 @@ std::vector<std::size_t> region_events(const Events& events, std::vector<std::si
   std::erase_if(selected, [&](std::size_t index) {
     const Event& event = events[index];
     // User and system time would cost each region four more system calls.
-    const bool dear = event.by_default && event.canonical.starts_with("proc::");
+    const bool dear = event.by_default && source_traits::of_prefix(event.canonical).is_accounting;
     return event.problem || dear || !counts_per_thread(event);
   });
   // An event has at most an entry for each of three kinds of core, and a group one for its leader.
@@ -20,17 +20,17 @@ std::vector<std::size_t> region_events(const Events& events, std::vector<std::si
 }
 
 void ProgramLink::announce(std::vector<std::string>& environment) const {
-  const std::string prefix = fmt::format("{}=", board_variable);
+  const std::string prefix = fmt::format("{}=", arena_variable);
   std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
-  environment.push_back(prefix + (board_ ? board_->address() : ""));
+  environment.push_back(prefix + (arena_ ? arena_->address() : ""));
 }
 
 void ProgramLink::plan_regions(const Events& events, const std::vector<std::size_t>& selected,
                                const Target& target, Machine& machine) {
-  if (!board_) return;
+  if (!arena_) return;
   std::vector<std::size_t> own = region_events(events, selected);
-  const auto is_core = [&](std::size_t index) { return counter_bank(events[index]) == "core"; };
-  plan_ = {.board = &*board_, .events = events.size()};
+  const auto is_core = [&](std::size_t index) { return needs_core_counter(events[index]); };
+  plan_ = {.arena = &*arena_, .events = events.size()};
 
   // A thread's counters cannot stand in for those of a CPU.
   bool counts_hardware = std::ranges::any_of(own, is_core);
@@ -42,15 +42,15 @@ void ProgramLink::plan_regions(const Events& events, const std::vector<std::size
     if (!counts_hardware)
       limitation_ = "Counting by CPU, cgroup or process leaves no hardware counters for regions.";
   } else if (counts_hardware) {
-    plan_.post_address = random_word() | 1U;
-    counts_hardware = lent_.emplace(plan_).fd() >= 0;
+    plan_.socket_address = random_word() | 1U;
+    counts_hardware = pinned_.emplace(plan_).fd() >= 0;
     if (!counts_hardware)
       limitation_ = "pm-stat could not open the socket that hardware events in regions need.";
   }
   if (!counts_hardware) {
     std::erase_if(own, is_core);
-    lent_.reset();
-    plan_.post_address = 0;
+    pinned_.reset();
+    plan_.socket_address = 0;
   }
   plan_.counting = plan_thread(events, own, Pinning::where_possible, machine.pmus());
   publish_region_plan(plan_);

@@ -9,31 +9,31 @@ namespace pm {
 class ProgramLink {
  public:
   // Before the command is forked.
-  ProgramLink() : board_{Board::create_shared()} {}
+  ProgramLink() : arena_{Arena::create_shared()} {}
   ProgramLink(const ProgramLink&) = delete;
   ProgramLink& operator=(const ProgramLink&) = delete;
 
   // Null if there is no shared memory.
-  [[nodiscard]] const Board* board() const { return board_ ? &*board_ : nullptr; }
-  // Names the board there, in place of any outer pm-stat's.
+  [[nodiscard]] const Arena* arena() const { return arena_ ? &*arena_ : nullptr; }
+  // Names the arena there, in place of any outer pm-stat's.
   void announce(std::vector<std::string>& environment) const;
 
   // Once pm-stat's own events are open, tells the programs which of them to count in regions.
   void plan_regions(const Events& events, const std::vector<std::size_t>& selected,
                     const Target& target, Machine& machine);
 
-  // Null without a board, or without hardware events.
-  [[nodiscard]] const RegionPlan* plan() const { return board_ ? &plan_ : nullptr; }
-  [[nodiscard]] LentCounters* lent() { return lent_ ? &*lent_ : nullptr; }
+  // Null without an arena, or without hardware events.
+  [[nodiscard]] const RegionPlan* plan() const { return arena_ ? &plan_ : nullptr; }
+  [[nodiscard]] PinnedCounters* pinned() { return pinned_ ? &*pinned_ : nullptr; }
   // Why regions lack the hardware events; empty if they do not.
   [[nodiscard]] const std::string& limitation() const { return limitation_; }
   [[nodiscard]] Duration age() const { return Clock::now() - made_at_; }
 
  private:
   Instant made_at_ = Clock::now();
-  std::optional<Board> board_;
+  std::optional<Arena> arena_;
   RegionPlan plan_;
-  std::optional<LentCounters> lent_;
+  std::optional<PinnedCounters> pinned_;
   std::string limitation_;
 };
 

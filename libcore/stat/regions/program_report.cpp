@@ -16,7 +16,7 @@ constexpr const char* brief_warning =
 constexpr const char* turns_warning =
     "divided by one thread's time, though its threads ran at different times";
 
-bool ran_in_parallel(const Selection& selection, const Slice& totals) {
+bool ran_in_parallel(const Selection& selection, const RecordSet& totals) {
   const auto total = [&](std::size_t definition) -> Number {
     const auto found = std::ranges::find(totals.records, definition, &Record::definition);
     const bool known =
@@ -35,8 +35,8 @@ void ProgramReport::collect(const RegionPlan& plan, std::size_t pass, Duration l
                             Notes& notes) {
   regions_.add(plan, pass, longest, notes);
   find_windows(plan.counting);
-  if (pass == 0 && std::ranges::count(selection_.events, "app", &Event::source) == 0)
-    collect_counters(*plan.board);
+  if (pass == 0 && std::ranges::count(selection_.events, &source_traits::app, &Event::source) == 0)
+    collect_counters(*plan.arena);
 }
 
 void ProgramReport::find_windows(const ThreadPlan& plan) {
@@ -61,12 +61,12 @@ void ProgramReport::find_windows(const ThreadPlan& plan) {
   }
 }
 
-void ProgramReport::collect_counters(const Board& board) {
-  CounterReader reader{board};
+void ProgramReport::collect_counters(const Arena& arena) {
+  CounterReader reader{arena};
   reader.update();
   if (reader.problem() != nullptr) return;
   std::vector<std::size_t> all;
-  for (const BoardCounter* counter : reader.counters()) {
+  for (const ArenaCounter* counter : reader.counters()) {
     if (counter->description.name.starts_with(own_counter_prefix)) continue;
     all.push_back(counters_.events.size());
     counters_.shown.push_back({Item::Kind::event, all.back()});
@@ -74,14 +74,14 @@ void ProgramReport::collect_counters(const Board& board) {
     counters_.events.back().total_only = true;
   }
   if (all.empty()) return;
-  const auto meter = make_app_source()->open(counters_.events, all, {.board = &board});
-  Samples samples;
-  meter->read(samples);
-  counter_sheet_ = Sheet{all.size()};
-  counter_sheet_.add(samples, counters_.events, {Split::none, nullptr});
+  const auto meter = make_app_source()->open(counters_.events, all, {.arena = &arena});
+  Observations observations;
+  meter->read(observations);
+  counter_tallies_ = TallyTable{all.size()};
+  counter_tallies_.add(observations, counters_.events, {Dimension::none, nullptr});
 }
 
-void ProgramReport::add_counters(Header& header, Slice& totals) const {
+void ProgramReport::add_counters(Header& header, RecordSet& totals) const {
   if (counters_.events.empty()) return;
   Header own;
   define(counters_, own);
@@ -90,18 +90,19 @@ void ProgramReport::add_counters(Header& header, Slice& totals) const {
   header.definitions.insert(header.definitions.end(), own.definitions.begin() + 1,
                             own.definitions.end());
   for (const std::size_t index : own.shown) header.shown.push_back(index + shift);
-  const Slice slice = make_slice(counters_, counter_sheet_, std::vector{Value{}}, std::nullopt);
-  for (Record record : std::span{slice.records}.subspan(1)) {
+  const RecordSet record_set =
+      make_record_set(counters_, counter_tallies_, std::vector{Value{}}, std::nullopt);
+  for (Record record : std::span{record_set.records}.subspan(1)) {
     record.definition += shift;
     if (record.part > 0) record.part += totals.parts.size() - 1;
     totals.records.push_back(std::move(record));
   }
-  totals.parts.insert(totals.parts.end(), slice.parts.begin() + 1, slice.parts.end());
+  totals.parts.insert(totals.parts.end(), record_set.parts.begin() + 1, record_set.parts.end());
   std::ranges::stable_sort(totals.records, {}, &Record::part);
 }
 
-void ProgramReport::add_region(const RegionSheet::Row& row, std::size_t calls,
-                               Slice& totals) const {
+void ProgramReport::add_region(const RegionTable::Row& row, std::size_t calls,
+                               RecordSet& totals) const {
   static const Value& never_ended =
       immortal(unavailable({"its thread was killed, called exec or was still running, before any "
                             "call of the region had ended"}));
@@ -135,42 +136,45 @@ void ProgramReport::add_region(const RegionSheet::Row& row, std::size_t calls,
   }
 }
 
-void ProgramReport::extend(Header& header, Slice& totals, Notes& notes) const {
+void ProgramReport::extend(Header& header, RecordSet& totals, Notes& notes) const {
   add_counters(header, totals);
   const auto rows = regions_.rows();
   if (rows.empty()) return;
   const std::size_t calls = header.definitions.size();
   header.definitions.push_back(
       {.name = "calls", .source = "regions", .is_count = true, .total_only = true});
-  for (const RegionSheet::Row* row : rows) add_region(*row, calls, totals);
+  for (const RegionTable::Row* row : rows) add_region(*row, calls, totals);
 
   for (const char* warning : {brief_warning, turns_warning}) {
     if (std::ranges::count(totals.records, warning, &Record::warning) > 0)
-      notes.push_back(fmt::format("A region's metric that is marked with ! is {}.", warning));
+      notes.emplace_back(fmt::format("A region's metric that is marked with ! is {}.", warning),
+                         Note::Topic::regions);
   }
 
   if (ran_in_parallel(selection_, totals) &&
-      std::ranges::none_of(rows, &RegionSheet::Row::had_several_threads)) {
+      std::ranges::none_of(rows, &RegionTable::Row::had_several_threads)) {
     notes.emplace_back(
         "Several threads ran at once, but each region counts only the one that entered it. To "
-        "cover "
-        "a parallel loop, begin the region inside it.");
+        "cover a parallel loop, begin the region inside it.",
+        Note::Topic::regions);
   }
 
   std::vector<std::string> lacking;
   for (std::size_t i = 0; i < selection_.events.size(); ++i) {
     const Event& event = selection_.events[i];
     const bool in_regions = std::ranges::any_of(
-        rows, [i](const RegionSheet::Row* row) { return row->counts.tallies[i].has_value(); });
+        rows, [i](const RegionTable::Row* row) { return row->counts.tallies[i].has_value(); });
     if (!event.problem && !in_regions && !event.by_default) lacking.push_back(event.name);
   }
   if (!lacking.empty())
-    notes.push_back(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")));
-  if (std::ranges::any_of(rows, &RegionSheet::Row::cut_short)) {
+    notes.emplace_back(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")),
+                       Note::Topic::regions);
+  if (std::ranges::any_of(rows, &RegionTable::Row::cut_short)) {
     notes.emplace_back(
         "A thread was killed inside a region, called exec there, or was still there at the end. "
         "That call is among the region's calls, but not in its other values, which are marked with "
-        "!.");
+        "!.",
+        Note::Topic::regions);
   }
 }
 

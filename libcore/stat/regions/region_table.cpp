@@ -13,7 +13,7 @@
 namespace pm {
 namespace {
 
-// Paths repeat their outer names, so a board can stand for far more text than it holds.
+// Paths repeat their outer names, so an arena can stand for far more text than it holds.
 constexpr std::size_t path_limit_bytes = std::size_t{64} << 20U;
 
 std::string mistake_note(Mistake mistake, const std::string& name) {
@@ -38,8 +38,8 @@ std::string mistake_note(Mistake mistake, const std::string& name) {
 
 }  // namespace
 
-// Copies and checks the whole board before any of it is believed.
-class RegionSheet::Loader {
+// Copies and checks the whole arena before any of it is believed.
+class RegionTable::Loader {
  public:
   Loader(const RegionPlan& plan, Duration longest)
       : plan_{plan.counting},
@@ -58,15 +58,15 @@ class RegionSheet::Loader {
     return true;
   }
 
-  void add_to(RegionSheet& sheet, std::size_t pass) {
+  void add_to(RegionTable& table, std::size_t pass) {
     std::map<std::tuple<const Node*, int, int>, std::uint64_t> elapsed_ns;
     for (Share& share : shares_) {
-      Node& outer = share.outer == nullptr ? sheet.root_ : *share.outer->node;
+      Node& outer = share.outer == nullptr ? table.root_ : *share.outer->node;
       Node*& known = outer.inner_by_name[share.name];
       if (known == nullptr) {
-        known = &sheet.nodes_.emplace_back();
+        known = &table.nodes_.emplace_back();
         known->all =
-            sheet.new_row({.region = region_path(outer.all.counts.part.region, share.name)});
+            table.new_row({.region = region_path(outer.all.counts.part.region, share.name)});
         outer.inner.push_back(known);
       }
       Node& node = *(share.node = known);
@@ -74,10 +74,10 @@ class RegionSheet::Loader {
       const Thread& thread = share.owner->thread;
       const std::uint64_t thread_ns = elapsed_ns[{&node, thread.pid, thread.id}] += share.sums[0];
       add_share(node.all, share, pass, thread_ns);
-      if (!sheet.by_thread_) continue;
+      if (!table.by_thread_) continue;
       const auto [row, added] = node.threads.try_emplace({thread.pid, thread.id});
       if (added) {
-        row->second = sheet.new_row({.split = Split::thread,
+        row->second = table.new_row({.split = Dimension::thread,
                                      .id = thread.id,
                                      .region = node.all.counts.part.region,
                                      .pid = thread.pid,
@@ -181,13 +181,13 @@ class RegionSheet::Loader {
       row.elapsed_ns[pass] = std::max(row.elapsed_ns[pass].value_or(0), thread_ns);
     for (std::size_t event = 0; event < entries_.size(); ++event) {
       if (entries_[event].empty()) continue;
-      Sample sample{.reading = thread_reading(plan_, entries_[event], share.sums)};
+      Observation observation{.reading = thread_reading(plan_, entries_[event], share.sums)};
       for (const std::size_t entry : entries_[event]) {
         if (const Problem* problem = share.owner->problems[plan_.entries[entry].group])
-          sample = {.problem = problem};
+          observation = {.problem = problem};
       }
       auto& tally = row.counts.tallies[event];
-      (tally ? *tally : tally.emplace()).add(sample, true);
+      (tally ? *tally : tally.emplace()).add(observation, true);
     }
   }
 
@@ -201,23 +201,25 @@ class RegionSheet::Loader {
   std::map<std::pair<std::size_t, std::string>, std::size_t> paths_;
 };
 
-RegionSheet::Row RegionSheet::new_row(Part part) const {
+RegionTable::Row RegionTable::new_row(Part part) const {
   return {.counts = {std::move(part), std::vector<std::optional<Tally>>(events_)},
           .elapsed_ns = std::vector<std::optional<std::uint64_t>>(passes_)};
 }
 
-void RegionSheet::add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes) {
+void RegionTable::add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes) {
   Loader loader{plan, longest};
-  BoardReader reader{*plan.board};
+  ArenaReader reader{*plan.arena};
   reader.advance([&loader](const BlockView& view) { return loader.take(view); });
   if (const Problem* problem = reader.problem()) {
     notes.push_back("Its regions and counters are left out, as " + problem->text() + ".");
   } else if (loader.path_bytes > path_limit_bytes) {
-    notes.emplace_back("The regions are left out, as their paths together are over 64 MiB.");
+    notes.emplace_back("The regions are left out, as their paths together are over 64 MiB.",
+                       Note::Topic::regions);
   } else {
     loader.add_to(*this, pass);
-    for (auto& mistake : loader.mistakes) notes.push_back(std::move(mistake.second));
-    if (plan.board->head().misunderstood != 0) {
+    for (auto& mistake : loader.mistakes)
+      notes.emplace_back(std::move(mistake.second), Note::Topic::regions);
+    if (plan.arena->head().misunderstood != 0) {
       notes.emplace_back(
           "A program's regions and counters are left out, as it has another version of pm's "
           "library. Link it again with this one.");
@@ -225,7 +227,7 @@ void RegionSheet::add(const RegionPlan& plan, std::size_t pass, Duration longest
   }
 }
 
-std::vector<const RegionSheet::Row*> RegionSheet::rows() const {
+std::vector<const RegionTable::Row*> RegionTable::rows() const {
   std::vector<const Row*> rows;
   std::vector<const Node*> waiting{root_.inner.rbegin(), root_.inner.rend()};
   while (!waiting.empty()) {

@@ -11,16 +11,16 @@
 
 namespace pm {
 
-class RegionSheet {
+class RegionTable {
  public:
   struct Row {
-    Sheet::Row counts;
+    TallyTable::Row counts;
     // Of the first pass that has the region.
     std::uint64_t calls = 0;
     std::optional<std::size_t> first_pass;
     // The longest thread's, by pass. Empty if no call ended in that pass.
     std::vector<std::optional<std::uint64_t>> elapsed_ns;
-    // Whether a call had not ended when the board was read, so that the sums lack it.
+    // Whether a call had not ended when the arena was read, so that the sums lack it.
     bool cut_short = false;
     // Of the first pass: its threads' time, how much of that went into reading, the latest of their
     // first begins and the earliest of their last ends.
@@ -38,10 +38,10 @@ class RegionSheet {
     [[nodiscard]] bool is_brief() const { return spent_ns / 20 < reading_ns; }
   };
 
-  RegionSheet(std::size_t events, std::size_t passes, bool by_thread)
+  RegionTable(std::size_t events, std::size_t passes, bool by_thread)
       : events_{events}, passes_{passes}, by_thread_{by_thread} {}
 
-  // Takes the regions of one pass. If the board is damaged or full it takes none, and notes why.
+  // Takes the regions of one pass. If the arena is damaged or full it takes none, and notes why.
   void add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes);
 
   // Outer before inner, in order of first entry, and each followed by its threads.

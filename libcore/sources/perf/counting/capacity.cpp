@@ -102,6 +102,10 @@ std::string counter_bank(const Event& event) {
   return pmu.role == PmuRole::core ? "core" : pmu_family(pmu);
 }
 
+bool needs_core_counter(const Event& event) {
+  return !counter_bank(event).empty() && perf_detail(event).encodings[0].role() == PmuRole::core;
+}
+
 bool is_pinned(const Event& event) {
   return !counter_bank(event).empty() && perf_detail(event).encodings[0].attr.pinned != 0;
 }

@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "perf_event/encoding.h"
 #include "sources/machine.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 
 // "core" for the cores' counters, an uncore PMU's family, or empty if the event needs no counter.
 std::string counter_bank(const Event& event);
+bool needs_core_counter(const Event& event);
 bool is_pinned(const Event& event);
 
 // Goes by the CPU's file, except that a real core PMU is asked for its number of counters: a

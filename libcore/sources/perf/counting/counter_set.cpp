@@ -101,27 +101,28 @@ void CounterSet::control(unsigned long request) {
   }
 }
 
-Sample merged_sample(const Family& family) {
-  Sample sample{.event = family.event, .problem = family.problem};
-  if (family.problem != nullptr && family.task < 0) sample.place.cpu = family.counters[0].cpu;
-  if (family.problem != nullptr) return sample;
-  for (const Reading& increase : family.increases) sample.reading += increase;
-  if (family.task >= 0) return sample;
-  sample.place.cpu = family.counters[0].cpu;
-  if (!family.totals.empty()) sample.level = static_cast<double>(family.totals[0].count);
-  return sample;
+Observation merged_observation(const Family& family) {
+  Observation observation{.event = family.event, .problem = family.problem};
+  if (family.problem != nullptr && family.task < 0) observation.place.cpu = family.counters[0].cpu;
+  if (family.problem != nullptr) return observation;
+  for (const Reading& increase : family.increases) observation.reading += increase;
+  if (family.task >= 0) return observation;
+  observation.place.cpu = family.counters[0].cpu;
+  if (!family.totals.empty()) observation.level = static_cast<double>(family.totals[0].count);
+  return observation;
 }
 
-void add_samples_by_cpu(const Family& family, Samples& samples) {
-  const Sample all = merged_sample(family);
-  if (family.task < 0) return samples.push_back(all);
+void add_observations_by_cpu(const Family& family, Observations& observations) {
+  const Observation all = merged_observation(family);
+  if (family.task < 0) return observations.push_back(all);
   if (all.problem != nullptr) {
     for (const Counter& counter : family.counters)
-      samples.push_back({.event = family.event, .place = {counter.cpu}, .problem = all.problem});
+      observations.push_back(
+          {.event = family.event, .place = {counter.cpu}, .problem = all.problem});
     return;
   }
   for (std::size_t i = 0; i < family.increases.size(); ++i) {
-    samples.push_back({family.event, {family.counters[i].cpu}, family.increases[i]});
+    observations.push_back({family.event, {family.counters[i].cpu}, family.increases[i]});
   }
 }
 

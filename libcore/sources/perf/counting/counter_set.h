@@ -79,8 +79,8 @@ struct CounterSet {
   void control(unsigned long request);
 };
 
-// The family's increase: as one sample, or as one for each CPU.
-Sample merged_sample(const Family& family);
-void add_samples_by_cpu(const Family& family, Samples& samples);
+// The family's increase: as one observation, or as one for each CPU.
+Observation merged_observation(const Family& family);
+void add_observations_by_cpu(const Family& family, Observations& observations);
 
 }  // namespace pm

@@ -7,7 +7,7 @@
 
 namespace pm {
 
-Sentinel::Sentinel(const Target& target) : child_{target.child} {
+DetachDetector::DetachDetector(const Target& target) : child_{target.child} {
   if (target.kind != TargetKind::command || child_ == nullptr || ::geteuid() == 0) return;
   perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_PAGE_FAULTS);
   follow_tasks(attr, {Trigger::at_exec});
@@ -15,7 +15,7 @@ Sentinel::Sentinel(const Target& target) : child_{target.child} {
   opened_at_ = Clock::now();
 }
 
-const Problem* Sentinel::check() const {
+const Problem* DetachDetector::check() const {
   static const Problem& detached = immortal(Problem{
       "the command runs a setuid, setgid or unreadable program, which the kernel lets only root "
       "count",

@@ -7,10 +7,10 @@
 namespace pm {
 
 // Detached counters keep their last values, which would pass for a command that did nothing.
-class Sentinel {
+class DetachDetector {
  public:
   // Watches only a launched command, and only for a user who can lose it.
-  explicit Sentinel(const Target& target);
+  explicit DetachDetector(const Target& target);
 
   // Null while nothing shows that counting has stopped.
   [[nodiscard]] const Problem* check() const;

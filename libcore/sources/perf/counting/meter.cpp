@@ -27,12 +27,12 @@ class CounterMeter final : public Meter {
  public:
   CounterMeter(Events& events, const std::vector<std::size_t>& own, const Target& target,
                const std::vector<pid_t>& tasks, PmuCatalog& pmus)
-      : target_{target}, sentinel_{target} {
-    if (target.split == Split::thread) choose_thread_method(events, pmus);
+      : target_{target}, detach_detector_{target} {
+    if (target.split == Dimension::thread) choose_thread_method(events, pmus);
     // Only the kernel's records need a counter for each CPU.
     Target planned = target;
-    if (target.split == Split::thread && following_.descendants != Descendants::recorded)
-      planned.split = Split::none;
+    if (target.split == Dimension::thread && following_.descendants != Descendants::recorded)
+      planned.split = Dimension::none;
     Plan plan = plan_counters(events, own, planned, pmus);
     if (traced_) {
       Plan for_threads = plan;
@@ -51,7 +51,7 @@ class CounterMeter final : public Meter {
       if (always_moves(event) && target.kind == TargetKind::command && !target.delayed)
         unmoved_[index] = false;
     }
-    if (target.split == Split::thread && !traced_ && !task_events_.empty()) {
+    if (target.split == Dimension::thread && !traced_ && !task_events_.empty()) {
       splitter_.emplace(target, tasks, counters_, following_.descendants == Descendants::recorded);
     }
   }
@@ -82,41 +82,43 @@ class CounterMeter final : public Meter {
     if (splitter_) counters_.control(PERF_EVENT_IOC_DISABLE);
   }
 
-  void read(Samples& samples) override {
-    const std::size_t first = samples.size();
+  void read(Observations& observations) override {
+    const std::size_t first = observations.size();
     if (splitter_) splitter_->before_read();
     counters_.read();
     if (splitter_) splitter_->after_read();
-    if (traced_) traced_->read(samples);
+    if (traced_) traced_->read(observations);
     for (const Family& family : counters_.families) {
       if (target_.split_by_place()) {
-        add_samples_by_cpu(family, samples);
+        add_observations_by_cpu(family, observations);
         continue;
       }
-      samples.push_back(merged_sample(family));
+      observations.push_back(merged_observation(family));
       if (splitter_ && family.task >= 0)
-        samples.back().place.thread = splitter_->owner_of_increase(family.task);
+        observations.back().place.thread = splitter_->owner_of_increase(family.task);
     }
 
-    detached_ = sentinel_.check();
-    for (std::size_t i = first; i < samples.size(); ++i) {
-      Sample& sample = samples[i];
-      if (sample.reading.count > 0) unmoved_.erase(sample.event);
-      if (sample.reading.running_ns > 0 && unmoved_.contains(sample.event))
-        unmoved_[sample.event] = true;
-      if (detached_ != nullptr && task_events_.contains(sample.event))
-        sample = {.event = sample.event, .problem = detached_};
+    detached_ = detach_detector_.check();
+    for (std::size_t i = first; i < observations.size(); ++i) {
+      Observation& observation = observations[i];
+      if (observation.reading.count > 0) unmoved_.erase(observation.event);
+      if (observation.reading.running_ns > 0 && unmoved_.contains(observation.event))
+        unmoved_[observation.event] = true;
+      if (detached_ != nullptr && task_events_.contains(observation.event))
+        observation = {.event = observation.event, .problem = detached_};
     }
   }
 
-  void finish(Samples& whole, Notes& notes) override {
+  void finish(Observations& whole, Notes& notes) override {
     static const Problem& dead = immortal(
         Problem{"the counter stayed at zero while the command ran, so the PMU does not work",
                 "in a virtual machine, check that the host passes the PMU through"});
     std::ranges::move(notes_, std::back_inserter(notes));
     if (splitter_ && detached_ == nullptr) splitter_->split_totals(whole, notes);
     std::erase_if(unmoved_, [](const auto& entry) { return !entry.second; });
-    std::erase_if(whole, [this](const Sample& sample) { return unmoved_.contains(sample.event); });
+    std::erase_if(whole, [this](const Observation& observation) {
+      return unmoved_.contains(observation.event);
+    });
     for (const std::size_t event : task_events_) {
       const Problem* problem = detached_ == nullptr && unmoved_.contains(event) ? &dead : detached_;
       if (problem != nullptr) whole.push_back({.event = event, .problem = problem});
@@ -159,7 +161,7 @@ class CounterMeter final : public Meter {
 
   Target target_;
   Following following_{target_.kind == TargetKind::command ? Trigger::at_exec : Trigger::at_once};
-  Sentinel sentinel_;
+  DetachDetector detach_detector_;
   CounterSet counters_;
   // With --per thread, one of these two.
   std::optional<ThreadSplitter> splitter_;

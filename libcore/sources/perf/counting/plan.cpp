@@ -51,7 +51,7 @@ void place_group(PlannedGroup& group, const Target& target) {
     return;
   }
   group.follows_tasks = target.follows_tasks();
-  if (group.follows_tasks && target.split == Split::none) {
+  if (group.follows_tasks && target.split == Dimension::none) {
     group.cpus = {any_cpu};
   } else {
     group.cpus = within(target.cpus, group.pmu == nullptr ? CpuList{} : group.pmu->cpus);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/target.h"
-#include "perf_event/encoding.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 

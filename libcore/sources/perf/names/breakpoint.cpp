@@ -3,8 +3,8 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/text.h"
-#include "perf_event/encoding.h"
 #include "pm/error.h"
+#include "sources/perf/event_detail.h"
 #include "sources/perf/names/modifiers.h"
 
 namespace pm {

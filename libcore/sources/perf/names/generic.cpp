@@ -154,10 +154,11 @@ bool is_named(const GenericEvent& event, std::string_view name) {
 
 bool is_clock(const GenericEvent& event) { return event.name.ends_with("-clock"); }
 
-Offer offer_of(const GenericEvent& event) {
-  Offer offer{std::string{event.name}, std::string{event.description}, is_clock(event) ? "s" : ""};
-  if (!event.alias.empty()) offer.aliases.emplace_back(event.alias);
-  return offer;
+EventInfo info_of(const GenericEvent& event) {
+  EventInfo info{std::string{event.name}, std::string{event.description},
+                 is_clock(event) ? "s" : ""};
+  if (!event.alias.empty()) info.aliases.emplace_back(event.alias);
+  return info;
 }
 
 }  // namespace
@@ -202,25 +203,25 @@ std::optional<std::uint64_t> raw_config(std::string_view name) {
   return parse_unsigned(typed.substr(typed.starts_with("r0x") ? 3 : 1), 16);
 }
 
-std::vector<Offer> generic_offers() {
-  std::vector<Offer> offers;
-  std::ranges::transform(software_events, std::back_inserter(offers), offer_of);
-  std::ranges::transform(hardware_events, std::back_inserter(offers), offer_of);
+std::vector<EventInfo> list_generic_events() {
+  std::vector<EventInfo> listed;
+  std::ranges::transform(software_events, std::back_inserter(listed), info_of);
+  std::ranges::transform(hardware_events, std::back_inserter(listed), info_of);
   for (const CachePart& cache : cache_parts) {
     for (std::size_t i = 0; i < cache_operations.size(); ++i) {
       if ((cache.operations >> i & 1U) == 0) continue;
       const CachePart& operation = cache_operations.at(i);
       const auto cache_name = words(cache.spellings)[0];
       const auto forms = words(operation.spellings);
-      offers.push_back(
+      listed.push_back(
           {fmt::format("{}-{}", cache_name, forms[0]),
            fmt::format("{} that used the {}", operation.description, cache.description)});
-      offers.push_back(
+      listed.push_back(
           {fmt::format("{}-{}-misses", cache_name, forms[1]),
            fmt::format("{} that missed the {}", operation.description, cache.description)});
     }
   }
-  return offers;
+  return listed;
 }
 
 }  // namespace pm

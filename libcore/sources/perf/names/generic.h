@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "perf_event/encoding.h"
+#include "sources/perf/event_detail.h"
 #include "sources/source.h"
 
 namespace pm {
@@ -18,6 +18,6 @@ std::optional<Event> software_event(std::uint64_t config);
 // 0x1c7 for "r01c7".
 std::optional<std::uint64_t> raw_config(std::string_view name);
 
-std::vector<Offer> generic_offers();
+std::vector<EventInfo> list_generic_events();
 
 }  // namespace pm

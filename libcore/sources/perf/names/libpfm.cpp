@@ -162,8 +162,8 @@ std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
   return event;
 }
 
-std::vector<Offer> native_offers(Machine& machine) {
-  std::vector<Offer> offers;
+std::vector<EventInfo> list_native_events(Machine& machine) {
+  std::vector<EventInfo> listed;
   auto cores = native_core_pmus(machine);
   // Intel's architectural table only repeats a few events of the model's own.
   if (cores.size() > 1) {
@@ -175,13 +175,13 @@ std::vector<Offer> native_offers(Machine& machine) {
     for (int index = pmu.first_event; index >= 0; index = ::pfm_get_event_next(index)) {
       const NativeEntry entry = native_entry(index);
       if (entry.event.name == nullptr) continue;
-      if (entry.unit_masks.empty()) offers.push_back({prefix + entry.event.name, entry.event.desc});
+      if (entry.unit_masks.empty()) listed.push_back({prefix + entry.event.name, entry.event.desc});
       for (const auto& mask : entry.unit_masks) {
-        offers.push_back({fmt::format("{}{}:{}", prefix, entry.event.name, mask.name), mask.desc});
+        listed.push_back({fmt::format("{}{}:{}", prefix, entry.event.name, mask.name), mask.desc});
       }
     }
   }
-  return offers;
+  return listed;
 }
 
 std::vector<std::string> native_core_names(Machine& machine) {

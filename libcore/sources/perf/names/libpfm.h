@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "perf_event/encoding.h"
 #include "sources/machine.h"
+#include "sources/perf/event_detail.h"
 #include "sources/source.h"
 
 namespace pm {
@@ -17,7 +17,7 @@ namespace pm {
 std::optional<Event> resolve_native(std::string_view name, Machine& machine);
 
 // The core events, one for each unit mask.
-std::vector<Offer> native_offers(Machine& machine);
+std::vector<EventInfo> list_native_events(Machine& machine);
 
 // What libpfm4 calls this CPU's core PMUs; empty if it does not know the CPU.
 std::vector<std::string> native_core_names(Machine& machine);

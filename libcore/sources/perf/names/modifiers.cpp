@@ -1,8 +1,8 @@
 #include "sources/perf/names/modifiers.h"
 
 #include "base/text.h"
-#include "perf_event/encoding.h"
 #include "pm/error.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 namespace {

@@ -225,13 +225,13 @@ Events PerfResolver::resolve_tracepoints(const std::vector<std::string_view>& pa
   return events;
 }
 
-void PerfResolver::add_sysfs_offers(std::vector<Offer>& offers) {
-  std::set<std::string> listed;
+void PerfResolver::list_sysfs_events(std::vector<EventInfo>& listed) {
+  std::set<std::string> seen;
   for (const Pmu* pmu : pmus_.all()) {
     for (const auto& alias : pmus_.aliases(*pmu)) {
       const std::string name = fmt::format("{}/{}/", pmu_family(*pmu), alias);
-      if (!listed.insert(name).second) continue;
-      offers.push_back(
+      if (!seen.insert(name).second) continue;
+      listed.push_back(
           {name,
            fmt::format("{} event {}", pmu->role == PmuRole::uncore ? "Socket-wide" : "The kernel's",
                        pmus_.read(*pmu, "events/" + alias).value_or(""))});
@@ -239,15 +239,15 @@ void PerfResolver::add_sysfs_offers(std::vector<Offer>& offers) {
   }
 }
 
-Offers PerfResolver::offers(bool everything) {
-  Offers result{generic_offers()};
-  add_sysfs_offers(result.events);
+EventListing PerfResolver::list(bool everything) {
+  EventListing result{list_generic_events()};
+  list_sysfs_events(result.events);
   if (everything || !pmus_.cores().empty()) {
-    std::set<std::string> listed;
-    for (auto offers : {table_offers(machine_), native_offers(machine_)}) {
-      for (Offer& offer : offers) {
-        if (listed.insert(plain_event_name(offer.name)).second)
-          result.events.push_back(std::move(offer));
+    std::set<std::string> seen;
+    for (auto listed : {list_table_events(machine_), list_native_events(machine_)}) {
+      for (EventInfo& info : listed) {
+        if (seen.insert(plain_event_name(info.name)).second)
+          result.events.push_back(std::move(info));
       }
     }
   }

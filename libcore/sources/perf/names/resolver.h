@@ -15,9 +15,9 @@ class PerfResolver {
  public:
   explicit PerfResolver(Machine& machine) : machine_{machine}, pmus_{machine.pmus()} {}
 
-  // As Source::resolve and Source::offers.
+  // As Source::resolve and Source::list.
   Events resolve(const std::string& name);
-  Offers offers(bool everything);
+  EventListing list(bool everything);
 
   PmuCatalog& pmus() { return pmus_; }
   const Tracefs& tracefs();
@@ -28,7 +28,7 @@ class PerfResolver {
   Events resolve_plain(std::string_view name);
   Events resolve_tracepoints(const std::vector<std::string_view>& parts,
                              std::string_view modifiers);
-  void add_sysfs_offers(std::vector<Offer>& offers);
+  void list_sysfs_events(std::vector<EventInfo>& listed);
 
   Machine& machine_;
   PmuCatalog& pmus_;

@@ -156,13 +156,13 @@ std::optional<Event> resolve_table_event(std::string_view name, Machine& machine
   return std::nullopt;
 }
 
-std::vector<Offer> table_offers(Machine& machine) {
-  std::vector<Offer> offers;
+std::vector<EventInfo> list_table_events(Machine& machine) {
+  std::vector<EventInfo> listed;
   for (const TableEvent& entry : machine.model().events())
-    offers.push_back({entry.name, entry.description});
+    listed.push_back({entry.name, entry.description});
   for (const TableEvent& entry : machine.vendor_table().events(machine))
-    offers.push_back({entry.name, entry.description});
-  return offers;
+    listed.push_back({entry.name, entry.description});
+  return listed;
 }
 
 std::string with_table_problem(const std::string& remedy, Machine& machine) {

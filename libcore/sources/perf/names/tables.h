@@ -26,7 +26,7 @@ void set_table_terms(const std::vector<Term>& terms, const std::string& pmu, Enc
 // Takes modifiers after the name.
 std::optional<Event> resolve_table_event(std::string_view name, Machine& machine);
 
-std::vector<Offer> table_offers(Machine& machine);
+std::vector<EventInfo> list_table_events(Machine& machine);
 
 // Adds to an error's remedy what is wrong with PM_EVENTS_PATH, if a name was looked for there.
 std::string with_table_problem(const std::string& remedy, Machine& machine);

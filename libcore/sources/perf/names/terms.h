@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "perf_event/encoding.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 

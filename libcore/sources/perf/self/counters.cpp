@@ -107,7 +107,7 @@ ThreadCounters::~ThreadCounters() {
 }
 
 void ThreadCounters::open(Group& group, std::size_t first_entry) {
-  const DescriptorAttic attic;
+  const HighDescriptorScope high_descriptors;
   for (std::size_t i = 0; i < group.members; ++i) {
     UniqueFd& fd = fds_[first_entry + i];
     fd = open_entry(group.entries[i], group.fd, group.members > 1);

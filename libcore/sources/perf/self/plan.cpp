@@ -13,7 +13,7 @@ namespace {
 using Way = ThreadEntry::Way;
 
 bool is_core_event(const Event& event) {
-  return event.source == "perf" && perf_detail(event).encodings[0].role() == PmuRole::core;
+  return event.source->uses_perf_event && perf_detail(event).encodings[0].role() == PmuRole::core;
 }
 
 class ThreadPlanner {
@@ -28,9 +28,9 @@ class ThreadPlanner {
     std::vector<std::size_t> accounts;
     for (const std::size_t index : own) {
       const Event& event = events_[index];
-      (event.source == "proc" ? accounts
-       : is_core_event(event) ? hardware
-                              : software)
+      (event.source->is_accounting ? accounts
+       : is_core_event(event)      ? hardware
+                                   : software)
           .push_back(index);
     }
     add_accounts(accounts, Way::cpu_clock);
@@ -142,7 +142,7 @@ std::vector<std::vector<std::size_t>> ThreadPlan::entries_by_event(std::size_t e
 }
 
 bool counts_per_thread(const Event& event) {
-  if (event.source == "proc") return event.aggregate == Aggregate::sum;
+  if (event.source->is_accounting) return event.aggregate == Aggregate::sum;
   const auto* detail = std::any_cast<PerfEvent>(&event.detail);
   return detail != nullptr && event.aggregate == Aggregate::sum &&
          std::ranges::none_of(detail->encodings, [](const Encoding& encoding) {

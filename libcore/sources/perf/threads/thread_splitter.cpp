@@ -85,7 +85,7 @@ ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& r
     std::optional<Thread> thread;
     if (target.kind == TargetKind::process)
       thread = {task, target.pid, thread_name(target.pid, task)};
-    ledger_.add_root(task, thread);
+    thread_table_.add_root(task, thread);
   }
 }
 
@@ -187,7 +187,7 @@ void ThreadSplitter::drain() {
   std::ranges::stable_sort(pending_, {}, &ThreadChange::time_ns);
   const auto unsafe = std::ranges::upper_bound(pending_, safe_until_ns, {}, &ThreadChange::time_ns);
   std::for_each(pending_.begin(), unsafe,
-                [this](const ThreadChange& change) { ledger_.apply(change); });
+                [this](const ThreadChange& change) { thread_table_.apply(change); });
   pending_.erase(pending_.begin(), unsafe);
 }
 
@@ -198,18 +198,18 @@ void ThreadSplitter::settle() {
 
 void ThreadSplitter::start() {
   settle();
-  const auto ended = ledger_.take_ended();
-  ledger_.retire(ended);
-  if (forgets_) return ledger_.forget(ended);
+  const auto ended = thread_table_.take_ended();
+  thread_table_.retire(ended);
+  if (forgets_) return thread_table_.forget(ended);
   ended_before_start_.insert(ended.begin(), ended.end());
 }
 
 void ThreadSplitter::before_read() {
   // All that these threads did was in the previous read.
-  ledger_.retire(ended_before_read_);
-  if (forgets_) ledger_.forget(ended_before_read_);
+  thread_table_.retire(ended_before_read_);
+  if (forgets_) thread_table_.forget(ended_before_read_);
   settle();
-  ended_before_read_ = ledger_.take_ended();
+  ended_before_read_ = thread_table_.take_ended();
   ++reads_;
 }
 
@@ -222,11 +222,11 @@ bool ThreadSplitter::knows_all_threads() const {
 }
 
 Thread ThreadSplitter::owner_of_increase(pid_t root) {
-  const auto sole = knows_all_threads() ? ledger_.sole_thread(root) : std::nullopt;
+  const auto sole = knows_all_threads() ? thread_table_.sole_thread(root) : std::nullopt;
   if (!sole) shared_roots_.insert(root);
   // Nothing will tell later what the thread did meanwhile, so its own running total ends here.
   if (forgets_ && shared_roots_.contains(root)) return several_threads();
-  return sole ? ledger_.thread(*sole) : several_threads();
+  return sole ? thread_table_.thread(*sole) : several_threads();
 }
 
 LineageCounts ThreadSplitter::counts_of(std::size_t index) const {
@@ -242,7 +242,7 @@ LineageCounts ThreadSplitter::counts_of(std::size_t index) const {
   return counts;
 }
 
-void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
+void ThreadSplitter::split_totals(Observations& whole, Notes& notes) {
   static const Problem& unsettled = immortal(Problem{
       "the kernel gives a thread's own counts only when it ends, so this one's are under (several "
       "threads)",
@@ -273,15 +273,15 @@ void ThreadSplitter::split_totals(Samples& whole, Notes& notes) {
     const Family& family = families_[index];
     if (family.task < 0) continue;
     if (family.totals.empty()) {
-      whole.push_back(merged_sample(family));
+      whole.push_back(merged_observation(family));
       continue;
     }
-    const auto& lineage = ledger_.lineage(family.task);
+    const auto& lineage = thread_table_.lineage(family.task);
     for (const auto& [id, reading] :
          share_among_threads(counts_of(index), lineage, knows_all_threads())) {
       if (ended_before_start_.contains(id) && reading == Reading{}) continue;
       whole.push_back({.event = family.event,
-                       .place = {.thread = id == 0 ? several_threads() : ledger_.thread(id)},
+                       .place = {.thread = id == 0 ? several_threads() : thread_table_.thread(id)},
                        .reading = reading.value_or(Reading{}),
                        .problem = reading ? nullptr : why_not_own,
                        .counted_elsewhere = !reading});

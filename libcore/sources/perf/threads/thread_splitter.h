@@ -32,7 +32,7 @@ class ThreadSplitter {
   Thread owner_of_increase(pid_t root);
 
   // From the families' totals at the last read.
-  void split_totals(Samples& whole, Notes& notes);
+  void split_totals(Observations& whole, Notes& notes);
 
  private:
   // A ring, and the events that write to it. The first of them owns it.
@@ -64,7 +64,7 @@ class ThreadSplitter {
   std::vector<Channel> count_channels_;
   bool tracks_all_ = true;
 
-  ThreadLedger ledger_;
+  ThreadTable thread_table_;
   std::vector<ThreadChange> pending_;
   std::uint64_t newest_change_ns_ = 0;
   std::vector<std::map<pid_t, Ending>> endings_by_family_;

@@ -4,19 +4,19 @@
 
 namespace pm {
 
-void ThreadLedger::add_root(pid_t root, const std::optional<Thread>& thread) {
+void ThreadTable::add_root(pid_t root, const std::optional<Thread>& thread) {
   lineages_.try_emplace(root);
   if (thread) add(*thread, root);
 }
 
-void ThreadLedger::add(const Thread& thread, pid_t root) {
+void ThreadTable::add(const Thread& thread, pid_t root) {
   threads_[thread.id] = {thread, root};
   Lineage& lineage = lineages_[root];
   ++lineage.births[thread.id];
   lineage.recent.insert(thread.id);
 }
 
-void ThreadLedger::apply(const ThreadChange& change) {
+void ThreadTable::apply(const ThreadChange& change) {
   const bool born = change.kind == ThreadChange::Kind::born;
   const auto known = threads_.find(born ? change.parent : change.thread);
   // With one root, even a thread whose birth was not recorded must be its own.
@@ -44,23 +44,23 @@ void ThreadLedger::apply(const ThreadChange& change) {
   }
 }
 
-const std::map<pid_t, unsigned>& ThreadLedger::lineage(pid_t root) const {
+const std::map<pid_t, unsigned>& ThreadTable::lineage(pid_t root) const {
   return lineages_.at(root).births;
 }
 
-Thread ThreadLedger::thread(pid_t id) const {
+Thread ThreadTable::thread(pid_t id) const {
   const auto known = threads_.find(id);
   return known == threads_.end() ? Thread{id} : known->second.thread;
 }
 
-std::optional<pid_t> ThreadLedger::sole_thread(pid_t root) const {
+std::optional<pid_t> ThreadTable::sole_thread(pid_t root) const {
   const auto& recent = lineages_.at(root).recent;
   return recent.size() == 1 ? std::optional{*recent.begin()} : std::nullopt;
 }
 
-std::vector<pid_t> ThreadLedger::take_ended() { return std::exchange(newly_ended_, {}); }
+std::vector<pid_t> ThreadTable::take_ended() { return std::exchange(newly_ended_, {}); }
 
-void ThreadLedger::retire(const std::vector<pid_t>& ended) {
+void ThreadTable::retire(const std::vector<pid_t>& ended) {
   for (const pid_t id : ended) {
     const auto known = threads_.find(id);
     if (known != threads_.end() && known->second.ended)
@@ -68,7 +68,7 @@ void ThreadLedger::retire(const std::vector<pid_t>& ended) {
   }
 }
 
-void ThreadLedger::forget(const std::vector<pid_t>& ended) {
+void ThreadTable::forget(const std::vector<pid_t>& ended) {
   for (const pid_t id : ended) {
     const auto known = threads_.find(id);
     if (known == threads_.end() || !known->second.ended) continue;

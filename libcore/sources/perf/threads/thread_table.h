@@ -23,7 +23,7 @@ struct ThreadChange {
 };
 
 // A root is a task that counters were opened on. Its lineage is the threads that inherited them.
-class ThreadLedger {
+class ThreadTable {
  public:
   // A root that only starts the command has no Thread, and is not in its own lineage.
   void add_root(pid_t root, const std::optional<Thread>& thread);

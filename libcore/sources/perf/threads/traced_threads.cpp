@@ -32,29 +32,29 @@ void TracedThreads::born(pid_t thread) {
 
 void TracedThreads::ended(pid_t thread) {
   const auto [first, last] = live_.equal_range(thread);
-  for (auto entry = first; entry != last; ++entry) read_thread(entry->second, final_samples_);
+  for (auto entry = first; entry != last; ++entry) read_thread(entry->second, final_observations_);
   live_.erase(first, last);
 }
 
-void TracedThreads::read_thread(Followed& followed, Samples& samples) {
+void TracedThreads::read_thread(Followed& followed, Observations& observations) {
   // A thread that called exec has left its id behind, and keeps its last name.
   if (auto name = thread_name(followed.thread.pid, followed.thread.id); !name.empty())
     followed.thread.name = std::move(name);
   followed.counters.read();
   for (const Family& family : followed.counters.families) {
-    samples.push_back(merged_sample(family));
-    samples.back().place.thread = followed.thread;
+    observations.push_back(merged_observation(family));
+    observations.back().place.thread = followed.thread;
   }
 }
 
 void TracedThreads::restart() {
-  final_samples_.clear();
+  final_observations_.clear();
   for (auto& entry : live_) entry.second.counters.read();
 }
 
-void TracedThreads::read(Samples& samples) {
-  std::ranges::move(std::exchange(final_samples_, {}), std::back_inserter(samples));
-  for (auto& entry : live_) read_thread(entry.second, samples);
+void TracedThreads::read(Observations& observations) {
+  std::ranges::move(std::exchange(final_observations_, {}), std::back_inserter(observations));
+  for (auto& entry : live_) read_thread(entry.second, observations);
 }
 
 }  // namespace pm

@@ -19,7 +19,7 @@ class TracedThreads final : public ThreadListener {
   void follow(Plan plan);
   // Drops all that was counted so far.
   void restart();
-  void read(Samples& samples);
+  void read(Observations& observations);
 
   void born(pid_t thread) override;
   void ended(pid_t thread) override;
@@ -30,7 +30,7 @@ class TracedThreads final : public ThreadListener {
     CounterSet counters;
   };
 
-  static void read_thread(Followed& followed, Samples& samples);
+  static void read_thread(Followed& followed, Observations& observations);
 
   Events& events_;
   Target target_;
@@ -38,7 +38,7 @@ class TracedThreads final : public ThreadListener {
   Plan plan_;
   std::multimap<pid_t, Followed> live_;
   // Of the threads that have ended since the last read.
-  Samples final_samples_;
+  Observations final_observations_;
 };
 
 }  // namespace pm

@@ -1,0 +1,52 @@
+// Why a value is unavailable, and what a user should know about a result.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pm {
+
+// The problems that code must tell from the rest. Decisions go by this, never by the wording.
+enum class ProblemCode {
+  other,
+  // A formula has no finite result, as for a ratio of events that did not happen.
+  undefined_ratio,
+  // A longer measurement would give a value.
+  needs_more_time,
+  // The event covers a socket, and the host's first rank counts it.
+  left_to_first_rank,
+  // perf_event_paranoid allows user space only, and the event needs the kernel.
+  needs_kernel_access,
+};
+
+struct Problem {
+  std::string cause;
+  // Empty if nothing helps.
+  std::string remedy;
+  ProblemCode code = ProblemCode::other;
+
+  [[nodiscard]] std::string text() const { return remedy.empty() ? cause : cause + "; " + remedy; }
+};
+
+// A sentence for the user, shown below a result.
+struct Note {
+  // What it is about, for code that leaves that subject out of a result.
+  enum class Topic { other, regions, baseline, single_rank };
+
+  Note(std::string sentence, Topic about = Topic::other)
+      : text{std::move(sentence)}, topic{about} {}
+  bool operator==(const Note& other) const { return text == other.text; }
+
+  std::string text;
+  Topic topic;
+};
+using Notes = std::vector<Note>;
+
+inline std::vector<std::string> texts_of(const Notes& notes) {
+  std::vector<std::string> texts;
+  for (const Note& note : notes) texts.push_back(note.text);
+  return texts;
+}
+
+}  // namespace pm
