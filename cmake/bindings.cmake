@@ -40,7 +40,7 @@ function(pm_add_module target folder headers)
   target_include_directories(${target} SYSTEM PRIVATE ${headers} ${PM_pfm_INCLUDE_DIR})
   # By its file, pm_core does not bring libpfm.a, which is not made for shared objects.
   add_dependencies(${target} pm_core)
-  target_link_libraries(${target} PRIVATE $<TARGET_FILE:pm_core> pm::fmt ${PM_pfm_LIBRARY} ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE $<TARGET_FILE:pm_core> pm::fmt pm::json ${PM_pfm_LIBRARY} ${CMAKE_DL_LIBS})
   # libcore has handlers for forks and for the end of threads, so its code must stay loaded.
   target_link_options(${target} PRIVATE LINKER:--gc-sections,--exclude-libs=ALL,-z,nodelete)
 endfunction()

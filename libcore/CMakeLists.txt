@@ -10,7 +10,7 @@ set_target_properties(pm_core PROPERTIES OUTPUT_NAME pm POSITION_INDEPENDENT_COD
 # An absent value is NaN, which -ffast-math would take for a number.
 target_compile_options(pm_core PRIVATE -fno-semantic-interposition -fno-fast-math)
 target_include_directories(pm_core PUBLIC include .)
-target_link_libraries(pm_core PUBLIC pm::fmt PRIVATE pm::json pm::pfm pm::hwloc ${CMAKE_DL_LIBS})
+target_link_libraries(pm_core PUBLIC pm::fmt pm::json PRIVATE pm::pfm pm::hwloc ${CMAKE_DL_LIBS})
 target_compile_definitions(pm_core PRIVATE PM_VERSION="${PROJECT_VERSION}")
 if(PROJECT_IS_TOP_LEVEL)
   target_precompile_headers(pm_core PRIVATE <algorithm> <chrono> <functional> <map> <memory> <optional>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/escape.h"
 #include "base/text.h"
 
 namespace pm {
@@ -43,10 +42,6 @@ struct JsonAppender {
 
 }  // namespace
 
-std::string json_text(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
 Json json_object(const Fields& fields) {
   Json object = Json::object();
   for (const Field& field : fields) {
@@ -67,11 +62,6 @@ std::string json_line(const Fields& fields) {
     std::visit(JsonAppender{line}, field.value);
   }
   return line += line.empty() ? "{}" : "}";
-}
-
-std::string valid_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string{text};
-  return Json::parse(json_text(text)).get<std::string>();
 }
 
 }  // namespace pm

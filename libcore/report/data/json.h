@@ -1,17 +1,12 @@
-// JSON documents, and the text that they are written as.
+// Fields as a JSON object, or as the text of one.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <string>
 
+#include "base/json.h"
 #include "report/data/fields.h"
 
 namespace pm {
-
-using Json = nlohmann::ordered_json;
-
-// Bytes that are not UTF-8 become U+FFFD. A negative indent gives one line.
-std::string json_text(const Json& value, int indent = -1);
 
 Json json_object(const Fields& fields);
 
