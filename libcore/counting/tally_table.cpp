@@ -25,7 +25,7 @@ std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
   if (split_ == Dimension::none) return std::nullopt;
   if (split_ == Dimension::thread) {
     if (!place.thread) return std::nullopt;
-    Part part{.split = Dimension::thread, .name = place.thread->name};
+    Part part{.dimension = Dimension::thread, .name = place.thread->name};
     if (place.thread->id != 0) part.id = place.thread->id;
     if (place.thread->pid != 0) part.pid = place.thread->pid;
     return part;
@@ -41,14 +41,14 @@ std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
   if (split_ == Dimension::socket || scope == Scope::socket)
     return Part{Dimension::socket, thread->socket};
   if (split_ == Dimension::core)
-    return Part{.split = Dimension::core, .id = thread->core, .socket = thread->socket};
+    return Part{.dimension = Dimension::core, .id = thread->core, .socket = thread->socket};
   return Part{Dimension::node, thread->node};
 }
 
 TallyTable::TallyTable(std::size_t events) : events_{events} { row({}); }
 
 TallyTable::Row& TallyTable::row(const Part& part) {
-  Row& found = rows_[{part.split, static_cast<unsigned>(part.id.value_or(-1))}];
+  Row& found = rows_[{part.dimension, static_cast<unsigned>(part.id.value_or(-1))}];
   found.part = part;
   found.tallies.resize(events_);
   return found;
@@ -59,7 +59,7 @@ void TallyTable::add(const Observations& observations, const Events& events,
   Row& total = rows_.begin()->second;
   for (const Observation& observation : observations) {
     if (const Place& place = observation.place; place.app_split != Dimension::none) {
-      const Part part{.split = place.app_split,
+      const Part part{.dimension = place.app_split,
                       .id = place.app_index,
                       .name = place.app_name == nullptr ? "" : *place.app_name,
                       .pci_address = place.pci_address == nullptr ? "" : *place.pci_address};

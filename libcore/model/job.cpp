@@ -6,7 +6,7 @@
 
 namespace pm {
 
-std::size_t Job::enter(const Member& member) {
+std::size_t Job::enter(const RankOrHost& member) {
   const Entry entry{member, ranks_.size() + hosts_.size() + 1};
   return member.rank ? ranks_.try_emplace(*member.rank, entry).first->second.run
                      : hosts_.try_emplace(member.host, entry).first->second.run;
@@ -29,7 +29,7 @@ std::vector<const Job::Entry*> Job::entries(Dimension split) const {
   return found;
 }
 
-std::string member_words(const Member& member) {
+std::string member_words(const RankOrHost& member) {
   return member.rank ? fmt::format("rank {}", *member.rank) : "host " + member.host;
 }
 

@@ -7,7 +7,7 @@
 namespace pm {
 
 // How a value differs between the ranks that have it; or between hosts, if ranks share it.
-struct Balance {
+struct LoadBalance {
   std::size_t count = 0;
   Number min = 0;
   Number median = 0;
@@ -16,8 +16,8 @@ struct Balance {
   std::optional<double> coverage;
   // max / mean - 1. Nothing if a value is negative.
   std::optional<double> imbalance;
-  Member least;
-  Member most;
+  RankOrHost least;
+  RankOrHost most;
   // Of elapsed: a few ranks, the slowest first.
   std::vector<int> slowest;
 
@@ -45,13 +45,13 @@ struct RankCoverage {
 class Job {
  public:
   struct Entry {
-    Member member;
+    RankOrHost member;
     // Its records are this run of the store.
     std::size_t run = 0;
   };
 
   // The member's run of the store. It is added if it is new.
-  std::size_t enter(const Member& member);
+  std::size_t enter(const RankOrHost& member);
   // Its first part is all of the member.
   [[nodiscard]] RecordSet records_of(const Entry& entry) const;
   // Dimension::rank by number, or Dimension::host in order of entry.
@@ -68,7 +68,7 @@ class Job {
 };
 
 // "rank 3", "host n01".
-std::string member_words(const Member& member);
+std::string member_words(const RankOrHost& member);
 // "rank 3", "ranks 3,8-11", shortened if it is long. `ranges` is as in Attendance.
 std::string rank_words(const std::string& ranges);
 std::string rank_words(std::vector<int> ranks);

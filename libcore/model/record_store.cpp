@@ -10,9 +10,9 @@ namespace pm {
 
 PartKey key_of(const Part& part) {
   // A codelet's number depends on the order in which a run registered them.
-  if (part.split == Dimension::codelet && !part.name.empty())
-    return {part.split, {}, {}, part.name};
-  return {part.split, part.id, part.region, part.id ? std::string{} : part.name};
+  if (part.dimension == Dimension::codelet && !part.name.empty())
+    return {part.dimension, {}, {}, part.name};
+  return {part.dimension, part.id, part.region, part.id ? std::string{} : part.name};
 }
 
 void arrange_parts(RecordSet& record_set) {
@@ -22,11 +22,11 @@ void arrange_parts(RecordSet& record_set) {
   std::map<std::string, std::size_t> appeared;
   std::map<std::string, bool> has_own_part;
   for (const Part& part : record_set.parts)
-    has_own_part[part.region] |= part.split == Dimension::none;
+    has_own_part[part.region] |= part.dimension == Dimension::none;
   std::vector<std::pair<std::vector<std::size_t>, bool>> ranks;
   for (std::size_t i = 0; i < record_set.parts.size(); ++i) {
     const Part part = record_set.parts[i];
-    auto& rank = ranks.emplace_back(std::vector<std::size_t>{}, part.split != Dimension::none);
+    auto& rank = ranks.emplace_back(std::vector<std::size_t>{}, part.dimension != Dimension::none);
     if (part.region.empty()) continue;
     const auto names = region_names(part.region);
     std::string path;

@@ -54,7 +54,7 @@ struct Definition {
 // The share of the target that a record covers.
 struct Part {
   // None for all of it.
-  Dimension split = Dimension::none;
+  Dimension dimension = Dimension::none;
   // The number of the thread, CPU and so on. Empty for several threads.
   std::optional<int> id;
   // A region's path, such as outer/inner, with \/ and \\ for those characters in a name. Else
@@ -74,7 +74,7 @@ struct Part {
   // Whether the region was not ended before its thread did.
   bool left_open = false;
 
-  [[nodiscard]] bool is_all() const { return split == Dimension::none && region.empty(); }
+  [[nodiscard]] bool is_all() const { return dimension == Dimension::none && region.empty(); }
 };
 
 // How a value varied over the runs of -r.
@@ -89,12 +89,12 @@ struct Spread {
 };
 
 // A rank of a merged result, or without one, a host.
-struct Member {
+struct RankOrHost {
   std::optional<int> rank;
   std::string host;
 };
 
-struct Balance;
+struct LoadBalance;
 class Job;
 
 struct Record {
@@ -109,7 +109,7 @@ struct Record {
   // Only in totals: the same record's value in --baseline, if it is available there.
   std::optional<Value> baseline;
   // Only in merged totals.
-  std::shared_ptr<const Balance> balance;
+  std::shared_ptr<const LoadBalance> balance;
 
   // Since the baseline, as a fraction of it: 0.02 is 2 % more. Nothing for a rise from zero.
   [[nodiscard]] std::optional<double> change() const {
@@ -135,7 +135,15 @@ struct RecordSet {
   // Set in Outcome::runs; the first is 1.
   std::optional<std::size_t> run;
   // Set in the record sets of Outcome::job.
-  std::optional<Member> member;
+  std::optional<RankOrHost> member;
+
+  // The definition's record for all of the target, or null.
+  [[nodiscard]] const Record* total_of(std::size_t definition) const {
+    for (const Record& record : records) {
+      if (record.part == 0 && record.definition == definition) return &record;
+    }
+    return nullptr;
+  }
 };
 
 struct MachineInfo {

@@ -6,13 +6,6 @@
 
 namespace pm {
 
-const Record* WholeResult::total_of(std::size_t definition) const {
-  for (const Record& record : totals.records) {
-    if (record.part == 0 && record.definition == definition) return &record;
-  }
-  return nullptr;
-}
-
 std::vector<DefinitionKey> keys_of(const std::vector<Definition>& definitions) {
   std::map<std::pair<std::string, std::string>, std::size_t> seen;
   std::vector<DefinitionKey> keys;

@@ -11,9 +11,6 @@ struct WholeResult {
   Header header;
   RecordSet totals;
   Outcome outcome;
-
-  // The record for all of the target, or null.
-  [[nodiscard]] const Record* total_of(std::size_t definition) const;
 };
 
 // What matches a definition between measurements: its group, its name, and how many before it

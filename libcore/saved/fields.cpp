@@ -118,7 +118,7 @@ const JsonValue& saved_coordinate(const JsonValue& json, const char* name, bool 
 }
 
 Part saved_part(const JsonValue& json, const SavedSplits& splits) {
-  Part part{.split = splits.split};
+  Part part{.dimension = splits.split};
   if (splits.region) {
     const JsonValue& region = saved_coordinate(json, "region", false);
     part.region = region.as_text();
@@ -130,38 +130,39 @@ Part saved_part(const JsonValue& json, const SavedSplits& splits) {
     }
   }
   if (part.is_all()) return part;
-  if (part.split != Dimension::none) {
-    const bool may_be_null = part.split == Dimension::thread || part.split == Dimension::node;
-    part.id = saved_coordinate(json, name_of(part.split), may_be_null).as_whole();
+  if (part.dimension != Dimension::none) {
+    const bool may_be_null =
+        part.dimension == Dimension::thread || part.dimension == Dimension::node;
+    part.id = saved_coordinate(json, name_of(part.dimension), may_be_null).as_whole();
   }
-  if (part.split == Dimension::node) part.id = part.id.value_or(no_node);
-  if (part.split == Dimension::thread) part.name = json["thread_name"].as_text();
-  if (part.split == Dimension::codelet) part.name = json["codelet_name"].as_text();
-  if (part.split == Dimension::device) {
+  if (part.dimension == Dimension::node) part.id = part.id.value_or(no_node);
+  if (part.dimension == Dimension::thread) part.name = json["thread_name"].as_text();
+  if (part.dimension == Dimension::codelet) part.name = json["codelet_name"].as_text();
+  if (part.dimension == Dimension::device) {
     part.name = json["device_name"].as_text();
     part.pci_address = json["pci_address"].as_text();
   }
-  if (part.split != Dimension::socket) part.socket = json["socket"].as_whole();
-  if (part.split == Dimension::cpu) {
+  if (part.dimension != Dimension::socket) part.socket = json["socket"].as_whole();
+  if (part.dimension == Dimension::cpu) {
     part.core = json["core"].as_whole();
     part.node = json["node"].as_whole();
   }
   // Elsewhere it is the target's.
-  if (part.split == Dimension::thread || splits.region) part.pid = json["pid"].as_whole();
+  if (part.dimension == Dimension::thread || splits.region) part.pid = json["pid"].as_whole();
   part.left_open = json["left_open"].as_flag();
   return part;
 }
 
-Balance saved_balance(const JsonValue& json) {
+LoadBalance saved_balance(const JsonValue& json) {
   const auto count = json[json["ranks"] ? "ranks" : "hosts"].as_whole();
   const auto coverage = json["balance_coverage"].as_number(0, 1);
-  Balance balance{.count = static_cast<std::size_t>(count.value_or(0)),
-                  .min = *json["min"].as_number(),
-                  .median = *json["median"].as_number(),
-                  .max = *json["max"].as_number(),
-                  .imbalance = saved_width(json["imbalance"]),
-                  .least = {json["min_rank"].as_whole(), json["min_host"].as_text()},
-                  .most = {json["max_rank"].as_whole(), json["max_host"].as_text()}};
+  LoadBalance balance{.count = static_cast<std::size_t>(count.value_or(0)),
+                      .min = *json["min"].as_number(),
+                      .median = *json["median"].as_number(),
+                      .max = *json["max"].as_number(),
+                      .imbalance = saved_width(json["imbalance"]),
+                      .least = {json["min_rank"].as_whole(), json["min_host"].as_text()},
+                      .most = {json["max_rank"].as_whole(), json["max_host"].as_text()}};
   if (coverage) balance.coverage = static_cast<double>(*coverage);
   for (const JsonValue& rank : json["slowest_ranks"].as_list()) {
     if (rank) balance.slowest.push_back(*rank.as_whole());
@@ -186,7 +187,7 @@ void add_saved_statistics(const JsonValue& json, Record& record) {
   const auto min = json["min"].as_number();
   const auto max = json["max"].as_number();
   if (min && max && json["median"]) {
-    record.balance = std::make_shared<const Balance>(saved_balance(json));
+    record.balance = std::make_shared<const LoadBalance>(saved_balance(json));
   } else if (min && max) {
     record.spread = {static_cast<std::size_t>(json["runs"].as_whole().value_or(0)), *min, *max,
                      saved_width(json["stddev"]), saved_width(json["ci95"])};

@@ -30,7 +30,7 @@ void SavedLabels::add_sockets(const Header& header, RecordStore& store,
   if (sockets_.empty()) return;
   std::set<std::size_t> split;
   for (const Record& record : totals) {
-    if (store.part(record.part).split == Dimension::socket) split.insert(record.definition);
+    if (store.part(record.part).dimension == Dimension::socket) split.insert(record.definition);
   }
   for (const auto& [index, socket] : sockets_) {
     Record record = totals[index];

@@ -100,8 +100,8 @@ class SavedResult::Reader {
                       "measure fewer events or parts, or use longer intervals"};
     }
     if (split_ == Dimension::none && !where.member && part.region.empty() &&
-        part.split < Dimension::worker)
-      split_ = part.split;
+        part.dimension < Dimension::worker)
+      split_ = part.dimension;
 
     if (where.member) where.run = job_->enter(*where.member);
     RecordStore& store = where.member     ? job_->store
@@ -118,7 +118,7 @@ class SavedResult::Reader {
         (is_total ? total_copies_ : copies_)[{record.definition, record.part}]++;
     if (copy > 0) record.definition = names_.number_of(json, copy, where.interval.has_value());
     if (!where.member) parts_ = std::max(parts_, record.part + 1);
-    if (part.split == Dimension::socket) names_.note_socket(record.definition);
+    if (part.dimension == Dimension::socket) names_.note_socket(record.definition);
     if (!is_total) return store.add(where, record);
     auto& totals = result_.whole_.totals.records;
     if (part.is_all()) labels_.add_total(json, totals.size());

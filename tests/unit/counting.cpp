@@ -139,7 +139,7 @@ TEST_CASE("a socket's event stays with its socket under any split") {
                                       {.cpu = 8, .core = 1, .socket = 3, .node = 2}}};
   CHECK(Partition{Dimension::node, &topology}.part_of({8}, Scope::target)->id == 2);
   const auto part = Partition{Dimension::core, &topology}.part_of({8}, Scope::socket);
-  CHECK(part->split == Dimension::socket);
+  CHECK(part->dimension == Dimension::socket);
   CHECK(part->id == 3);
   CHECK_FALSE(Partition{Dimension::thread, nullptr}.part_of({8}, Scope::socket));
 }

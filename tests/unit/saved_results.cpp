@@ -45,15 +45,15 @@ RecordSet made_up_record_set(const Header& header, std::mt19937_64& random,
                              std::optional<Interval> interval) {
   RecordSet record_set{interval,
                        {{},
-                        {.split = Dimension::thread, .id = 7, .pid = 7, .name = "main"},
-                        {.split = Dimension::thread, .name = "others"}}};
+                        {.dimension = Dimension::thread, .id = 7, .pid = 7, .name = "main"},
+                        {.dimension = Dimension::thread, .name = "others"}}};
   if (!interval) {
     record_set.parts.insert(
         record_set.parts.end(),
-        {{.split = Dimension::worker, .id = 0},
-         {.split = Dimension::codelet, .id = 2, .name = "gemm"},
+        {{.dimension = Dimension::worker, .id = 0},
+         {.dimension = Dimension::codelet, .id = 2, .name = "gemm"},
          {.region = "a\\/b"},
-         {.split = Dimension::thread, .id = 7, .region = "a\\/b", .pid = 7, .name = "main"},
+         {.dimension = Dimension::thread, .id = 7, .region = "a\\/b", .pid = 7, .name = "main"},
          {.region = "a\\/b/c", .left_open = true}});
   }
   for (std::size_t part = 0; part < record_set.parts.size(); ++part) {

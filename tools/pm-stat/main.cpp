@@ -2,7 +2,7 @@
 #include <climits>
 
 #include "analysis/gates/gate.h"
-#include "analysis/merge/saved_input.h"
+#include "analysis/merge/input.h"
 #include "analysis/repeats/repeats.h"
 #include "base/text.h"
 #include "common/command_line.h"

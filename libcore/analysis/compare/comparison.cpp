@@ -126,7 +126,7 @@ class Comparer {
       if (trials.empty()) break;
       ++done;
       for (std::size_t command = 0; command < trials.size(); ++command) {
-        const Record* elapsed = trials[command].result.total_of(0);
+        const Record* elapsed = trials[command].result.totals.total_of(0);
         times[command].push_back(std::max(elapsed == nullptr ? 0 : elapsed->value.number, 1e-9L));
         cost_s += trials[command].cost_s;
       }
@@ -154,7 +154,7 @@ class Comparer {
     for (const std::size_t index : wanted) {
       const auto [entry, added] = positions_.try_emplace(keys[index], definitions_.size());
       if (added) definitions_.push_back(header.definitions[index]);
-      const Record* record = result.total_of(index);
+      const Record* record = result.totals.total_of(index);
       if (record == nullptr) continue;
       const Value value = record->warning == nullptr
                               ? record->value

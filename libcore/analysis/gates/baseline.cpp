@@ -64,7 +64,7 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
   for (const Record& record : baseline.totals.records) {
     const Part& part = baseline.totals.parts[record.part];
     // A thread's id means nothing in another run.
-    const bool transient = part.split == Dimension::thread && part.id;
+    const bool transient = part.dimension == Dimension::thread && part.id;
     if (!transient && record.value.available() && record.warning == nullptr)
       earlier[{key_of(part), record.definition}] = &record;
   }

@@ -43,7 +43,7 @@ std::vector<Definition> names_selected(const Selection& selection) {
 
 Value total_named(const WholeResult& result, const std::string& name, bool of_its_baseline) {
   const auto definition = find_definition(result.header.definitions, name);
-  const Record* record = definition ? result.total_of(*definition) : nullptr;
+  const Record* record = definition ? result.totals.total_of(*definition) : nullptr;
   if (record == nullptr) {
     return unavailable({result.outcome.cut_off ? "the saved timeline is cut off before its totals"
                                                : "the result has no total of that name"});

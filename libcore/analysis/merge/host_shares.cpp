@@ -19,7 +19,7 @@ std::vector<std::string> place_names(const RecordSet& record_set) {
     if (!part.pci_address.empty()) {
       names.push_back(fmt::format("device {}/{}", part.pci_address, tiles[part.pci_address]++));
     } else {
-      names.push_back(part.id ? fmt::format("{} {}", name_of(part.split), *part.id) : "");
+      names.push_back(part.id ? fmt::format("{} {}", name_of(part.dimension), *part.id) : "");
     }
   }
   return names;
@@ -38,7 +38,7 @@ Cover cover_of_target(const Header& header) {
 }
 
 Number seconds_of(const WholeResult& result) {
-  const Record* elapsed = result.total_of(0);
+  const Record* elapsed = result.totals.total_of(0);
   return elapsed != nullptr && elapsed->value.available() ? elapsed->value.number : 0;
 }
 
@@ -100,7 +100,7 @@ void HostShares::add(int rank, const WholeResult& result, const SharingTable& sh
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
     const Sharing kind = sharing.of(record.definition, part);
-    const bool is_whole = part.split == Dimension::none;
+    const bool is_whole = part.dimension == Dimension::none;
     if (!kind.shared || (!is_whole && (kind.own || !part.region.empty()))) continue;
     if (places.empty()) places = place_names(totals);
     Piece piece{store_.intern(part), places[record.part], record.value,
@@ -173,7 +173,7 @@ void HostShares::add_pieces(const std::vector<const Candidate*>& candidates, std
   for (const Candidate* candidate : candidates) {
     for (const Piece& piece : candidate->pieces) {
       Part part = store_.part(piece.part);
-      if (part.split == Dimension::device) part.id = devices.at(piece.place);
+      if (part.dimension == Dimension::device) part.id = devices.at(piece.place);
       if (const std::size_t number = store_.intern(part); taken.insert(number).second)
         records.push_back({definition, number, piece.value, piece.warning});
     }
@@ -188,7 +188,7 @@ std::vector<Record> HostShares::records(const Header& header) const {
   for (const auto& entry : candidates_) {
     for (const Candidate& candidate : entry.second) {
       for (const Piece& piece : candidate.pieces) {
-        if (store_.part(piece.part).split == Dimension::device) devices[piece.place];
+        if (store_.part(piece.part).dimension == Dimension::device) devices[piece.place];
       }
     }
   }

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "analysis/merge/job_names.h"
+#include "analysis/merge/names.h"
 #include "model/record_store.h"
 
 namespace pm {

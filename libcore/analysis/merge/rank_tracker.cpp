@@ -19,7 +19,7 @@ std::size_t digest_of(const WholeResult& result) {
 }
 
 std::optional<double> end_of_rank(const Rank& rank, const WholeResult& result) {
-  const Record* elapsed = result.total_of(0);
+  const Record* elapsed = result.totals.total_of(0);
   if (!rank.started_s || elapsed == nullptr || !elapsed->value.available()) return std::nullopt;
   const std::size_t runs =
       (elapsed->spread ? elapsed->spread->runs : 1) + result.outcome.warmup_runs;

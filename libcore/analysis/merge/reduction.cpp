@@ -37,7 +37,7 @@ std::size_t Reduction::row_for(const Part& part) {
   const auto [entry, added] = positions_.try_emplace(key_of(part), parts_.size());
   if (added) {
     parts_.push_back(
-        {.split = part.split, .id = part.id, .region = part.region, .name = part.name});
+        {.dimension = part.dimension, .id = part.id, .region = part.region, .name = part.name});
     rows_.emplace_back();
   }
   parts_[entry->second].left_open |= part.left_open;
@@ -48,12 +48,12 @@ void Reduction::add(std::size_t member, const RecordSet& record_set) {
   rows_[0].members.push_back(member);
   std::vector<std::optional<std::size_t>> rows;
   for (const Part& part : record_set.parts) {
-    const bool common = part.split == Dimension::none || part.split == Dimension::codelet;
+    const bool common = part.dimension == Dimension::none || part.dimension == Dimension::codelet;
     rows.push_back(common ? std::optional{row_for(part)} : std::nullopt);
   }
   std::map<std::size_t, std::size_t> devices;
   for (const Record& record : record_set.records) {
-    if (record_set.parts[record.part].split == Dimension::device && record.value.available())
+    if (record_set.parts[record.part].dimension == Dimension::device && record.value.available())
       ++devices[record.definition];
   }
   for (const Record& record : record_set.records) {
@@ -91,7 +91,7 @@ std::vector<std::size_t> Reduction::definitions_in(std::size_t part) const {
 }
 
 std::string Reduction::words_for(const std::vector<std::size_t>& members) const {
-  const Member& first = members_[members[0]];
+  const RankOrHost& first = members_[members[0]];
   if (!first.rank) {
     return member_words(first) +
            (members.size() == 1 ? "" : fmt::format(" and {} more", members.size() - 1));
@@ -139,7 +139,7 @@ const char* Reduction::warning(std::size_t part, std::size_t index) const {
   return rows_[part].by_definition.at(index).warning;
 }
 
-std::shared_ptr<const Balance> Reduction::balance(std::size_t part, std::size_t index) const {
+std::shared_ptr<const LoadBalance> Reduction::balance(std::size_t part, std::size_t index) const {
   const Contributions& contributions = rows_[part].by_definition.at(index);
   if (contributions.values.empty()) return nullptr;
   std::vector<Contribution> values = contributions.values;
@@ -149,7 +149,7 @@ std::shared_ptr<const Balance> Reduction::balance(std::size_t part, std::size_t 
   });
   const std::size_t count = values.size();
   const Number min = values.back().number;
-  Balance balance{
+  LoadBalance balance{
       .count = count,
       .min = min,
       .median = as_it_is_saved((values[count / 2].number + values[(count - 1) / 2].number) / 2),
@@ -166,7 +166,7 @@ std::shared_ptr<const Balance> Reduction::balance(std::size_t part, std::size_t 
   const bool names_slowest = index == 0 && !balance.of_hosts();
   for (std::size_t i = 0; names_slowest && i < std::min(count, slowest_ranks_named); ++i)
     balance.slowest.push_back(*members_[values[i].member].rank);
-  return std::make_shared<const Balance>(std::move(balance));
+  return std::make_shared<const LoadBalance>(std::move(balance));
 }
 
 }  // namespace pm

@@ -14,7 +14,7 @@ Value combined(const Definition& definition, std::span<const Value> values);
 class Reduction {
  public:
   // Members are numbered by their place in `members`, which outlives the reduction.
-  explicit Reduction(const std::vector<Member>& members) : members_{members} {}
+  explicit Reduction(const std::vector<RankOrHost>& members) : members_{members} {}
 
   // Takes all of the member, its regions and its codelets. Its threads, CPUs and workers have no
   // counterpart in another.
@@ -31,7 +31,8 @@ class Reduction {
   // The first warning that a member's value has.
   [[nodiscard]] const char* warning(std::size_t part, std::size_t index) const;
   // Null if no member has the value.
-  [[nodiscard]] std::shared_ptr<const Balance> balance(std::size_t part, std::size_t index) const;
+  [[nodiscard]] std::shared_ptr<const LoadBalance> balance(std::size_t part,
+                                                           std::size_t index) const;
 
  private:
   struct Contribution {
@@ -59,7 +60,7 @@ class Reduction {
   [[nodiscard]] std::optional<Problem> gap_in(const Row& row, const Contributions& contributions,
                                               const Definition& definition) const;
 
-  const std::vector<Member>& members_;
+  const std::vector<RankOrHost>& members_;
   std::vector<Part> parts_{1};
   std::vector<Row> rows_{1};
   std::map<PartKey, std::size_t> positions_{{key_of({}), 0}};

@@ -13,7 +13,7 @@ namespace {
 std::map<int, std::string> threads_of_run(const RecordSet& run) {
   std::map<int, std::string> threads;
   for (const Part& part : run.parts) {
-    if (part.split == Dimension::thread && part.id) threads.try_emplace(*part.id, part.name);
+    if (part.dimension == Dimension::thread && part.id) threads.try_emplace(*part.id, part.name);
   }
   return threads;
 }
@@ -59,9 +59,9 @@ class RunAverager {
     std::vector<std::optional<std::size_t>> positions;
     for (Part part : run.parts) {
       auto& position = positions.emplace_back();
-      if (part.split == Dimension::thread && !like_threads) continue;
+      if (part.dimension == Dimension::thread && !like_threads) continue;
       if (runs_.size() > 1) part.pid.reset();
-      if (part.split == Dimension::thread && part.id && runs_.size() > 1)
+      if (part.dimension == Dimension::thread && part.id && runs_.size() > 1)
         part.name = labels.at(*std::exchange(part.id, std::nullopt));
       const auto [entry, added] = parts_.try_emplace(key_of(part), means_.parts.size());
       if (added) means_.parts.push_back(part);

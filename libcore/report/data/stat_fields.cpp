@@ -18,15 +18,15 @@ void add_spread_and_change(Fields& fields, const Record& record, const Definitio
   const auto& spread = record.spread;
   const auto& baseline = record.baseline;
   const FieldValue absent;
-  const auto extreme = [&](Number Spread::*of_runs, Number Balance::*of_ranks) {
+  const auto extreme = [&](Number Spread::*of_runs, Number LoadBalance::*of_ranks) {
     if (record.balance) return number_field(*record.balance.*of_ranks, definition);
     return spread ? number_field(*spread.*of_runs, definition) : FieldValue{};
   };
   fields.insert(fields.end(),
                 {{"runs", spread ? FieldValue{std::uint64_t{spread->runs}} : absent},
                  {"stddev", spread ? number_or_null(spread->stddev) : absent},
-                 {"min", extreme(&Spread::min, &Balance::min)},
-                 {"max", extreme(&Spread::max, &Balance::max)},
+                 {"min", extreme(&Spread::min, &LoadBalance::min)},
+                 {"max", extreme(&Spread::max, &LoadBalance::max)},
                  {"ci95", spread ? number_or_null(spread->ci95) : absent},
                  {"baseline", baseline ? number_field(baseline->number, definition) : absent},
                  {"baseline_coverage", baseline ? coverage_field(*baseline) : absent},
@@ -38,8 +38,8 @@ FieldValue id_field(std::optional<int> id) {
 }
 
 void add_balance(Fields& fields, const Record& record, const Definition& definition) {
-  static const Balance none;
-  const Balance& balance = record.balance ? *record.balance : none;
+  static const LoadBalance none;
+  const LoadBalance& balance = record.balance ? *record.balance : none;
   const auto given = [&](bool holds, FieldValue value) {
     return record.balance && holds ? std::move(value) : FieldValue{};
   };
@@ -63,7 +63,7 @@ std::vector<std::string> splits_of(const RecordSet& record_set, const Part& part
   if (record_set.interval) by.emplace_back("time_s");
   if (!part.region.empty()) by.emplace_back("region");
   if (record_set.member) by.emplace_back(record_set.member->rank ? "rank" : "host");
-  if (part.split != Dimension::none) by.emplace_back(name_of(part.split));
+  if (part.dimension != Dimension::none) by.emplace_back(name_of(part.dimension));
   return by;
 }
 
@@ -114,7 +114,7 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
 
   auto [host, rank] = host_and_rank(header, record_set);
   const auto coordinate = [&](Dimension split, std::optional<int> label = {}) {
-    if (part.split != split) return id_field(label);
+    if (part.dimension != split) return id_field(label);
     return part.id.value_or(no_node) == no_node ? FieldValue{nullptr} : id_field(part.id);
   };
   const bool of_target = definition.scope == Scope::target;
@@ -137,16 +137,17 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
       {"region", unless_empty(part.region)},
       {"pid", id_field(pid)},
       {"thread", coordinate(Dimension::thread)},
-      {"thread_name", part.split == Dimension::thread ? FieldValue{part.name} : FieldValue{}},
+      {"thread_name", part.dimension == Dimension::thread ? FieldValue{part.name} : FieldValue{}},
       {"cpu", coordinate(Dimension::cpu)},
       {"core", coordinate(Dimension::core, part.core)},
       {"socket", coordinate(Dimension::socket, part.socket)},
       {"node", coordinate(Dimension::node, part.node)},
       {"worker", coordinate(Dimension::worker)},
       {"codelet", coordinate(Dimension::codelet)},
-      {"codelet_name", part.split == Dimension::codelet ? unless_empty(part.name) : FieldValue{}},
+      {"codelet_name",
+       part.dimension == Dimension::codelet ? unless_empty(part.name) : FieldValue{}},
       {"device", coordinate(Dimension::device)},
-      {"device_name", part.split == Dimension::device ? unless_empty(part.name) : FieldValue{}},
+      {"device_name", part.dimension == Dimension::device ? unless_empty(part.name) : FieldValue{}},
       {"pci_address", unless_empty(part.pci_address)},
       {"value", value.available() ? number_field(value.number, definition) : nullptr},
       {"unit", unless_empty(definition.unit)},

@@ -131,8 +131,8 @@ std::string heat_maps_by(HtmlPage& page, Dimension split) {
 }  // namespace
 
 bool before_in_topology(const Part& a, const Part& b) {
-  return std::tie(a.region, a.split, a.socket, a.node, a.core, a.id) <
-         std::tie(b.region, b.split, b.socket, b.node, b.core, b.id);
+  return std::tie(a.region, a.dimension, a.socket, a.node, a.core, a.id) <
+         std::tie(b.region, b.dimension, b.socket, b.node, b.core, b.id);
 }
 
 std::string html_heat_maps(HtmlPage& page) {

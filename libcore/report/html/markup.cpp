@@ -87,7 +87,7 @@ std::string_view split_words(Dimension split) {
 
 std::string part_words(const Part& part) {
   if (part.region.empty()) return part_label(part);
-  return part.split == Dimension::none ? part.region : part.region + " @ " + part_label(part);
+  return part.dimension == Dimension::none ? part.region : part.region + " @ " + part_label(part);
 }
 
 std::string html_card(std::string_view title, std::string_view body, bool open) {
@@ -184,7 +184,7 @@ const Record* HtmlPage::available(std::size_t part, std::size_t definition) cons
 std::vector<std::size_t> HtmlPage::parts_by(Dimension split) const {
   std::vector<std::size_t> parts;
   for (std::size_t i = 1; i < totals.parts.size(); ++i) {
-    if (totals.parts[i].split == split && totals.parts[i].region.empty()) parts.push_back(i);
+    if (totals.parts[i].dimension == split && totals.parts[i].region.empty()) parts.push_back(i);
   }
   return parts;
 }

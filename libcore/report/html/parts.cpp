@@ -74,7 +74,7 @@ class RegionTree {
     for (const std::size_t index : parts) {
       const Part& part = page.totals.parts[index];
       const auto names = region_names(part.region);
-      const bool is_region = part.split == Dimension::none;
+      const bool is_region = part.dimension == Dimension::none;
       path.resize(std::min(path.size(), names.size() + (is_region ? 0 : 1)));
       nodes_[index].label = is_region ? names.back() : "@ " + part_label(part);
       nodes_[index].depth = path.size() - 1;
@@ -104,7 +104,7 @@ class RegionTree {
   static constexpr std::size_t deepest_indent = 12;
 
   [[nodiscard]] bool is_region(std::size_t part) const {
-    return page_.totals.parts[part].split == Dimension::none;
+    return page_.totals.parts[part].dimension == Dimension::none;
   }
 
   std::string children_of(std::size_t part) {
@@ -191,7 +191,7 @@ std::string table_of_parts(HtmlPage& page, const RecordSet& record_set, const Re
                                labels.empty() ? "" : " <small>" + labels + "</small>",
                                columns.cells(index, "td")));
   }
-  return html_table(fmt::format("<th>{}</th>{}", name_of(record_set.parts[parts[0]].split),
+  return html_table(fmt::format("<th>{}</th>{}", name_of(record_set.parts[parts[0]].dimension),
                                 columns.headings("th")),
                     rows);
 }

@@ -36,7 +36,7 @@ class RankChart {
 
   [[nodiscard]] std::string card(const HtmlPage& page) const {
     const Definition& definition = page.header.definitions[total_->definition];
-    const Balance& balance = *total_->balance;
+    const LoadBalance& balance = *total_->balance;
     const LinearScale scale = rounded_scale(scale_from_zero(balance.min, balance.max), 3);
     std::string marks;
     for (const Number tick : round_ticks(scale, 3)) {
@@ -152,7 +152,7 @@ std::string rank_charts(const HtmlPage& page, const Job& job) {
     for (const Record& record : record_set.records) {
       const Part& part = record_set.parts[record.part];
       const auto chart = positions.find({record.definition, part.region});
-      if (part.split == Dimension::none && chart != positions.end())
+      if (part.dimension == Dimension::none && chart != positions.end())
         charts[chart->second].add(*entry->member.rank, record.value);
     }
   }

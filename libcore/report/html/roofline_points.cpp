@@ -132,7 +132,7 @@ RooflinePoints find_roofline_points(HtmlPage& page) {
 
   std::vector<RooflinePoint> regions;
   for (std::size_t i = 1; i < page.totals.parts.size(); ++i) {
-    if (page.totals.parts[i].split != Dimension::none) continue;
+    if (page.totals.parts[i].dimension != Dimension::none) continue;
     for (RooflinePoint& point : finder.points_of(i)) {
       if (point.intensity) regions.push_back(std::move(point));
     }

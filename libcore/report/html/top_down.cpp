@@ -145,7 +145,7 @@ std::string html_top_down(HtmlPage& page) {
   std::vector<std::string> rows;
   for (std::size_t i = 1; i < page.totals.parts.size(); ++i) {
     const Part& part = page.totals.parts[i];
-    if (bars.has(i) && (part.region.empty() || part.split == Dimension::none))
+    if (bars.has(i) && (part.region.empty() || part.dimension == Dimension::none))
       rows.push_back(labelled_bar(part_words(part), bars.bar(i, false)));
   }
   if (!rows.empty()) markup += html_card("Level 1 of each part", folded_list(rows, "", "", 32));

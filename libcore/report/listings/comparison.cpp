@@ -157,7 +157,7 @@ void write_comparison(const Comparison& comparison, Format format, Output& outpu
       output.write(csv_line(compared_fields(comparison, item)));
   } else {
     const auto terminal = output.terminal();
-    output.write(comparison_table(comparison, terminal ? terminal->columns - 1 : Canvas{}.width,
+    output.write(comparison_table(comparison, terminal ? terminal->columns - 1 : Display{}.width,
                                   output.wants_colour()));
   }
   output.flush();

@@ -21,7 +21,7 @@ std::string tree_label(const Part& part) {
   const auto names = region_names(part.region);
   const std::string indent(2 * (names.size() - 1), ' ');
   const std::string label =
-      part.split == Dimension::none ? names.back() : "  @ " + part_label(part);
+      part.dimension == Dimension::none ? names.back() : "  @ " + part_label(part);
   return indent + label + (part.left_open ? " (left open)" : "");
 }
 
@@ -39,8 +39,8 @@ std::size_t width_of(const std::vector<Row>& rows) {
 class PartTabulator {
  public:
   PartTabulator(const Header& header, const RecordSet& totals, const RecordGrid& grid,
-                const Canvas& canvas, Footnotes& footnotes)
-      : header_{header}, totals_{totals}, grid_{grid}, canvas_{canvas}, footnotes_{footnotes} {}
+                const Display& display, Footnotes& footnotes)
+      : header_{header}, totals_{totals}, grid_{grid}, display_{display}, footnotes_{footnotes} {}
 
   // Ranks and hosts have a heading, and a time of their own.
   PartTables tables(const std::string& members = {}) {
@@ -52,11 +52,11 @@ class PartTabulator {
     Indices devices;
     for (std::size_t index = 1; index < grid_.size(); ++index) {
       const Part& part = totals_.parts[index];
-      (!part.region.empty()               ? regions
-       : part.split == Dimension::worker  ? workers
-       : part.split == Dimension::codelet ? codelets
-       : part.split == Dimension::device  ? devices
-                                          : places)
+      (!part.region.empty()                   ? regions
+       : part.dimension == Dimension::worker  ? workers
+       : part.dimension == Dimension::codelet ? codelets
+       : part.dimension == Dimension::device  ? devices
+                                              : places)
           .push_back(index);
     }
     Indices of_regions = live;
@@ -119,7 +119,7 @@ class PartTabulator {
       std::string text = before;
       for (std::size_t row = 0; row < rows.size(); ++row) {
         if (long_labels.contains(row)) text += " " + long_labels[row] + "\n";
-        text += lay_out(columns, {rows[row]}, canvas_.colour);
+        text += lay_out(columns, {rows[row]}, display_.colour);
       }
       return text + after;
     };
@@ -134,7 +134,7 @@ class PartTabulator {
       if (!any_has(parts, index)) continue;
       std::vector<Row> cells = cells_of(parts, index);
       const std::size_t needed = width_of(cells);
-      if (canvas_.is_terminal && columns.size() > 1 && width + needed > canvas_.width) {
+      if (display_.is_terminal && columns.size() > 1 && width + needed > display_.width) {
         text += laid_out(columns, std::exchange(rows, labels));
         columns = {label_column};
         width = label_column.width + 1;
@@ -155,7 +155,7 @@ class PartTabulator {
     for (const std::size_t part : devices) {
       const Part& device = totals_.parts[part];
       text +=
-          " " + styled(part_label(device) + ": " + device.name, Style::dim, canvas_.colour) + "\n";
+          " " + styled(part_label(device) + ": " + device.name, Style::dim, display_.colour) + "\n";
       rows[0].push_back({part_label(device), Style::bold});
     }
     if (devices.size() < 2) return text.empty() ? text : "\n" + text;
@@ -166,7 +166,7 @@ class PartTabulator {
     }
     std::vector<Column> columns(devices.size() + 1, {Align::right});
     columns[0] = {Align::left, 1};
-    return "\n" + lay_out(columns, rows, canvas_.colour) + "\n" + text;
+    return "\n" + lay_out(columns, rows, display_.colour) + "\n" + text;
   }
 
   void note_unsplit(const Indices& places, const Indices& live, Notes& notes) const {
@@ -186,21 +186,23 @@ class PartTabulator {
   const Header& header_;
   const RecordSet& totals_;
   const RecordGrid& grid_;
-  const Canvas& canvas_;
+  const Display& display_;
   Footnotes& footnotes_;
 };
 
 }  // namespace
 
 PartTables part_tables(const Header& header, const RecordSet& totals, const RecordGrid& grid,
-                       const Canvas& canvas, Footnotes& footnotes) {
-  return PartTabulator{header, totals, grid, canvas, footnotes}.tables();
+                       const Display& display, Footnotes& footnotes) {
+  return PartTabulator{header, totals, grid, display, footnotes}.tables();
 }
 
 std::string member_tables(const Header& header, const RecordSet& members,
-                          const std::string& heading, const Canvas& canvas, Footnotes& footnotes) {
+                          const std::string& heading, const Display& display,
+                          Footnotes& footnotes) {
   const RecordGrid grid = record_grid(header, members);
-  const PartTables tables = PartTabulator{header, members, grid, canvas, footnotes}.tables(heading);
+  const PartTables tables =
+      PartTabulator{header, members, grid, display, footnotes}.tables(heading);
   return tables.above_totals + tables.below_totals;
 }
 

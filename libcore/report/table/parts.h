@@ -13,10 +13,10 @@ struct PartTables {
 };
 
 PartTables part_tables(const Header& header, const RecordSet& totals, const RecordGrid& grid,
-                       const Canvas& canvas, Footnotes& footnotes);
+                       const Display& display, Footnotes& footnotes);
 
 // Of a record set whose parts are ranks or hosts, and their regions.
 std::string member_tables(const Header& header, const RecordSet& members,
-                          const std::string& heading, const Canvas& canvas, Footnotes& footnotes);
+                          const std::string& heading, const Display& display, Footnotes& footnotes);
 
 }  // namespace pm

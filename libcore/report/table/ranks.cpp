@@ -15,7 +15,7 @@ constexpr std::size_t most_members_in_full = 16;
 constexpr std::size_t slowest_members_shown = 5;
 
 std::string region_balance_table(const Header& header, const RecordSet& totals,
-                                 const Canvas& canvas) {
+                                 const Display& display) {
   std::vector<Row> rows{{{"elapsed in region"}, {"ranks"}}};
   for (std::string& heading : balance_headings()) rows[0].push_back({std::move(heading)});
   rows[0].back() = {"slowest ranks"};
@@ -36,7 +36,7 @@ std::string region_balance_table(const Header& header, const RecordSet& totals,
   std::vector<Column> columns(rows[0].size(), {Align::right});
   columns.front() = {Align::left, 1};
   columns.back() = {Align::left};
-  return rows.size() == 1 ? "" : "\n" + lay_out(columns, rows, canvas.colour);
+  return rows.size() == 1 ? "" : "\n" + lay_out(columns, rows, display.colour);
 }
 
 // Each host's GPUs, as if they were hosts themselves.
@@ -46,10 +46,10 @@ RecordSet devices_as_parts(const Job& job) {
     RecordSet own = job.records_of(*entry);
     std::map<std::size_t, std::size_t> positions;
     for (std::size_t i = 0; i < own.parts.size(); ++i) {
-      if (own.parts[i].split != Dimension::device) continue;
+      if (own.parts[i].dimension != Dimension::device) continue;
       positions[i] = all.parts.size();
       const std::string host = job.rank_coverage.hosts > 1 ? " on " + entry->member.host : "";
-      all.parts.push_back({.split = Dimension::host, .name = part_label(own.parts[i]) + host});
+      all.parts.push_back({.dimension = Dimension::host, .name = part_label(own.parts[i]) + host});
     }
     for (Record& record : own.records) {
       const auto position = positions.find(record.part);
@@ -61,7 +61,7 @@ RecordSet devices_as_parts(const Job& job) {
   return all;
 }
 
-std::string device_tables(const Header& header, const Job& job, const Canvas& canvas,
+std::string device_tables(const Header& header, const Job& job, const Display& display,
                           Footnotes& footnotes) {
   if (header.split == Dimension::rank ||
       std::ranges::count(header.definitions, Scope::device, &Definition::scope) == 0)
@@ -70,9 +70,9 @@ std::string device_tables(const Header& header, const Job& job, const Canvas& ca
   const std::size_t count = devices.parts.size() - 1;
   if (count < 2) return {};
   if (count <= most_members_in_full || header.split == Dimension::host)
-    return member_tables(header, devices, "GPUs", canvas, footnotes);
+    return member_tables(header, devices, "GPUs", display, footnotes);
   const std::string hint = fmt::format("--per host lists the {} GPUs", with_thousands(count));
-  return "\n " + styled(hint, Style::dim, canvas.colour) + "\n";
+  return "\n " + styled(hint, Style::dim, display.colour) + "\n";
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ std::vector<std::string> balance_headings() {
   return {"min", "median", "max", "imbalance", "max on"};
 }
 
-std::vector<std::string> balance_texts(const Balance& balance, const Definition& definition) {
+std::vector<std::string> balance_texts(const LoadBalance& balance, const Definition& definition) {
   const auto text = [&](Number number) {
     return value_cell({.value = balance.as_value(number)}, definition).text;
   };
@@ -125,7 +125,7 @@ std::string level_words(const Definition& definition, const Record& record) {
   return greatest ? "greatest" : "";
 }
 
-std::string slowest_text(const Balance& balance) {
+std::string slowest_text(const LoadBalance& balance) {
   std::vector<std::string> ranks;
   for (const int rank : balance.slowest) ranks.push_back(std::to_string(rank));
   return join(ranks, ", ");
@@ -147,14 +147,15 @@ RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> en
                            bool with_regions) {
   RecordSet all{.parts = {Part{}}};
   for (const Job::Entry* entry : entries) {
-    const Member& member = entry->member;
+    const RankOrHost& member = entry->member;
     RecordSet own = job.records_of(*entry);
     std::vector<std::size_t> positions;
     for (Part& part : own.parts) {
-      const bool listed = part.split == Dimension::none && (with_regions || part.region.empty());
+      const bool listed =
+          part.dimension == Dimension::none && (with_regions || part.region.empty());
       positions.push_back(listed ? all.parts.size() : 0);
       if (!listed) continue;
-      all.parts.push_back({.split = member.rank ? Dimension::rank : Dimension::host,
+      all.parts.push_back({.dimension = member.rank ? Dimension::rank : Dimension::host,
                            .id = member.rank,
                            .region = std::move(part.region),
                            .name = member.rank && job.rank_coverage.hosts == 1 ? "" : member.host,
@@ -187,8 +188,8 @@ std::vector<const Job::Entry*> members_to_list(const Job& job, Dimension split, 
 }
 
 std::string rank_tables(const Header& header, const RecordSet& totals, const Job& job,
-                        const Canvas& canvas, Footnotes& footnotes) {
-  std::string text = region_balance_table(header, totals, canvas);
+                        const Display& display, Footnotes& footnotes) {
+  std::string text = region_balance_table(header, totals, display);
   for (const Dimension split : {Dimension::rank, Dimension::host}) {
     const bool in_full = header.split == split;
     const std::size_t count = job.entries(split).size();
@@ -196,17 +197,17 @@ std::string rank_tables(const Header& header, const RecordSet& totals, const Job
     const bool is_cut = !in_full && count > most_members_in_full;
     const auto entries = members_to_list(job, split, is_cut ? slowest_members_shown : count);
     text += member_tables(header, members_as_parts(job, entries, in_full),
-                          fmt::format("{}{}s", is_cut ? "slowest " : "", name_of(split)), canvas,
+                          fmt::format("{}{}s", is_cut ? "slowest " : "", name_of(split)), display,
                           footnotes);
     if (is_cut) {
       text += " " +
               styled(fmt::format("and {} more; --per {} lists all",
                                  with_thousands(count - entries.size()), name_of(split)),
-                     Style::dim, canvas.colour) +
+                     Style::dim, display.colour) +
               "\n";
     }
   }
-  return text + device_tables(header, job, canvas, footnotes);
+  return text + device_tables(header, job, display, footnotes);
 }
 
 }  // namespace pm

@@ -13,12 +13,12 @@ namespace pm {
 std::string job_text(const Header& header, const Outcome& outcome);
 // "min", "median", "max", "imbalance" and where the maximum is; and such cells.
 std::vector<std::string> balance_headings();
-std::vector<std::string> balance_texts(const Balance& balance, const Definition& definition);
+std::vector<std::string> balance_texts(const LoadBalance& balance, const Definition& definition);
 // Empty cells where they would only repeat the total.
 std::vector<std::string> balance_texts(const Record& record, const Definition& definition);
 // "greatest", "mean" or "at the end" for a level, or else nothing.
 std::string level_words(const Definition& definition, const Record& record);
-std::string slowest_text(const Balance& balance);
+std::string slowest_text(const LoadBalance& balance);
 // Whether the record's only warning is the one that all of the job's totals have.
 bool is_only_partial(const Record& record, const Outcome& outcome);
 // Of an estimate, the share of the time that was counted; missing ranks apart.
@@ -32,6 +32,6 @@ std::vector<const Job::Entry*> members_to_list(const Job& job, Dimension split, 
 
 // The regions' balance, the ranks and the hosts. It is short unless --per asks for all.
 std::string rank_tables(const Header& header, const RecordSet& totals, const Job& job,
-                        const Canvas& canvas, Footnotes& footnotes);
+                        const Display& display, Footnotes& footnotes);
 
 }  // namespace pm

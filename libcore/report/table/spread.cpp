@@ -69,7 +69,7 @@ Row SpreadColumns::cells(const Record& record, const Definition& definition) con
   return row;
 }
 
-std::string series_text(const Header& header, const Outcome& outcome, const Canvas& canvas) {
+std::string series_text(const Header& header, const Outcome& outcome, const Display& display) {
   std::vector<std::string> parts;
   if (std::string job = job_text(header, outcome); !job.empty()) parts.push_back(std::move(job));
   if (const std::size_t runs = outcome.runs.size(); runs > 0)
@@ -78,10 +78,10 @@ std::string series_text(const Header& header, const Outcome& outcome, const Canv
     parts.push_back(fmt::format("after {} to warm up", outcome.warmup_runs));
   if (!outcome.baseline.empty())
     parts.push_back("against " + (outcome.baseline == "-" ? "standard input" : outcome.baseline));
-  return parts.empty() ? "" : " " + styled(join(parts, ", "), Style::dim, canvas.colour) + "\n";
+  return parts.empty() ? "" : " " + styled(join(parts, ", "), Style::dim, display.colour) + "\n";
 }
 
-std::string checks_text(const Outcome& outcome, const Canvas& canvas, Footnotes& footnotes) {
+std::string checks_text(const Outcome& outcome, const Display& display, Footnotes& footnotes) {
   std::vector<Row> rows;
   for (const Check& check : outcome.checks) {
     const Value& held = check.held;
@@ -93,7 +93,7 @@ std::string checks_text(const Outcome& outcome, const Canvas& canvas, Footnotes&
                     {held.available() ? check.detail : footnotes.mark(*held.problem), Style::dim}});
   }
   std::vector<Column> columns{{Align::left, 1}, {Align::left}, {Align::left, 3}};
-  return rows.empty() ? "" : "\n" + lay_out(columns, rows, canvas.colour);
+  return rows.empty() ? "" : "\n" + lay_out(columns, rows, display.colour);
 }
 
 }  // namespace pm

@@ -29,8 +29,8 @@ class SpreadColumns {
 };
 
 // A line on the ranks, the runs and the baseline, or nothing.
-std::string series_text(const Header& header, const Outcome& outcome, const Canvas& canvas);
+std::string series_text(const Header& header, const Outcome& outcome, const Display& display);
 // A line for each condition, after a blank one.
-std::string checks_text(const Outcome& outcome, const Canvas& canvas, Footnotes& footnotes);
+std::string checks_text(const Outcome& outcome, const Display& display, Footnotes& footnotes);
 
 }  // namespace pm

@@ -31,25 +31,25 @@ std::string annotation_words(const Definition& definition, const std::string& un
 class Summary {
  public:
   Summary(const Header& header, const RecordSet& totals, const Outcome& outcome,
-          const Canvas& canvas)
+          const Display& display)
       : header_{header},
         totals_{totals},
         outcome_{outcome},
-        canvas_{canvas},
+        display_{display},
         grid_{record_grid(header, totals)},
         spread_{totals, outcome} {}
 
   std::string text() {
-    std::string text = "\n" + title() + series_text(header_, outcome_, canvas_) + "\n";
-    const PartTables parts = part_tables(header_, totals_, grid_, canvas_, footnotes_);
+    std::string text = "\n" + title() + series_text(header_, outcome_, display_) + "\n";
+    const PartTables parts = part_tables(header_, totals_, grid_, display_, footnotes_);
     text += parts.above_totals;
     text += totals_table();
     text += parts.below_totals;
-    if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, canvas_, footnotes_);
-    text += checks_text(outcome_, canvas_, footnotes_);
-    text += footnotes_.text(canvas_.width, canvas_.colour);
+    if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, display_, footnotes_);
+    text += checks_text(outcome_, display_, footnotes_);
+    text += footnotes_.text(display_.width, display_.colour);
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
-      for (const Note& note : *notes) text += "\n" + paragraph(" ", note.text, canvas_.width);
+      for (const Note& note : *notes) text += "\n" + paragraph(" ", note.text, display_.width);
     }
     return text + "\n";
   }
@@ -67,10 +67,10 @@ class Summary {
       left = fmt::format("{:.{}}...", valid_utf8(left), longest_subject);
 
     const std::size_t used = display_width(printable(left)) + display_width(printable(right)) + 1;
-    const std::size_t line = std::min<std::size_t>(canvas_.width, 78);
+    const std::size_t line = std::min<std::size_t>(display_.width, 78);
     const std::string gap = used + 2 <= line ? std::string(line - used, ' ') : "\n ";
-    return " " + styled(left, Style::bold, canvas_.colour) + gap +
-           styled(right, Style::dim, canvas_.colour) + "\n";
+    return " " + styled(left, Style::bold, display_.colour) + gap +
+           styled(right, Style::dim, display_.colour) + "\n";
   }
 
   // A saved result need not have every total.
@@ -195,15 +195,15 @@ class Summary {
     const auto more_columns = spread_.columns();
     columns.insert(columns.begin() + 3, more_columns.begin(), more_columns.end());
     for (const auto& section : sections) lay_out(columns, section, false);
-    std::string text = lay_out(columns, sections[0], canvas_.colour);
+    std::string text = lay_out(columns, sections[0], display_.colour);
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const auto known = header_.group_summaries.find(groups[i]);
       const std::string summary = known == header_.group_summaries.end() ? "" : known->second;
-      text += "\n " + styled(groups[i], Style::bold, canvas_.colour) +
-              styled(summary.empty() ? "" : ": " + summary, Style::dim, canvas_.colour) + "\n";
-      text += lay_out(columns, sections[i + 1], canvas_.colour);
+      text += "\n " + styled(groups[i], Style::bold, display_.colour) +
+              styled(summary.empty() ? "" : ": " + summary, Style::dim, display_.colour) + "\n";
+      text += lay_out(columns, sections[i + 1], display_.colour);
       for (const Verdict& verdict : outcome_.verdicts) {
-        if (verdict.group == groups[i]) text += paragraph("   => ", verdict.text, canvas_.width);
+        if (verdict.group == groups[i]) text += paragraph("   => ", verdict.text, display_.width);
       }
     }
     return text;
@@ -212,7 +212,7 @@ class Summary {
   const Header& header_;
   const RecordSet& totals_;
   const Outcome& outcome_;
-  const Canvas& canvas_;
+  const Display& display_;
   RecordGrid grid_;
   SpreadColumns spread_;
   Footnotes footnotes_;
@@ -221,8 +221,8 @@ class Summary {
 }  // namespace
 
 std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
-                         const Canvas& canvas) {
-  return Summary{header, totals, outcome, canvas}.text();
+                         const Display& display) {
+  return Summary{header, totals, outcome, display}.text();
 }
 
 }  // namespace pm

@@ -6,6 +6,6 @@
 namespace pm {
 
 std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
-                         const Canvas& canvas);
+                         const Display& display);
 
 }  // namespace pm

@@ -60,15 +60,15 @@ std::string column_label(const Header& header, std::size_t definition) {
 }
 
 std::string part_label(const Part& part) {
-  if (part.split == Dimension::none) return "all";
-  if (part.split == Dimension::thread)
+  if (part.dimension == Dimension::none) return "all";
+  if (part.dimension == Dimension::thread)
     return part.id ? fmt::format("{} {}", *part.id, part.name) : part.name;
-  if (part.split == Dimension::host) return part.name.empty() ? "unnamed host" : part.name;
-  if (part.split == Dimension::rank && !part.name.empty())
+  if (part.dimension == Dimension::host) return part.name.empty() ? "unnamed host" : part.name;
+  if (part.dimension == Dimension::rank && !part.name.empty())
     return fmt::format("rank {} on {}", part.id.value_or(0), part.name);
-  if (part.split == Dimension::codelet && !part.name.empty()) return "codelet " + part.name;
+  if (part.dimension == Dimension::codelet && !part.name.empty()) return "codelet " + part.name;
   return part.id == no_node ? "no node"
-                            : fmt::format("{} {}", name_of(part.split), part.id.value_or(0));
+                            : fmt::format("{} {}", name_of(part.dimension), part.id.value_or(0));
 }
 
 std::string subject_of(const Header& header) {

@@ -7,7 +7,7 @@
 
 namespace pm {
 
-struct Canvas {
+struct Display {
   // For paragraphs, and for tables if `is_terminal`.
   std::size_t width = 100;
   bool is_terminal = false;

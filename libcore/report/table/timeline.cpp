@@ -7,8 +7,8 @@
 
 namespace pm {
 
-TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
-    : header_{header}, canvas_{canvas}, definitions_{timeline_definitions(header)} {
+TimelineTable::TimelineTable(const Header& header, const Display& display)
+    : header_{header}, display_{display}, definitions_{timeline_definitions(header)} {
   // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
   const auto any_source = [&](bool SourceTraits::*trait) {
     return std::ranges::any_of(header.definitions,
@@ -34,7 +34,7 @@ TimelineTable::TimelineTable(const Header& header, const Canvas& canvas)
     line += columns_.back().width + 2;
     longest_name = std::max(longest_name, name);
   }
-  row_per_value_ = canvas.is_terminal && line > canvas.width;
+  row_per_value_ = display.is_terminal && line > display.width;
   if (!row_per_value_) return;
   columns_.resize(2);
   columns_.push_back({Align::left, 2, longest_name});
@@ -50,7 +50,7 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
   for (std::size_t step = 1; step <= grid.size(); ++step) {
     const std::size_t part = step % grid.size();
     // A single device's values are the totals.
-    const bool one_device = grid.size() == 2 && record_set.parts[1].split == Dimension::device;
+    const bool one_device = grid.size() == 2 && record_set.parts[1].dimension == Dimension::device;
     if (one_device && part == 1) continue;
     Row row{{fmt::format("{:.3f}", to_seconds(record_set.interval->end))},
             {(grid.size() == 1 || one_device) && header_.split == Dimension::none
@@ -69,8 +69,9 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
     rows.push_back(row_per_value_ ? Row{} : std::move(row));
   }
   rows_since_headings_ += rows.size();
-  if (canvas_.is_terminal && rows_since_headings_ > rows_between_headings) rows_since_headings_ = 0;
-  std::string text = lay_out(columns_, rows, canvas_.colour);
+  if (display_.is_terminal && rows_since_headings_ > rows_between_headings)
+    rows_since_headings_ = 0;
+  std::string text = lay_out(columns_, rows, display_.colour);
   if (!header_.rank || header_.rank->is_alone()) return text;
   // The launcher mixes the rows of all ranks.
   const std::size_t digits = std::to_string(header_.rank->count.value_or(1) - 1).size();

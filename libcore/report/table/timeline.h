@@ -8,13 +8,13 @@ namespace pm {
 // A row for each interval and part. Where a terminal is too narrow for that, a row for each value.
 class TimelineTable {
  public:
-  TimelineTable(const Header& header, const Canvas& canvas);
+  TimelineTable(const Header& header, const Display& display);
 
   std::string rows_for(const RecordSet& record_set);
 
  private:
   const Header& header_;
-  Canvas canvas_;
+  Display display_;
   std::vector<std::size_t> definitions_;
   std::vector<Column> columns_;
   Row headings_;

@@ -14,13 +14,13 @@ class TableWriter final : public Sink {
   void begin(const Header& header) override {
     header_ = &header;
     if (const auto size = output_.terminal())
-      canvas_ = {size->columns - 1, true, output_.wants_colour()};
+      display_ = {size->columns - 1, true, output_.wants_colour()};
     if (!header.interval) return;
     // A command's own output would be drawn over.
-    if (canvas_.is_terminal && header.command.empty() && !header.replayed && !header.rank) {
-      live_.emplace(header, canvas_.colour);
+    if (display_.is_terminal && header.command.empty() && !header.replayed && !header.rank) {
+      live_.emplace(header, display_.colour);
     } else {
-      timeline_.emplace(header, canvas_);
+      timeline_.emplace(header, display_);
     }
   }
 
@@ -32,14 +32,14 @@ class TableWriter final : public Sink {
   }
 
   void end(const RecordSet& totals, const Outcome& outcome) override {
-    output_.write(summary_text(*header_, totals, outcome, canvas_));
+    output_.write(summary_text(*header_, totals, outcome, display_));
     output_.flush();
   }
 
  private:
   Output& output_;
   const Header* header_ = nullptr;
-  Canvas canvas_;
+  Display display_;
   std::optional<LiveView> live_;
   std::optional<TimelineTable> timeline_;
 };

@@ -18,10 +18,8 @@ constexpr const char* turns_warning =
 
 bool ran_in_parallel(const Selection& selection, const RecordSet& totals) {
   const auto total = [&](std::size_t definition) -> Number {
-    const auto found = std::ranges::find(totals.records, definition, &Record::definition);
-    const bool known =
-        found != totals.records.end() && found->part == 0 && found->value.available();
-    return known ? found->value.number : 0;
+    const Record* record = totals.total_of(definition);
+    return record != nullptr && record->value.available() ? record->value.number : 0;
   };
   const auto clock = std::ranges::find(selection.events, "task-clock", &Event::canonical);
   if (clock == selection.events.end() || total(clock->pass) == 0) return false;

@@ -77,7 +77,7 @@ class RegionTable::Loader {
       if (!table.by_thread_) continue;
       const auto [row, added] = node.threads.try_emplace({thread.pid, thread.id});
       if (added) {
-        row->second = table.new_row({.split = Dimension::thread,
+        row->second = table.new_row({.dimension = Dimension::thread,
                                      .id = thread.id,
                                      .region = node.all.counts.part.region,
                                      .pid = thread.pid,

@@ -1,4 +1,4 @@
-#include "analysis/merge/job_names.h"
+#include "analysis/merge/names.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/merge/host_shares.h"
-#include "analysis/merge/job_user_space.h"
+#include "analysis/merge/user_space.h"
 #include "model/job.h"
 
 namespace pm {

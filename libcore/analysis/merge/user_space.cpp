@@ -1,4 +1,4 @@
-#include "analysis/merge/job_user_space.h"
+#include "analysis/merge/user_space.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // What --from names: one saved result as it is, or several merged.
 #pragma once
 
-#include "analysis/merge/saved_ranks.h"
+#include "analysis/merge/rank_files.h"
 
 namespace pm {
 

@@ -1,4 +1,4 @@
-#include "analysis/merge/saved_ranks.h"
+#include "analysis/merge/rank_files.h"
 
 #include <sys/stat.h>
 
@@ -6,7 +6,7 @@
 #include <future>
 #include <variant>
 
-#include "analysis/merge/job_merger.h"
+#include "analysis/merge/merger.h"
 #include "analysis/merge/rank_tracker.h"
 #include "base/text.h"
 

@@ -1,10 +1,10 @@
-#include "analysis/merge/job_merger.h"
+#include "analysis/merge/merger.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/merge/job_regions.h"
 #include "analysis/merge/reduction.h"
+#include "analysis/merge/regions.h"
 #include "analysis/statistics/statistics.h"
 
 namespace pm {
@@ -93,7 +93,8 @@ class JobTotals {
     RecordSet for_job;
     for (const std::size_t number : order) {
       const Part part = store.part(number);
-      const bool is_piece = part.split != Dimension::none && part.split != Dimension::codelet;
+      const bool is_piece =
+          part.dimension != Dimension::none && part.dimension != Dimension::codelet;
       if (!is_piece) names_.complete(by_part[number], false);
       for (auto& [index, record] : by_part[number]) {
         record.part = for_job.parts.size();
@@ -129,8 +130,8 @@ class JobTotals {
   SharingTable sharing_;
   Job& job_;
   double share_;
-  std::vector<Member> ranks_;
-  std::vector<Member> hosts_;
+  std::vector<RankOrHost> ranks_;
+  std::vector<RankOrHost> hosts_;
   Reduction of_ranks_{ranks_};
   Reduction of_hosts_{hosts_};
 };

@@ -1,7 +1,7 @@
 // Regions and totals that a rank saved only for each of its threads, CPUs or sockets.
 #pragma once
 
-#include "analysis/merge/job_names.h"
+#include "analysis/merge/names.h"
 
 namespace pm {
 

@@ -1,4 +1,4 @@
-#include "analysis/merge/saved_input.h"
+#include "analysis/merge/input.h"
 
 #include <glob.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/merge/job_regions.h"
+#include "analysis/merge/regions.h"
 
 #include "analysis/merge/reduction.h"
 
@@ -14,10 +14,10 @@ struct ShareValues {
 using UnsummedRegions = std::map<std::string, std::map<std::size_t, ShareValues>>;
 
 bool is_share_of_whole(const Part& part, const Definition& definition) {
-  if (!part.region.empty()) return part.split == Dimension::thread;
-  const bool is_place = part.split == Dimension::thread || part.split == Dimension::cpu ||
-                        part.split == Dimension::core || part.split == Dimension::socket ||
-                        part.split == Dimension::node;
+  if (!part.region.empty()) return part.dimension == Dimension::thread;
+  const bool is_place = part.dimension == Dimension::thread || part.dimension == Dimension::cpu ||
+                        part.dimension == Dimension::core || part.dimension == Dimension::socket ||
+                        part.dimension == Dimension::node;
   return is_place && definition.kind == Definition::Kind::total;
 }
 
@@ -28,15 +28,16 @@ UnsummedRegions unsummed_regions(const WholeResult& result) {
     const Part& part = totals.parts[record.part];
     if (!is_share_of_whole(part, result.header.definitions[record.definition])) continue;
     ShareValues& shares = regions[part.region][record.definition];
-    if (shares.values.empty()) shares.split = part.split;
+    if (shares.values.empty()) shares.split = part.dimension;
     // A second way of splitting it would count everything again.
-    if (part.split != shares.split) continue;
+    if (part.dimension != shares.split) continue;
     shares.values.push_back(record.value);
     if (shares.warning == nullptr) shares.warning = record.warning;
   }
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
-    const auto region = part.split == Dimension::none ? regions.find(part.region) : regions.end();
+    const auto region =
+        part.dimension == Dimension::none ? regions.find(part.region) : regions.end();
     if (region == regions.end()) continue;
     region->second.erase(record.definition);
     if (region->second.empty()) regions.erase(region);
@@ -61,7 +62,7 @@ std::optional<WholeResult> with_region_totals(const WholeResult& result) {
   for (const Record& record : totals.records) by_part[record.part][record.definition] = record;
   for (std::size_t part = 0; part < totals.parts.size(); ++part) {
     const auto region = regions.find(totals.parts[part].region);
-    if (region == regions.end() || totals.parts[part].split != Dimension::none) continue;
+    if (region == regions.end() || totals.parts[part].dimension != Dimension::none) continue;
     for (const auto& [index, shares] : region->second) {
       by_part[part][index] = {
           index, part, combined(result.header.definitions[index], shares.values), shares.warning};
