@@ -10,16 +10,16 @@ constexpr double pooled_running_ns = 50e6;
 
 }  // namespace
 
-Value PooledEstimate::share_of(const Value& stretch, std::uint64_t enabled_ns) {
-  if (enabled_ns == 0 || (!stretch.available() && !got_no_turn(stretch))) return stretch;
-  const double coverage = stretch.available() ? stretch.coverage : 0;
-  const double seen = static_cast<double>(stretch.number) * coverage;
+Value PooledEstimate::share_of(const Value& period, std::uint64_t enabled_ns) {
+  if (enabled_ns == 0 || (!period.available() && !got_no_turn(period))) return period;
+  const double coverage = period.available() ? period.coverage : 0;
+  const double seen = static_cast<double>(period.number) * coverage;
   seen_ += seen;
   running_ns_ += static_cast<double>(enabled_ns) * coverage;
   enabled_ns_ += static_cast<double>(enabled_ns);
   if (running_ns_ == 0) return {Status::estimated, 0, 0};
 
-  Value share = stretch;
+  Value share = period;
   if (running_ns_ < enabled_ns_) {
     share = {Status::estimated, std::max(seen, seen_ * enabled_ns_ / running_ns_ - given_),
              running_ns_ / enabled_ns_};

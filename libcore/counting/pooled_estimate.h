@@ -1,4 +1,4 @@
-// Estimates a multiplexed event over stretches that may be shorter than its turns on the PMU.
+// Estimates a multiplexed event over periods that may be shorter than its turns on the PMU.
 #pragma once
 
 #include <cstdint>
@@ -7,14 +7,14 @@
 
 namespace pm {
 
-// The first moments of a turn are mostly the kernel's, so scaling each stretch alone would spread
-// their low rate over the gap before them. Here stretches share one estimate, and each is given
+// The first moments of a turn are mostly the kernel's, so scaling each period alone would spread
+// their low rate over the gap before them. Here periods share one estimate, and each is given
 // what that has grown by.
 class PooledEstimate {
  public:
-  // `stretch` is the event's value over the `enabled_ns` since the last call. The result is never
+  // `period` is the event's value over the `enabled_ns` since the last call. The result is never
   // less than what was counted, and has no coverage while there is no rate to estimate from.
-  Value share_of(const Value& stretch, std::uint64_t enabled_ns);
+  Value share_of(const Value& period, std::uint64_t enabled_ns);
 
  private:
   double seen_ = 0;

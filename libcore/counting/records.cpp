@@ -2,10 +2,12 @@
 
 #include <set>
 
+#include "counting/metric_value.h"
+
 namespace pm {
 namespace {
 
-// The values of one part. An item has none if the part has no sample of what it needs.
+// The values of one part. An item has none if the part has no observation of what it needs.
 struct PartValues {
   std::vector<std::optional<Value>> events;
   std::vector<std::optional<Value>> metrics;
@@ -29,12 +31,9 @@ std::optional<Value> evaluate_metric(const Metric& metric, const Selection& sele
     measured = measured || values.of(item);
   }
   if (!measured) return std::nullopt;
-  return metric.formula.evaluate([&](std::size_t index) {
-    const Operand& operand = metric.operands[index];
-    if (operand.kind == Operand::Kind::time) return elapsed[operand.pass];
-    if (operand.kind == Operand::Kind::constant) return counted(operand.constant);
-    return values.of(operand.item).value_or(counted(0));
-  });
+  return metric_value(
+      metric, [&](Item item) { return values.of(item).value_or(counted(0)); },
+      [&](std::size_t pass) { return elapsed[pass]; });
 }
 
 PartValues part_values(const Selection& selection, const TallyTable::Row& row,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/immortal.h"
+
 namespace pm {
 namespace {
 
@@ -19,11 +21,16 @@ Part cpu_part(int cpu, const Topology* topology) {
   return part;
 }
 
-}  // namespace
-
-std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
-  if (split_ == Dimension::none) return std::nullopt;
-  if (split_ == Dimension::thread) {
+std::optional<Part> part_of(const Place& place, Scope scope, Dimension split,
+                            const Topology* topology) {
+  if (place.app_split != Dimension::none) {
+    return Part{.dimension = place.app_split,
+                .id = place.app_index,
+                .name = place.app_name == nullptr ? "" : *place.app_name,
+                .pci_address = place.pci_address == nullptr ? "" : *place.pci_address};
+  }
+  if (split == Dimension::none) return std::nullopt;
+  if (split == Dimension::thread) {
     if (!place.thread) return std::nullopt;
     Part part{.dimension = Dimension::thread, .name = place.thread->name};
     if (place.thread->id != 0) part.id = place.thread->id;
@@ -33,22 +40,45 @@ std::optional<Part> Partition::part_of(const Place& place, Scope scope) const {
   // A socket's value cannot be given to one of its CPUs, so it stays with the socket.
   if (place.socket) return Part{Dimension::socket, place.socket};
   if (!place.cpu) return std::nullopt;
-  if (split_ == Dimension::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology_);
+  if (split == Dimension::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology);
 
-  const auto& threads = topology_->threads;
+  const auto& threads = topology->threads;
   const auto thread = std::ranges::lower_bound(threads, *place.cpu, {}, &HardwareThread::cpu);
   if (thread == threads.end() || thread->cpu != *place.cpu) return std::nullopt;
-  if (split_ == Dimension::socket || scope == Scope::socket)
+  if (split == Dimension::socket || scope == Scope::socket)
     return Part{Dimension::socket, thread->socket};
-  if (split_ == Dimension::core)
+  if (split == Dimension::core)
     return Part{.dimension = Dimension::core, .id = thread->core, .socket = thread->socket};
   return Part{Dimension::node, thread->node};
 }
 
+}  // namespace
+
+Partition partition_by(Dimension split, const Topology* topology) {
+  return [=](const Place& place, Scope scope) { return part_of(place, scope, split, topology); };
+}
+
 TallyTable::TallyTable(std::size_t events) : events_{events} { row({}); }
 
+TallyTable::Key TallyTable::key_for(const Part& part) {
+  return {part.dimension, static_cast<unsigned>(part.id.value_or(-1))};
+}
+
+const Tally& TallyTable::tally(std::size_t event, const Part& part) const {
+  static const Tally& none = immortal(Tally{});
+  const auto found = rows_.find(key_for(part));
+  if (found == rows_.end()) return none;
+  const auto& tally = found->second.tallies[event];
+  return tally ? *tally : none;
+}
+
+void TallyTable::clear() {
+  rows_.erase(std::next(rows_.begin()), rows_.end());
+  std::ranges::fill(rows_.begin()->second.tallies, std::nullopt);
+}
+
 TallyTable::Row& TallyTable::row(const Part& part) {
-  Row& found = rows_[{part.dimension, static_cast<unsigned>(part.id.value_or(-1))}];
+  Row& found = rows_[key_for(part)];
   found.part = part;
   found.tallies.resize(events_);
   return found;
@@ -58,18 +88,12 @@ void TallyTable::add(const Observations& observations, const Events& events,
                      const Partition& partition) {
   Row& total = rows_.begin()->second;
   for (const Observation& observation : observations) {
-    if (const Place& place = observation.place; place.app_split != Dimension::none) {
-      const Part part{.dimension = place.app_split,
-                      .id = place.app_index,
-                      .name = place.app_name == nullptr ? "" : *place.app_name,
-                      .pci_address = place.pci_address == nullptr ? "" : *place.pci_address};
-      present(row(part).tallies[observation.event]).add(observation, true);
-      continue;
-    }
-    present(total.tallies[observation.event]).add(observation, false);
-    if (const auto part = partition.part_of(observation.place, events[observation.event].scope)) {
-      present(row(*part).tallies[observation.event]).add(observation, true);
-    }
+    const std::size_t event = observation.event;
+    // The total of workers, codelets and devices has an observation of its own.
+    if (observation.place.app_split == Dimension::none)
+      present(total.tallies[event]).add(observation, false);
+    if (const auto part = partition(observation.place, events[event].scope))
+      present(row(*part).tallies[event]).add(observation, true);
   }
 }
 
@@ -78,7 +102,9 @@ void TallyTable::append(const TallyTable& later, const Events& events, Duration 
     Row& own = row(source.part);
     for (std::size_t event = 0; event < events_; ++event) {
       const auto& tally = source.tallies[event];
-      if (tally) present(own.tallies[event]).append(*tally, events[event].aggregate, length);
+      // A counter that the program has yet to register leaves no gap in its total.
+      if (!tally || (tally->has_problem() && events[event].source->is_program_defined)) continue;
+      present(own.tallies[event]).append(*tally, events[event].aggregate, length);
     }
   }
 }

@@ -1,6 +1,7 @@
 // The tallies of every event for every part of the target.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -11,19 +12,15 @@
 
 namespace pm {
 
-// Says which part an observation belongs to.
-class Partition {
- public:
-  // A split by core, socket or node needs the topology, as do socket-wide events under any split.
-  Partition(Dimension split, const Topology* topology) : split_{split}, topology_{topology} {}
+// Says which part an observation belongs to. Nothing if it belongs only to the total.
+using Partition = std::function<std::optional<Part>(const Place&, Scope)>;
 
-  // Nothing if it belongs only to the total.
-  [[nodiscard]] std::optional<Part> part_of(const Place& place, Scope scope) const;
-
- private:
-  Dimension split_;
-  const Topology* topology_;
-};
+// By one dimension, and by the workers, codelets and devices that observations name themselves. A
+// split by core, socket or node needs the topology, as do socket-wide events under any split.
+Partition partition_by(Dimension split, const Topology* topology = nullptr);
+inline std::optional<Part> totals_only(const Place& /*place*/, Scope /*scope*/) {
+  return std::nullopt;
+}
 
 class TallyTable {
  public:
@@ -37,6 +34,8 @@ class TallyTable {
 
   explicit TallyTable(std::size_t events);
 
+  // Leaves only the row of totals, empty.
+  void clear();
   // The observations are of one time.
   void add(const Observations& observations, const Events& events, const Partition& partition);
   void append(const TallyTable& later, const Events& events, Duration length);
@@ -46,8 +45,11 @@ class TallyTable {
   void replace(const TallyTable& whole);
 
   [[nodiscard]] const std::map<Key, Row>& rows() const { return rows_; }
+  // An empty tally if the part has no observation of the event.
+  [[nodiscard]] const Tally& tally(std::size_t event, const Part& part = {}) const;
 
  private:
+  static Key key_for(const Part& part);
   Row& row(const Part& part);
 
   std::size_t events_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/names.h"
 
 namespace pm {
 
@@ -46,22 +47,10 @@ Definition HeaderUnion::renumbered(Definition definition,
 
 std::optional<std::size_t> find_definition(const std::vector<Definition>& definitions,
                                            const std::string& name) {
-  // Letter case tells the modifiers :h and :H apart.
-  const auto ends_in = [](std::string_view text) {
-    return text.ends_with(":h") || text.ends_with(":H") ? text.back() : ' ';
-  };
-  const auto distance = [&](const Definition& each) {
-    const int grouped = each.group.empty() ? 0 : 1;
-    if (each.name == name) return grouped;
-    if (equal_ignoring_case(each.name, name) && ends_in(each.name) == ends_in(name))
-      return 2 + grouped;
-    if (grouped != 0 && equal_ignoring_case(each.group + "." + each.name, name)) return 4;
-    return equal_ignoring_case(each.name, "proc::" + name) ? 5 : 6;
-  };
   if (equal_ignoring_case(name, "time") && !definitions.empty()) return 0;
-  const auto best = std::ranges::min_element(definitions, {}, distance);
-  if (best == definitions.end() || distance(*best) == 6) return std::nullopt;
-  return best - definitions.begin();
+  return find_name(name, definitions.size(), [&](std::size_t index) {
+    return GroupedName{definitions[index].group, definitions[index].name};
+  });
 }
 
 }  // namespace pm

@@ -12,7 +12,7 @@
 namespace pm {
 namespace {
 
-// The soft limit outside this thread's attic; zero without one.
+// The soft limit outside this thread's HighDescriptorScope; zero without one.
 constinit thread_local rlim_t programs_file_limit = 0;
 
 }  // namespace

@@ -38,7 +38,7 @@ class HighDescriptorScope {
   HighDescriptorScope& operator=(const HighDescriptorScope&) = delete;
   ~HighDescriptorScope();
 
-  // Gives the descriptor, or a copy if an attic lives. Empty, with errno set, if it was or if there
+  // Gives the descriptor, or a copy if a scope lives. Empty, with errno set, if it was or if there
   // is no room.
   static UniqueFd move_up(UniqueFd fd);
 

@@ -86,21 +86,21 @@ LaunchError exec_failure(const std::string& name, int error) {
 
 }  // namespace
 
-Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Handover)} {
+Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(LaunchState)} {
   ExecPlan plan{launch_};
   std::array<int, 2> ends{};
   if (!shared_ || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     fail_to_start(launch_.argv.front());
   }
   gate_ = UniqueFd{ends[0]};
-  new (shared_.data()) Handover{};
+  new (shared_.data()) LaunchState{};
 
   // Orphans come to us so that their usage is counted. A shell's "2> >(tee log)" or an earlier run
   // can have left us other children.
   auto earlier = has_children() ? children_of(::getpid()) : std::vector<pid_t>{};
   adopts_orphans_ =
       earlier && add_descendants(*earlier) && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
-  if (earlier) strangers_ = std::move(*earlier);
+  if (earlier) unrelated_ = std::move(*earlier);
   pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
   if (pid_ == 0) become_command(ends[1], plan);
   // release() would wait for ever on a copy that stayed open.
@@ -116,17 +116,19 @@ Child::~Child() {
   if (adopts_orphans_) ::prctl(PR_SET_CHILD_SUBREAPER, 0L);
 }
 
-Child::Handover& Child::handover() const { return *static_cast<Handover*>(shared_.data()); }
+Child::LaunchState& Child::launch_state() const {
+  return *static_cast<LaunchState*>(shared_.data());
+}
 
 void Child::become_command(int gate, ExecPlan& plan) const {
-  Handover& shared = handover();
+  LaunchState& shared = launch_state();
   ::syscall(SYS_close, gate_.get());
   char go = 0;
   if (const long size = TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)); size != 1) {
     if (size < 0) shared.error = errno;
     ::_exit(125);
   }
-  if (shared.through_stand_in) {
+  if (shared.through_helper) {
     const long command = ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0L, 0L, 0L, 0L);
     if (command < 0) shared.error = errno;
     if (command > 0) shared.command = static_cast<pid_t>(command);
@@ -147,12 +149,12 @@ bool Child::trace(ThreadListener& listener) {
   return tracer_.has_value();
 }
 
-void Child::start_through_stand_in() { handover().through_stand_in = true; }
+void Child::start_through_helper() { launch_state().through_helper = true; }
 
 Instant Child::release() {
   // The far end closes at the exec, or with the process.
   char byte = 1;
-  handover().released = true;
+  launch_state().released = true;
   if (TEMP_FAILURE_RETRY(::send(gate_.get(), &byte, 1, MSG_NOSIGNAL)) != 1 && errno != EPIPE) {
     fail_to_start(launch_.argv.front());
   }
@@ -163,16 +165,16 @@ Instant Child::release() {
   if (TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0)) < 0 && errno != ECONNRESET)
     fail_to_start(launch_.argv.front());
   gate_.reset();
-  if (handover().command > 0) {
-    // Left unreaped, the stand-in's usage would be taken for an orphan's.
-    if (!wait_for(std::exchange(pid_, handover().command))) fail_to_start(launch_.argv.front());
+  if (launch_state().command > 0) {
+    // Left unreaped, the helper's usage would be taken for an orphan's.
+    if (!wait_for(std::exchange(pid_, launch_state().command))) fail_to_start(launch_.argv.front());
   }
-  const timespec& time = handover().exec_time;
+  const timespec& time = launch_state().exec_time;
   const Duration since_boot = std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
-  if (handover().error == 0 && since_boot > Duration{}) return Instant{since_boot};
+  if (launch_state().error == 0 && since_boot > Duration{}) return Instant{since_boot};
 
   exit_code_ = shell_exit_code(wait_for(pid_).value_or(SIGKILL));
-  if (handover().error != 0) throw exec_failure(launch_.argv.front(), handover().error);
+  if (launch_state().error != 0) throw exec_failure(launch_.argv.front(), launch_state().error);
   throw LaunchError{fmt::format("a signal ended '{}' before it started", launch_.argv.front()), "",
                     *exit_code_};
 }

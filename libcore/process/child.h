@@ -57,7 +57,7 @@ class Child {
   bool trace(ThreadListener& listener);
   // The held process starts the command as our child and ends. The command's first thread then
   // inherits its counters like every other thread, and so leaves its own counts when it ends.
-  void start_through_stand_in();
+  void start_through_helper();
 
   // Gives the time of the exec, once it has succeeded. Throws LaunchError.
   Instant release();
@@ -82,19 +82,19 @@ class Child {
   [[nodiscard]] std::uint64_t rss_floor_bytes() const;
 
   // Leaves one of our other children out of usage().
-  void disown(pid_t pid) { strangers_.push_back(pid); }
+  void disown(pid_t pid) { unrelated_.push_back(pid); }
 
  private:
   // Shared with the new process until its exec.
-  struct Handover {
-    bool through_stand_in = false;
+  struct LaunchState {
+    bool through_helper = false;
     bool released = false;
     pid_t command = 0;
     int error = 0;
     timespec exec_time{};
     rusage before_exec{};
   };
-  [[nodiscard]] Handover& handover() const;
+  [[nodiscard]] LaunchState& launch_state() const;
   void end_now();
   bool collect(pid_t wanted, bool is_own_child);
   [[nodiscard]] bool has_own_children() const;
@@ -112,7 +112,7 @@ class Child {
   UniqueFd gate_;
   pid_t pid_ = -1;
   // Children, and their descendants, that are not the command's.
-  std::vector<pid_t> strangers_;
+  std::vector<pid_t> unrelated_;
   bool adopts_orphans_ = false;
   bool more_children_ = false;
   std::optional<Tracer> tracer_;

@@ -39,29 +39,29 @@ constexpr int detector_answer_ms = 1000;
 GroupSignalDetector::GroupSignalDetector() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  line_ = UniqueFd{ends[0]};
+  socket_ = UniqueFd{ends[0]};
   const UniqueFd far_end{ends[1]};
   pid_ = fork_unnoticed();
   if (pid_ != 0) return;
-  line_.reset();
+  socket_.reset();
   answer_about_signals(far_end.get());
 }
 
 GroupSignalDetector::~GroupSignalDetector() {
   if (pid_ < 0) return;
-  line_.reset();
+  socket_.reset();
   ::kill(pid_, SIGKILL);
   wait_for(pid_);
 }
 
 std::optional<bool> GroupSignalDetector::saw(int signal) {
   char byte = static_cast<char>(signal);
-  pollfd answer{.fd = line_.get(), .events = POLLIN};
-  if (::send(line_.get(), &byte, 1, MSG_NOSIGNAL) == 1 &&
-      ::poll(&answer, 1, detector_answer_ms) == 1 && ::read(line_.get(), &byte, 1) == 1) {
+  pollfd answer{.fd = socket_.get(), .events = POLLIN};
+  if (::send(socket_.get(), &byte, 1, MSG_NOSIGNAL) == 1 &&
+      ::poll(&answer, 1, detector_answer_ms) == 1 && ::read(socket_.get(), &byte, 1) == 1) {
     return byte != 0;
   }
-  line_.reset();  // A late answer would be taken for the next one.
+  socket_.reset();  // A late answer would be taken for the next one.
   return std::nullopt;
 }
 

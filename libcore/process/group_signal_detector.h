@@ -25,7 +25,7 @@ class GroupSignalDetector {
   std::optional<bool> saw(int signal);
 
  private:
-  UniqueFd line_;
+  UniqueFd socket_;
   pid_t pid_ = -1;
 };
 

@@ -80,7 +80,7 @@ std::string thread_name(pid_t pid, pid_t thread) {
   return name;
 }
 
-Kin kin_of(pid_t thread) {
+TaskIds task_ids_of(pid_t thread) {
   const std::string status = process_status(thread).value_or("");
   const auto id = [&](std::string_view key) {
     return static_cast<pid_t>(parse_signed(find_field(status, key).value_or("")).value_or(0));
@@ -90,7 +90,7 @@ Kin kin_of(pid_t thread) {
 
 ProcessWatch::ProcessWatch(pid_t pid)
     : pid_{pid}, pidfd_{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0U))} {
-  const pid_t process = kin_of(pid).process;
+  const pid_t process = task_ids_of(pid).process;
   if (const int error = errno; process == 0 && process_exists(pid)) {
     throw Error{fmt::format("cannot read /proc/{}/status: {}", pid, error_text(error)),
                 error == ENOENT || error == EACCES || error == EPERM

@@ -33,11 +33,11 @@ bool add_descendants(std::vector<pid_t>& pids);
 std::string thread_name(pid_t pid, pid_t thread);
 
 // Zeros if the thread is gone, or on failure.
-struct Kin {
+struct TaskIds {
   pid_t process = 0;
   pid_t parent = 0;
 };
-Kin kin_of(pid_t thread);
+TaskIds task_ids_of(pid_t thread);
 
 // Watches for the end of a process that is not our child.
 class ProcessWatch {

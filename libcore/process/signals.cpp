@@ -12,9 +12,8 @@ namespace pm {
 
 SignalQueue::SignalQueue() {
   sigset_t signals{};
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM}) {
-    ::sigaddset(&signals, number);
-  }
+  ::sigaddset(&signals, SIGCHLD);
+  for (const int number : stopping_signals) ::sigaddset(&signals, number);
   taken_ = signals;
   fd_ = UniqueFd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
   if (!fd_) {

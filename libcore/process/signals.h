@@ -1,6 +1,7 @@
 // Takes the signals that would end a measurement, so that its report is always complete.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <optional>
 
@@ -8,13 +9,17 @@
 
 namespace pm {
 
+// Those that ask a program to end.
+inline constexpr std::array stopping_signals{SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
+                                             SIGUSR1, SIGUSR2, SIGALRM};
+
 struct ReceivedSignal {
   int number = 0;
   // Sent by the kernel, as for Ctrl-C, and not by a process.
   bool from_terminal = false;
 };
 
-// Blocks SIGCHLD and the signals that ask a program to end, and hands them over as values.
+// Blocks SIGCHLD and the stopping signals, and hands them over as values.
 class SignalQueue {
  public:
   SignalQueue();

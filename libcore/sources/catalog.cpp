@@ -35,7 +35,6 @@ Events Catalog::resolve(const std::string& name) {
 
 void Catalog::open_selected(Events& events, const std::vector<std::size_t>& selected,
                             const Target& target, Meters& meters) {
-  Meters slow;
   for (const auto& source : sources_) {
     std::vector<std::size_t> own;
 
@@ -44,9 +43,8 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
     });
     if (own.empty()) continue;
     auto meter = source->open(events, own, target);
-    if (meter) (source->traits().is_slow ? slow : meters).push_back(std::move(meter));
+    if (meter) (source->traits().is_slow ? meters.slow : meters.quick).push_back(std::move(meter));
   }
-  std::ranges::move(slow, std::back_inserter(meters));
 }
 
 Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Target& target,

@@ -10,7 +10,11 @@
 
 namespace pm {
 
-using Meters = std::vector<std::unique_ptr<Meter>>;
+struct Meters {
+  std::vector<std::unique_ptr<Meter>> quick;
+  // Those of slow sources, which must not delay the others.
+  std::vector<std::unique_ptr<Meter>> slow;
+};
 
 class Catalog {
  public:

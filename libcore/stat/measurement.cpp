@@ -9,7 +9,7 @@
 #include "stat/pass.h"
 #include "stat/regions/program_report.h"
 #include "stat/request_selection.h"
-#include "topology/cpu_domains.h"
+
 #include "topology/cpu_expression.h"
 
 namespace pm {
@@ -18,11 +18,12 @@ namespace {
 constexpr const char* survivors_note =
     "Some of the command's processes could not be found or signalled, and may still run.";
 
-const Topology* topology_for(const Target& target, bool socket_wide, Machine& machine) {
+const Topology* topology_for(const Target& target, const Events& events, Machine& machine) {
   if (!target.split_by_place()) return nullptr;
   try {
     return &machine.topology();
   } catch (const Error&) {
+    const bool socket_wide = std::ranges::count(events, Scope::socket, &Event::scope) > 0;
     // CPUs can be counted without their labels, as where hwloc is missing.
     if (target.split == Dimension::cpu && !socket_wide) return nullptr;
     throw;
@@ -121,7 +122,7 @@ class Measurement {
     // A later pass's failure must be known before the first one runs.
     for (std::size_t pass = 1; context_.request.strict && pass < selection_.passes; ++pass) {
       Notes unused;
-      const Pass trial{context_, selection_.events, pass, unused};
+      const Pass trial{context_, selection_.events, pass, totals_, unused};
     }
     for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
       if (pass > 0) input.rewind();
@@ -200,7 +201,7 @@ class Measurement {
   void run_pass(std::size_t number) {
     if (stopped_)
       return skip_pass(number, {"a signal ended the measurement before this event's run"});
-    Pass pass{context_, selection_.events, number, outcome_.notes};
+    Pass pass{context_, selection_.events, number, totals_, outcome_.notes};
     if (context_.request.strict) require_openable(selection_);
     if (const auto problem = why_pointless(number)) return skip_pass(number, *problem);
 
@@ -215,20 +216,20 @@ class Measurement {
               refresh_kinds(selection_, header_);
               sink_.interval(make_record_set(selection_, table, length, interval));
             }};
-    const PassResult result = pass.run(totals_, listener);
+    elapsed_.push_back(pass.run(listener));
     if (const ProgramLink* link = pass.link(); link != nullptr && link->plan() != nullptr) {
       program_.collect(*link->plan(), number, link->age(), outcome_.notes);
       region_limitation_ = link->limitation();
     }
-    elapsed_.push_back(result.elapsed);
-    stopped_ = result.interrupted;
-    if (result.left_survivors && !std::exchange(left_survivors_, true))
+    const Workload& workload = pass.workload();
+    stopped_ = workload.interrupted();
+    if (workload.left_survivors() && !std::exchange(left_survivors_, true))
       outcome_.notes.emplace_back(survivors_note);
-    if (runs_++ > 0 && result.exit_code != outcome_.exit_code) {
+    if (runs_++ > 0 && workload.exit_code() != outcome_.exit_code) {
       outcome_.notes.emplace_back(
           "The runs ended with different exit codes, so they may not have done the same work.");
     }
-    if (outcome_.exit_code == 0) outcome_.exit_code = result.exit_code;
+    if (outcome_.exit_code == 0) outcome_.exit_code = workload.exit_code();
   }
 
   PassContext& context_;
@@ -270,16 +271,14 @@ void check_measurable(const Request& request, Machine& machine) {
 int measure(const Request& request, Machine& machine, Sink& sink) {
   Catalog catalog{machine};
   auto [target, selection, pin] = resolve_request(request, catalog);
-  const bool socket_wide = std::ranges::count(selection.events, Scope::socket, &Event::scope) > 0;
-  if (socket_wide && request.cpus)
-    target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
+  if (request.cpus) cover_sockets(target, selection.events, machine);
 
   PassContext context{
       .request = request,
       .catalog = catalog,
       .target = target,
       .pin = std::move(pin),
-      .partition = {target.split, topology_for(target, socket_wide, machine)},
+      .partition = partition_by(target.split, topology_for(target, selection.events, machine)),
       .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
   return Measurement{context, std::move(selection), sink}.run();
 }

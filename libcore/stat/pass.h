@@ -1,16 +1,10 @@
-// One run of the command, or one stretch of watching a target.
+// One run of the command, or one period of watching a target.
 #pragma once
 
 #include <functional>
 
-#include "counting/tally_table.h"
-#include "os/descriptors.h"
-#include "process/child.h"
-#include "process/exit_clock.h"
-#include "process/process.h"
-#include "process/signals.h"
-#include "process/supervisor.h"
-#include "sources/catalog.h"
+#include "counting/session.h"
+#include "process/workload.h"
 #include "stat/regions/program_link.h"
 #include "stat/request.h"
 
@@ -24,63 +18,45 @@ struct PassContext {
   CpuList pin;
   Partition partition;
   std::optional<ProcessWatch> process;
-  RaisedFileLimit file_limit;
-  SignalQueue signals;
-};
-
-struct PassResult {
-  // Unavailable if the target ended during the delay.
-  Value elapsed;
-  int exit_code = 0;
-  bool interrupted = false;
-  // Whether the end of --duration missed some of the command's processes.
-  bool left_survivors = false;
+  ToolState tool;
 };
 
 class Pass {
  public:
   // Opens the events of pass `number`, and holds the command ready.
-  Pass(PassContext& context, Events& events, std::size_t number, Notes& notes);
+  Pass(PassContext& context, Events& events, std::size_t number, TallyTable& totals, Notes& notes);
 
   struct Listener {
     // Once the command has started.
     std::function<void()> started;
     std::function<void(const TallyTable&, const Interval&)> interval;
   };
-  // Adds to `totals`. After a failure, a command still runs to its end first if it can.
-  PassResult run(TallyTable& totals, const Listener& listener);
+  // Adds to the totals, and gives the elapsed time, which is unavailable if the target ended during
+  // the delay. After a failure, a command still runs to its end first if it can.
+  Value run(const Listener& listener);
 
+  [[nodiscard]] const Workload& workload() const { return workload_; }
   // Null without a command.
-  [[nodiscard]] const ProgramLink* link() const { return link_ ? &*link_ : nullptr; }
+  [[nodiscard]] const ProgramLink* link() const { return link_.get(); }
 
  private:
-  class Poller;
-
   [[nodiscard]] PinnedCounters* pinned() { return link_ ? link_->pinned() : nullptr; }
 
-  void start_meters();
-  void count_to_end(Supervisor& supervisor, Poller& poller, TallyTable& totals,
-                    const Listener& listener);
-  void wait_out(Supervisor& supervisor);
+  void count(const Listener& listener);
+  void end_interval(Instant now, const Listener& listener);
+  void finish();
   Value give_up_before_start();
-  enum class Read { interval, last };
-  void read_meters(Read read, Instant now, TallyTable& totals, const Listener& listener);
-  void finish_meters(TallyTable& totals);
 
   PassContext& context_;
   Events& events_;
-  std::size_t number_;
+  std::vector<std::size_t> selected_;
   Notes& notes_;
-  std::optional<ProgramLink> link_;
-  std::optional<Child> child_;
-  // Those of slow sources come last.
-  Meters meters_;
-  std::size_t quick_meters_ = 0;
-  // Only with a slow source, which can keep us from seeing the command end.
-  std::optional<ExitClock> exit_clock_;
+  std::unique_ptr<ProgramLink> link_;
+  Workload workload_;
+  std::unique_ptr<CountingSession> session_;
   Instant start_;
   Instant last_read_;
-  bool left_survivors_ = false;
+  bool failed_ = false;
 };
 
 }  // namespace pm

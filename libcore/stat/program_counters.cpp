@@ -1,9 +1,7 @@
 #include "stat/program_counters.h"
 
 #include "base/text.h"
-#include "os/descriptors.h"
-#include "os/environment.h"
-#include "process/supervisor.h"
+#include "process/workload.h"
 #include "runtime/counters/registry.h"
 #include "stat/regions/program_link.h"
 
@@ -11,20 +9,12 @@ namespace pm {
 namespace {
 
 int run_with_link(const std::vector<std::string>& command, const ProgramLink& link) {
-  std::vector<std::string> environment = environment_entries();
-  link.announce(environment);
-  const RaisedFileLimit file_limit;
-  SignalQueue signals;
-  Child child{{.argv = command,
-               .environment = std::move(environment),
-               .signal_mask = signals.original_mask(),
-               .ignores_sigchld = signals.sigchld_was_ignored(),
-               .open_files = file_limit.original(),
-               .output_aside = true}};
-  child.release();
-  Supervisor supervisor{signals, &child, nullptr};
-  while (!supervisor.over()) supervisor.wait_until(Instant::max());
-  return child.exit_code().value_or(0);
+  ToolState tool;
+  Workload workload{tool,
+                    {.command = command, .variables = {link.variable()}, .output_aside = true}};
+  workload.start();
+  workload.wait();
+  return workload.exit_code();
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
-
 #include "base/text.h"
 #include "pm/error.h"
 #include "process/signals.h"
@@ -11,8 +9,6 @@
 
 namespace pm {
 namespace {
-
-constexpr std::array stopping_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
 
 volatile std::sig_atomic_t received_stop_signal = 0;
 volatile std::sig_atomic_t runner_pid = 0;

@@ -24,7 +24,7 @@ void plan_and_report(FixtureMachine& fixture, int cpus) {
     }
   }
   TallyTable table{selection.events.size()};
-  table.add(observations, selection.events, Partition{Dimension::cpu, nullptr});
+  table.add(observations, selection.events, partition_by(Dimension::cpu));
   Header header{.target = target.kind, .cpus = target.cpus, .split = target.split};
   define(selection, header);
   const RecordSet totals = make_record_set(selection, table, std::vector{counted(1)}, std::nullopt);

@@ -73,7 +73,7 @@ inline bool feed_parser(std::string_view parser, std::string_view text) {
     for (std::size_t i = 0; i < selection.events.size(); ++i)
       observations.push_back({i, {}, {i * 1000, 2, 1}});
     TallyTable table{selection.events.size()};
-    table.add(observations, selection.events, Partition{Dimension::none, nullptr});
+    table.add(observations, selection.events, partition_by(Dimension::none));
     Header header;
     define(selection, header);
     make_record_set(selection, table, std::vector<Value>(selection.passes, counted(1)),

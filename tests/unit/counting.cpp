@@ -99,7 +99,7 @@ TEST_CASE("lost time goes to the CPU that the task was on") {
 TEST_CASE("parts and intervals add up to the total exactly, however they were multiplexed") {
   std::mt19937_64 random{7};
   const Events events(1);
-  const Partition by_cpu{Dimension::cpu, nullptr};
+  const Partition by_cpu = partition_by(Dimension::cpu);
   for (int round = 0; round < 50; ++round) {
     TallyTable totals{1};
     Number over_intervals = 0;
@@ -137,11 +137,11 @@ TEST_CASE("levels are not summed over time") {
 TEST_CASE("a socket's event stays with its socket under any split") {
   const Topology topology{.threads = {{.cpu = 0, .core = 0, .socket = 0},
                                       {.cpu = 8, .core = 1, .socket = 3, .node = 2}}};
-  CHECK(Partition{Dimension::node, &topology}.part_of({8}, Scope::target)->id == 2);
-  const auto part = Partition{Dimension::core, &topology}.part_of({8}, Scope::socket);
+  CHECK(partition_by(Dimension::node, &topology)({8}, Scope::target)->id == 2);
+  const auto part = partition_by(Dimension::core, &topology)({8}, Scope::socket);
   CHECK(part->dimension == Dimension::socket);
   CHECK(part->id == 3);
-  CHECK_FALSE(Partition{Dimension::thread, nullptr}.part_of({8}, Scope::socket));
+  CHECK_FALSE(partition_by(Dimension::thread)({8}, Scope::socket));
 }
 
 TEST_CASE("what ended threads leave is a thread's own only if no other can have a part in it") {

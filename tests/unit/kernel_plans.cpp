@@ -100,7 +100,8 @@ TEST_CASE("each kind of core has its counters checked, and the system is checked
 CheckResult judge_counter(const std::function<double()>& per_turn, const WorkloadCount& like = {},
                           double idle = 0) {
   const KnownAnswer check{"loads", {"loads"}, {"loads", 1000}, 16000, {0.02, 0.02}};
-  return run_check(check, [&](const KnownAnswer&, const std::string&, const Workload& workload) {
+  return run_check(check, [&](const KnownAnswer&, const std::string&,
+                              const KnownWorkload& workload) {
     WorkloadCount count = like;
     count.value.number =
         workload.kernel == "sleep" ? idle : 1e6 + per_turn() * static_cast<double>(workload.turns);

@@ -20,7 +20,7 @@ class GivenCounts {
       observations.push_back({i, {}, {given == counts.end() ? 0 : given->second}});
     }
     TallyTable table{selection.events.size()};
-    table.add(observations, selection.events, Partition{Dimension::none, nullptr});
+    table.add(observations, selection.events, partition_by(Dimension::none));
     Header header;
     define(selection, header);
     const std::vector elapsed{counted(2)};

@@ -35,7 +35,7 @@ WorkloadCount count_in(const WholeResult& result, const std::string& event,
 
 WorkloadCounter command_counter(Machine& machine, std::vector<std::string> command) {
   return [runner = std::make_shared<Runner>(machine), command = std::move(command)](
-             const KnownAnswer& check, const std::string& event, const Workload& workload) {
+             const KnownAnswer& check, const std::string& event, const KnownWorkload& workload) {
     Request request;
     request.command = command;
     request.command.push_back(workload.text());

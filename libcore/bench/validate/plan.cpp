@@ -20,7 +20,7 @@ constexpr Tolerance speculative_tolerance{0.02, 0.02};
 constexpr Tolerance miss_tolerance{0.25, 2};
 
 KnownAnswer known_answer(const std::string& name, const std::string& event,
-                         const Workload& workload, double per_turn, Tolerance tolerance,
+                         const KnownWorkload& workload, double per_turn, Tolerance tolerance,
                          const std::string& unit = "") {
   const double expected = per_turn * static_cast<double>(workload.turns);
   return {name, {event}, workload, unit == "s" ? expected : std::round(expected), tolerance, unit};
@@ -129,7 +129,7 @@ void plan_memory_checks(KnownAnswers& plan, const KernelSite& site, int cpu) {
 
 void plan_system_checks(KnownAnswers& plan) {
   constexpr Tolerance clock_tolerance{0.05, 0.05};
-  const Workload spin{"spin", 200'000};
+  const KnownWorkload spin{"spin", 200'000};
   plan.push_back(known_answer("page-faults", "page-faults", {"faults", 20'000}, 1, {0.01, 0.01}));
   plan.push_back(
       known_answer("context-switches", "context-switches", {"switches", 5'000}, 2, {0.05, 0.05}));

@@ -22,7 +22,7 @@ struct KnownAnswer {
   std::string name;
   // The first that can be counted is used.
   std::vector<std::string> events;
-  Workload workload;
+  KnownWorkload workload;
   // What the workload's turns add to the event. Nothing if that depends on an unknown size.
   std::optional<double> expected;
   Tolerance tolerance;

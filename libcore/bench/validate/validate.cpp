@@ -21,7 +21,7 @@ struct CountDifference {
 
 CountDifference count_difference(const KnownAnswer& check, const std::string& event,
                                  const WorkloadCounter& count) {
-  Workload workload = check.workload;
+  KnownWorkload workload = check.workload;
   workload.turns = std::max<std::uint64_t>(1, workload.turns / 8);
   const WorkloadCount shorter = count(check, event, workload);
   workload.turns += check.workload.turns;

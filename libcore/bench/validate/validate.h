@@ -22,8 +22,8 @@ struct WorkloadCount {
   // What the CPU's file says of the quantity.
   std::string caveat;
 };
-using WorkloadCounter =
-    std::function<WorkloadCount(const KnownAnswer&, const std::string& event, const Workload&)>;
+using WorkloadCounter = std::function<WorkloadCount(const KnownAnswer&, const std::string& event,
+                                                    const KnownWorkload&)>;
 
 // Measures as pm-stat does. `command` runs the workload whose text is added as a last argument.
 // While the counter lives, a signal makes it throw.

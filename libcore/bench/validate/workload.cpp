@@ -25,7 +25,7 @@ namespace {
 
 std::uint64_t base_page_bytes() { return static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE)); }
 
-std::uint64_t whole_pages_of(const Workload& workload) {
+std::uint64_t whole_pages_of(const KnownWorkload& workload) {
   if (workload.size_bytes == 0 || workload.size_bytes % base_page_bytes() != 0 ||
       workload.size_bytes > mebibyte * mebibyte) {
     throw UsageError{fmt::format("the kernel {} needs a size", workload.kernel),
@@ -35,7 +35,7 @@ std::uint64_t whole_pages_of(const Workload& workload) {
   return workload.size_bytes;
 }
 
-void scatter_over_lines(const Workload& workload) {
+void scatter_over_lines(const KnownWorkload& workload) {
   const KernelBuffer buffer{whole_pages_of(workload), KernelBuffer::Pages::huge};
   buffer.fill();
   native_kernels().scatter(workload.turns, buffer.data(), workload.size_bytes / scatter_line_bytes,
@@ -44,7 +44,7 @@ void scatter_over_lines(const Workload& workload) {
 
 // Pages that are only read all map the one page of zeros. That takes no memory, and keeps a TLB
 // from joining neighbours into one entry.
-void scatter_over_pages(const Workload& workload) {
+void scatter_over_pages(const KnownWorkload& workload) {
   const KernelBuffer buffer{whole_pages_of(workload), KernelBuffer::Pages::small};
   const std::uint64_t page = base_page_bytes();
   for (std::uint64_t at = 0; at < workload.size_bytes; at += page)
@@ -52,13 +52,13 @@ void scatter_over_pages(const Workload& workload) {
   native_kernels().scatter(workload.turns, buffer.data(), workload.size_bytes / page, page);
 }
 
-void read_whole_buffer(const Workload& workload) {
+void read_whole_buffer(const KnownWorkload& workload) {
   const KernelBuffer buffer{whole_pages_of(workload), KernelBuffer::Pages::huge};
   buffer.fill();
   choose_vectors(native_kernels(), "").read(workload.turns, buffer.data(), workload.size_bytes, 0);
 }
 
-void write_whole_buffer(const Workload& workload) {
+void write_whole_buffer(const KnownWorkload& workload) {
   const KernelBuffer buffer{whole_pages_of(workload), KernelBuffer::Pages::huge};
   buffer.fill();
   for (std::uint64_t turn = 0; turn < workload.turns; ++turn) {
@@ -67,7 +67,7 @@ void write_whole_buffer(const Workload& workload) {
   }
 }
 
-void fault_fresh_pages(const Workload& workload) {
+void fault_fresh_pages(const KnownWorkload& workload) {
   constexpr std::uint64_t pages = 256;
   const KernelBuffer buffer{pages * base_page_bytes(), KernelBuffer::Pages::small};
   for (std::uint64_t done = 0; done < workload.turns; done += pages) {
@@ -97,7 +97,7 @@ struct TokenPipe {
 };
 
 // On one CPU, each of two threads must leave it once in a turn.
-void pass_token(const Workload& workload) {
+void pass_token(const KnownWorkload& workload) {
   // Batch threads do not preempt on waking, so any preemption is other programs' doing.
   const sched_param priority{};
   ::sched_setscheduler(0, SCHED_BATCH, &priority);
@@ -115,16 +115,16 @@ void pass_token(const Workload& workload) {
   }
 }
 
-void call_the_system(const Workload& workload) {
+void call_the_system(const KnownWorkload& workload) {
   for (std::uint64_t turn = 0; turn < workload.turns; ++turn) ::syscall(SYS_getppid);
 }
 
-void sleep_microseconds(const Workload& workload) {
+void sleep_microseconds(const KnownWorkload& workload) {
   std::this_thread::sleep_for(std::chrono::microseconds{workload.turns});
 }
 
 // It sleeps too, so that elapsed time cannot pass for CPU time.
-void spin_microseconds(const Workload& workload) {
+void spin_microseconds(const KnownWorkload& workload) {
   sleep_microseconds({.turns = workload.turns / 2});
   const auto used = [] {
     timespec time{};
@@ -135,7 +135,7 @@ void spin_microseconds(const Workload& workload) {
   while (used() < end) native_kernels().instructions(10'000, nullptr, 0, 0);
 }
 
-void mix_flop_kernels(const Workload& workload) {
+void mix_flop_kernels(const KnownWorkload& workload) {
   for (std::uint64_t turn = 0; turn < workload.turns; ++turn) {
     for (const FlopKernel& kernel : native_kernels().flops) {
       if (kernel.missing.empty())
@@ -144,10 +144,10 @@ void mix_flop_kernels(const Workload& workload) {
   }
 }
 
-using WorkloadRunner = std::function<void(const Workload&)>;
+using WorkloadRunner = std::function<void(const KnownWorkload&)>;
 
 WorkloadRunner plain_runner(KernelCode* code, const std::string& missing = "") {
-  return [code, missing](const Workload& workload) {
+  return [code, missing](const KnownWorkload& workload) {
     if (!missing.empty())
       throw UsageError{fmt::format("{} needs {}, which this CPU lacks", workload.kernel, missing)};
     const KernelBuffer buffer{base_page_bytes(), KernelBuffer::Pages::small};
@@ -181,12 +181,12 @@ std::map<std::string, WorkloadRunner> workload_runners() {
 
 }  // namespace
 
-std::string Workload::text() const {
+std::string KnownWorkload::text() const {
   return fmt::format("{},{}", kernel, turns) +
          (size_bytes > 0 ? fmt::format(",{}", size_bytes) : "");
 }
 
-Workload parse_workload(const std::string& text) {
+KnownWorkload parse_workload(const std::string& text) {
   constexpr std::uint64_t most_turns = 1'000'000'000'000;
   const auto parts = split(text, ',');
   const std::uint64_t turns = parse_unsigned(parts.size() > 1 ? parts[1] : "").value_or(0);
@@ -198,7 +198,7 @@ Workload parse_workload(const std::string& text) {
   return {std::string{parts[0]}, turns, *size};
 }
 
-void run_workload(const Workload& workload) {
+void run_workload(const KnownWorkload& workload) {
   const auto runners = workload_runners();
   if (const auto found = runners.find(workload.kernel); found != runners.end())
     return found->second(workload);

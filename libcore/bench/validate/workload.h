@@ -6,7 +6,7 @@
 
 namespace pm {
 
-struct Workload {
+struct KnownWorkload {
   std::string kernel;
   std::uint64_t turns = 0;
   // Of the memory that it works on, for those that take a size.
@@ -22,7 +22,7 @@ inline constexpr std::uint64_t scatter_line_bytes = 64;
 inline constexpr std::uint64_t mixed_flops_per_kernel = std::uint64_t{7} * 11 * 16384;
 
 // These throw UsageError.
-Workload parse_workload(const std::string& text);
-void run_workload(const Workload& workload);
+KnownWorkload parse_workload(const std::string& text);
+void run_workload(const KnownWorkload& workload);
 
 }  // namespace pm

@@ -1,11 +1,11 @@
 // CpuGroup, for likwid.lua.
 #include <array>
 
-#include "bindings/lua/cpu_group.h"
 #include "bindings/lua/data.h"
 #include "bindings/lua/parts.h"
 #include "os/library_lock.h"
 #include "pm/error.h"
+#include "runtime/event_set/cpu_group.h"
 #include "topology/cpu_expression.h"
 
 namespace pm {

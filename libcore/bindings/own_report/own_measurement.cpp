@@ -1,7 +1,5 @@
 #include "bindings/own_report/own_measurement.h"
 
-#include <numeric>
-
 #include "base/text.h"
 #include "counting/records.h"
 #include "os/descriptors.h"
@@ -21,14 +19,13 @@ OwnMeasurement::OwnMeasurement(Request request)
   if (target_.arena == nullptr) throw Error{"there is no memory for regions and counters"};
   const HighDescriptorScope high_descriptors;
   Events& events = selection_.events;
-  std::vector<std::size_t> all(events.size());
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<std::size_t> hardware;
-  std::vector<std::size_t> others;
-  for (const std::size_t index : all)
-    (needs_core_counter(events[index]) ? hardware : others).push_back(index);
+  const auto all = events_where(events, [](const Event&) { return true; });
+  const auto hardware = events_where(events, needs_core_counter);
+  const CountingSession::Options others{events_where(events, std::not_fn(needs_core_counter)),
+                                        partition_by(Dimension::none)};
+  // Hardware events are opened only to find their problems, and closed again.
   catalog_.open(events, hardware, Target{}, notes_);
-  meters_ = catalog_.open(events, others, target_, notes_);
+  session_ = std::make_unique<CountingSession>(catalog_, events, target_, others, totals_, notes_);
   watch_regions({.arena = target_.arena,
                  .counting = plan_thread(events, region_events(events, all),
                                          Pinning::where_possible, machine_.pmus()),
@@ -37,23 +34,19 @@ OwnMeasurement::OwnMeasurement(Request request)
     notes_.emplace_back(
         "Hardware events are counted only in regions; pm-stat gives their totals too.");
   started_at_ = Clock::now();
-  for (const auto& meter : meters_) meter->start();
+  session_->start();
 }
 
 void OwnMeasurement::report(Sink& sink) {
-  Observations observations;
-  for (const auto& meter : meters_) meter->stop();
-  for (const auto& meter : meters_) meter->read(observations);
+  session_->stop();
   const Duration elapsed = Clock::now() - started_at_;
-  TallyTable table{selection_.events.size()};
-  table.add(observations, selection_.events, {Dimension::none, nullptr});
 
   Outcome outcome{.notes = notes_, .exit_code_known = false};
   ProgramReport program{selection_, false};
   program.collect(*watched_plan(), 0, elapsed, outcome.notes);
   Header header = make_header(request_, Target{}, selection_, machine_);
-  RecordSet totals =
-      make_record_set(selection_, table, std::vector{counted(to_seconds(elapsed))}, std::nullopt);
+  RecordSet totals = make_record_set(selection_, session_->latest(),
+                                     std::vector{counted(to_seconds(elapsed))}, std::nullopt);
   program.extend(header, totals, outcome.notes);
   sink.begin(header);
   sink.end(totals, outcome);

@@ -1,7 +1,7 @@
 // A program's measurement of itself, where no pm-stat has started it.
 #pragma once
 
-#include "sources/catalog.h"
+#include "counting/session.h"
 #include "stat/regions/program_report.h"
 #include "stat/request.h"
 
@@ -23,8 +23,9 @@ class OwnMeasurement {
   Catalog catalog_{machine_};
   Target target_;
   Selection selection_;
-  Meters meters_;
   Notes notes_;
+  TallyTable totals_{selection_.events.size()};
+  std::unique_ptr<CountingSession> session_;
 };
 
 }  // namespace pm

@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "topology/topology.h"
 
 namespace pm {
@@ -56,7 +57,8 @@ std::string definition_label(const Definition& definition) {
 std::string column_label(const Header& header, std::size_t definition) {
   const Definition& own = header.definitions[definition];
   const auto namesakes = std::ranges::count(header.definitions, own.name, &Definition::name);
-  return (namesakes > 1 && !own.group.empty() ? own.group + "." : "") + definition_label(own);
+  const std::string label = definition_label(own);
+  return namesakes > 1 ? GroupedName{own.group, label}.qualified() : label;
 }
 
 std::string part_label(const Part& part) {

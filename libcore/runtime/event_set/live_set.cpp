@@ -6,12 +6,20 @@
 #include "base/immortal.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "counting/metric_value.h"
 #include "os/descriptors.h"
 #include "os/library_lock.h"
 #include "pm/error.h"
 #include "runtime/counters/thread_cells.h"
 
 namespace pm {
+namespace {
+
+// A set gives a level's latest value and not its mean, so the length of a period does not matter.
+constexpr Duration any_length{1};
+
+}  // namespace
+
 // Values are copied about, and may outlive their set.
 const char* LiveSet::lasting_text(const std::string& text) {
   static auto& texts = immortal(std::set<std::string>{});
@@ -35,20 +43,22 @@ const std::string& LiveSet::unit(std::size_t index) const {
                                        : selection_.metrics[own.index].unit;
 }
 
+GroupedName LiveSet::grouped_name(std::size_t index) const {
+  const Item own = item(index);
+  if (own.kind == Item::Kind::event) return {.name = name(index)};
+  return {selection_.metrics[own.index].group, name(index)};
+}
+
 std::size_t LiveSet::index_of(std::string_view wanted) const {
+  if (const auto found =
+          find_name(wanted, size_, [this](std::size_t i) { return grouped_name(i); }))
+    return *found;
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < size_; ++i) {
-    if (name(i) == wanted) return i;
-    names.push_back(name(i));
-  }
   std::vector<std::string> with_groups;
   for (std::size_t i = 0; i < size_; ++i) {
-    const Item own = item(i);
-    const std::string group =
-        own.kind == Item::Kind::metric ? selection_.metrics[own.index].group + "." : "";
-    if (equal_ignoring_case(names[i], wanted) || equal_ignoring_case(group + names[i], wanted))
-      return i;
-    if (equal_ignoring_case(names[i], group + std::string{wanted})) with_groups.push_back(names[i]);
+    names.push_back(name(i));
+    const GroupedName namesake{grouped_name(i).group, wanted};
+    if (equal_ignoring_case(name(i), namesake.qualified())) with_groups.push_back(name(i));
   }
   if (!with_groups.empty()) {
     throw UsageError{fmt::format("the event set has several values called '{}'", wanted),
@@ -84,50 +94,24 @@ void LiveSet::take_time() {
   now_[0] = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
 }
 
-void LiveSet::read_meters() {
-  if (meters_.empty()) return;
-  observations_.clear();
-  for (const auto& meter : meters_) meter->read(observations_);
-  for (const std::size_t event : metered_) latest_[event] = {};
-  for (const Observation& observation : observations_) {
-    if (observation.place.app_split == Dimension::none)
-      latest_[observation.event].add(observation, false);
-  }
-  for (const std::size_t event : metered_) {
-    // A counter that the program has yet to register leaves no gap.
-    const bool early =
-        selection_.events[event].source->is_program_defined && latest_[event].has_problem();
-    if (!early) sums_[event].append(latest_[event], Aggregate::sum, Duration{1});
-  }
-}
-
-// Some sources know a whole measurement better than the stretches between its reads.
-void LiveSet::take_whole_spans() {
-  Notes unused;
-  observations_.clear();
-  for (const auto& meter : meters_) meter->finish(observations_, unused);
-  std::erase_if(observations_, [](const Observation& observation) {
-    return observation.place.app_split != Dimension::none;
-  });
-  for (const Observation& observation : observations_) latest_[observation.event] = {};
-  for (const Observation& observation : observations_)
-    latest_[observation.event].add(observation, false);
-  for (const Observation& observation : observations_)
-    sums_[observation.event] = latest_[observation.event];
+void LiveSet::read_session() {
+  if (!session_) return;
+  session_->read();
+  session_->tally(any_length);
 }
 
 void LiveSet::rebase() {
   reset_since_start_ = state_ == State::running;
   base_ = now_;
 
-  for (const std::size_t event : metered_) sums_[event] = {};
+  if (session_) totals_.clear();
   if (!counters_) return;
   for (ThreadCounters::Group& group : counters_->groups()) {
     if (group.fd >= 0) group.known_lost_ns = base_[group.word + 1] - base_[group.word + 2];
   }
-  for (Plain& plain : plain_) {
-    plain.base = base_[plain.word];
-    if (plain.page != nullptr) plain.lost_ns = counters_->groups()[plain.group].known_lost_ns;
+  for (DirectValue& direct : direct_) {
+    direct.base = base_[direct.word];
+    if (direct.page != nullptr) direct.lost_ns = counters_->groups()[direct.group].known_lost_ns;
   }
 }
 
@@ -137,8 +121,9 @@ Value LiveSet::event_value(std::size_t event) {
     return event_values_[event].available() ? unavailable(*own.problem) : event_values_[event];
   const auto& entries = entries_by_event_[event];
   if (entries.empty()) {
-    const bool latest = own.aggregate != Aggregate::sum || latest_[event].has_problem();
-    return (latest ? latest_ : sums_)[event].value(own);
+    const Tally& latest = session_->latest().tally(event);
+    const bool is_sum = own.aggregate == Aggregate::sum && !latest.has_problem();
+    return (is_sum ? totals_.tally(event) : latest).value(own);
   }
   for (const std::size_t entry : entries) {
     if (const int error = counters_->groups()[plan_.entries[entry].group].error; error != 0)
@@ -158,20 +143,13 @@ void LiveSet::evaluate_shown(pm_value* values) {
   const auto value_of = [this](Item each) -> const Value& {
     return (each.kind == Item::Kind::event ? event_values_ : metric_values_)[each.index];
   };
-  for (std::size_t i = 0; i < metric_values_.size(); ++i) {
-    const Metric& metric = selection_.metrics[i];
-    const auto operand_value = [&](std::size_t index) {
-      const Operand& operand = metric.operands[index];
-      if (operand.kind == Operand::Kind::item) return value_of(operand.item);
-      return counted(operand.kind == Operand::Kind::time ? increases_[0] / 1e9L : operand.constant);
-    };
-    // By reference, it fits in a std::function without allocation.
-    metric_values_[i] = metric.formula.evaluate(std::cref(operand_value));
-  }
+  const auto elapsed = [this](std::size_t /*pass*/) { return counted(increases_[0] / 1e9L); };
+  for (std::size_t i = 0; i < metric_values_.size(); ++i)
+    metric_values_[i] = metric_value(selection_.metrics[i], value_of, elapsed);
   for (std::size_t i = 0; i < size_; ++i) {
     const Value& value = value_of(selection_.shown[i]);
     if (!value.available()) {
-      Explained& known = explained_[i];
+      ReasonText& known = reason_texts_[i];
       if (known.problem != value.problem)
         known = {value.problem, lasting_text(value.problem->text())};
       values[i] = absent(known.text);
@@ -194,21 +172,22 @@ void LiveSet::start() {
   if (!metered_.empty()) {
     const HighDescriptorScope high_descriptors;
     Notes unused;
-    meters_ = catalog_.open(selection_.events, metered_, target_, unused);
+    session_ = std::make_unique<CountingSession>(
+        catalog_, selection_.events, target_, CountingSession::Options{metered_}, totals_, unused);
   }
   take_time();
-  for (const auto& meter : meters_) meter->start();
+  if (session_) session_->start();
   if (counters_) counters_->enable();
   take_snapshot(true);
   rebase();
   pooling_ = false;
   state_ = State::running;
-  if (plain_.empty()) return;
+  if (direct_.empty()) return;
   quick_thread_ = owner_;
-  const auto in_register = [](const Plain& plain) {
-    return plain.page != nullptr || plain.reason != nullptr;
+  const auto in_register = [](const DirectValue& direct) {
+    return direct.page != nullptr || direct.reason != nullptr;
   };
-  if (std::ranges::all_of(plain_, in_register)) register_thread_ = owner_;
+  if (std::ranges::all_of(direct_, in_register)) register_thread_ = owner_;
 }
 
 void LiveSet::read(pm_value* values) {
@@ -220,7 +199,7 @@ void LiveSet::read(pm_value* values) {
   }
   require_own_process();
   take_snapshot(false);
-  read_meters();
+  read_session();
   take_time();
   evaluate_events();
   evaluate_shown(values);
@@ -232,13 +211,17 @@ void LiveSet::stop(pm_value* values) {
   if (state_ != State::running) throw UsageError{"the event set is not running", "start it first"};
   take_snapshot(pooling_);
   if (counters_) counters_->disable();
-  for (const auto& meter : meters_) meter->stop();
-  read_meters();
+  if (session_) session_->stop();
   take_time();
-  if (!reset_since_start_) take_whole_spans();
+  if (session_) {
+    session_->tally(any_length);
+    Notes unused;
+    if (!reset_since_start_) session_->finish(unused);
+    session_->close();
+  }
   evaluate_events();
   evaluate_shown(last_values_.data());
-  meters_.clear();
+
   state_ = State::stopped;
   quick_thread_ = register_thread_ = UINT64_MAX;
   if (values != nullptr) read(values);
@@ -254,7 +237,7 @@ void LiveSet::reset() {
     return evaluate_shown(last_values_.data());
   }
   take_time();
-  read_meters();
+  read_session();
   take_snapshot(true);
   rebase();
   pooling_ = false;

@@ -6,12 +6,13 @@
 #include <optional>
 
 #include "counting/pooled_estimate.h"
-#include "counting/tally.h"
+#include "counting/session.h"
 #include "metrics/selection.h"
 #include "os/thread_identity.h"
 #include "pm/pm.h"
 #include "sources/app/blocks.h"
-#include "sources/catalog.h"
+
+#include "model/names.h"
 #include "sources/perf/self/counters.h"
 
 namespace pm {
@@ -37,20 +38,21 @@ class LiveSet {
   [[nodiscard]] std::size_t index_of(std::string_view wanted) const;
 
   void start();
-  // Each of these two is false where it cannot serve, and the next must. The first makes no call.
+  // Reads with rdpmc, and calls nothing. False if it cannot now; the caller then tries the next.
   [[gnu::always_inline]] bool read_registers(pm_value* values) {
     if (thread_token != register_thread_) return false;
-    for (const Plain& plain : plain_) {
+    for (const DirectValue& direct : direct_) {
       std::uint64_t count = 0;
       std::uint64_t lost_ns = 0;
-      if (plain.reason == nullptr &&
-          (!read_from_page(*plain.page, count, lost_ns) || lost_ns != plain.lost_ns)) [[unlikely]]
+      if (direct.reason == nullptr &&
+          (!read_from_page(*direct.page, count, lost_ns) || lost_ns != direct.lost_ns)) [[unlikely]]
         return false;
-      *values++ = plain.value(count);
+      *values++ = direct.value(count);
     }
     add_to(*reads_, 1);
     return true;
   }
+  // Reads counts that need no formula or estimate. False if some do; the caller then calls read().
   [[gnu::always_inline]] bool read_quickly(pm_value* values) {
     if (thread_token != quick_thread_) return false;
     std::uint64_t* now = now_.data();
@@ -60,7 +62,7 @@ class LiveSet {
       if (group.error != 0 || now[group.word + 1] - now[group.word + 2] != group.known_lost_ns)
         return false;
     }
-    for (const Plain& plain : plain_) *values++ = plain.value(now[plain.word]);
+    for (const DirectValue& direct : direct_) *values++ = direct.value(now[direct.word]);
     add_to(*reads_, 1);
     return true;
   }
@@ -77,8 +79,8 @@ class LiveSet {
   ThreadPlan region_plan();
 
  private:
-  // A value that is one word of the thread's snapshot, or never available.
-  struct Plain {
+  // A value that needs no arithmetic: one word of the thread's snapshot, or never available.
+  struct DirectValue {
     std::uint32_t word = 0;
     std::uint64_t base = 0;
     double divisor = 1;
@@ -96,7 +98,7 @@ class LiveSet {
     }
   };
   // A problem's text is looked up only when it changes.
-  struct Explained {
+  struct ReasonText {
     std::shared_ptr<const Problem> problem;
     const char* text = nullptr;
   };
@@ -109,27 +111,29 @@ class LiveSet {
   static const char* lasting_text(const std::string& text);
 
   void open_thread_counters();
-  void find_plain_values();
+  void find_direct_values();
   void require_own_process() const;
   void take_snapshot(bool exact_times);
   void take_time();
-  void read_meters();
+  void read_session();
   [[nodiscard]] std::uint64_t enabled_ns(std::size_t event) const;
-  void share_out_stretch();
-  void take_whole_spans();
+  void estimate_period();
+
   void rebase();
   void evaluate_events();
   void evaluate_shown(pm_value* values);
   [[nodiscard]] Value event_value(std::size_t event);
   [[nodiscard]] Item item(std::size_t index) const;
+  [[nodiscard]] GroupedName grouped_name(std::size_t index) const;
 
-  // The thread that may read quickly; none while it is stopped, or has more than plain values.
+  // The thread that may call read_quickly(). None while the set is stopped, or if it has values
+  // that are not direct.
   std::uint64_t quick_thread_ = UINT64_MAX;
   // The same, if all its counters can be read from user space.
   std::uint64_t register_thread_ = UINT64_MAX;
   std::size_t size_ = 0;
   std::vector<std::uint64_t> now_;
-  std::vector<Plain> plain_;
+  std::vector<DirectValue> direct_;
   Word* reads_ = nullptr;
   std::optional<ThreadCounters> counters_;
 
@@ -147,17 +151,16 @@ class LiveSet {
   std::vector<std::uint64_t> base_;
   std::vector<std::uint64_t> increases_;
 
-  // The events that are not the thread's own. Their meters are open only while it runs.
+  // The events that are not the thread's own, and their session if there are any. Its counters
+  // are open only while the set runs.
   std::vector<std::size_t> metered_;
-  Meters meters_;
-  Observations observations_;
-  std::vector<Tally> latest_;
-  std::vector<Tally> sums_;
+  TallyTable totals_{0};
+  std::unique_ptr<CountingSession> session_;
 
   // Of the events, and of the metrics.
   std::vector<Value> event_values_;
   std::vector<Value> metric_values_;
-  std::vector<Explained> explained_;
+  std::vector<ReasonText> reason_texts_;
   std::vector<pm_value> last_values_;
 
   // Whether it has accumulated since its start or reset. Only then do the next two hold.

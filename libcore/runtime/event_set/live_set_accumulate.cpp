@@ -1,4 +1,4 @@
-// Adds an event set's stretches to a caller's sums.
+// Adds an event set's periods to a caller's sums.
 #include <algorithm>
 #include <utility>
 
@@ -10,8 +10,8 @@
 namespace pm {
 namespace {
 
-// A coverage of zero is that of zeroed memory, or of a stretch that a later one makes up for.
-pm_value sum_of_stretches(const pm_value& sum, const pm_value& more) {
+// A coverage of zero is that of zeroed memory, or of a period that a later one makes up for.
+pm_value sum_of_periods(const pm_value& sum, const pm_value& more) {
   const double coverage = sum.status == PM_COUNTED || sum.coverage == 0 ? 1 : sum.coverage;
   return {sum.number + more.number, sum.count + more.count, std::min(coverage, more.coverage),
           nullptr, std::max(sum.status, more.status)};
@@ -34,13 +34,13 @@ void require_only_sums(const Selection& selection) {
 
 // Zero if its counter cannot be multiplexed.
 std::uint64_t LiveSet::enabled_ns(std::size_t event) const {
-  if (entries_by_event_[event].empty()) return sums_[event].enabled_ns();
+  if (entries_by_event_[event].empty()) return totals_.tally(event).enabled_ns();
   const ThreadEntry& entry = plan_.entries[entries_by_event_[event].front()];
   const bool takes_turns = entry.way == ThreadEntry::Way::hardware && !entry.pinned;
   return takes_turns ? increases_[entry.group_word + 1] : 0;
 }
 
-void LiveSet::share_out_stretch() {
+void LiveSet::estimate_period() {
   if (!std::exchange(pooling_, true)) {
     std::ranges::fill(pools_, PooledEstimate{});
     std::ranges::fill(held_back_, pm_value{});
@@ -56,15 +56,15 @@ void LiveSet::accumulate(pm_value* sums) {
   if (state_ == State::idle)
     throw UsageError{"the event set has not been started", "start it first"};
   if (state_ == State::running) {
-    // One snapshot ends this stretch and begins the next, so that nothing falls between them.
+    // One snapshot ends this period and begins the next, so that nothing falls between them.
     take_snapshot(true);
-    read_meters();
+    read_session();
     take_time();
     evaluate_events();
-    share_out_stretch();
+    estimate_period();
     rebase();
   } else if (pooling_) {
-    share_out_stretch();
+    estimate_period();
   }
   for (std::size_t i = 0; i < size_; ++i) {
     pm_value& sum = sums[i];
@@ -75,16 +75,16 @@ void LiveSet::accumulate(pm_value* sums) {
     if (more.status == PM_UNAVAILABLE) {
       sum = more;
     } else if (has_no_rate && state_ == State::stopped) {
-      // No later stretch can make up for it.
+      // No later period can make up for it.
       sum = absent(wording::no_turn);
     } else if (has_no_rate) {
-      held_back_[i] = sum_of_stretches(held_back_[i], more);
+      held_back_[i] = sum_of_periods(held_back_[i], more);
       sum.coverage = sum.status == PM_COUNTED ? 0 : sum.coverage;
       sum.status = PM_ESTIMATED;
       if (sum.count == 0) sum = absent(wording::no_turn_yet);
     } else {
-      sum = sum_of_stretches(
-          sum, pooling_ ? sum_of_stretches(std::exchange(held_back_[i], {}), more) : more);
+      sum = sum_of_periods(
+          sum, pooling_ ? sum_of_periods(std::exchange(held_back_[i], {}), more) : more);
     }
   }
   if (state_ == State::stopped) reset();

@@ -12,7 +12,7 @@
 #include "runtime/event_set/live_set.h"
 #include "runtime/program_arena.h"
 #include "sources/event_list.h"
-#include "topology/cpu_domains.h"
+
 #include "topology/cpu_expression.h"
 
 namespace pm {
@@ -45,7 +45,8 @@ void tell_namesakes_apart(Selection& selection) {
         std::ranges::any_of(selection.shown, [&](Item other) { return is_namesake(own, other); }))
       unclear.push_back(&selection.metrics[own.index]);
   }
-  for (Metric* metric : unclear) metric->name = metric->group + "." + metric->name;
+  for (Metric* metric : unclear)
+    metric->name = GroupedName{metric->group, metric->name}.qualified();
 }
 
 Selection select_for_set(std::string_view names, Catalog& catalog, const Target& target) {
@@ -100,8 +101,7 @@ LiveSet::LiveSet(std::string_view names, const SetSubject& subject)
   target_ = target_of(subject, machine_);
   selection_ = select_for_set(names, catalog_, target_);
   const Events& events = selection_.events;
-  if (subject.cpus && std::ranges::count(events, Scope::socket, &Event::scope) > 0)
-    target_.socket_cpus = cpus_on_same_sockets(target_.cpus, machine_.topology());
+  if (subject.cpus) cover_sockets(target_, events, machine_);
   size_ = selection_.shown.size();
   if (!subject.process && !subject.cpus) open_thread_counters();
   entries_by_event_ = plan_.entries_by_event(events.size());
@@ -109,10 +109,10 @@ LiveSet::LiveSet(std::string_view names, const SetSubject& subject)
     if (!events[i].problem && entries_by_event_[i].empty()) metered_.push_back(i);
   }
   now_ = base_ = increases_ = std::vector<std::uint64_t>(plan_.words());
-  latest_ = sums_ = std::vector<Tally>(events.size());
+  totals_ = TallyTable{events.size()};
   event_values_.resize(events.size());
   metric_values_.resize(selection_.metrics.size());
-  explained_.resize(size_);
+  reason_texts_.resize(size_);
   last_values_.resize(size_);
   pools_.resize(events.size());
   held_back_.resize(size_);
@@ -123,17 +123,14 @@ LiveSet::LiveSet(std::string_view names, const SetSubject& subject)
   start();
   stop(nullptr);
   state_ = State::idle;
-  find_plain_values();
+  find_direct_values();
 }
 
 LiveSet::~LiveSet() = default;
 
 void LiveSet::open_thread_counters() {
   Events& events = selection_.events;
-  std::vector<std::size_t> own;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    if (counts_per_thread(events[i])) own.push_back(i);
-  }
+  std::vector<std::size_t> own = events_where(events, counts_per_thread);
   // It stays open meanwhile, since closing the last counter of a tracepoint is slow.
   Notes unused;
   const Meters trial = catalog_.open(events, own, Target{}, unused);
@@ -153,17 +150,17 @@ void LiveSet::open_thread_counters() {
   }
 }
 
-void LiveSet::find_plain_values() {
+void LiveSet::find_direct_values() {
   if (!counters_ ||
       std::ranges::any_of(counters_->groups(), [](const auto& group) { return group.fd < 0; }))
     return;
   const auto problems = foreseeable_problems(selection_);
-  std::vector<Plain> plain;
+  std::vector<DirectValue> direct;
   for (const Item each : selection_.shown) {
     const bool is_event = each.kind == Item::Kind::event;
     if (const auto& problem =
             is_event ? selection_.events[each.index].problem : problems[each.index]) {
-      plain.push_back({.reason = lasting_text(problem->text())});
+      direct.push_back({.reason = lasting_text(problem->text())});
       continue;
     }
     if (!is_event || entries_by_event_[each.index].size() != 1) return;
@@ -171,7 +168,7 @@ void LiveSet::find_plain_values() {
     const bool is_time = selection_.events[each.index].unit == "s";
     if (entry.scale != (is_time ? 1e-9 : 1)) return;
     CounterPage* const* pages = counters_->groups()[entry.group].pages;
-    plain.push_back(
+    direct.push_back(
         {.word = entry.word,
          .divisor = is_time ? 1e9 : 1,
          .page = pages == nullptr
@@ -179,7 +176,7 @@ void LiveSet::find_plain_values() {
                      : pages[entry.word - counters_->groups()[entry.group].first_count_word],
          .group = entry.group});
   }
-  plain_ = std::move(plain);
+  direct_ = std::move(direct);
 }
 
 ThreadPlan LiveSet::region_plan() {

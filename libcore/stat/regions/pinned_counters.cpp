@@ -32,7 +32,7 @@ void PinnedCounters::receive() {
       static_cast<std::size_t>(std::ranges::count_if(plan_.counting.entries, is_pinned_copy));
   // A bounded number, so that a flood cannot keep pm-stat from its signals.
   for (int turn = 0; turn < 4096; ++turn) {
-    auto message = box_.receive();
+    auto message = receiver_.receive();
     if (!message) break;
     const auto [token, key, thread, unused] = message->label;
     if (token != plan_.arena->token()) continue;

@@ -15,10 +15,10 @@ namespace pm {
 class PinnedCounters {
  public:
   // The plan must outlive it.
-  explicit PinnedCounters(const RegionPlan& plan) : plan_{plan}, box_{plan.socket_address} {}
+  explicit PinnedCounters(const RegionPlan& plan) : plan_{plan}, receiver_{plan.socket_address} {}
 
   // Readable when receive() is due. Negative if no counters can be lent.
-  [[nodiscard]] int fd() const { return box_.fd(); }
+  [[nodiscard]] int fd() const { return receiver_.fd(); }
   void receive();
 
   // Drops all that was counted so far.
@@ -49,7 +49,7 @@ class PinnedCounters {
                 ByThread pinned) const;
 
   const RegionPlan& plan_;
-  DescriptorReceiver box_;
+  DescriptorReceiver receiver_;
   std::map<std::uint64_t, PinnedThread> pinned_threads_;
   // Those that have said that they are ending, and when.
   std::multimap<Instant, std::uint64_t> ending_;

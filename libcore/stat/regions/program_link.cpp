@@ -19,10 +19,8 @@ std::vector<std::size_t> region_events(const Events& events, std::vector<std::si
   return selected;
 }
 
-void ProgramLink::announce(std::vector<std::string>& environment) const {
-  const std::string prefix = fmt::format("{}=", arena_variable);
-  std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
-  environment.push_back(prefix + (arena_ ? arena_->address() : ""));
+std::string ProgramLink::variable() const {
+  return fmt::format("{}={}", arena_variable, arena_ ? arena_->address() : "");
 }
 
 void ProgramLink::plan_regions(const Events& events, const std::vector<std::size_t>& selected,

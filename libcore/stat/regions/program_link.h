@@ -15,8 +15,8 @@ class ProgramLink {
 
   // Null if there is no shared memory.
   [[nodiscard]] const Arena* arena() const { return arena_ ? &*arena_ : nullptr; }
-  // Names the arena there, in place of any outer pm-stat's.
-  void announce(std::vector<std::string>& environment) const;
+  // The NAME=VALUE that tells programs of the arena, in place of any outer pm-stat's.
+  [[nodiscard]] std::string variable() const;
 
   // Once pm-stat's own events are open, tells the programs which of them to count in regions.
   void plan_regions(const Events& events, const std::vector<std::size_t>& selected,

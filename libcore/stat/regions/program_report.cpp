@@ -76,7 +76,7 @@ void ProgramReport::collect_counters(const Arena& arena) {
   Observations observations;
   meter->read(observations);
   counter_tallies_ = TallyTable{all.size()};
-  counter_tallies_.add(observations, counters_.events, {Dimension::none, nullptr});
+  counter_tallies_.add(observations, counters_.events, partition_by(Dimension::none));
 }
 
 void ProgramReport::add_counters(Header& header, RecordSet& totals) const {

@@ -140,7 +140,7 @@ class CounterMeter final : public Meter {
       traced_.reset();
     }
     if (*records && !target_.forgets_ended_threads) following_.descendants = Descendants::recorded;
-    if (command != nullptr) command->start_through_stand_in();
+    if (command != nullptr) command->start_through_helper();
     if (command == nullptr || target_.delayed) following_.trigger = Trigger::on_request;
   }
 

@@ -24,7 +24,7 @@ void TracedThreads::follow(Plan plan) {
 
 void TracedThreads::born(pid_t thread) {
   const Following from_now{Trigger::at_once, Descendants::left_out};
-  const Thread identity{thread, kin_of(thread).process, thread_name(thread, thread)};
+  const Thread identity{thread, task_ids_of(thread).process, thread_name(thread, thread)};
   const auto spare = reserve_descriptors(2);
   live_.emplace(thread,
                 Followed{identity, open_plan(plan_, events_, target_, {thread}, from_now, pmus_)});

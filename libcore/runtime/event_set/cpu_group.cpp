@@ -1,7 +1,6 @@
-#include "bindings/lua/cpu_group.h"
+#include "runtime/event_set/cpu_group.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.h"
 #include "metrics/groups/library.h"
@@ -10,7 +9,8 @@
 #include "model/copy_names.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
-#include "topology/cpu_domains.h"
+
+#include "counting/metric_value.h"
 
 namespace pm {
 namespace {
@@ -55,10 +55,8 @@ CpuGroup::CpuGroup(const std::string& text, CpuList cpus)
       target_{.kind = TargetKind::cpus, .cpus = cpus_, .split = Dimension::cpu} {
   std::ranges::sort(target_.cpus);
   select(std::string{trim(text)});
-  if (std::ranges::count(selection_.events, Scope::socket, &Event::scope) > 0)
-    target_.socket_cpus = cpus_on_same_sockets(target_.cpus, machine_.topology());
-  all_.tallies.assign(cpus_.size(), std::vector<Tally>(selection_.events.size()));
-  last_ = all_;
+  cover_sockets(target_, selection_.events, machine_);
+  totals_ = last_ = TallyTable{selection_.events.size()};
 }
 
 void CpuGroup::select(const std::string& text) {
@@ -85,7 +83,7 @@ void CpuGroup::select(const std::string& text) {
 
 void CpuGroup::probe() {
   start();
-  meters_.clear();
+  session_.reset();
   const auto problems = foreseeable_problems(selection_);
   std::optional<Error> first;
   for (const Item item : selection_.shown) {
@@ -101,75 +99,72 @@ void CpuGroup::probe() {
 }
 
 void CpuGroup::start() {
-  std::vector<std::size_t> all(selection_.events.size());
-  std::iota(all.begin(), all.end(), 0);
+  const CountingSession::Options options{
+      events_where(selection_.events, [](const Event&) { return true; }),
+      [this](const Place& place, Scope scope) { return cpu_of(place, scope); }};
   Notes unused;
-  meters_ = catalog_.open(selection_.events, all, target_, unused);
+  session_ = std::make_unique<CountingSession>(catalog_, selection_.events, target_, options,
+                                               totals_, unused);
   begun_ = Clock::now();
-  for (const auto& meter : meters_) meter->start();
+  session_->start();
 }
 
-void CpuGroup::read() { end_stretch(Clock::now()); }
+void CpuGroup::read() {
+  if (!session_) return;
+  const Instant now = Clock::now();
+  session_->read();
+  end_period(now);
+}
 
 void CpuGroup::stop() {
-  for (const auto& meter : meters_) meter->stop();
-  end_stretch(Clock::now());
-  meters_.clear();
+  if (!session_) return;
+  session_->stop();
+  end_period(Clock::now());
+  session_.reset();
 }
 
 // As in LIKWID, what covers a socket or the machine goes to the first of its CPUs.
-std::optional<std::size_t> CpuGroup::cpu_of(const Observation& observation) {
-  const Place& place = observation.place;
+std::optional<Part> CpuGroup::cpu_of(const Place& place, Scope scope) {
   std::optional<int> socket = place.socket;
-  if (!socket && place.cpu && selection_.events[observation.event].scope == Scope::socket)
+  if (!socket && place.cpu && scope == Scope::socket)
     socket = machine_.topology().thread(*place.cpu).socket;
   const auto found = std::ranges::find_if(cpus_, [&](int cpu) {
     return socket ? machine_.topology().thread(cpu).socket == *socket
                   : cpu == place.cpu.value_or(cpu);
   });
   if (found == cpus_.end() || place.app_split != Dimension::none) return std::nullopt;
-  return found - cpus_.begin();
+  return Part{Dimension::cpu, static_cast<int>(found - cpus_.begin())};
 }
 
-void CpuGroup::end_stretch(Instant now) {
-  Observations observations;
-  for (const auto& meter : meters_) meter->read(observations);
-  last_.length = now - std::exchange(begun_, now);
-  all_.length += last_.length;
-  for (auto& row : last_.tallies) std::ranges::fill(row, Tally{});
-  for (const Observation& observation : observations) {
-    if (const auto cpu = cpu_of(observation))
-      last_.tallies[*cpu][observation.event].add(observation, true);
-  }
-  for (std::size_t cpu = 0; cpu < cpus_.size(); ++cpu) {
-    for (std::size_t event = 0; event < selection_.events.size(); ++event) {
-      all_.tallies[cpu][event].append(last_.tallies[cpu][event], selection_.events[event].aggregate,
-                                      last_.length);
-    }
-  }
+void CpuGroup::end_period(Instant now) {
+  last_length_ = now - std::exchange(begun_, now);
+  length_ += last_length_;
+  session_->tally(last_length_);
+  last_ = session_->latest();
 }
 
 // NOLINTBEGIN(misc-no-recursion): a metric's operands come before it.
 Value CpuGroup::value(Item item, std::size_t cpu, bool last) const {
+  if (cpu >= cpus_.size()) throw UsageError{"the group has no such CPU"};
   if (item.kind == Item::Kind::event) {
     const Event& event = selection_.events[item.index];
     if (event.problem) return unavailable(*event.problem);
-    if (all_.length == Duration{})
+    if (length_ == Duration{})
       return unavailable({"nothing has been measured yet", "stop or read the counters first"});
-    const auto& tallies = (last ? last_ : all_).tallies;
+    const auto value_on = [&](std::size_t position) {
+      const Part part{Dimension::cpu, static_cast<int>(position)};
+      return (last ? last_ : totals_).tally(item.index, part).value(event);
+    };
     // The first CPU has what covers the machine. The others repeat its level, or its absence.
     if (event.scope == Scope::machine || event.scope == Scope::device) {
-      Value first = tallies.at(0)[item.index].value(event);
+      Value first = value_on(0);
       if (event.aggregate != Aggregate::sum || !first.available()) return first;
     }
-    return tallies.at(cpu)[item.index].value(event);
+    return value_on(cpu);
   }
-  const Metric& metric = selection_.metrics[item.index];
-  return metric.formula.evaluate([&](std::size_t index) {
-    const Operand& operand = metric.operands[index];
-    if (operand.kind == Operand::Kind::item) return value(operand.item, cpu, last);
-    return counted(operand.kind == Operand::Kind::time ? seconds(last) : operand.constant);
-  });
+  return metric_value(
+      selection_.metrics[item.index], [&](Item each) { return value(each, cpu, last); },
+      [&](std::size_t /*pass*/) { return counted(seconds(last)); });
 }
 // NOLINTEND(misc-no-recursion)
 

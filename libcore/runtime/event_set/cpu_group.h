@@ -1,10 +1,9 @@
-// LIKWID's kind of event set: events and metrics for each of some CPUs, summed over many stretches.
+// LIKWID's kind of event set: events and metrics for each of some CPUs, summed over many periods.
 #pragma once
 
-#include "counting/tally.h"
+#include "counting/session.h"
 #include "metrics/groups/group.h"
 #include "metrics/selection.h"
-#include "sources/catalog.h"
 
 namespace pm {
 
@@ -23,24 +22,20 @@ class CpuGroup {
   // Opens the counters once, and throws Error if none can count.
   void probe();
   void start();
-  // These two end a stretch.
+  // These two end a period.
   void read();
   void stop();
 
-  // Of the last stretch, or of all. `cpu` is an index into the CPUs.
+  // Of the last period, or of all. `cpu` is an index into the CPUs.
   [[nodiscard]] Value value(Item item, std::size_t cpu, bool last) const;
-  [[nodiscard]] double seconds(bool last) const { return to_seconds((last ? last_ : all_).length); }
+  [[nodiscard]] double seconds(bool last) const {
+    return to_seconds(last ? last_length_ : length_);
+  }
 
  private:
-  struct Stretch {
-    Duration length{};
-    // By CPU, then by event.
-    std::vector<std::vector<Tally>> tallies;
-  };
-
   void select(const std::string& text);
-  [[nodiscard]] std::optional<std::size_t> cpu_of(const Observation& observation);
-  void end_stretch(Instant now);
+  [[nodiscard]] std::optional<Part> cpu_of(const Place& place, Scope scope);
+  void end_period(Instant now);
 
   CpuList cpus_;
   Machine machine_{Sysroot::from_environment()};
@@ -50,10 +45,14 @@ class CpuGroup {
   Selection selection_;
   std::vector<Item> events_;
   std::vector<Item> metrics_;
-  Meters meters_;
+  // Its parts are positions in `cpus_`.
+  TallyTable totals_{0};
+  // Only while it counts.
+  std::unique_ptr<CountingSession> session_;
+  TallyTable last_{0};
   Instant begun_;
-  Stretch last_;
-  Stretch all_;
+  Duration last_length_{};
+  Duration length_{};
 };
 
 }  // namespace pm

@@ -13,7 +13,7 @@ namespace pm {
 void Child::end_now() {
   // A process that is still held ends by itself when the gate closes.
   gate_.reset();
-  const bool ran = handover().released;
+  const bool ran = launch_state().released;
   if (!ran || !signal_all(SIGKILL)) ::kill(pid_, SIGKILL);
   // A traced process ends only once its tracer has waited for all its threads.
   int status = 0;
@@ -39,7 +39,7 @@ bool Child::collect(pid_t wanted, bool is_own_child) {
   if (ended < 0 && (errno != ECHILD || !exit_code_))
     throw Error{fmt::format("cannot wait for '{}': {}", launch_.argv.front(), error_text(errno))};
   if (ended <= 0) return false;
-  if (std::erase(strangers_, ended) == 0 && is_own_child) reaped_ += Usage{used};
+  if (std::erase(unrelated_, ended) == 0 && is_own_child) reaped_ += Usage{used};
   if (ended == pid_ && !exit_code_) exit_code_ = shell_exit_code(status);
   return true;
 }
@@ -48,10 +48,10 @@ void Child::reap() {
   if (tracer_) {
     // A tracer waits for every thread and descendant, whose usage their own parents get.
     while (const auto ended = tracer_->next_ended()) {
-      const Kin kin = kin_of(*ended);
+      const TaskIds ids = task_ids_of(*ended);
       // There is then no telling whether its usage is in its parent's.
-      if (kin.process == 0 && *ended != pid_) reaped_ = {};
-      const bool adopted = adopts_orphans_ && kin.process == *ended && kin.parent == ::getpid();
+      if (ids.process == 0 && *ended != pid_) reaped_ = {};
+      const bool adopted = adopts_orphans_ && ids.process == *ended && ids.parent == ::getpid();
       if (!collect(*ended, *ended == pid_ || adopted)) break;
     }
   } else {
@@ -62,7 +62,7 @@ void Child::reap() {
 
 bool Child::has_own_children() const {
   if (!adopts_orphans_ || !has_children()) return false;
-  if (strangers_.empty()) return true;
+  if (unrelated_.empty()) return true;
   const Processes own = live_processes();
   return !own.complete || !own.pids.empty();
 }
@@ -71,7 +71,7 @@ Child::Processes Child::live_processes() const {
   const auto own = adopts_orphans_ ? children_of(::getpid()) : std::nullopt;
   Processes found{own.value_or(std::vector<pid_t>{}), own || !adopts_orphans_};
   if (!own && !exit_code_) found.pids = {pid_};
-  for (const pid_t stranger : strangers_) std::erase(found.pids, stranger);
+  for (const pid_t unrelated : unrelated_) std::erase(found.pids, unrelated);
   if (!add_descendants(found.pids)) found.complete = false;
   return found;
 }
@@ -104,13 +104,13 @@ Usage Child::usage(UsageDetail detail) const {
     if (exit_code_ && live[Account::cpu_ns]) live[account] = live[account].value_or(0);
   }
   live += reaped_;
-  return live -= Usage{handover().before_exec};
+  return live -= Usage{launch_state().before_exec};
 }
 
 std::uint64_t Child::rss_floor_bytes() const {
   // The kernel adds pages to its count in batches, and the exec copies the arguments.
   constexpr std::uint64_t exec_slack_bytes = 256 << 10;
-  return *Usage{handover().before_exec}[Account::max_rss_bytes] + exec_slack_bytes;
+  return *Usage{launch_state().before_exec}[Account::max_rss_bytes] + exec_slack_bytes;
 }
 
 }  // namespace pm

@@ -1,0 +1,95 @@
+#include "counting/session.h"
+
+#include <algorithm>
+
+#include "topology/cpu_domains.h"
+
+namespace pm {
+
+CountingSession::CountingSession(Catalog& catalog, Events& events, const Target& target,
+                                 Options options, TallyTable& totals, Notes& notes)
+    : events_{events},
+      partition_{std::move(options.partition)},
+      forgets_ended_threads_{target.forgets_ended_threads},
+      meters_{catalog.open(events, std::move(options.selected), target, notes)},
+      latest_{events.size()},
+      totals_{totals} {
+  for (const auto* meters : {&meters_.quick, &meters_.slow}) {
+    for (const auto& meter : *meters) polls_due_.emplace_back(meter.get(), Instant{});
+  }
+}
+
+Instant CountingSession::start() {
+  for (const auto& meter : meters_.slow) meter->start();
+  const Instant now = Clock::now();
+  for (const auto& meter : meters_.quick) meter->start();
+  return now;
+}
+
+Instant CountingSession::poll() {
+  const Instant now = Clock::now();
+  Instant next = Instant::max();
+  for (auto& [meter, due] : polls_due_) {
+    if (due <= now) {
+      // The first call only sets the time.
+      if (due != Instant{}) meter->poll();
+      due = meter->poll_period() > Duration{} ? now + meter->poll_period() : Instant::max();
+    }
+    next = std::min(next, due);
+  }
+  return next;
+}
+
+void CountingSession::read_period(bool is_last, const Correction& correct) {
+  const auto read_all = [&](const auto& meters) {
+    for (const auto& meter : meters) {
+      if (is_last) meter->stop();
+    }
+    for (const auto& meter : meters) meter->read(observations_);
+  };
+  observations_.clear();
+  read_all(meters_.quick);
+  // A correction reads counters too, so it must not wait for the slow sources.
+  if (correct) correct(observations_);
+  read_all(meters_.slow);
+  latest_.clear();
+  latest_.add(observations_, events_, partition_);
+}
+
+void CountingSession::tally(Duration length) {
+  totals_.append(latest_, events_, length);
+  if (forgets_ended_threads_) totals_.keep_threads_of(latest_);
+}
+
+void CountingSession::finish(Notes& notes, const Correction& correct) {
+  observations_.clear();
+  for (const auto* meters : {&meters_.quick, &meters_.slow}) {
+    for (const auto& meter : *meters) meter->finish(observations_, notes);
+  }
+  if (correct) correct(observations_);
+  TallyTable whole{events_.size()};
+  whole.add(observations_, events_, partition_);
+  totals_.replace(whole);
+  latest_.replace(whole);
+}
+
+void CountingSession::close() {
+  polls_due_.clear();
+  meters_ = {};
+}
+
+std::vector<std::size_t> events_where(const Events& events,
+                                      const std::function<bool(const Event&)>& wanted) {
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    if (wanted(events[i])) indices.push_back(i);
+  }
+  return indices;
+}
+
+void cover_sockets(Target& target, const Events& events, Machine& machine) {
+  if (std::ranges::count(events, Scope::socket, &Event::scope) > 0)
+    target.socket_cpus = cpus_on_same_sockets(target.cpus, machine.topology());
+}
+
+}  // namespace pm

@@ -1,0 +1,36 @@
+// Waits for descriptors and timers, and calls their handlers.
+#pragma once
+
+#include <poll.h>
+
+#include <functional>
+#include <vector>
+
+#include "os/clock.h"
+
+namespace pm {
+
+class EventLoop {
+ public:
+  // Calls `handler` whenever the descriptor is readable. The handler must not block if it is not,
+  // since every handler is tried when the wait itself fails.
+  void watch(int fd, std::function<void()> handler);
+  // Calls `handler` at `due`. It gives the time of its next call, or Instant::max() for none.
+  void add_timer(Instant due, std::function<Instant()> handler);
+
+  // Runs the timers that are due. If there are none, it waits for a descriptor, the next timer or
+  // the deadline, whichever comes first. Handlers may not add descriptors or timers.
+  void run_once(Instant deadline);
+
+ private:
+  struct Timer {
+    Instant due;
+    std::function<Instant()> handler;
+  };
+
+  std::vector<pollfd> descriptors_;
+  std::vector<std::function<void()>> handlers_;
+  std::vector<Timer> timers_;
+};
+
+}  // namespace pm
