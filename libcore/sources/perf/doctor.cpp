@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "perf_event/counter.h"
 #include "perf_event/diagnosis.h"
-#include "perf_event/tracefs.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/libpfm.h"
+#include "sources/perf/names/tracefs.h"
 
 namespace pm {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "perf_event/tracefs.h"
 #include "sources/machine.h"
 #include "sources/perf/names/terms.h"
+#include "sources/perf/names/tracefs.h"
 #include "sources/source.h"
 
 namespace pm {

@@ -1,4 +1,4 @@
-#include "perf_event/tracefs.h"
+#include "sources/perf/names/tracefs.h"
 
 #include <fcntl.h>
 #include <linux/mount.h>
@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "os/files.h"
-#include "perf_event/encoding.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/problem.h"
+#include "sources/event.h"
 #include "os/sysroot.h"
 #include "os/unique_fd.h"
 
