@@ -13,7 +13,7 @@ namespace pm {
 
 struct EventEntry {
   EventInfo info;
-  const SourceTraits* source = nullptr;
+  const SourceTraits* source = &source_traits::unknown;
   std::optional<Problem> problem;
   bool user_only = false;
 };
@@ -24,7 +24,7 @@ struct EventInventory {
 };
 
 struct SourceEntry {
-  const SourceTraits* source = nullptr;
+  const SourceTraits* source = &source_traits::unknown;
   std::string description;
   std::size_t known = 0;
   std::size_t available = 0;
