@@ -99,8 +99,9 @@ class AmendedCpuFile {
     (old == members.end() ? members.emplace_back() : *old) = member;
   }
 
-  [[noreturn]] void refuse(const JsonNode& node, const std::string& why,
-                           const std::string& remedy = "docs/cpus.md describes the format") const {
+  [[noreturn]] void refuse(
+      const JsonNode& node, const std::string& why,
+      const std::string& remedy = "docs/reference/cpus.md describes the format") const {
     throw UsageError{fmt::format("{}:{}: {}", path_, node.line, why), remedy};
   }
 

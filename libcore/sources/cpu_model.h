@@ -34,7 +34,7 @@ class CpuModel {
   static std::vector<std::string> names();
 
   [[nodiscard]] std::string name() const { return file_["name"].string(); }
-  // docs/cpus.md describes its members.
+  // docs/reference/cpus.md describes its members.
   [[nodiscard]] const JsonNode& file() const { return file_; }
 
   // On a hybrid CPU, a name without its PMU gives the event of each.

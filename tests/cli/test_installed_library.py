@@ -176,7 +176,7 @@ def test_likwids_example_builds_unchanged(build, tmp_path):
 def test_the_docs_show_the_examples_as_they_are():
     examples = "".join(path.read_text() for path in (ROOT / "examples").iterdir())
     lines = {line.strip() for line in examples.splitlines()}
-    pages = (ROOT / "docs/library.md").read_text() + (ROOT / "docs/guide.md").read_text()
+    pages = (ROOT / "docs/reference/library.md").read_text() + (ROOT / "docs/guide/getting-started.md").read_text()
     blocks = re.findall(r"```(?:c|cpp)\n(.*?)```", pages, re.DOTALL)
     assert len(blocks) >= 3
     assert [line for block in blocks for line in block.splitlines() if line.strip() not in lines | {"..."}] == []

@@ -53,7 +53,7 @@ def test_the_shipped_completions_are_current(name):
 
 
 def test_the_table_of_groups_is_current():
-    assert (ROOT / "docs/groups-by-cpu.md").read_text() == group_table.page()
+    assert (ROOT / "docs/reference/groups-by-cpu.md").read_text() == group_table.page()
 
 
 def typed_into(shell, setup):
@@ -96,17 +96,19 @@ def test_completion_in_fish(typed, word):
 
 def documented_commands():
     """The other pages' examples need a certain CPU, or another project's files."""
-    texts = [(ROOT / "docs" / page).read_text() for page in ("measuring.md", "groups.md")]
+    texts = [(ROOT / "docs" / page).read_text() for page in ("reference/measuring.md", "reference/groups.md")]
     lines = [line for text in texts for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
              for line in block.splitlines()]
-    return sorted({line for line in lines if line.startswith(("pm-stat ", "pm-list "))})
+    commands = sorted({line for line in lines if line.startswith(("pm-stat ", "pm-list "))})
+    assert len(commands) >= 10
+    return commands
 
 
 @pytest.mark.parametrize("line", documented_commands())
 def test_the_examples_in_the_docs_run(line, tmp_path):
     (tmp_path / "app").write_text("#!/bin/sh\n")
     (tmp_path / "app").chmod(0o755)
-    group = re.search(r"```json\n(.*?)```", (ROOT / "docs/groups.md").read_text(), re.DOTALL)[1]
+    group = re.search(r"```json\n(.*?)```", (ROOT / "docs/reference/groups.md").read_text(), re.DOTALL)[1]
     (tmp_path / "faults.json").write_text(group)
     words = shlex.split(line.replace("4211", str(os.getpid())), comments=True)
     words = [re.sub(r"^\d+s$", "20ms", word) for word in words]
@@ -119,12 +121,14 @@ def test_every_link_in_the_docs_leads_somewhere():
         headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
-    pages = sorted((ROOT / "docs").glob("*.md"))
+    pages = sorted((ROOT / "docs").rglob("*.md"))
+    assert {page.parent.name for page in pages} == {"guide", "reference", "internals"}
     for page in [ROOT / "README.md", *pages]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
-    assert [page.name for page in pages if f"(docs/{page.name})" not in (ROOT / "README.md").read_text()] == []
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in pages if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 def test_libcore_folders_include_only_earlier_ones():

@@ -48,7 +48,7 @@ def test_the_example_reports_its_region_and_counter(prefix):
     result = stat(LUA, example, env={"LUA_PATH_5_4": f"{prefix}/share/lua/5.4/?.lua"})
     assert result.stdout.startswith("9592 primes") and result["app::primes.found"] == 9592
     assert result.split("calls", "region") == {"sieve": 1}
-    assert quotes_example("lua.md", "lua", example)
+    assert quotes_example("reference/lua.md", "lua", example)
 
 
 def test_topology_and_lists_agree_with_the_tools():

@@ -42,7 +42,7 @@ def test_the_example_and_the_help(octave):
     printed = octave(f"source('{example}'); disp(get_help_text('pm')); disp(get_help_text('PAPI'));")
     assert "s of CPU time" in printed and ("MFLOP/s" in printed or "cannot count flops" in printed)
     assert printed.count("pm('accum', V, ...)") == 2
-    assert quotes_example("octave.md", "matlab", example)
+    assert quotes_example("reference/octave.md", "matlab", example)
 
 
 def test_only_accum_zeroes_the_counters(octave):

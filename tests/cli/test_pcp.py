@@ -210,7 +210,7 @@ def test_pmdaperfevent_with_a_software_event():
 
 
 def test_the_examples_of_the_docs(pmcd):
-    commands = re.findall(r"^(pm-(?:stat|list) .*)$", (ROOT / "docs/pcp.md").read_text(), re.M)
+    commands = re.findall(r"^(pm-(?:stat|list) .*)$", (ROOT / "docs/reference/pcp.md").read_text(), re.M)
     assert len(commands) >= 3
     for command in commands:
         name, *arguments = shlex.split(command, comments=True)

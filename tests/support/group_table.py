@@ -1,4 +1,4 @@
-"""Makes docs/groups-by-cpu.md from the built pm-list."""
+"""Makes docs/reference/groups-by-cpu.md from the built pm-list."""
 from support.tools import run, run_json, tool
 
 INTRODUCTION = """# Groups by CPU

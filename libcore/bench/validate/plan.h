@@ -1,5 +1,5 @@
-// What pm-bench validate checks, and how near each count must come. docs/validate.md argues the
-// tolerances.
+// What pm-bench validate checks, and how near each count must come. docs/guide/validate.md argues
+// the tolerances.
 #pragma once
 
 #include <optional>

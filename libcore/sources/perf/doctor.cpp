@@ -140,7 +140,7 @@ Finding check_cpu_file(Machine& machine) {
   if (!name.empty()) return {"groups", false, "use the definitions for " + name};
   return {"groups", true,
           "pm has no file for this CPU, so groups have only the kernel's portable events",
-          "add one to groups/cpus, as docs/cpus.md describes"};
+          "add one to groups/cpus, as docs/reference/cpus.md describes"};
 }
 
 }  // namespace
