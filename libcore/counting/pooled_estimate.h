@@ -7,9 +7,9 @@
 
 namespace pm {
 
-// The first moments of a turn are mostly the kernel's, so scaling each period alone would spread
-// their low rate over the gap before them. Here periods share one estimate, and each is given
-// what that has grown by.
+// The first moments of a counter's turn are mostly the kernel's, so scaling each period alone would
+// spread their low rate over the gap before them. Here periods share one estimate, and each is
+// given what that has grown by.
 class PooledEstimate {
  public:
   // `period` is the event's value over the `enabled_ns` since the last call. The result is never

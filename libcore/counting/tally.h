@@ -10,9 +10,9 @@ namespace pm {
 // exactly. Time in which a counter never ran is made up for only in value().
 class Tally {
  public:
-  // Another place at the same time. `as_part` says that this tally is the observation's own place.
+  // Adds another place, for the same period. `as_part` is false if this tally is the total.
   void add(const Observation& observation, bool as_part);
-  // The same place at a later time.
+  // Adds a later period of the same place.
   void append(const Tally& later, Aggregate aggregate, Duration length);
 
   [[nodiscard]] Value value(const Event& event) const;

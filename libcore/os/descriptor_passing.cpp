@@ -17,8 +17,8 @@ sockaddr_un abstract_address(std::uint64_t address) {
   return name;
 }
 
-struct Envelope {
-  explicit Envelope(MessageLabel& label)
+struct MessageBuffers {
+  explicit MessageBuffers(MessageLabel& label)
       : part{label.data(), sizeof label},
         message{.msg_iov = &part,
                 .msg_iovlen = 1,
@@ -41,10 +41,10 @@ DescriptorReceiver::DescriptorReceiver(std::uint64_t address)
 
 std::optional<DescriptorMessage> DescriptorReceiver::receive() {
   DescriptorMessage message;
-  Envelope envelope{message.label};
-  if (TEMP_FAILURE_RETRY(::recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
+  MessageBuffers buffers{message.label};
+  if (TEMP_FAILURE_RETRY(::recvmsg(socket_.get(), &buffers.message, MSG_CMSG_CLOEXEC)) < 0)
     return std::nullopt;
-  const cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
+  const cmsghdr* head = CMSG_FIRSTHDR(&buffers.message);
   if (head == nullptr || head->cmsg_type != SCM_RIGHTS) return message;
   for (std::size_t at = 0; CMSG_LEN(at) < head->cmsg_len; at += sizeof(int)) {
     int fd = -1;
@@ -58,22 +58,22 @@ bool send_descriptors(std::uint64_t address, const MessageLabel& label,
                       std::span<const int> descriptors) {
   if (descriptors.size() > message_descriptor_limit) return false;
   const UniqueFd socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  const timeval patience{.tv_sec = 2};
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeout{.tv_sec = 2};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
 
   MessageLabel copy = label;
-  Envelope envelope{copy};
+  MessageBuffers buffers{copy};
   sockaddr_un name = abstract_address(address);
-  envelope.message.msg_name = &name;
-  envelope.message.msg_namelen = sizeof name;
-  cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
+  buffers.message.msg_name = &name;
+  buffers.message.msg_namelen = sizeof name;
+  cmsghdr* head = CMSG_FIRSTHDR(&buffers.message);
   head->cmsg_len = CMSG_LEN(descriptors.size_bytes());
   head->cmsg_level = SOL_SOCKET;
   head->cmsg_type = SCM_RIGHTS;
   if (!descriptors.empty())
     std::memcpy(CMSG_DATA(head), descriptors.data(), descriptors.size_bytes());
-  envelope.message.msg_controllen = descriptors.empty() ? 0 : CMSG_SPACE(descriptors.size_bytes());
-  return TEMP_FAILURE_RETRY(::sendmsg(socket.get(), &envelope.message, MSG_NOSIGNAL)) >= 0;
+  buffers.message.msg_controllen = descriptors.empty() ? 0 : CMSG_SPACE(descriptors.size_bytes());
+  return TEMP_FAILURE_RETRY(::sendmsg(socket.get(), &buffers.message, MSG_NOSIGNAL)) >= 0;
 }
 
 }  // namespace pm

@@ -36,7 +36,7 @@ class DescriptorReceiver {
   UniqueFd socket_;
 };
 
-// Waits for at most two seconds while the box is full.
+// Waits for at most two seconds while the receiver's queue is full.
 bool send_descriptors(std::uint64_t address, const MessageLabel& label,
                       std::span<const int> descriptors);
 

@@ -53,10 +53,11 @@ class Child {
   // The held process until release(), then the command.
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // Either of these may be called before release(). The first is false if ptrace is denied.
+  // Call before release(). False if ptrace is denied.
   bool trace(ThreadListener& listener);
-  // The held process starts the command as our child and ends. The command's first thread then
-  // inherits its counters like every other thread, and so leaves its own counts when it ends.
+  // Call before release(). The held process then starts the command as our child, and ends. The
+  // command's first thread then inherits its counters like every other thread, and so leaves its
+  // own counts when it ends.
   void start_through_helper();
 
   // Gives the time of the exec, once it has succeeded. Throws LaunchError.
@@ -111,7 +112,7 @@ class Child {
   Mapping shared_;
   UniqueFd gate_;
   pid_t pid_ = -1;
-  // Children, and their descendants, that are not the command's.
+  // Our children, and their descendants, that do not belong to the command.
   std::vector<pid_t> unrelated_;
   bool adopts_orphans_ = false;
   bool more_children_ = false;

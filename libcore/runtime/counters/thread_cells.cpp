@@ -50,7 +50,7 @@ CellTable& own_cell_table() {
   return table;
 }
 
-// Null where each change needs the lock.
+// Makes the change, and gives its cell. Null if it cannot be cached, as each change needs the lock.
 Word* change_and_cache(const CounterAccess& access, std::uint64_t operand) {
   CellTable& table = own_cell_table();
   const std::uint64_t key = access.key() << 24U ^ static_cast<std::uint32_t>(access.index);

@@ -47,7 +47,7 @@ struct CounterAccess {
                    std::memory_order_relaxed);
 }
 
-// False if it did nothing, and change_slowly() must.
+// False if the cell is not in the cache; the caller then calls change_slowly().
 [[gnu::always_inline]] inline bool change_quickly(const CounterAccess& access,
                                                   std::uint64_t operand) {
   if (cell_cache == nullptr) [[unlikely]]

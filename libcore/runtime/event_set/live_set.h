@@ -163,11 +163,11 @@ class LiveSet {
   std::vector<ReasonText> reason_texts_;
   std::vector<pm_value> last_values_;
 
-  // Whether it has accumulated since its start or reset. Only then do the next two hold.
+  // Whether accumulate() was called since the start or reset. The next two are unused otherwise.
   bool pooling_ = false;
   // By event.
   std::vector<PooledEstimate> pools_;
-  // By value: the rest of a quantity, while one of its events has had no turn.
+  // By value: what was counted of a quantity, while another of its events waits for a turn.
   std::vector<pm_value> held_back_;
 };
 

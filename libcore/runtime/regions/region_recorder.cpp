@@ -52,7 +52,7 @@ void RegionRecorder::open() {
 
 // They may push pm-stat's own counters off the PMU, and then it needs them for its totals.
 void RegionRecorder::send_hardware_counters() {
-  pinned_ = false;
+  sent_counters_ = false;
   if (plan_.socket_address == 0) return;
   std::vector<int> descriptors;
   const auto& entries = plan_.counting.entries;
@@ -63,13 +63,13 @@ void RegionRecorder::send_hardware_counters() {
   for (const ThreadCounters::Group& group : counters_->groups()) {
     if (group.entries[0].way == ThreadEntry::Way::hardware && group.error != 0) error = group.error;
   }
-  pinned_ = thread_ != nullptr && error == error_unreachable &&
-            send_descriptors(plan_.socket_address,
-                             {plan_.arena->token(), plan_.arena->id_of(thread_),
-                              static_cast<std::uint64_t>(::gettid())},
-                             descriptors);
+  sent_counters_ = thread_ != nullptr && error == error_unreachable &&
+                   send_descriptors(plan_.socket_address,
+                                    {plan_.arena->token(), plan_.arena->id_of(thread_),
+                                     static_cast<std::uint64_t>(::gettid())},
+                                    descriptors);
   for (ThreadCounters::Group& group : counters_->groups()) {
-    if (!pinned_ && group.entries[0].way == ThreadEntry::Way::hardware)
+    if (!sent_counters_ && group.entries[0].way == ThreadEntry::Way::hardware)
       counters_->close(group, error);
   }
 }
@@ -100,7 +100,7 @@ RegionRecorder::Node& RegionRecorder::inner_node(Node& outer, std::string_view n
   }
   Node& node = *known->second;
   publish(node);
-  if (outer.last_inner != nullptr) outer.last_inner->follower = &node;
+  if (outer.last_inner != nullptr) outer.last_inner->next_sibling = &node;
   return node;
 }
 
@@ -212,7 +212,7 @@ std::optional<RegionRecorder::MarkerSums> RegionRecorder::marker_sums(std::strin
 void RegionRecorder::restart_after_fork() {
   root_.last_inner = markers_.last_inner = nullptr;
   for (Node& node : nodes_) {
-    node.last_inner = node.follower = nullptr;
+    node.last_inner = node.next_sibling = nullptr;
     node.block = nullptr;
     node.running = false;
   }
@@ -224,7 +224,7 @@ void RegionRecorder::finish() {
   for (Node& node : nodes_) abandon(node);
   if (thread_ == nullptr) return;
   publish_name();
-  if (pinned_)
+  if (sent_counters_)
     send_descriptors(plan_.socket_address, {plan_.arena->token(), plan_.arena->id_of(thread_)}, {});
 }
 

@@ -26,7 +26,7 @@ class RegionRecorder {
 
   [[gnu::always_inline]] Outcome begin(std::string_view name) {
     // Programs mostly repeat themselves, so the region that came next last time is tried first.
-    Node* node = current_->last_inner == nullptr ? nullptr : current_->last_inner->follower;
+    Node* node = current_->last_inner == nullptr ? nullptr : current_->last_inner->next_sibling;
     if (node == nullptr || node->name != name || skipped_ > 0) [[unlikely]] {
       if (const Outcome mistake = refuse_begin(name)) return mistake;
       node = &inner_node(*current_, name);
@@ -74,7 +74,7 @@ class RegionRecorder {
     std::string name;
     Node* outer = nullptr;
     Node* last_inner = nullptr;
-    Node* follower = nullptr;
+    Node* next_sibling = nullptr;
     RegionBlock* block = nullptr;
     // The snapshot at its latest begin.
     std::vector<std::uint64_t> start;
@@ -130,7 +130,7 @@ class RegionRecorder {
   std::vector<std::uint64_t> snapshot_;
   ThreadBlock* thread_ = nullptr;
   Word* calls_ = nullptr;
-  bool pinned_ = false;
+  bool sent_counters_ = false;
 
   Node root_;
   Node markers_;

@@ -8,15 +8,15 @@
 namespace pm {
 namespace {
 
-// A thread still runs for a moment after its last word.
+// A thread still runs for a moment after it has said that it is ending.
 constexpr Duration time_to_end = std::chrono::milliseconds{200};
 // Counters are taken off an ending thread one after the other.
 constexpr std::uint64_t slack_per_thread_ns = 50'000;
 
 bool is_pinned_copy(const ThreadEntry& entry) { return entry.way == ThreadEntry::Way::hardware; }
 
-// The own counters ran for some of the same time as the lent ones, so the gap is filled at their
-// rate.
+// pm-stat's counters and the thread's overlapped for some time, so their sum would be too high.
+// The gap in pm-stat's is filled at the rate of the thread's instead.
 void estimate_gap(Reading& own, const Reading& pinned) {
   if (pinned.running_ns == 0 || own.enabled_ns == 0) return;
   const std::uint64_t gap_ns = excess(own.enabled_ns, own.running_ns);

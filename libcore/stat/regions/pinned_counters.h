@@ -1,5 +1,5 @@
-// The hardware counters of a program's threads, which make up for the time that they keep
-// pm-stat's own off the PMU.
+// The hardware counters that a program's threads pin for their regions. pm-stat reads them too, to
+// fill the gaps that they cause in its own.
 #pragma once
 
 #include <map>
@@ -10,14 +10,15 @@
 namespace pm {
 
 // A thread cannot read the counters that it inherits, so for regions it pins the same events again.
-// Where both do not fit, the kernel leaves the inherited ones out on that thread. Each stretch of
+// Where both do not fit, the kernel leaves the inherited ones out on that thread. Each span of
 // time is then counted once, by one of the two, and the total is their sum.
 class PinnedCounters {
  public:
   // The plan must outlive it.
   explicit PinnedCounters(const RegionPlan& plan) : plan_{plan}, receiver_{plan.socket_address} {}
 
-  // Readable when receive() is due. Negative if no counters can be lent.
+  // Readable when receive() is due. Negative if there is no socket for threads to send their
+  // counters to.
   [[nodiscard]] int fd() const { return receiver_.fd(); }
   void receive();
 

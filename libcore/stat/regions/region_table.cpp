@@ -60,20 +60,20 @@ class RegionTable::Loader {
 
   void add_to(RegionTable& table, std::size_t pass) {
     std::map<std::tuple<const Node*, int, int>, std::uint64_t> elapsed_ns;
-    for (Share& share : shares_) {
-      Node& outer = share.outer == nullptr ? table.root_ : *share.outer->node;
-      Node*& known = outer.inner_by_name[share.name];
+    for (ThreadRegion& entered : thread_regions_) {
+      Node& outer = entered.outer == nullptr ? table.root_ : *entered.outer->node;
+      Node*& known = outer.inner_by_name[entered.name];
       if (known == nullptr) {
         known = &table.nodes_.emplace_back();
         known->all =
-            table.new_row({.region = region_path(outer.all.counts.part.region, share.name)});
+            table.new_row({.region = region_path(outer.all.counts.part.region, entered.name)});
         outer.inner.push_back(known);
       }
-      Node& node = *(share.node = known);
-      if (share.begun == 0) continue;
-      const Thread& thread = share.owner->thread;
-      const std::uint64_t thread_ns = elapsed_ns[{&node, thread.pid, thread.id}] += share.sums[0];
-      add_share(node.all, share, pass, thread_ns);
+      Node& node = *(entered.node = known);
+      if (entered.begun == 0) continue;
+      const Thread& thread = entered.owner->thread;
+      const std::uint64_t thread_ns = elapsed_ns[{&node, thread.pid, thread.id}] += entered.sums[0];
+      add_thread_region(node.all, entered, pass, thread_ns);
       if (!table.by_thread_) continue;
       const auto [row, added] = node.threads.try_emplace({thread.pid, thread.id});
       if (added) {
@@ -83,7 +83,7 @@ class RegionTable::Loader {
                                      .pid = thread.pid,
                                      .name = thread.name});
       }
-      add_share(row->second, share, pass, thread_ns);
+      add_thread_region(row->second, entered, pass, thread_ns);
     }
   }
 
@@ -91,15 +91,15 @@ class RegionTable::Loader {
   std::size_t path_bytes = 0;
 
  private:
-  struct Owner {
+  struct RecordedThread {
     Thread thread;
     std::uint64_t read_ns = 0;
     // By group.
     std::vector<const Problem*> problems;
   };
-  struct Share {
-    const Owner* owner = nullptr;
-    const Share* outer = nullptr;
+  struct ThreadRegion {
+    const RecordedThread* owner = nullptr;
+    const ThreadRegion* outer = nullptr;
     std::string name;
     std::size_t depth = 1;
     std::uint64_t ended = 0;
@@ -119,7 +119,7 @@ class RegionTable::Loader {
     if (block == nullptr) return false;
     const auto name = std::bit_cast<std::array<char, 16>>(
         std::array<std::uint64_t, 2>{block->name[0], block->name[1]});
-    Owner& owner = owners_[view.id];
+    RecordedThread& owner = owners_[view.id];
     owner.read_ns = block->read_ns;
     owner.thread = {block->id, block->pid, {name.data(), ::strnlen(name.data(), name.size())}};
     for (const Word& word : std::span{after<Word>(*block), plan_.groups()}) {
@@ -139,51 +139,53 @@ class RegionTable::Loader {
     const auto owner = owners_.find(block->thread);
     auto name = view.text(sizeof *block + sum_bytes, block->name_bytes);
     if (owner == owners_.end() || !name || name->empty()) return false;
-    Share share{.owner = &owner->second, .name = std::move(*name), .ended = block->ended};
-    share.sums.assign(after<Word>(*block), after<Word>(*block) + plan_.words());
-    share.begun = block->begun;
-    share.left_open = block->left_open != 0;
-    share.first_ns = block->first_ns;
-    share.last_ns = block->last_ns;
-    share.path_bytes = share.name.size();
+    ThreadRegion entered{.owner = &owner->second, .name = std::move(*name), .ended = block->ended};
+    entered.sums.assign(after<Word>(*block), after<Word>(*block) + plan_.words());
+    entered.begun = block->begun;
+    entered.left_open = block->left_open != 0;
+    entered.first_ns = block->first_ns;
+    entered.last_ns = block->last_ns;
+    entered.path_bytes = entered.name.size();
     if (const BlockId id = block->outer; id != 0) {
-      const auto outer = share_at_.find(id);
-      if (outer == share_at_.end() || outer->second->owner != share.owner) return false;
-      share.outer = outer->second;
-      share.depth += share.outer->depth;
-      share.path_bytes += share.outer->path_bytes + 1;
+      const auto outer = region_at_.find(id);
+      if (outer == region_at_.end() || outer->second->owner != entered.owner) return false;
+      entered.outer = outer->second;
+      entered.depth += entered.outer->depth;
+      entered.path_bytes += entered.outer->path_bytes + 1;
     }
     // No call takes under a nanosecond, and no thread far more time than has passed.
-    if (share.depth > region_depth_limit || share.path_bytes > region_path_limit_bytes ||
-        share.ended > share.begun || share.begun > longest_ns_ || share.sums[0] > longest_ns_) {
+    if (entered.depth > region_depth_limit || entered.path_bytes > region_path_limit_bytes ||
+        entered.ended > entered.begun || entered.begun > longest_ns_ ||
+        entered.sums[0] > longest_ns_) {
       return false;
     }
     const auto [path, added] = paths_.try_emplace(
-        {share.outer == nullptr ? 0 : share.outer->path, share.name}, paths_.size() + 1);
-    share.path = path->second;
-    if (added) path_bytes += share.path_bytes;
-    share_at_[view.id] = &shares_.emplace_back(std::move(share));
+        {entered.outer == nullptr ? 0 : entered.outer->path, entered.name}, paths_.size() + 1);
+    entered.path = path->second;
+    if (added) path_bytes += entered.path_bytes;
+    region_at_[view.id] = &thread_regions_.emplace_back(std::move(entered));
     return true;
   }
 
-  void add_share(Row& row, const Share& share, std::size_t pass, std::uint64_t thread_ns) const {
+  void add_thread_region(Row& row, const ThreadRegion& entered, std::size_t pass,
+                         std::uint64_t thread_ns) const {
     if (!row.first_pass) row.first_pass = pass;
-    if (row.first_pass == pass) row.calls += share.begun;
-    if (row.first_pass == pass && share.ended > 0) {
-      row.spent_ns += share.sums[0];
-      row.reading_ns += share.ended * share.owner->read_ns;
-      row.last_arrival_ns = std::max(row.last_arrival_ns, share.first_ns);
-      row.first_departure_ns = std::min(row.first_departure_ns, share.last_ns);
+    if (row.first_pass == pass) row.calls += entered.begun;
+    if (row.first_pass == pass && entered.ended > 0) {
+      row.spent_ns += entered.sums[0];
+      row.reading_ns += entered.ended * entered.owner->read_ns;
+      row.last_arrival_ns = std::max(row.last_arrival_ns, entered.first_ns);
+      row.first_departure_ns = std::min(row.first_departure_ns, entered.last_ns);
     }
-    row.cut_short = row.cut_short || share.ended < share.begun;
-    row.counts.part.left_open = row.counts.part.left_open || row.cut_short || share.left_open;
-    if (share.ended > 0)
+    row.cut_short = row.cut_short || entered.ended < entered.begun;
+    row.counts.part.left_open = row.counts.part.left_open || row.cut_short || entered.left_open;
+    if (entered.ended > 0)
       row.elapsed_ns[pass] = std::max(row.elapsed_ns[pass].value_or(0), thread_ns);
     for (std::size_t event = 0; event < entries_.size(); ++event) {
       if (entries_[event].empty()) continue;
-      Observation observation{.reading = thread_reading(plan_, entries_[event], share.sums)};
+      Observation observation{.reading = thread_reading(plan_, entries_[event], entered.sums)};
       for (const std::size_t entry : entries_[event]) {
-        if (const Problem* problem = share.owner->problems[plan_.entries[entry].group])
+        if (const Problem* problem = entered.owner->problems[plan_.entries[entry].group])
           observation = {.problem = problem};
       }
       auto& tally = row.counts.tallies[event];
@@ -195,9 +197,9 @@ class RegionTable::Loader {
   std::uint64_t longest_ns_;
   std::vector<std::vector<std::size_t>> entries_;
   std::map<int, Problem> problems_;
-  std::unordered_map<BlockId, Owner> owners_;
-  std::deque<Share> shares_;
-  std::unordered_map<BlockId, const Share*> share_at_;
+  std::unordered_map<BlockId, RecordedThread> owners_;
+  std::deque<ThreadRegion> thread_regions_;
+  std::unordered_map<BlockId, const ThreadRegion*> region_at_;
   std::map<std::pair<std::size_t, std::string>, std::size_t> paths_;
 };
 
