@@ -1,6 +1,7 @@
 #include "counting/records.h"
 
 #include <set>
+#include "model/wording.h"
 
 #include "counting/metric_value.h"
 
@@ -108,14 +109,21 @@ Definition define_metric(const Selection& selection, std::size_t index) {
 
 }  // namespace
 
-const char* implausibility(const std::string& unit, bool is_quantity, const Value& value) {
+bool is_alias(const Header& header, const Definition& metric) {
+  return metric.operands.size() == 1 &&
+         metric.formula == as_operand(header.definitions[metric.operands[0]].name);
+}
+
+const Warning* implausibility(const std::string& unit, bool is_quantity, const Value& value) {
+  static constexpr Warning out_of_range{wording::out_of_range, Warning::Code::out_of_range};
+  static constexpr Warning below_zero{"below zero"};
   constexpr Number rounding = 1e-9;
   if (!value.available()) return nullptr;
   if (unit == "share" || unit == "%") {
     const Number share = unit == "%" ? value.number / 100 : value.number;
-    if (share < -rounding || share > 1 + rounding) return out_of_range_warning;
+    if (share < -rounding || share > 1 + rounding) return &out_of_range;
   }
-  return is_quantity && value.number < 0 ? "below zero" : nullptr;
+  return is_quantity && value.number < 0 ? &below_zero : nullptr;
 }
 
 void define(const Selection& selection, Header& header) {

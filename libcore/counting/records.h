@@ -23,9 +23,11 @@ RecordSet make_record_set(const Selection& selection, const TallyTable& table,
 void add_part(RecordSet& record_set, const Selection& selection, const TallyTable::Row& row,
               std::span<const Value> elapsed);
 
-inline constexpr const char* out_of_range_warning = "outside 0 to 100 %";
+// Whether the metric only gives another name to one event or metric.
+bool is_alias(const Header& header, const Definition& metric);
+
 // Why the value of a metric cannot be right, or null.
-const char* implausibility(const std::string& unit, bool is_quantity, const Value& value);
+const Warning* implausibility(const std::string& unit, bool is_quantity, const Value& value);
 
 // The first verdict of each group that holds for the totals.
 std::vector<Verdict> find_verdicts(const Selection& selection, const TallyTable& table,

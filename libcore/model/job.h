@@ -50,9 +50,9 @@ class Job {
     std::size_t run = 0;
   };
 
-  // The member's run of the store. It is added if it is new.
+  // The run of `store` that holds the member's records. A new member is added.
   std::size_t enter(const RankOrHost& member);
-  // Its first part is all of the member.
+  // The first part is the member's total.
   [[nodiscard]] RecordSet records_of(const Entry& entry) const;
   // Dimension::rank by number, or Dimension::host in order of entry.
   [[nodiscard]] std::vector<const Entry*> entries(Dimension split) const;
@@ -69,7 +69,7 @@ class Job {
 
 // "rank 3", "host n01".
 std::string member_words(const RankOrHost& member);
-// "rank 3", "ranks 3,8-11", shortened if it is long. `ranges` is as in Attendance.
+// "rank 3", "ranks 3,8-11", shortened if it is long. `ranges` is as in RankCoverage.
 std::string rank_words(const std::string& ranges);
 std::string rank_words(std::vector<int> ranks);
 

@@ -9,8 +9,7 @@
 namespace pm {
 
 PartKey key_of(const Part& part) {
-  // A codelet's number depends on the order in which a run registered them.
-  if (part.dimension == Dimension::codelet && !part.name.empty())
+  if (dimension_info(part).identified_by_name && !part.name.empty())
     return {part.dimension, {}, {}, part.name};
   return {part.dimension, part.id, part.region, part.id ? std::string{} : part.name};
 }
@@ -23,24 +22,25 @@ void arrange_parts(RecordSet& record_set) {
   std::map<std::string, bool> has_own_part;
   for (const Part& part : record_set.parts)
     has_own_part[part.region] |= part.dimension == Dimension::none;
-  std::vector<std::pair<std::vector<std::size_t>, bool>> ranks;
+  std::vector<std::pair<std::vector<std::size_t>, bool>> sort_keys;
   for (std::size_t i = 0; i < record_set.parts.size(); ++i) {
     const Part part = record_set.parts[i];
-    auto& rank = ranks.emplace_back(std::vector<std::size_t>{}, part.dimension != Dimension::none);
+    auto& sort_key =
+        sort_keys.emplace_back(std::vector<std::size_t>{}, part.dimension != Dimension::none);
     if (part.region.empty()) continue;
     const auto names = region_names(part.region);
     std::string path;
     for (const auto& name : names) {
       path = &name == &names.back() ? part.region : region_path(path, name);
-      rank.first.push_back(appeared.try_emplace(path, appeared.size()).first->second);
+      sort_key.first.push_back(appeared.try_emplace(path, appeared.size()).first->second);
       if (!path.empty() && !std::exchange(has_own_part[path], true))
         record_set.parts.push_back({.region = path});
     }
   }
   std::vector<std::size_t> order(record_set.parts.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order,
-                           [&](std::size_t a, std::size_t b) { return ranks[a] < ranks[b]; });
+  std::ranges::stable_sort(
+      order, [&](std::size_t a, std::size_t b) { return sort_keys[a] < sort_keys[b]; });
   std::vector<Part> parts;
   std::vector<std::size_t> moved_to(order.size());
   for (const std::size_t index : order) {
@@ -53,19 +53,19 @@ void arrange_parts(RecordSet& record_set) {
 
 std::size_t RecordStore::intern(const Part& part) {
   if (part.is_all()) return 0;
+  Part labels = part;
+  labels.id.reset();
+  labels.region.clear();
   const auto [entry, added] =
-      part_numbers_.try_emplace({key_of(part),
-                                 {part.pid, part.socket, part.core, part.node},
-                                 part.name,
-                                 part.pci_address,
-                                 part.left_open},
-                                parts_.size());
+      part_numbers_.try_emplace({key_of(part), std::move(labels)}, parts_.size());
   if (added) parts_.push_back(part);
   return entry->second;
 }
 
-const char* RecordStore::intern(const std::string& warning) {
-  return warnings_.try_emplace(warning).first->first.c_str();
+const Warning* RecordStore::intern(const std::string& warning, Warning::Code code) {
+  auto& [key, kept] = *warnings_.try_emplace({warning, code}).first;
+  kept = {key.first.c_str(), code};
+  return &kept;
 }
 
 std::uint32_t RecordStore::state_of(const Record& record) {
@@ -73,7 +73,7 @@ std::uint32_t RecordStore::state_of(const Record& record) {
   const Value& value = record.value;
   if (value.status == Status::counted && record.warning == nullptr) return 0;
   const Problem& problem = value.available() ? none : *value.problem;
-  const char* warning = record.warning == nullptr ? nullptr : intern(std::string{record.warning});
+  const Warning* warning = intern(record.warning);
   const auto key = std::tie(value.status, problem.cause, problem.remedy, warning);
   if (const auto known = state_numbers_.find(key); known != state_numbers_.end())
     return known->second;

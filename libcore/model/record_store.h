@@ -1,7 +1,7 @@
-// Keeps many intervals or runs, at 32 bytes a record, where later runs do not inherit them.
+// Keeps many intervals or runs, at 32 bytes a record. A forked command does not inherit this
+// memory, so earlier runs do not count towards the peak memory of later ones.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -25,7 +25,10 @@ class RecordStore {
   std::size_t intern(const Part& part);
   [[nodiscard]] const Part& part(std::size_t number) const { return parts_[number]; }
   // A copy that lives as long as the store, for Record::warning.
-  const char* intern(const std::string& warning);
+  const Warning* intern(const std::string& warning, Warning::Code code);
+  const Warning* intern(const Warning* warning) {
+    return warning == nullptr ? nullptr : intern(warning->text, warning->code);
+  }
 
   // `where` gives only the interval and the run, and `record.part` comes from intern(). The
   // record's spread and baseline are not kept.
@@ -44,7 +47,7 @@ class RecordStore {
 
  private:
   struct Packed {
-    // Their sum is exact for any 64-bit integer.
+    // number + rest is exact for any 64-bit integer.
     double number;
     float rest;
     std::uint32_t definition;
@@ -55,14 +58,12 @@ class RecordStore {
   struct State {
     Status status;
     std::shared_ptr<const Problem> problem;
-    const char* warning;
+    const Warning* warning;
   };
   struct Stored {
     std::optional<Interval> interval;
     std::pmr::vector<Packed> records;
   };
-  using Labels =
-      std::tuple<PartKey, std::array<std::optional<int>, 4>, std::string, std::string, bool>;
 
   std::uint32_t state_of(const Record& record);
   [[nodiscard]] RecordSet unpacked(const Stored& stored,
@@ -70,12 +71,13 @@ class RecordStore {
 
   std::pmr::unsynchronized_pool_resource pool_{unforked_memory()};
   std::pmr::map<std::pair<std::size_t, Duration>, Stored> record_sets_{&pool_};
-  std::map<Labels, std::size_t> part_numbers_;
+  // The second of the pair has only the labels.
+  std::map<std::pair<PartKey, Part>, std::size_t> part_numbers_;
   std::vector<Part> parts_{1};
-  std::map<std::tuple<Status, std::string, std::string, const char*>, std::uint32_t, std::less<>>
+  std::map<std::tuple<Status, std::string, std::string, const Warning*>, std::uint32_t, std::less<>>
       state_numbers_;
   std::vector<State> states_{{Status::counted, nullptr, nullptr}};
-  std::map<std::string, bool> warnings_;
+  std::map<std::pair<std::string, Warning::Code>, Warning> warnings_;
 };
 
 }  // namespace pm

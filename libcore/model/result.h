@@ -32,7 +32,7 @@ struct Definition {
 
   // Of a metric.
   std::string formula;
-  // The definitions that it names.
+  // The definitions that the formula names.
   std::vector<std::size_t> operands;
   std::map<std::string, double> constants;
   std::string help;
@@ -49,32 +49,13 @@ struct Definition {
   std::optional<std::size_t> beside;
 
   [[nodiscard]] const SourceTraits& traits() const { return source_traits::named(source); }
-};
-
-// The share of the target that a record covers.
-struct Part {
-  // None for all of it.
-  Dimension dimension = Dimension::none;
-  // The number of the thread, CPU and so on. Empty for several threads.
-  std::optional<int> id;
-  // A region's path, such as outer/inner, with \/ and \\ for those characters in a name. Else
-  // empty.
-  std::string region;
-
-  // These only label it.
-  std::optional<int> pid;
-  std::optional<int> socket;
-  // Of a CPU.
-  std::optional<int> core;
-  std::optional<int> node;
-  // Of a thread, a codelet or a device.
-  std::string name;
-  // Of a device. Unlike its number, it is the same for every process of a host.
-  std::string pci_address;
-  // Whether the region was not ended before its thread did.
-  bool left_open = false;
-
-  [[nodiscard]] bool is_all() const { return dimension == Dimension::none && region.empty(); }
+  // These two names are reserved, and are all that a file from another program says about them.
+  [[nodiscard]] bool is_elapsed() const { return name == "elapsed"; }
+  [[nodiscard]] bool is_call_count() const { return name == "calls"; }
+  // Whether it grows with time, so that a chart shows it per second and a short interval is no dip.
+  [[nodiscard]] bool is_drawn_as_rate() const {
+    return kind == Kind::total || (kind == Kind::metric && is_count);
+  }
 };
 
 // How a value varied over the runs of -r.
@@ -88,10 +69,12 @@ struct Spread {
   std::optional<double> ci95;
 };
 
-// A rank of a merged result, or without one, a host.
+// A member of a merged job: a rank, or if `rank` is empty, all ranks of a host.
 struct RankOrHost {
   std::optional<int> rank;
   std::string host;
+
+  [[nodiscard]] Dimension dimension() const { return rank ? Dimension::rank : Dimension::host; }
 };
 
 struct LoadBalance;
@@ -102,8 +85,8 @@ struct Record {
   // Into RecordSet::parts.
   std::size_t part = 0;
   Value value;
-  // Why a value that was computed cannot be right.
-  const char* warning = nullptr;
+  // A constant, or owned by the RecordStore that the record comes from.
+  const Warning* warning = nullptr;
   // Only in the totals of -r, where `value` is the mean.
   std::optional<Spread> spread;
   // Only in totals: the same record's value in --baseline, if it is available there.
@@ -117,6 +100,9 @@ struct Record {
     const Number base = baseline->number;
     if (base == 0) return value.number == 0 ? std::optional{0.0} : std::nullopt;
     return static_cast<double>((value.number - base) / (base < 0 ? -base : base));
+  }
+  [[nodiscard]] bool change_is_estimate() const {
+    return value.status == Status::estimated || baseline->status == Status::estimated;
   }
 };
 
@@ -144,6 +130,11 @@ struct RecordSet {
     }
     return nullptr;
   }
+  // The number in that record, or zero if it is missing or unavailable.
+  [[nodiscard]] Number number_of(std::size_t definition) const {
+    const Record* record = total_of(definition);
+    return record != nullptr && record->value.available() ? record->value.number : 0;
+  }
 };
 
 struct MachineInfo {
@@ -157,7 +148,7 @@ struct Header {
   std::vector<std::string> command;
   MachineInfo machine;
   TargetKind target = TargetKind::command;
-  // Whichever describes the target.
+  // Only the field that belongs to the kind of target is set.
   pid_t pid = 0;
   CpuList cpus;
   std::string cgroup;
@@ -175,6 +166,11 @@ struct Header {
   std::map<std::string, std::string> group_summaries;
   // Whether it is read from a file, so that all intervals come at once.
   bool replayed = false;
+
+  // Whether the report of a merged result lists the ranks, or the hosts: --per can leave only one.
+  [[nodiscard]] bool lists(Dimension ranks_or_hosts) const {
+    return dimension_info(split).origin != Origin::merge || split == ranks_or_hosts;
+  }
 };
 
 struct Verdict {
@@ -182,7 +178,7 @@ struct Verdict {
   std::string text;
 };
 
-// A --fail-if, and what became of it.
+// A condition of --fail-if, and whether it held.
 struct Check {
   std::string condition;
   // Non-zero if the condition held, which is a failure. Unavailable is an error.

@@ -3,8 +3,7 @@
 
 #include <sys/types.h>
 
-#include <array>
-
+#include "model/dimension.h"
 #include "os/cgroup.h"
 #include "os/cpu_list.h"
 
@@ -14,16 +13,6 @@ class Arena;
 class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
-
-// Workers, codelets and devices come with their events, so --per does not offer those. Ranks and
-// hosts come of merging saved results.
-enum class Dimension { none, thread, cpu, core, socket, node, worker, codelet, device, rank, host };
-inline constexpr std::array dimension_names{"",       "thread",  "cpu",    "core", "socket", "node",
-                                            "worker", "codelet", "device", "rank", "host"};
-
-inline const char* name_of(Dimension split) {
-  return dimension_names.at(static_cast<std::size_t>(split));
-}
 
 // The default is a command in this very process, which is how availability is probed.
 struct Target {
@@ -48,9 +37,7 @@ struct Target {
   [[nodiscard]] bool follows_tasks() const {
     return kind == TargetKind::command || kind == TargetKind::process;
   }
-  [[nodiscard]] bool split_by_place() const {
-    return split != Dimension::none && split != Dimension::thread;
-  }
+  [[nodiscard]] bool split_by_place() const { return dimension_info(split).is_hardware; }
 };
 
 }  // namespace pm

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/problem.h"
@@ -30,6 +32,23 @@ struct Value {
 
   [[nodiscard]] bool available() const { return status != Status::unavailable; }
 };
+
+// Why a value that was computed is not to be trusted.
+struct Warning {
+  // The warnings that code must tell from the rest.
+  enum class Code { other, out_of_range, incomplete_job };
+
+  // It completes "The value is ...".
+  const char* text;
+  Code code = Code::other;
+};
+
+// Nothing unless the number is whole, and fits.
+inline std::optional<std::uint64_t> as_unsigned(Number number) {
+  if (number >= 0 && number <= UINT64_MAX && static_cast<std::uint64_t>(number) == number)
+    return static_cast<std::uint64_t>(number);
+  return std::nullopt;
+}
 
 inline Value counted(Number number) { return {Status::counted, number}; }
 

@@ -1,4 +1,4 @@
-// The fixed wording of the problems and notes that have a code.
+// The fixed wording of the problems, warnings and notes that have a code.
 //
 // Saved results, group files and pm_value hold only the text, so this wording is part of their
 // formats and must not change. Where such text comes in, it gets its code back here.
@@ -19,6 +19,8 @@ inline constexpr const char* no_tick =
 inline constexpr const char* no_window = "the time measured is shorter than the sampling window";
 inline constexpr const char* left_to_first_rank =
     "it covers whole sockets, so only the first rank of each host counts it";
+
+inline constexpr const char* out_of_range = "outside 0 to 100 %";
 
 // How notes begin.
 inline constexpr const char* baseline_note = "The baseline ";

@@ -1,4 +1,4 @@
-// Writes a measurement in each format. But for HTML, every interval is flushed as it comes.
+// Writes a measurement in each format. All but HTML flush every interval as it comes.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,7 @@
 #include "model/result.h"
 #include "os/output/output.h"
 #include "report/format.h"
-#include "report/html/writer.h"
+#include "saved/ceilings.h"
 
 namespace pm {
 
@@ -16,22 +16,11 @@ std::unique_ptr<Sink> make_json_writer(Output& output);
 std::unique_ptr<Sink> make_jsonl_writer(Output& output);
 std::unique_ptr<Sink> make_prometheus_writer(Output& output);
 
-inline std::unique_ptr<Sink> make_stat_writer(Format format, Output& output,
-                                              std::optional<SavedCeilings> ceilings = {}) {
-  switch (format) {
-    case Format::csv:
-      return make_csv_writer(output);
-    case Format::json:
-      return make_json_writer(output);
-    case Format::jsonl:
-      return make_jsonl_writer(output);
-    case Format::html:
-      return make_html_writer(output, std::move(ceilings));
-    case Format::prometheus:
-      return make_prometheus_writer(output);
-    default:
-      return make_table_writer(output);
-  }
-}
+// One page, which has no script and loads nothing. With ceilings, it also has a roofline.
+std::unique_ptr<Sink> make_html_writer(Output& output);
+std::unique_ptr<Sink> make_roofline_writer(Output& output, SavedCeilings ceilings);
+
+// One of the above. The format is not SVG.
+std::unique_ptr<Sink> make_stat_writer(Format format, Output& output);
 
 }  // namespace pm

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "os/files.h"
+#include "saved/fields.h"
 #include "saved/json_stream.h"
 
 namespace pm {
@@ -16,25 +17,12 @@ constexpr std::size_t most_thread_counts = 64;
 constexpr std::size_t most_ceilings_each = 16;
 constexpr const char* roofline_remedy = "give a file that pm-bench roofline --json -o FILE wrote";
 
-void require_roofline_schema(const JsonValue& document) {
-  constexpr std::string_view family = "pm.roofline/";
-  const JsonValue& schema = document["schema"];
-  const std::string name = lowercase(trim(schema.as_text()));
-  if (!schema || name == "pm.roofline/1") return;
-  if (name.starts_with(family) && parse_finite(name.substr(family.size())) > 1) {
-    throw JsonFault{schema.line,
-                    fmt::format("its schema, {:.40}, is newer than pm.roofline/1", name),
-                    "read it with a newer version of pm"};
-  }
-  throw JsonFault{schema.line, fmt::format("its schema is '{:.40}', not pm.roofline/1", name)};
-}
-
 SavedCeiling read_ceiling(const JsonValue& json) {
-  if (json.type != JsonValue::Type::object) json.must_be("a list of objects");
+  if (!json->is_object()) json.must_be("a list of objects");
   SavedCeiling ceiling{.name = json["name"].as_text(),
                        .reason = json["reason"].as_text(),
                        .disturbed = json["disturbed"].as_flag()};
-  if (ceiling.name.empty()) throw JsonFault{json.line, "a ceiling has no \"name\""};
+  if (ceiling.name.empty()) json.refuse("a ceiling has no \"name\"");
   ceiling.is_bandwidth = !ceiling.name.starts_with("flops");
   const char* unit = ceiling.is_bandwidth ? "B/s" : "FLOP/s";
   if (json["unit"] && !equal_ignoring_case(json["unit"].as_text(), unit))
@@ -49,23 +37,29 @@ SavedCeiling read_ceiling(const JsonValue& json) {
 }
 
 SavedCeilings parse_ceilings(std::string_view text) {
-  // The schema says best what is wrong with a foreign file, so the items wait for it.
-  std::vector<JsonValue> items;
-  std::optional<JsonValue> document;
-  const auto take = [&](JsonValue& object, bool complete) {
-    if (document) throw JsonFault{object.line, "more follows the end of the document"};
-    require_roofline_schema(object);
-    if (!complete)
-      throw JsonFault{items.empty() ? object.line : items.back().line, "it is cut off"};
-    document = std::move(object);
+  // The items are read only after the schema, which explains a file of another kind best.
+  std::vector<ParsedJson> items;
+  std::string key;
+  std::optional<ParsedJson> whole;
+  const auto take_item = [&](ParsedJson& item, std::string_view list) {
+    items.push_back(item);
+    key = list;
   };
-  read_json_stream([&] { return std::exchange(text, {}); },
-                   {"ceilings", [&](const JsonValue& item) { items.push_back(item); }, take});
-  if (!document) throw JsonFault{1, "it is empty"};
-  if (items.empty()) throw JsonFault{document->line, "it has no list of \"ceilings\""};
+  const auto take = [&](ParsedJson& object, bool complete) {
+    if (whole) JsonValue{object}.refuse("more follows the end of the document");
+    if (const JsonValue schema = JsonValue{object}["schema"])
+      require_schema(schema, "pm.roofline/", "", roofline_remedy);
+    if (!complete) JsonValue{items.empty() ? object : items.back()}.refuse("it is cut off");
+    whole = std::move(object);
+  };
+  read_json_stream([&] { return std::exchange(text, {}); }, {"ceilings", take_item, take});
+  if (!whole) throw JsonFault{1, "it is empty"};
+  const JsonValue document{*whole};
+  if (items.empty()) document.refuse("it has no list of \"ceilings\"");
 
-  SavedCeilings saved{.notes = (*document)["notes"].as_texts()};
-  for (const JsonValue& item : items) {
+  SavedCeilings saved{.notes = document["notes"].as_texts()};
+  for (const ParsedJson& parsed : items) {
+    const JsonValue item{parsed, key};
     SavedCeiling ceiling = read_ceiling(item);
     auto& list = saved.by_threads[item["threads"].as_whole(1).value_or(1)];
     // On a machine with one CPU, one thread and all threads are the same.
@@ -76,7 +70,7 @@ SavedCeilings parse_ceilings(std::string_view text) {
       *same = std::move(ceiling);
     }
     if (list.size() > most_ceilings_each || saved.by_threads.size() > most_thread_counts)
-      throw JsonFault{item.line, "it has too many ceilings to draw"};
+      item.refuse("it has too many ceilings to draw");
   }
   return saved;
 }

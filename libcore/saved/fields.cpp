@@ -5,13 +5,9 @@
 
 #include "base/text.h"
 #include "model/wording.h"
-#include "topology/topology.h"
 
 namespace pm {
 namespace {
-
-constexpr std::size_t saved_region_limit_bytes = 65536;
-constexpr std::ptrdiff_t saved_region_depth_limit = 512;
 
 template <typename Enum>
 Enum saved_word(const JsonValue& json, std::span<const char* const> words, Enum otherwise) {
@@ -19,16 +15,7 @@ Enum saved_word(const JsonValue& json, std::span<const char* const> words, Enum 
   return index ? static_cast<Enum>(*index) : otherwise;
 }
 
-std::optional<Duration> saved_duration(const JsonValue& json) {
-  const auto seconds = json.as_number(0, 1e9);
-  if (!seconds) return std::nullopt;
-  return Duration{static_cast<std::int64_t>(*seconds * 1e9L + 0.5L)};  // NOLINT: never negative
-}
-
-std::optional<double> saved_width(const JsonValue& json) {
-  const auto number = json.as_number(0, DBL_MAX);
-  return number ? std::optional{static_cast<double>(*number)} : std::nullopt;
-}
+std::optional<double> non_negative(const JsonValue& json) { return json.as_number(0, DBL_MAX); }
 
 // `reason` holds the cause and the remedy.
 Problem saved_problem(const JsonValue& json) {
@@ -53,117 +40,35 @@ Value saved_value(const JsonValue& json, const JsonValue& number) {
                                                     : Status::counted;
   const Status status = saved_word(json["status"], status_names, implied);
   if (static_cast<bool>(number) == (status == Status::unavailable)) {
-    throw JsonFault{json.line, number ? "an unavailable value has a number"
-                                      : "a value that is not unavailable has no number"};
+    json.refuse(number ? "an unavailable value has a number"
+                       : "a value that is not unavailable has no number");
   }
   if (status == Status::unavailable) return unavailable(saved_problem(json));
-  if (status == Status::counted) return counted(number.number);
-  if (!coverage) throw JsonFault{json.line, "an estimated value has no \"coverage\""};
-  return {status, number.number, static_cast<double>(*coverage)};
+  if (status == Status::counted) return counted(number->get<Number>());
+  if (!coverage) json.refuse("an estimated value has no \"coverage\"");
+  return {status, number->get<Number>(), *coverage};
 }
 
-struct SavedSplits {
-  bool run = false;
-  bool time = false;
-  bool region = false;
-  Dimension split = Dimension::none;
-  // None, rank or host.
-  Dimension member = Dimension::none;
-};
-
-[[noreturn]] void refuse_splits(const std::vector<std::string>& by, std::size_t line) {
-  throw JsonFault{line,
-                  fmt::format("this pm-stat cannot show values that are split by {}",
-                              join(by, " and ").substr(0, 80)),
-                  "use the version of pm that wrote the file"};
-}
-
-SavedSplits saved_splits(const JsonValue& json) {
-  SavedSplits found;
-  const auto* const places_end = dimension_names.begin() + static_cast<int>(Dimension::rank);
-  const JsonValue& by = json["by"];
-  if (!by) {
-    const auto has = [&](const char* name) { return static_cast<bool>(json[name]); };
-    const auto split = std::find_if(dimension_names.begin() + 1, places_end, has);
-    return {has("run"), has("time_s"), has("region"),
-            split == places_end ? Dimension::none
-                                : static_cast<Dimension>(split - dimension_names.begin())};
-  }
-  for (const JsonValue& item : by.as_list()) {
-    const std::string& name = item.as_text();
-    const auto split = std::find(dimension_names.begin() + 1, places_end, name);
-    if (name == "run") {
-      found.run = true;
-    } else if (name == "time_s") {
-      found.time = true;
-    } else if (name == "region") {
-      found.region = true;
-    } else if (name == "rank" || name == "host") {
-      if (found.member != Dimension::rank)
-        found.member = name == "rank" ? Dimension::rank : Dimension::host;
-    } else if (split != places_end && found.split == Dimension::none) {
-      found.split = static_cast<Dimension>(split - dimension_names.begin());
-    } else {
-      refuse_splits(by.as_texts(), item.line);
-    }
-  }
-  return found;
-}
-
-const JsonValue& saved_coordinate(const JsonValue& json, const char* name, bool may_be_null) {
-  const JsonValue* found = json.find(name);
-  if (found == nullptr || (!may_be_null && !*found))
-    throw JsonFault{json.line, fmt::format("a value split by {0} has no \"{0}\"", name)};
-  return *found;
-}
-
-Part saved_part(const JsonValue& json, const SavedSplits& splits) {
-  Part part{.dimension = splits.split};
-  if (splits.region) {
-    const JsonValue& region = saved_coordinate(json, "region", false);
-    part.region = region.as_text();
-    const std::string plain = replaced(part.region, "\\/", "");
-    if (part.region.empty() || part.region.size() > saved_region_limit_bytes ||
-        std::ranges::count(plain, '/') >= saved_region_depth_limit) {
-      region.must_be(fmt::format("a path of 1 to {} bytes, at most {} deep",
-                                 saved_region_limit_bytes, saved_region_depth_limit));
-    }
-  }
-  if (part.is_all()) return part;
-  if (part.dimension != Dimension::none) {
-    const bool may_be_null =
-        part.dimension == Dimension::thread || part.dimension == Dimension::node;
-    part.id = saved_coordinate(json, name_of(part.dimension), may_be_null).as_whole();
-  }
-  if (part.dimension == Dimension::node) part.id = part.id.value_or(no_node);
-  if (part.dimension == Dimension::thread) part.name = json["thread_name"].as_text();
-  if (part.dimension == Dimension::codelet) part.name = json["codelet_name"].as_text();
-  if (part.dimension == Dimension::device) {
-    part.name = json["device_name"].as_text();
-    part.pci_address = json["pci_address"].as_text();
-  }
-  if (part.dimension != Dimension::socket) part.socket = json["socket"].as_whole();
-  if (part.dimension == Dimension::cpu) {
-    part.core = json["core"].as_whole();
-    part.node = json["node"].as_whole();
-  }
-  // Elsewhere it is the target's.
-  if (part.dimension == Dimension::thread || splits.region) part.pid = json["pid"].as_whole();
-  part.left_open = json["left_open"].as_flag();
-  return part;
+// What --per was given.
+Dimension saved_split(const JsonValue& json) {
+  std::vector<const char*> names;
+  for (const DimensionInfo& info : dimensions)
+    names.push_back(info.has_parts() || info.offered_by_per() ? info.name : "");
+  return saved_word(json, names, Dimension::none);
 }
 
 LoadBalance saved_balance(const JsonValue& json) {
   const auto count = json[json["ranks"] ? "ranks" : "hosts"].as_whole();
-  const auto coverage = json["balance_coverage"].as_number(0, 1);
+
   LoadBalance balance{.count = static_cast<std::size_t>(count.value_or(0)),
                       .min = *json["min"].as_number(),
                       .median = *json["median"].as_number(),
                       .max = *json["max"].as_number(),
-                      .imbalance = saved_width(json["imbalance"]),
+                      .coverage = json["balance_coverage"].as_number(0, 1),
+                      .imbalance = non_negative(json["imbalance"]),
                       .least = {json["min_rank"].as_whole(), json["min_host"].as_text()},
                       .most = {json["max_rank"].as_whole(), json["max_host"].as_text()}};
-  if (coverage) balance.coverage = static_cast<double>(*coverage);
+
   for (const JsonValue& rank : json["slowest_ranks"].as_list()) {
     if (rank) balance.slowest.push_back(*rank.as_whole());
   }
@@ -172,13 +77,12 @@ LoadBalance saved_balance(const JsonValue& json) {
 
 // A job's name is often a number.
 std::string saved_label(const JsonValue& json) {
-  if (json.type != JsonValue::Type::number) return json.as_text();
-  return fmt::format("{}", static_cast<double>(json.number));
+  return json->is_number() ? fmt::format("{}", json->get<double>()) : json.as_text();
 }
 
 std::vector<int> saved_numbers(const JsonValue& json) {
   if (json.as_text().empty()) return {};
-  const auto list = parse_cpu_list(json.text);
+  const auto list = parse_cpu_list(json.as_text());
   if (!list) json.must_be("a list such as 0-3");
   return *list;
 }
@@ -190,55 +94,55 @@ void add_saved_statistics(const JsonValue& json, Record& record) {
     record.balance = std::make_shared<const LoadBalance>(saved_balance(json));
   } else if (min && max) {
     record.spread = {static_cast<std::size_t>(json["runs"].as_whole().value_or(0)), *min, *max,
-                     saved_width(json["stddev"]), saved_width(json["ci95"])};
+                     non_negative(json["stddev"]), non_negative(json["ci95"])};
   }
   if (const auto baseline = json["baseline"].as_number()) {
     const auto coverage = json["baseline_coverage"].as_number(0, 1);
     record.baseline = {coverage ? Status::estimated : Status::counted, *baseline,
-                       static_cast<double>(coverage.value_or(1))};
+                       coverage.value_or(1)};
   }
 }
 
 void require_elapsed_in_seconds(const JsonValue& json) {
   if (json["name"].as_text() != "elapsed" || json["group"]) return;
-  const JsonValue& unit = json["unit"];
-  if (unit.as_text().empty() || unit.text == "s") return;
-  throw JsonFault{unit.line, fmt::format("elapsed is in '{:.20}', not in s", unit.text),
-                  "give times in seconds, with the unit s"};
+  const JsonValue unit = json["unit"];
+  if (unit.as_text().empty() || unit.as_text() == "s") return;
+  unit.refuse(fmt::format("elapsed is in '{:.20}', not in s", unit.as_text()),
+              "give times in seconds, with the unit s");
 }
 
 }  // namespace
 
-void require_stat_schema(const JsonValue& document) {
-  constexpr std::string_view family = "pm.stat/";
-  const char* remedy = "give a file that pm-stat --json or --format jsonl wrote";
-  const JsonValue& schema = document["schema"];
-  if (!schema) throw JsonFault{document.line, "it has no \"schema\"", remedy};
+void require_schema(const JsonValue& schema, const std::string& family, std::string_view owner,
+                    const char* remedy) {
   const std::string name = lowercase(trim(schema.as_text()));
-  if (name == "pm.stat/1") return;
-  const auto version =
-      name.starts_with(family) ? parse_finite(name.substr(family.size())) : std::nullopt;
-  if (version > 1) {
-    throw JsonFault{schema.line,
-                    fmt::format("its schema, {:.40}, is newer than this pm-stat's pm.stat/1", name),
-                    "read it with a newer version of pm"};
+  if (name == family + "1") return;
+  if (name.starts_with(family) && parse_finite(name.substr(family.size())) > 1) {
+    schema.refuse(fmt::format("its schema, {:.40}, is newer than {}{}1", name, owner, family),
+                  "read it with a newer version of pm");
   }
-  throw JsonFault{schema.line, fmt::format("its schema is '{:.40}', not pm.stat/1", name), remedy};
+  schema.refuse(fmt::format("its schema is '{:.40}', not {}1", name, family), remedy);
+}
+
+void require_stat_schema(const JsonValue& document) {
+  const char* remedy = "give a file that pm-stat --json or --format jsonl wrote";
+  if (!document["schema"]) document.refuse("it has no \"schema\"", remedy);
+  require_schema(document["schema"], "pm.stat/", "this pm-stat's ", remedy);
 }
 
 Rank read_rank(const JsonValue& document, int number) {
   const auto count = document["ranks"].as_whole(1);
   if (count && number >= *count) {
-    throw JsonFault{document[document["rank"] ? "rank" : "ranks"].line,
-                    fmt::format("\"rank\" must be below {}", *count)};
+    document[document["rank"] ? "rank" : "ranks"].refuse(
+        fmt::format("\"rank\" must be below {}", *count));
   }
   return {number, count, saved_label(document["job"]), saved_label(document["step"]),
-          saved_width(document["started_s"])};
+          non_negative(document["started_s"])};
 }
 
 Header read_header(const JsonValue& document) {
-  const JsonValue& machine = document["machine"];
-  const JsonValue& target = document["target"];
+  const JsonValue machine = document["machine"];
+  const JsonValue target = document["target"];
   Header header{.command = document["command"].as_texts(),
                 .machine = {machine["host"].as_text(), machine["cpu"].as_text(),
                             machine["microarchitecture"].as_text(), machine["kernel"].as_text()},
@@ -247,8 +151,8 @@ Header read_header(const JsonValue& document) {
                 .cpus = saved_numbers(target["cpus"]),
                 .cgroup = target["cgroup"].as_text(),
                 .sockets = saved_numbers(target["sockets"]),
-                .split = saved_word(document["split"], dimension_names, Dimension::none),
-                .interval = saved_duration(document["interval_s"]),
+                .split = saved_split(document["split"]),
+                .interval = read_duration(document["interval_s"]),
                 .replayed = true};
   if (const auto rank = document["rank"].as_whole()) header.rank = read_rank(document, *rank);
   for (const JsonValue& group : document["groups"].as_list())
@@ -267,8 +171,8 @@ Outcome read_outcome(const JsonValue& ending) {
   for (const JsonValue& verdict : ending["verdicts"].as_list())
     outcome.verdicts.push_back({verdict["group"].as_text(), verdict["text"].as_text()});
   for (const JsonValue& check : ending["conditions"].as_list()) {
-    const JsonValue& held = check["held"];
-    if (held && held.type != JsonValue::Type::boolean) held.must_be("true, false or null");
+    const JsonValue held = check["held"];
+    if (held && !held->is_boolean()) held.must_be("true, false or null");
     outcome.checks.push_back(
         {check["condition"].as_text(), saved_value(check, held), check["detail"].as_text()});
   }
@@ -276,7 +180,7 @@ Outcome read_outcome(const JsonValue& ending) {
 }
 
 RankCoverage read_rank_coverage(const JsonValue& ending) {
-  const JsonValue& merged = ending["merged"];
+  const JsonValue merged = ending["merged"];
   return {.ranks = ending["ranks"].as_whole(1),
           .job = saved_label(ending["job"]),
           .step = saved_label(ending["step"]),
@@ -303,7 +207,7 @@ Definition read_definition(const JsonValue& json) {
                         .is_count = json["is_count"].as_flag(),
                         .never_available = json["never_available"].as_flag(),
                         .total_only = json["total_only"].as_flag()};
-  if (definition.name.empty()) throw JsonFault{json.line, "a value or definition has no \"name\""};
+  if (definition.name.empty()) json.refuse("a value or definition has no \"name\"");
   require_elapsed_in_seconds(json);
   const bool computed = !definition.formula.empty() || !definition.group.empty();
   const Kind of_event = definition.name == "proc::max-rss" || definition.name == "max-rss"
@@ -311,44 +215,26 @@ Definition read_definition(const JsonValue& json) {
                             : Kind::total;
   definition.kind = saved_word(json["kind"], kind_names, computed ? Kind::metric : of_event);
   if (definition.kind != Kind::metric) {
-    const bool greatest = definition.kind == Kind::level || definition.name == "elapsed";
+    const bool greatest = definition.kind == Kind::level || definition.is_elapsed();
     definition.aggregate =
         saved_word(json["aggregate"], aggregate_names, greatest ? Aggregate::max : Aggregate::sum);
     if (json["over_devices"])
       definition.over_devices = saved_word(json["over_devices"], aggregate_names, Aggregate::sum);
   }
-  const JsonValue& constants = json["constants"];
-  if (constants && constants.type != JsonValue::Type::object) constants.must_be("an object");
-  for (const JsonValue& constant : constants.children) {
+  for (const JsonValue& constant : json["constants"].as_members()) {
     if (const auto number = constant.as_number())
-      definition.constants[constant.key] = static_cast<double>(*number);
+      definition.constants[std::string{constant.key()}] = static_cast<double>(*number);
   }
   return definition;
 }
 
 SavedRecord read_record(const JsonValue& json) {
-  if (json.type != JsonValue::Type::object) json.must_be("a list of objects");
+  if (!json->is_object()) json.must_be("a list of objects");
   require_elapsed_in_seconds(json);
-  const SavedSplits splits = saved_splits(json);
-  const JsonValue& value = json["value"];
-  if (value && value.type != JsonValue::Type::number) value.must_be("a number or null");
-  SavedRecord saved{.part = saved_part(json, splits),
-                    .record = {.value = saved_value(json, value)}};
-  const bool of_member = splits.member != Dimension::none;
-  if (std::ranges::count(std::array{splits.run, splits.time, of_member}, true) > 1)
-    refuse_splits(json["by"] ? json["by"].as_texts() : std::vector<std::string>{"run", "time_s"},
-                  json.line);
-  if (of_member) {
-    const JsonValue& own = saved_coordinate(json, name_of(splits.member), false);
-    saved.where.member = {splits.member == Dimension::rank ? own.as_whole() : std::nullopt,
-                          json["host"].as_text()};
-  }
-  if (splits.run) saved.where.run = *saved_coordinate(json, "run", false).as_whole(1);
-  if (splits.time) {
-    saved.where.interval = {*saved_duration(saved_coordinate(json, "time_s", false)),
-                            saved_duration(json["interval_s"]).value_or(Duration::min())};
-  }
-  if (!splits.run && !splits.time && !of_member) add_saved_statistics(json, saved.record);
+  const JsonValue value = json["value"];
+  if (value && !value->is_number()) value.must_be("a number or null");
+  SavedRecord saved{read_coordinates(json), {.value = saved_value(json, value)}};
+  if (saved.where.is_total()) add_saved_statistics(json, saved.record);
   return saved;
 }
 

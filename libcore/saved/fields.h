@@ -1,12 +1,16 @@
-// Reads the fields of a pm.stat document: the reverse of stat_fields.cpp and stat_json.cpp. Each
+// Reads the fields of a pm.stat document: the reverse of report/data/. Each
 // function throws JsonFault.
 #pragma once
 
 #include "model/job.h"
-#include "saved/json_stream.h"
+#include "saved/coordinates.h"
 
 namespace pm {
 
+// The schema must be version 1 of `family`, such as "pm.stat/". `owner` comes before it in an
+// error.
+void require_schema(const JsonValue& schema, const std::string& family, std::string_view owner,
+                    const char* remedy);
 void require_stat_schema(const JsonValue& document);
 Rank read_rank(const JsonValue& document, int number);
 // All but the definitions and what is shown.
@@ -21,9 +25,7 @@ RankCoverage read_rank_coverage(const JsonValue& ending);
 Definition read_definition(const JsonValue& json);
 
 struct SavedRecord {
-  // Its interval, run, rank or host, and nothing else.
-  RecordSet where;
-  Part part;
+  Coordinates where;
   // Without definition, part and warning.
   Record record;
 };

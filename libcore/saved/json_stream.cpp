@@ -1,9 +1,8 @@
 #include "saved/json_stream.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/json_tree.h"
 #include "base/text.h"
+#include "saved/json_value.h"
 
 namespace pm {
 namespace {
@@ -78,54 +77,49 @@ struct CursorIterator {
   bool operator==(const CursorIterator& /*end*/) const { return cursor->at_end(); }
 };
 
-// The parser's event handler; each call returns whether to go on.
+// Builds trees from the events of nlohmann's SAX parser; each call returns whether to go on.
+// nlohmann's own builder keeps no lines, reads only one object, and holds all of a list.
 class ObjectStreamer {
  public:
   ObjectStreamer(ByteCursor& cursor, const JsonStreamHandlers& handlers)
-      : cursor_{cursor}, handlers_{handlers} {
-    open_.reserve(json_depth_limit + 1);
-  }
+      : cursor_{cursor}, handlers_{handlers} {}
 
   void read_object() {
-    cursor_.start_item();
-    values_ = 0;
-    const bool complete = nlohmann::json::sax_parse(
-        CursorIterator{&cursor_}, {}, this, nlohmann::json::input_format_t::json, false, true);
-    if (!complete && open_.empty()) return;
-    if (!complete) {
-      const bool in_long_list = streaming();
-      if (in_long_list) open_[0].children.push_back(std::move(open_[1]));
-      // Its last digits may be missing.
-      auto& members = open_[0].children;
-      if (may_be_cut_ && open_.size() == 1) members.pop_back();
-    }
-    handlers_.object(open_[0], complete);
-    open_.clear();
+    start_item();
+    const bool complete =
+        Json::sax_parse(CursorIterator{&cursor_}, {}, this, Json::input_format_t::json,
+                        /*strict=*/false, /*ignore_comments=*/true);
+    if (open_.empty()) return;
+    if (!complete) drop_unfinished();
+    close();
+    object_.tree = std::move(values_.back().second);
+    values_.clear();
+    handlers_.object(object_, complete);
+    object_.lines.clear();
     first_ = false;
   }
 
-  bool null() { return add(Type::null); }
-  bool boolean(bool value) { return add(Type::boolean, value ? 1 : 0); }
-  bool number_integer(std::int64_t value) { return add(Type::number, value); }
-  bool number_unsigned(std::uint64_t value) { return add(Type::number, value); }
-  bool number_float(double value, const std::string& /*text*/) { return add(Type::number, value); }
-  bool string(std::string& value) { return add(Type::string, 0, value); }
-  static bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool string(std::string& value) { return add(value); }
+  static bool binary(Json::binary_t& /*value*/) { return false; }
 
   bool key(std::string& name) {
     key_ = name;
-    may_be_cut_ = false;
+    after_number_ = false;
     return true;
   }
-  bool start_object(std::size_t /*size*/) { return open(Type::object); }
-  bool start_array(std::size_t /*size*/) { return open(Type::array); }
+  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
   bool end_object() { return end_array(); }
   bool end_array() {
     if (open_.size() == 1) return true;
-    JsonValue value = std::move(open_.back());
-    open_.pop_back();
-    may_be_cut_ = false;
-    return keep(std::move(value));
+    after_number_ = false;
+    close();
+    return pass_on_item();
   }
 
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
@@ -139,66 +133,96 @@ class ObjectStreamer {
   }
 
  private:
-  using Type = JsonValue::Type;
-
-  [[nodiscard]] bool streaming() const {
-    return first_ && open_.size() > 1 && open_[1].type == Type::array &&
-           equal_ignoring_case(open_[1].key, handlers_.long_list);
+  void start_item() {
+    cursor_.start_item();
+    count_ = 0;
   }
 
-  JsonValue placed(Type type) {
-    if (open_.empty() && type != Type::object)
+  [[nodiscard]] bool in_long_list() const {
+    if (!first_ || open_.size() < 2) return false;
+    const auto& [key, value] = values_[open_[1]];
+    return value.is_array() && equal_ignoring_case(key, handlers_.long_list);
+  }
+
+  void push(Json&& value) {
+    if (open_.empty() && !value.is_object())
       throw JsonFault{cursor_.line(), "this is not a JSON object"};
-    if (++values_ > json_item_limit_values) {
+    if (++count_ > json_item_limit_values) {
       throw JsonFault{cursor_.line(), fmt::format("a record or a header has over {} values",
                                                   json_item_limit_values)};
     }
-    JsonValue value{.type = type, .line = cursor_.line()};
-    if (!open_.empty()) {
-      value.key =
-          open_.back().type == Type::object ? std::move(key_) : open_.back().key.substr(0, 80);
-    }
-    return value;
+    if (open_.size() == 2) item_lines_start_ = object_.lines.size();
+    object_.lines.push_back(cursor_.line());
+    after_number_ = value.is_number();
+    values_.emplace_back(std::move(key_), std::move(value));
   }
 
-  bool keep(JsonValue&& value) {
-    if (open_.size() != 2 || !streaming()) {
-      open_.back().children.push_back(std::move(value));
-      return true;
-    }
-    handlers_.item(value);
-    cursor_.start_item();
-    values_ = 0;
-    return true;
+  bool add(Json value) {
+    push(std::move(value));
+    return pass_on_item();
   }
 
-  bool add(Type type, long double number = 0, std::string_view text = {}) {
-    JsonValue value = placed(type);
-    value.number = number;
-    value.text = text;
-    may_be_cut_ = type == Type::number;
-    return keep(std::move(value));
-  }
-
-  bool open(Type type) {
-    constexpr std::size_t usual_members = 12;
+  bool open(Json container) {
     if (open_.size() >= json_depth_limit)
       throw JsonFault{cursor_.line(), fmt::format("it nests over {} deep", json_depth_limit)};
-    open_.push_back(placed(type));
-    if (type == Type::object && (open_.size() == 1 || (open_.size() == 3 && streaming())))
-      open_.back().children.reserve(usual_members);
-    may_be_cut_ = false;
+    push(std::move(container));
+    open_.push_back(values_.size() - 1);
     return true;
+  }
+
+  // Fills the innermost open container at once: adding a member to it would search all before.
+  void close() {
+    const auto container = values_.begin() + static_cast<std::ptrdiff_t>(open_.back());
+    Json& json = container->second;
+    if (json.is_object()) {
+      json.get_ref<Json::object_t&>() = {std::move_iterator{container + 1},
+                                         std::move_iterator{values_.end()}};
+    } else {
+      for (auto item = container + 1; item != values_.end(); ++item)
+        json.push_back(std::move(item->second));
+    }
+    values_.erase(container + 1, values_.end());
+    open_.pop_back();
+  }
+
+  // Hands over the value just finished, if it is an item of the long list.
+  bool pass_on_item() {
+    if (open_.size() != 2 || !in_long_list()) return true;
+    auto& lines = object_.lines;
+    item_.tree = std::move(values_.back().second);
+    item_.lines.assign(lines.begin() + static_cast<std::ptrdiff_t>(item_lines_start_), lines.end());
+    values_.pop_back();
+    lines.resize(item_lines_start_);
+    handlers_.item(item_, values_[open_[1]].first);
+    start_item();
+    return true;
+  }
+
+  // Leaves only the whole members of the outermost object, and the long list if it has begun.
+  void drop_unfinished() {
+    if (open_.size() > 1) {
+      values_.resize(open_[1] + (in_long_list() ? 1 : 0));
+      open_.resize(1);
+    } else if (after_number_) {
+      // The number's last digits may be missing.
+      values_.pop_back();
+    }
   }
 
   ByteCursor& cursor_;
   const JsonStreamHandlers& handlers_;
-  std::vector<JsonValue> open_;
+  // Each open container, followed by its children so far, all with their keys.
+  std::vector<std::pair<std::string, Json>> values_;
+  // The positions of the open containers in `values_`, outermost first.
+  std::vector<std::size_t> open_;
+  ParsedJson object_;
+  ParsedJson item_;
+  std::size_t item_lines_start_ = 0;
   std::string key_;
-  std::size_t values_ = 0;
+  // The values read since start_item().
+  std::size_t count_ = 0;
   bool first_ = true;
-  // Whether the last thing read was a number.
-  bool may_be_cut_ = false;
+  bool after_number_ = false;
 };
 
 }  // namespace

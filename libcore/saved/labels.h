@@ -1,8 +1,8 @@
-// Coordinates that only label a saved result's records, yet say whose they are or what they cover.
+// Takes the rank, host and socket from the labels of records, for files that state them only there.
 #pragma once
 
 #include "model/record_store.h"
-#include "saved/json_stream.h"
+#include "saved/json_value.h"
 
 namespace pm {
 

@@ -9,8 +9,8 @@
 namespace pm {
 namespace {
 
-[[noreturn]] void refuse_many_names(std::size_t line) {
-  throw JsonFault{line, fmt::format("it has over {} names", saved_name_limit)};
+[[noreturn]] void refuse_many_names(const JsonValue& where) {
+  where.refuse(fmt::format("it has over {} names", saved_name_limit));
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ std::size_t SavedNames::number_of(const JsonValue& record, std::size_t copy, boo
   const auto key = std::tie(record["group"].as_text(), record["name"].as_text(), copy);
   auto known = numbers_.find(key);
   if (known == numbers_.end()) {
-    if (used_.size() == saved_name_limit) refuse_many_names(record.line);
+    if (used_.size() == saved_name_limit) refuse_many_names(record);
     used_.push_back({read_definition(record), Stated::in(record), copy});
     known = numbers_.emplace(key, used_.size() - 1).first;
   }
@@ -39,7 +39,7 @@ std::size_t SavedNames::place(Header& header, const Definition& definition, std:
   return entry->second;
 }
 
-// Only the records of a group's metric need say its group.
+// A file may give a metric's group in its records, but not in its definition.
 void SavedNames::adopt_ungrouped(Header& header, const Definition& said) {
   const auto plain = placed_.find({"", said.name, 0});
   if (plain == placed_.end() || placed_.contains({said.group, said.name, 0}) ||
@@ -121,7 +121,7 @@ void SavedNames::link(Header& header, std::size_t metric) const {
         definition.operands.push_back(*operand);
     }
   } catch (const UsageError&) {
-    // The values stand without it; only the table leaves its operands out.
+    // The values are still valid; the table just cannot list the operands of this formula.
     return;
   }
 }
@@ -130,12 +130,12 @@ void SavedNames::show(Header& header, const JsonValue& shown) const {
   header.shown.clear();
   if (!has_shown_) {
     for (std::size_t i = 1; i < header.definitions.size(); ++i) {
-      const std::string& name = header.definitions[i].name;
-      if (name != "calls" && !is_copy_name(name)) header.shown.push_back(i);
+      const Definition& definition = header.definitions[i];
+      if (!definition.is_call_count() && !is_copy_name(definition.name)) header.shown.push_back(i);
     }
     return;
   }
-  if (shown.as_list().size() > saved_name_limit) refuse_many_names(shown.line);
+  if (shown.as_list().size() > saved_name_limit) refuse_many_names(shown);
   std::map<std::size_t, std::size_t> uses;
   for (const JsonValue& item : shown.as_list()) {
     const std::string& group = item["group"].as_text();
@@ -151,7 +151,7 @@ void SavedNames::define(Header& header, const JsonValue& definitions, const Json
                         bool last) {
   place(header, {.name = "elapsed", .unit = "s", .source = "clock", .aggregate = Aggregate::max},
         0);
-  if (definitions.as_list().size() > saved_name_limit) refuse_many_names(definitions.line);
+  if (definitions.as_list().size() > saved_name_limit) refuse_many_names(definitions);
   for (const JsonValue& json : definitions.as_list()) {
     const Definition definition = read_definition(json);
     const std::size_t position = place(header, definition, 0);

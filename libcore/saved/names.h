@@ -4,7 +4,7 @@
 #include <set>
 
 #include "model/whole_result.h"
-#include "saved/json_stream.h"
+#include "saved/json_value.h"
 
 namespace pm {
 

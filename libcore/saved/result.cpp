@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "base/text.h"
+#include "model/wording.h"
 #include "os/unique_fd.h"
 #include "saved/fields.h"
 #include "saved/labels.h"
@@ -22,8 +23,12 @@ class SavedResult::Reader {
   Reader(SavedResult& result, Keep keep) : result_{result}, keep_{keep} {}
 
   void read(const ByteSource& source) {
-    read_json_stream(source, {"values", [this](const JsonValue& item) { take_item(item); },
-                              [this](JsonValue& object, bool whole) { take(object, whole); }});
+    read_json_stream(source,
+                     {"values",
+                      [this](ParsedJson& item, std::string_view key) {
+                        take_item({item, key});
+                      },
+                      [this](ParsedJson& object, bool complete) { take(object, complete); }});
     if (!first_) {
       throw JsonFault{1, "it is empty",
                       "pm-stat reports on standard error, so save a result with --json -o FILE"};
@@ -36,7 +41,8 @@ class SavedResult::Reader {
   static constexpr std::size_t unpacked_limit = 5'000'000;
   static constexpr std::size_t cell_limit = 100'000'000;
 
-  // The schema may follow the values, and it says best what is wrong with a foreign file.
+  // A fault waits until the schema, which may follow the values, has been checked: a wrong schema
+  // explains a file of another kind best.
   void take_item(const JsonValue& item) {
     try {
       if (!early_fault_) add_record(item);
@@ -45,31 +51,30 @@ class SavedResult::Reader {
     }
   }
 
-  void take(JsonValue& object, bool complete) {
-    last_line_ = object.children.empty() ? object.line : object.children.back().line;
+  void take(ParsedJson& parsed, bool complete) {
+    const JsonValue object{parsed};
+    last_line_ = (object->empty() ? object : object.as_members().back()).line();
     cut_ = !complete;
     if (!first_) {
       if (!complete && !object["schema"]) refuse_as_cut();
       require_stat_schema(object);
       if (early_fault_) std::rethrow_exception(early_fault_);
-      is_document_ = object.find("values") != nullptr;
-      if (is_document_ && object["values"].type != JsonValue::Type::array)
-        object["values"].must_be("a list");
-      first_ = std::move(object);
+      is_document_ = object.has("values");
+      if (is_document_ && !object["values"]->is_array()) object["values"].must_be("a list");
+      first_object_ = std::move(parsed);
       if (!complete && !is_document_) refuse_as_cut();
     } else if (object["schema"]) {
-      throw JsonFault{object.line, "a second result starts here",
-                      "keep each result in a file of its own"};
+      object.refuse("a second result starts here", "keep each result in a file of its own");
     } else if (is_document_) {
-      throw JsonFault{object.line, "more follows the end of the document"};
+      object.refuse("more follows the end of the document");
     } else if (!complete) {
       return;
-    } else if (object.find("name") != nullptr) {
+    } else if (object.has("name")) {
       add_record(object);
-    } else if (object.find("exit_code") != nullptr && !ending_) {
-      ending_ = std::move(object);
+    } else if (object.has("exit_code") && !ending_) {
+      ending_object_ = std::move(parsed);
     } else {
-      throw JsonFault{object.line, "this is neither a value nor the one ending"};
+      object.refuse("this is neither a value nor the one ending");
     }
   }
 
@@ -85,22 +90,22 @@ class SavedResult::Reader {
   }
 
   void add_record(const JsonValue& json) {
-    auto [where, part, record] = read_record(json);
+    auto [where, record] = read_record(json);
+    const Part& part = where.part;
     if (where.interval) complete_interval(*where.interval);
     is_timeline_ |= where.interval.has_value();
-    const bool is_total = !where.interval && !where.run && !where.member;
+    const bool is_total = where.is_total();
     if (where.member && !job_) job_ = std::make_shared<Job>();
     labels_.add(json);
     if (!is_total && keep_ == Keep::totals) return;
     if (++records_ > saved_record_limit ||
         (!where.interval && !where.member && ++unpacked_ > unpacked_limit)) {
-      throw JsonFault{json.line,
-                      fmt::format("it has over {} values, or over {} outside intervals",
-                                  saved_record_limit, unpacked_limit),
-                      "measure fewer events or parts, or use longer intervals"};
+      json.refuse(fmt::format("it has over {} values, or over {} outside intervals",
+                              saved_record_limit, unpacked_limit),
+                  "measure fewer events or parts, or use longer intervals");
     }
     if (split_ == Dimension::none && !where.member && part.region.empty() &&
-        part.dimension < Dimension::worker)
+        dimension_info(part).origin == Origin::per_flag)
       split_ = part.dimension;
 
     if (where.member) where.run = job_->enter(*where.member);
@@ -108,8 +113,11 @@ class SavedResult::Reader {
                          : where.interval ? *result_.intervals_
                                           : *result_.others_;
     record.part = store.intern(part);
-    if (const JsonValue& warning = json["warning"])
-      record.warning = store.intern(warning.as_text());
+    if (const JsonValue warning = json["warning"]) {
+      const std::string& text = warning.as_text();
+      record.warning = store.intern(
+          text, text == wording::out_of_range ? Warning::Code::out_of_range : Warning::Code::other);
+    }
     const std::pair record_set{where.run.value_or(0),
                                where.interval ? where.interval->end : Duration{}};
     if (!is_total && record_set != std::exchange(current_, record_set)) copies_.clear();
@@ -119,7 +127,7 @@ class SavedResult::Reader {
     if (copy > 0) record.definition = names_.number_of(json, copy, where.interval.has_value());
     if (!where.member) parts_ = std::max(parts_, record.part + 1);
     if (part.dimension == Dimension::socket) names_.note_socket(record.definition);
-    if (!is_total) return store.add(where, record);
+    if (!is_total) return store.add({.interval = where.interval, .run = where.run}, record);
     auto& totals = result_.whole_.totals.records;
     if (part.is_all()) labels_.add_total(json, totals.size());
     totals.push_back(std::move(record));
@@ -149,6 +157,10 @@ class SavedResult::Reader {
     if (!ending["merged"]) {
       rank_coverage.merged_ranks = job_->entries(Dimension::rank).size();
       rank_coverage.hosts = job_->entries(Dimension::host).size();
+    }
+    for (Record& total : result_.whole_.totals.records) {
+      if (total.warning != nullptr && total.warning->text == rank_coverage.warning)
+        total.warning = job_->store.intern(rank_coverage.warning, Warning::Code::incomplete_job);
     }
     job_->definitions = result_.positions_;
     result_.whole_.outcome.job = job_;
@@ -184,8 +196,11 @@ class SavedResult::Reader {
   SavedNames names_;
   SavedLabels labels_;
   std::shared_ptr<Job> job_;
-  JsonValue first_;
-  JsonValue ending_;
+  ParsedJson first_object_;
+  // The line of JSON Lines that has the exit code.
+  ParsedJson ending_object_;
+  const JsonValue first_{first_object_};
+  const JsonValue ending_{ending_object_};
   std::exception_ptr early_fault_;
   bool is_document_ = false;
   bool is_timeline_ = false;

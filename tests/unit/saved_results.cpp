@@ -9,6 +9,8 @@
 namespace pm {
 namespace {
 
+constexpr Warning out_of_range{"outside 0 to 100 %", Warning::Code::out_of_range};
+
 Header made_up_header() {
   using Kind = Definition::Kind;
   return {.command = {"app", "a \"b\"\n"},
@@ -60,7 +62,7 @@ RecordSet made_up_record_set(const Header& header, std::mt19937_64& random,
     for (std::size_t i = interval ? 1 : 0; i < header.definitions.size(); ++i) {
       if (header.definitions[i].name == "calls" && record_set.parts[part].region.empty()) continue;
       record_set.records.push_back({i, part, made_up_value(random, header.definitions[i].is_count),
-                                    i == 5 && random() % 2 == 0 ? "outside 0 to 100 %" : nullptr});
+                                    i == 5 && random() % 2 == 0 ? &out_of_range : nullptr});
     }
   }
   return record_set;

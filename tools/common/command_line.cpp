@@ -13,10 +13,6 @@
 namespace pm {
 namespace {
 
-constexpr std::array format_names{"table", "csv", "json", "jsonl", "svg", "html", "prometheus"};
-
-std::string name_of(Format format) { return format_names.at(static_cast<std::size_t>(format)); }
-
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the subcommands nest.
 Interface describe(const CLI::App& app) {
   Interface result{.name = app.get_name(), .help = app.get_description()};
@@ -160,7 +156,8 @@ CommandLine::CommandLine(ToolDescription tool)
   std::vector formats{Format::table, Format::csv, Format::json};
   for (const Format format : tool_.extra_formats) formats.push_back(format);
   std::vector<std::string> names;
-  std::ranges::transform(formats, std::back_inserter(names), name_of);
+  names.reserve(formats.size());
+  for (const Format format : formats) names.emplace_back(name_of(format));
 
   Flags own = flags();
   own.choice("--format", names, "Output format; by default that of -o's extension, or table",

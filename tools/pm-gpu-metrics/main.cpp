@@ -27,7 +27,7 @@ int gpu_main(std::vector<std::string> arguments) {
        .summary = "Lists, looks up and measures the metrics of NVIDIA, Intel and AMD GPUs.",
        .usage = "[-a | -g NAME | -m METRIC] [--chip CHIP] [OPTIONS] [-- COMMAND...]",
        .examples = gpu_examples,
-       .extra_formats = {Format::jsonl, Format::html, Format::prometheus},
+       .extra_formats = extra_stat_formats(),
        .wraps_command = true}};
   GpuQuery query;
   Request request;
@@ -54,8 +54,7 @@ int gpu_main(std::vector<std::string> arguments) {
   if (interval) request.interval = parse_duration("-I", *interval, 1ms);
   if (duration) request.duration = parse_duration("--duration", *duration, 1s);
   const bool measures = !request.command.empty() || interval || duration;
-  if (!measures && (request.strict || line.format() == Format::jsonl ||
-                    line.format() == Format::html || line.format() == Format::prometheus))
+  if (!measures && (request.strict || line.format() > Format::json))
     throw UsageError{"--strict, and the formats jsonl, html and prometheus, are for a measurement",
                      "give a command, -I or --duration"};
 

@@ -70,17 +70,20 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.option("-C,--cpus", "CPUS", "Measure these CPUs, such as 0-3 or S1", request.cpus);
   flags.option("-p,--pid", "PID", "Measure a running process", texts.pid);
   flags.option("-G,--cgroup", "CGROUP", "Measure a cgroup", request.cgroup);
-  static constexpr std::array splits{Dimension::thread, Dimension::cpu,  Dimension::core,
-                                     Dimension::socket, Dimension::node, Dimension::rank,
-                                     Dimension::host};
-  std::vector<std::string> names(splits.size());
-  std::ranges::transform(splits, names.begin(), [](Dimension split) { return name_of(split); });
-  flags.choice("--per", names, "Also give the values of each part", [&request](std::size_t index) {
-    const Dimension split = splits.at(index);
-    if (request.split != Dimension::none && request.split != split)
-      throw UsageError{"--per is given twice", "choose one split"};
-    request.split = split;
-  });
+  std::vector<Dimension> splits;
+  std::vector<std::string> names;
+  for (const DimensionInfo& info : dimensions) {
+    if (!info.offered_by_per()) continue;
+    splits.push_back(info.dimension);
+    names.emplace_back(info.name);
+  }
+  flags.choice("--per", names, "Also give the values of each part",
+               [&request, splits](std::size_t index) {
+                 const Dimension split = splits.at(index);
+                 if (request.split != Dimension::none && request.split != split)
+                   throw UsageError{"--per is given twice", "choose one split"};
+                 request.split = split;
+               });
   flags.option("-I,--interval", "TIME", "Report a timeline; a bare number is milliseconds",
                texts.interval);
   flags.option("-D,--delay", "TIME", "Start counting this late; a bare number is milliseconds",
@@ -112,7 +115,8 @@ bool looks_like_command(const std::string& word) {
 
 std::optional<SavedInput> saved_as_asked(const Request& request, const StatTexts& texts) {
   const auto& files = texts.saved_files;
-  const Dimension per = request.split >= Dimension::rank ? request.split : Dimension::none;
+  const Dimension per =
+      dimension_info(request.split).origin == Origin::merge ? request.split : Dimension::none;
   if (files.empty() && per == Dimension::none) return std::nullopt;
   if (files.empty()) {
     throw UsageError{fmt::format("--per {} is for merging saved results", name_of(per)),
@@ -190,7 +194,8 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
 
   Output output{texts.output, STDERR_FILENO};
   if (request.has_other_ranks()) output.keep_lines_whole();
-  const auto writer = make_stat_writer(line.format(), output, std::move(ceilings));
+  const auto writer = ceilings ? make_roofline_writer(output, std::move(*ceilings))
+                               : make_stat_writer(line.format(), output);
   Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
   if (saved) replay_saved(*saved, request, texts, gate);
   // A run that failed must not pass a gate, though merely showing it succeeds.
@@ -211,7 +216,7 @@ int stat_main(std::vector<std::string> arguments) {
                     .summary = "Counts what a command, a process, a cgroup or CPUs did.",
                     .usage = "[OPTIONS] [--] COMMAND...\n       pm-stat [OPTIONS] --from FILE...",
                     .examples = stat_examples,
-                    .extra_formats = {Format::jsonl, Format::html, Format::prometheus},
+                    .extra_formats = extra_stat_formats(),
                     .wraps_command = true,
                     .list_option = "--from",
                     .peer_flags = peer_flags}};

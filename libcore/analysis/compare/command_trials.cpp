@@ -12,13 +12,13 @@
 namespace pm {
 namespace {
 
-// A program of such a name, where there is one, does not do what the shell does.
+// The shell's built-in commands. A program of the same name would not do the same.
 constexpr std::array<std::string_view, 26> shell_only_words{
     "alias", "bg",      "cd",     "command", "eval",    "exec",     "exit", "export", "fc",
     "fg",    "getopts", "hash",   "jobs",    "read",    "readonly", "set",  "shift",  "times",
     "trap",  "type",    "ulimit", "umask",   "unalias", "unset",    "wait", "."};
 
-// Whatever else a shell makes of the word, such as a keyword or an error, is left to it.
+// False for a keyword, an assignment or an unknown name: a shell must then run the command.
 bool is_program_name(const std::string& word) {
   if (word.empty() || contains(word, "=") || std::ranges::count(shell_only_words, word) > 0)
     return false;
@@ -106,7 +106,7 @@ Comparison compare_commands(const ComparisonPlan& plan, Request request, Machine
   for (const auto& command : plan.commands) {
     if (auto plain = plain_command_words(command)) words.push_back(std::move(*plain));
   }
-  // A shell for only some of them would be a difference of our making.
+  // If only some commands ran under a shell, its start would show as a difference between them.
   const bool through_shell = words.size() < plan.commands.size();
 
   Runner runner{machine};

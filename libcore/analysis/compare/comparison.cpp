@@ -6,7 +6,7 @@
 
 #include "analysis/statistics/statistics.h"
 #include "base/text.h"
-#include "metrics/formula/formula.h"
+#include "counting/records.h"
 #include "model/copy_names.h"
 #include "model/record_store.h"
 #include "pm/error.h"
@@ -32,9 +32,7 @@ double resolution_of(const Definition& definition) {
 void add_operands(const Header& header, std::vector<std::size_t>& wanted) {
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const Definition& user = header.definitions[wanted[i]];
-    const bool is_alias = user.operands.size() == 1 &&
-                          user.formula == as_operand(header.definitions[user.operands[0]].name);
-    if (user.is_count || is_alias) continue;
+    if (user.is_count || is_alias(header, user)) continue;
     for (const std::size_t operand : user.operands) {
       const Definition& own = header.definitions[operand];
       const bool is_listed = std::ranges::count(wanted, operand) > 0;
@@ -126,8 +124,7 @@ class Comparer {
       if (trials.empty()) break;
       ++done;
       for (std::size_t command = 0; command < trials.size(); ++command) {
-        const Record* elapsed = trials[command].result.totals.total_of(0);
-        times[command].push_back(std::max(elapsed == nullptr ? 0 : elapsed->value.number, 1e-9L));
+        times[command].push_back(std::max(trials[command].result.totals.number_of(0), 1e-9L));
         cost_s += trials[command].cost_s;
       }
     }
@@ -158,7 +155,7 @@ class Comparer {
       if (record == nullptr) continue;
       const Value value = record->warning == nullptr
                               ? record->value
-                              : unavailable({fmt::format("it is {}", record->warning)});
+                              : unavailable({fmt::format("it is {}", record->warning->text)});
       stores_[command].add({.run = comparison_.runs}, {entry->second, 0, value});
     }
     for (const auto& note : result.outcome.notes) {
@@ -216,15 +213,14 @@ class Comparer {
 
   // Bonferroni's rule, with half of the risk for elapsed, so that more events do not blunt it.
   void judge() {
-    const auto is_elapsed = [](const Compared& item) { return item.definition.name == "elapsed"; };
     double times = 0;
     double others = 0;
     for (const Compared& item : comparison_.items)
-      (is_elapsed(item) ? times : others) += item.mean.available() ? 1 : 0;
+      (item.definition.is_elapsed() ? times : others) += item.mean.available() ? 1 : 0;
     for (Compared& item : comparison_.items) {
       if (!item.mean.available()) continue;
       const double alpha =
-          comparison_alpha / (others > 0 ? 2 : 1) / (is_elapsed(item) ? times : others);
+          comparison_alpha / (others > 0 ? 2 : 1) / (item.definition.is_elapsed() ? times : others);
       item.confidence = 1 - alpha;
       item.ratio =
           paired_ratio(item.first_values, item.values, alpha, resolution_of(item.definition));

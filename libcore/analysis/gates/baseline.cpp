@@ -63,8 +63,7 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
   std::map<std::pair<PartKey, std::size_t>, const Record*> earlier;
   for (const Record& record : baseline.totals.records) {
     const Part& part = baseline.totals.parts[record.part];
-    // A thread's id means nothing in another run.
-    const bool transient = part.dimension == Dimension::thread && part.id;
+    const bool transient = part.id && !dimension_info(part).same_in_every_run;
     if (!transient && record.value.available() && record.warning == nullptr)
       earlier[{key_of(part), record.definition}] = &record;
   }

@@ -1,4 +1,4 @@
-// Sets a result beside an earlier one.
+// Compares a result with an earlier one, as --baseline asks.
 #pragma once
 
 #include "model/whole_result.h"

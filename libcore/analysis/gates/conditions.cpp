@@ -50,7 +50,7 @@ Value total_named(const WholeResult& result, const std::string& name, bool of_it
   }
   if (of_its_baseline) return record->baseline.value_or(unavailable({"the baseline has no value"}));
   if (record->warning == nullptr) return record->value;
-  return unavailable({fmt::format("it is {}, so not to be trusted", record->warning)});
+  return unavailable({fmt::format("it is {}, so not to be trusted", record->warning->text)});
 }
 
 std::string operand_text(const Value& value) {

@@ -1,4 +1,4 @@
-// Stands before a writer, and adds the baseline and the conditions to what passes through.
+// A sink that adds the baseline and the conditions to a result, and passes it on to a writer.
 #pragma once
 
 #include "analysis/gates/conditions.h"

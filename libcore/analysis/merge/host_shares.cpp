@@ -8,7 +8,7 @@
 namespace pm {
 namespace {
 
-// Ranks that end together still differ by their start and exit.
+// Ranks whose times are this close count as having run equally long: starts and exits vary.
 constexpr Number same_window = 0.95;
 
 // The name of each part in a cover. The tiles of a GPU have one address.
@@ -37,12 +37,8 @@ Cover cover_of_target(const Header& header) {
   return numbered_places(Dimension::cpu, header.cpus);
 }
 
-Number seconds_of(const WholeResult& result) {
-  const Record* elapsed = result.totals.total_of(0);
-  return elapsed != nullptr && elapsed->value.available() ? elapsed->value.number : 0;
-}
-
-// As a multiplexed count is: a rate must not take a short rank's count over a long one's time.
+// Scales the count of a rank that ended early, as a multiplexed count is scaled. A rate would
+// otherwise divide it by the time of the longest rank.
 Value over_longest_time(Value value, const Definition& definition, Number seconds, Number longest) {
   if (!value.available() || seconds <= 0 || seconds >= same_window * longest) return value;
   if (definition.kind != Definition::Kind::level) value.number *= longest / seconds;
@@ -52,7 +48,7 @@ Value over_longest_time(Value value, const Definition& definition, Number second
   return value;
 }
 
-// The other ranks' advice, to merge, has been followed by now.
+// A rank that left the counting to the first one advises merging, which does not help here.
 Value with_advice_for_merged(Value value) {
   if (value.available() || value.problem->code != ProblemCode::left_to_first_rank) return value;
   return unavailable(
@@ -76,7 +72,7 @@ Cover HostShares::Candidate::places(Scope scope, const Header& header) const {
   if (scope == Scope::socket && !header.sockets.empty())
     return numbered_places(Dimension::socket, header.sockets);
   Cover found;
-  for (const Piece& piece : pieces) {
+  for (const PartValue& piece : pieces) {
     if (piece.place.starts_with(scope == Scope::device ? "device" : "socket"))
       found.push_back(piece.place);
   }
@@ -103,8 +99,8 @@ void HostShares::add(int rank, const WholeResult& result, const SharingTable& sh
     const bool is_whole = part.dimension == Dimension::none;
     if (!kind.shared || (!is_whole && (kind.own || !part.region.empty()))) continue;
     if (places.empty()) places = place_names(totals);
-    Piece piece{store_.intern(part), places[record.part], record.value,
-                record.warning == nullptr ? nullptr : store_.intern(std::string{record.warning})};
+    PartValue piece{store_.intern(part), places[record.part], record.value,
+                    store_.intern(record.warning)};
     Candidate& candidate = own[{is_whole ? piece.part : 0, record.definition}];
     (is_whole ? candidate.whole : candidate.pieces.emplace_back()) = std::move(piece);
   }
@@ -118,14 +114,14 @@ void HostShares::add(int rank, const WholeResult& result, const SharingTable& sh
     candidate.cover =
         scope < Scope::device ? target : interned(candidate.places(scope, result.header));
     candidate.rank = rank;
-    candidate.seconds = candidate.longest = seconds_of(result);
+    candidate.seconds = candidate.longest = totals.number_of(0);
     keep({key.first, positions[key.second]}, std::move(candidate));
   }
 }
 
 // `candidates` are the best first.
 std::vector<Value> HostShares::values_once(const std::vector<const Candidate*>& candidates,
-                                           const Definition& definition, const char*& warning) {
+                                           const Definition& definition, const Warning*& warning) {
   Number of_host = 0;
   for (const Candidate* candidate : candidates) {
     if (candidate->cover->empty() && definition.scope != Scope::device)
@@ -134,7 +130,7 @@ std::vector<Value> HostShares::values_once(const std::vector<const Candidate*>& 
   std::vector<Value> values;
   std::set<std::string> taken;
   for (const Candidate* candidate : candidates) {
-    const auto take = [&](const Piece& piece) {
+    const auto take = [&](const PartValue& piece) {
       values.push_back(over_longest_time(piece.value, definition, candidate->seconds,
                                          std::max(candidate->longest, of_host)));
       if (warning == nullptr) warning = piece.warning;
@@ -153,7 +149,7 @@ std::vector<Value> HostShares::values_once(const std::vector<const Candidate*>& 
       continue;
     }
     for (const std::string& place : fresh) {
-      const auto piece = std::ranges::find(candidate->pieces, place, &Piece::place);
+      const auto piece = std::ranges::find(candidate->pieces, place, &PartValue::place);
       if (piece == candidate->pieces.end()) {
         return {unavailable({"the CPUs that ranks of one host measured overlap in part",
                              "give the ranks the same CPUs or separate ones, or add --per cpu"})};
@@ -171,7 +167,7 @@ void HostShares::add_pieces(const std::vector<const Candidate*>& candidates, std
   const auto first = std::ssize(records);
   std::set<std::size_t> taken;
   for (const Candidate* candidate : candidates) {
-    for (const Piece& piece : candidate->pieces) {
+    for (const PartValue& piece : candidate->pieces) {
       Part part = store_.part(piece.part);
       if (part.dimension == Dimension::device) part.id = devices.at(piece.place);
       if (const std::size_t number = store_.intern(part); taken.insert(number).second)
@@ -187,7 +183,7 @@ std::vector<Record> HostShares::records(const Header& header) const {
   std::map<std::string, int> devices;
   for (const auto& entry : candidates_) {
     for (const Candidate& candidate : entry.second) {
-      for (const Piece& piece : candidate.pieces) {
+      for (const PartValue& piece : candidate.pieces) {
         if (store_.part(piece.part).dimension == Dimension::device) devices[piece.place];
       }
     }

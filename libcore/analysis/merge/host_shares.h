@@ -25,21 +25,22 @@ class HostShares {
   [[nodiscard]] std::vector<Record> records(const Header& header) const;
 
  private:
-  struct Piece {
+  struct PartValue {
     std::size_t part = 0;
     // Its name in a cover, if it has one.
     std::string place;
     Value value;
-    const char* warning = nullptr;
+    const Warning* warning = nullptr;
   };
+  // One rank's value for a name, which competes with those of the host's other ranks.
   struct Candidate {
     const Cover* cover = nullptr;
     int rank = 0;
     // How long its rank ran, and the longest of any rank with that cover.
     Number seconds = 0;
     Number longest = 0;
-    Piece whole{.value = unavailable({"the saved results have its parts, but no total"})};
-    std::vector<Piece> pieces;
+    PartValue whole{.value = unavailable({"the saved results have its parts, but no total"})};
+    std::vector<PartValue> pieces;
 
     // The cover of a value that is wider than the target.
     [[nodiscard]] Cover places(Scope scope, const Header& header) const;
@@ -50,7 +51,7 @@ class HostShares {
 
   void keep(const Key& key, Candidate candidate);
   static std::vector<Value> values_once(const std::vector<const Candidate*>& candidates,
-                                        const Definition& definition, const char*& warning);
+                                        const Definition& definition, const Warning*& warning);
   void add_pieces(const std::vector<const Candidate*>& candidates, std::size_t definition,
                   std::map<std::string, int>& devices, std::vector<Record>& records) const;
 

@@ -59,16 +59,19 @@ class JobTotals {
   }
 
   // A missing rank's host is unknown, so no host's total is known to be whole either.
-  [[nodiscard]] Record marked(Record record, const std::string* host = nullptr) const {
+  [[nodiscard]] Record with_warnings(Record record, const std::string* host = nullptr) const {
     record.value.number = as_it_is_saved(record.value.number);
     if (!std::isfinite(record.value.number)) record.value = unavailable({"it is too large"});
     if (!record.value.available()) return record;
-    for (const auto& warning :
-         {user_space_.warning(record.definition, host), job_.rank_coverage.warning}) {
-      if (warning.empty()) continue;
-      record.warning = job_.store.intern(
-          record.warning == nullptr ? warning : record.warning + (", and " + warning));
-    }
+    const auto warn = [&](const std::string& text, Warning::Code code) {
+      if (text.empty()) return;
+      record.warning =
+          record.warning == nullptr
+              ? job_.store.intern(text, code)
+              : job_.store.intern(record.warning->text + (", and " + text), Warning::Code::other);
+    };
+    warn(user_space_.warning(record.definition, host), Warning::Code::other);
+    warn(job_.rank_coverage.warning, Warning::Code::incomplete_job);
     if (share_ < 1) record.value.status = Status::estimated;
     record.value.coverage *= share_;
     return record;
@@ -93,14 +96,13 @@ class JobTotals {
     RecordSet for_job;
     for (const std::size_t number : order) {
       const Part part = store.part(number);
-      const bool is_piece =
-          part.dimension != Dimension::none && part.dimension != Dimension::codelet;
-      if (!is_piece) names_.complete(by_part[number], false);
+      const bool is_local = !dimension_info(part).same_in_every_rank;
+      if (!is_local) names_.complete(by_part[number], false);
       for (auto& [index, record] : by_part[number]) {
         record.part = for_job.parts.size();
         if (sharing_.of(index, part).shared) for_job.records.push_back(record);
         record.part = number;
-        store.add(where, is_piece ? record : marked(record, &hosts_[host].host));
+        store.add(where, is_local ? record : with_warnings(record, &hosts_[host].host));
       }
       for_job.parts.push_back(part);
     }
@@ -117,7 +119,7 @@ class JobTotals {
       names_.complete(records, hosts_.size() > 1);
       for (auto& entry : records) {
         entry.second.part = part;
-        totals.records.push_back(marked(std::move(entry.second)));
+        totals.records.push_back(with_warnings(std::move(entry.second)));
       }
     }
     arrange_parts(totals);
@@ -138,7 +140,7 @@ class JobTotals {
 
 }  // namespace
 
-void JobMerger::describe(const Header& header, int rank) {
+void JobMerger::keep_common(const Header& header, int rank) {
   if (!lowest_rank_) {
     common_ = {
         .machine = header.machine, .pid = header.pid, .cpus = header.cpus, .cgroup = header.cgroup};
@@ -166,7 +168,7 @@ void JobMerger::add(int rank, const WholeResult& saved) {
   const auto positions = names_.add(result.header, sharing);
   const std::string& host = result.header.machine.host;
   RecordStore& store = job_->store;
-  describe(result.header, rank);
+  keep_common(result.header, rank);
   user_space_.add(rank, result.header, positions);
   hosts_.try_emplace(host, store, covers_).first->second.add(rank, result, sharing, positions);
 

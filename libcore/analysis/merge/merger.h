@@ -17,7 +17,7 @@ class JobMerger {
   WholeResult finish(RankCoverage rank_coverage, double share);
 
  private:
-  void describe(const Header& header, int rank);
+  void keep_common(const Header& header, int rank);
 
   JobNames names_;
   UserSpaceRanks user_space_;

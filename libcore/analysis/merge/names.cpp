@@ -29,11 +29,11 @@ std::vector<std::size_t> operands_first(const std::vector<Definition>& definitio
 
 // A region's threads count themselves, whatever the target.
 Sharing sharing_of_leaf(const Definition& definition, bool target_is_own) {
-  if (definition.name == "elapsed" || definition.traits().is_clock) return {};
+  if (definition.is_elapsed() || definition.traits().is_clock) return {};
   if (definition.scope > Scope::command) return {.shared = true};
   if (!definition.formula.empty()) return {};
   const bool own = target_is_own || definition.scope == Scope::command ||
-                   definition.traits().is_program_defined || definition.name == "calls";
+                   definition.traits().is_program_defined || definition.is_call_count();
   return {own, !own};
 }
 
@@ -95,14 +95,14 @@ std::vector<std::size_t> JobNames::add(const Header& header, const SharingTable&
 }
 
 void JobNames::finish() {
-  std::size_t turn = 0;
+  std::size_t position = 0;
   for (const std::size_t index : operands_first(header().definitions)) {
-    states_[index].turn = ++turn;
+    states_[index].position = ++position;
     if (header().definitions[index].formula.empty()) continue;
     try {
       states_[index].formula.emplace(header().definitions[index].formula);
     } catch (const UsageError&) {
-      // Each rank's value stands without it.
+      // Only the merged value needs the formula, and complete() says that there is none.
       continue;
     }
   }
@@ -137,7 +137,8 @@ void JobNames::complete(std::map<std::size_t, Record>& records, bool several_hos
   std::vector<Record*> order;
   order.reserve(records.size());
   for (auto& entry : records) order.push_back(&entry.second);
-  std::ranges::sort(order, {}, [&](const Record* each) { return states_[each->definition].turn; });
+  std::ranges::sort(order, {},
+                    [&](const Record* each) { return states_[each->definition].position; });
   for (Record* record : order) {
     const Definition& definition = header().definitions[record->definition];
     const State& state = states_[record->definition];
@@ -157,9 +158,9 @@ void JobNames::complete(std::map<std::size_t, Record>& records, bool several_hos
         return operand_value(definition, state.formula->operands()[index], records, several_hosts);
       });
       // One rank's share can be out of range where that of all is not.
-      if (record->warning != nullptr && std::string_view{record->warning} == out_of_range_warning)
+      if (record->warning != nullptr && record->warning->code == Warning::Code::out_of_range)
         record->warning = nullptr;
-      if (const char* why = implausibility(definition.unit, definition.is_count, record->value))
+      if (const Warning* why = implausibility(definition.unit, definition.is_count, record->value))
         record->warning = why;
     }
     if (!record->value.available()) record->warning = nullptr;

@@ -8,9 +8,9 @@ namespace pm {
 
 // What a value comes from. Time is neither, and a metric can be both.
 struct Sharing {
-  // What one rank did.
+  // The value counts what only this rank did.
   bool own = false;
-  // What other ranks of its host may have counted too.
+  // The value counts what other ranks of the host may have counted too, such as a socket.
   bool shared = false;
 
   bool operator==(const Sharing&) const = default;
@@ -52,7 +52,8 @@ class JobNames {
     bool formulas_differ = false;
     bool meanings_differ = false;
     std::optional<Formula> formula;
-    std::size_t turn = 0;
+    // In the order of evaluation, which has operands first.
+    std::size_t position = 0;
   };
 
   [[nodiscard]] Value operand_value(const Definition& metric, const std::string& name,

@@ -40,16 +40,16 @@ class RankFiles {
   }
 
   void take(const WholeResult& result, const std::string& path) {
-    if (result.outcome.job) return add_stranger(path, "is a merged result itself");
+    if (result.outcome.job) return add_unrelated(path, "is a merged result itself");
     if (result.outcome.cut_off || result.totals.records.empty()) {
       return add_damaged(path, Error{fmt::format("'{}' ends before its totals", path),
                                      "pm-stat --from shows such a file alone"});
     }
     check_size(result);
     if (const auto& rank = result.header.rank) return ranked_.add(*rank, result, path);
-    ranked_.tracker.add_stranger(path, "has no rank");
+    ranked_.tracker.add_unrelated(path, "has no rank");
     if (!ranked_.tracker.empty()) return;
-    if (is_repeated(path)) return pass_over(path, "is given twice");
+    if (is_repeated(path)) return skip_unranked(path, "is given twice");
     unranked_.add({next_++}, result, path);
   }
 
@@ -59,7 +59,7 @@ class RankFiles {
     if (&group == &unranked_) group.tracker.set_count(count_);
     MergedRanks merged{group.merger.finish(group.tracker.rank_coverage(), group.tracker.share()),
                        group.tracker.faults()};
-    group.tracker.conclude(merged.whole.outcome);
+    group.tracker.fill_outcome(merged.whole.outcome);
     if (&group == &unranked_) {
       merged.whole.outcome.notes.emplace_back(
           "The files have no ranks. They are numbered from 0 in the order given, and taken to have "
@@ -74,7 +74,7 @@ class RankFiles {
     JobMerger merger;
 
     void add(const Rank& rank, const WholeResult& result, const std::string& path) {
-      if (tracker.admit(rank, result, path)) merger.add(rank.number, result);
+      if (tracker.accept(rank, result, path)) merger.add(rank.number, result);
     }
   };
 
@@ -90,15 +90,15 @@ class RankFiles {
     ++next_;
   }
 
-  void pass_over(const std::string& path, const std::string& why) {
-    unranked_.tracker.add_stranger(path, why);
+  void skip_unranked(const std::string& path, const std::string& why) {
+    unranked_.tracker.add_unrelated(path, why);
     --count_;
   }
 
-  void add_stranger(const std::string& path, const std::string& why) {
+  void add_unrelated(const std::string& path, const std::string& why) {
     keep_first(Error{fmt::format("'{}' {}", path, why), "give the ranks' own files"});
-    ranked_.tracker.add_stranger(path, why);
-    pass_over(path, why);
+    ranked_.tracker.add_unrelated(path, why);
+    skip_unranked(path, why);
   }
 
   bool is_repeated(const std::string& path) {

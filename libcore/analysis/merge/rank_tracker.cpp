@@ -8,7 +8,7 @@
 namespace pm {
 namespace {
 
-constexpr std::size_t most_faults_told = 10;
+constexpr std::size_t most_faults_listed = 10;
 constexpr std::size_t most_rank_notes = 30;
 
 std::size_t digest_of(const WholeResult& result) {
@@ -43,11 +43,11 @@ std::string as_sentence(std::string text) {
   return text;
 }
 
-void tell_some(const Notes& all, const char* kind, Notes& told) {
-  const std::size_t count = std::min(all.size(), most_faults_told);
-  told.insert(told.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count));
+void append_first(const Notes& all, const char* kind, Notes& listed) {
+  const std::size_t count = std::min(all.size(), most_faults_listed);
+  listed.insert(listed.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count));
   if (count < all.size())
-    told.push_back(fmt::format("Left out as {}: {} more.", kind, all.size() - count));
+    listed.push_back(fmt::format("Left out as {}: {} more.", kind, all.size() - count));
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ void RankTracker::require_same_job(const Rank& rank, const std::string& file) co
   }
 }
 
-bool RankTracker::admit(const Rank& rank, const WholeResult& result, const std::string& file) {
+bool RankTracker::accept(const Rank& rank, const WholeResult& result, const std::string& file) {
   require_same_job(rank, file);
   if (empty()) first_command_ = result.header.command;
   if (empty() || (rank.count && !job_.count)) {
@@ -77,7 +77,7 @@ bool RankTracker::admit(const Rank& rank, const WholeResult& result, const std::
       ranks_.try_emplace(rank.number, Reported{file, digest, end_of_rank(rank, result)});
   if (added) {
     last_start_s_ = std::max(last_start_s_, rank.started_s.value_or(0));
-    take_remarks(rank.number, result);
+    collect_outcome(rank.number, result);
     return true;
   }
   const bool same = earlier->second.digest == digest;
@@ -94,11 +94,11 @@ void RankTracker::add_damaged(const std::string& file, std::string why) {
   damage_.push_back("Left out as damaged: " + std::move(why) + ".");
 }
 
-void RankTracker::add_stranger(const std::string& file, const std::string& why) {
-  strangers_.push_back(fmt::format("Left out: '{}' {}.", file, why));
+void RankTracker::add_unrelated(const std::string& file, const std::string& why) {
+  unrelated_.push_back(fmt::format("Left out: '{}' {}.", file, why));
 }
 
-void RankTracker::remark(const std::string& note, int rank) {
+void RankTracker::add_note(const std::string& note, int rank) {
   auto known = std::ranges::find(notes_, note, &decltype(notes_)::value_type::first);
   if (known == notes_.end() && notes_.size() == most_rank_notes) {
     ++unkept_notes_;
@@ -108,27 +108,27 @@ void RankTracker::remark(const std::string& note, int rank) {
   if (known->second.empty() || known->second.back() != rank) known->second.push_back(rank);
 }
 
-void RankTracker::take_remarks(int rank, const WholeResult& result) {
+void RankTracker::collect_outcome(int rank, const WholeResult& result) {
   const Outcome& outcome = result.outcome;
   commands_differ_ |= result.header.command != first_command_;
   exit_codes_known_ &= outcome.exit_code_known;
   if (outcome.exit_code != 0) failures_[rank] = outcome.exit_code;
-  if (result.header.interval) remark("Of a timeline, only the totals are merged.", rank);
+  if (result.header.interval) add_note("Of a timeline, only the totals are merged.", rank);
   if (std::ranges::any_of(result.totals.records, [](const Record& each) { return !!each.spread; }))
-    remark("Of repeated runs, the means are merged.", rank);
+    add_note("Of repeated runs, the means are merged.", rank);
   for (const Note& note : outcome.notes) {
-    // Each rank's changes are not merged, and it is no longer alone.
+    // Notes on a rank's own baseline, or on its being shown alone, do not hold for the merge.
     if (note.topic != Note::Topic::baseline && note.topic != Note::Topic::single_rank)
-      remark(note.text, rank);
+      add_note(note.text, rank);
   }
   for (const Check& check : outcome.checks) {
     if (check.held.available() && check.held.number != 0)
-      remark(fmt::format("--fail-if '{}' held when it was measured.", check.condition), rank);
+      add_note(fmt::format("--fail-if '{}' held when it was measured.", check.condition), rank);
   }
   for (const Verdict& verdict : outcome.verdicts) ++verdicts_[{verdict.group, verdict.text}];
 }
 
-// Without the launcher's word, each damaged file may be a rank past the last.
+// If the launcher gave no count, each damaged file may be a rank after the last one seen.
 std::size_t RankTracker::expected() const {
   const auto seen = static_cast<std::size_t>(ranks_.rbegin()->first) + 1;
   return std::max(seen, job_.count ? static_cast<std::size_t>(*job_.count)
@@ -153,7 +153,7 @@ std::string RankTracker::missing() const {
 }
 
 // A rank that never starts leaves its earlier file in place, and MPICH does not name its launches.
-std::vector<int> RankTracker::untimely_ranks() const {
+std::vector<int> RankTracker::stale_ranks() const {
   constexpr double clock_skew_s = 5;
   std::vector<int> found;
   for (const auto& [rank, reported] : ranks_) {
@@ -186,17 +186,17 @@ Notes RankTracker::faults() const {
         fmt::format("Missing: {}. The totals cover only {} of {} ranks, and are not scaled up.",
                     rank_words(missing()), ranks_.size(), expected()));
   }
-  if (const auto untimely = untimely_ranks(); !untimely.empty()) {
-    faults.push_back(as_sentence(rank_words(untimely)) +
+  if (const auto stale = stale_ranks(); !stale.empty()) {
+    faults.push_back(as_sentence(rank_words(stale)) +
                      " ended before another rank started, and may be left from an earlier launch.");
   }
-  tell_some(damage_, "damaged", faults);
-  tell_some(duplicates_, "duplicates", faults);
-  tell_some(strangers_, "no ranks of the job", faults);
+  append_first(damage_, "damaged", faults);
+  append_first(duplicates_, "duplicates", faults);
+  append_first(unrelated_, "no ranks of the job", faults);
   return faults;
 }
 
-void RankTracker::conclude(Outcome& outcome) const {
+void RankTracker::fill_outcome(Outcome& outcome) const {
   Notes& notes = outcome.notes = faults();
   outcome.exit_code = failures_.empty() ? 0 : failures_.begin()->second;
   outcome.exit_code_known = !failures_.empty() || (exit_codes_known_ && share() == 1);

@@ -1,4 +1,4 @@
-// Who reported in a job: which results count, which ranks are missing, and what the ranks remarked.
+// Tracks a job's files: those used, which ranks are missing, and the ranks' notes and exit codes.
 #pragma once
 
 #include "model/job.h"
@@ -9,10 +9,10 @@ namespace pm {
 class RankTracker {
  public:
   // False if the rank has reported before. Throws UsageError if it is of another job.
-  bool admit(const Rank& rank, const WholeResult& result, const std::string& file);
+  bool accept(const Rank& rank, const WholeResult& result, const std::string& file);
   void add_damaged(const std::string& file, std::string why);
-  // A sound file that is none of the job's ranks.
-  void add_stranger(const std::string& file, const std::string& why);
+  // A readable file that belongs to none of the job's ranks.
+  void add_unrelated(const std::string& file, const std::string& why);
 
   // For results that do not say how many ranks there are.
   void set_count(int ranks) { job_.count = ranks; }
@@ -24,7 +24,7 @@ class RankTracker {
   // A sentence for each thing that is wrong with the files.
   [[nodiscard]] Notes faults() const;
   // Sets the exit code, the notes and the verdicts.
-  void conclude(Outcome& outcome) const;
+  void fill_outcome(Outcome& outcome) const;
 
  private:
   struct Reported {
@@ -34,11 +34,11 @@ class RankTracker {
   };
 
   void require_same_job(const Rank& rank, const std::string& file) const;
-  void take_remarks(int rank, const WholeResult& result);
-  void remark(const std::string& note, int rank);
+  void collect_outcome(int rank, const WholeResult& result);
+  void add_note(const std::string& note, int rank);
   [[nodiscard]] std::size_t expected() const;
   [[nodiscard]] std::string missing() const;
-  [[nodiscard]] std::vector<int> untimely_ranks() const;
+  [[nodiscard]] std::vector<int> stale_ranks() const;
 
   Rank job_;
   double last_start_s_ = 0;
@@ -48,12 +48,12 @@ class RankTracker {
 
   std::vector<std::string> damaged_files_;
   Notes damage_;
-  Notes strangers_;
+  Notes unrelated_;
   Notes duplicates_;
   std::vector<int> duplicate_ranks_;
   std::vector<int> ambiguous_ranks_;
 
-  // Each with the ranks that had it.
+  // Each note, with the ranks that had it.
   std::vector<std::pair<std::string, std::vector<int>>> notes_;
   std::size_t unkept_notes_ = 0;
   std::map<std::pair<std::string, std::string>, std::size_t> verdicts_;

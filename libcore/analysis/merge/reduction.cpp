@@ -48,8 +48,8 @@ void Reduction::add(std::size_t member, const RecordSet& record_set) {
   rows_[0].members.push_back(member);
   std::vector<std::optional<std::size_t>> rows;
   for (const Part& part : record_set.parts) {
-    const bool common = part.dimension == Dimension::none || part.dimension == Dimension::codelet;
-    rows.push_back(common ? std::optional{row_for(part)} : std::nullopt);
+    rows.push_back(dimension_info(part).same_in_every_rank ? std::optional{row_for(part)}
+                                                           : std::nullopt);
   }
   std::map<std::size_t, std::size_t> devices;
   for (const Record& record : record_set.records) {
@@ -102,8 +102,8 @@ std::string Reduction::words_for(const std::vector<std::size_t>& members) const 
   return rank_words(std::move(ranks));
 }
 
-std::optional<Problem> Reduction::gap_in(const Row& row, const Contributions& contributions,
-                                         const Definition& definition) const {
+std::optional<Problem> Reduction::why_incomplete(const Row& row, const Contributions& contributions,
+                                                 const Definition& definition) const {
   if (contributions.failed.size() == row.members.size()) return *contributions.problem;
   if (!contributions.failed.empty()) {
     const std::string first = member_words(members_[contributions.failed[0]]);
@@ -123,7 +123,7 @@ std::optional<Problem> Reduction::gap_in(const Row& row, const Contributions& co
 
 Record Reduction::total(std::size_t part, std::size_t index, const Definition& definition) const {
   const Contributions& contributions = rows_[part].by_definition.at(index);
-  if (auto gap = gap_in(rows_[part], contributions, definition))
+  if (auto gap = why_incomplete(rows_[part], contributions, definition))
     return {.definition = index, .value = unavailable(std::move(*gap))};
   const Number number =
       definition.over_devices == Aggregate::mean && contributions.devices > 0
@@ -135,7 +135,7 @@ Record Reduction::total(std::size_t part, std::size_t index, const Definition& d
           .warning = contributions.warning};
 }
 
-const char* Reduction::warning(std::size_t part, std::size_t index) const {
+const Warning* Reduction::warning(std::size_t part, std::size_t index) const {
   return rows_[part].by_definition.at(index).warning;
 }
 

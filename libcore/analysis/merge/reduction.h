@@ -16,11 +16,10 @@ class Reduction {
   // Members are numbered by their place in `members`, which outlives the reduction.
   explicit Reduction(const std::vector<RankOrHost>& members) : members_{members} {}
 
-  // Takes all of the member, its regions and its codelets. Its threads, CPUs and workers have no
-  // counterpart in another.
+  // Takes the member's totals, and the parts that are the same in every rank, such as regions.
   void add(std::size_t member, const RecordSet& record_set);
 
-  // All of the members first.
+  // The first part is the whole.
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] std::optional<std::size_t> find(const Part& part) const;
   [[nodiscard]] std::vector<std::size_t> definitions_in(std::size_t part) const;
@@ -29,7 +28,7 @@ class Reduction {
   [[nodiscard]] Record total(std::size_t part, std::size_t index,
                              const Definition& definition) const;
   // The first warning that a member's value has.
-  [[nodiscard]] const char* warning(std::size_t part, std::size_t index) const;
+  [[nodiscard]] const Warning* warning(std::size_t part, std::size_t index) const;
   // Null if no member has the value.
   [[nodiscard]] std::shared_ptr<const LoadBalance> balance(std::size_t part,
                                                            std::size_t index) const;
@@ -45,7 +44,7 @@ class Reduction {
     std::size_t devices = 0;
     Number sum_over_devices = 0;
     std::optional<double> coverage;
-    const char* warning = nullptr;
+    const Warning* warning = nullptr;
     // The first problem, and the members that have one.
     std::shared_ptr<const Problem> problem;
     std::vector<std::size_t> failed;
@@ -57,8 +56,9 @@ class Reduction {
 
   std::size_t row_for(const Part& part);
   [[nodiscard]] std::string words_for(const std::vector<std::size_t>& members) const;
-  [[nodiscard]] std::optional<Problem> gap_in(const Row& row, const Contributions& contributions,
-                                              const Definition& definition) const;
+  [[nodiscard]] std::optional<Problem> why_incomplete(const Row& row,
+                                                      const Contributions& contributions,
+                                                      const Definition& definition) const;
 
   const std::vector<RankOrHost>& members_;
   std::vector<Part> parts_{1};

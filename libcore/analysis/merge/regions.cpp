@@ -8,17 +8,15 @@ namespace {
 struct ShareValues {
   Dimension split{};
   std::vector<Value> values;
-  const char* warning = nullptr;
+  const Warning* warning = nullptr;
 };
 // By region, which is empty for all of the target, and then by definition.
 using UnsummedRegions = std::map<std::string, std::map<std::size_t, ShareValues>>;
 
 bool is_share_of_whole(const Part& part, const Definition& definition) {
   if (!part.region.empty()) return part.dimension == Dimension::thread;
-  const bool is_place = part.dimension == Dimension::thread || part.dimension == Dimension::cpu ||
-                        part.dimension == Dimension::core || part.dimension == Dimension::socket ||
-                        part.dimension == Dimension::node;
-  return is_place && definition.kind == Definition::Kind::total;
+  return dimension_info(part).origin == Origin::per_flag &&
+         definition.kind == Definition::Kind::total;
 }
 
 UnsummedRegions unsummed_regions(const WholeResult& result) {
@@ -56,7 +54,7 @@ std::optional<WholeResult> with_region_totals(const WholeResult& result) {
 
   WholeResult whole = result;
   RecordSet& totals = whole.totals;
-  // It gives every region a part of its own.
+  // This adds a part for each region that has only parts for its threads.
   arrange_parts(totals);
   std::vector<std::map<std::size_t, Record>> by_part(totals.parts.size());
   for (const Record& record : totals.records) by_part[record.part][record.definition] = record;

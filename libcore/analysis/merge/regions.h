@@ -1,4 +1,4 @@
-// Regions and totals that a rank saved only for each of its threads, CPUs or sockets.
+// Adds up the totals, also of regions, that a rank saved only per thread, CPU or socket.
 #pragma once
 
 #include "analysis/merge/names.h"

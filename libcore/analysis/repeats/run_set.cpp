@@ -9,21 +9,34 @@
 namespace pm {
 namespace {
 
-// The names of a run's threads, by id, which is their order of creation.
-std::map<int, std::string> threads_of_run(const RecordSet& run) {
-  std::map<int, std::string> threads;
+// The parts whose ids mean nothing in another run, such as threads. Their names are by id, which
+// is their order of creation.
+using TransientNames = std::map<std::pair<Dimension, int>, std::string>;
+
+TransientNames transient_names(const RecordSet& run) {
+  TransientNames names;
   for (const Part& part : run.parts) {
-    if (part.dimension == Dimension::thread && part.id) threads.try_emplace(*part.id, part.name);
+    if (part.id && !dimension_info(part).same_in_every_run)
+      names.try_emplace({part.dimension, *part.id}, part.name);
   }
-  return threads;
+  return names;
 }
 
-bool runs_have_like_threads(const std::vector<RecordSet>& runs) {
-  const auto first = threads_of_run(runs[0]);
+bool have_like_parts(const std::vector<RecordSet>& runs) {
+  const auto first = transient_names(runs[0]);
   return std::ranges::all_of(runs, [&](const RecordSet& run) {
-    return std::ranges::equal(first, threads_of_run(run),
+    return std::ranges::equal(first, transient_names(run),
                               [](const auto& a, const auto& b) { return a.second == b.second; });
   });
+}
+
+void drop_transient_labels(Part& part) {
+  for (const Dimension dimension : {Dimension::region, part.dimension}) {
+    for (const PartLabel& label : dimension_info(dimension).labels) {
+      if (!label.same_in_every_run)
+        std::visit([&](auto member) { part.*member = {}; }, label.member);
+    }
+  }
 }
 
 class RunAverager {
@@ -32,17 +45,19 @@ class RunAverager {
       : header_{header}, runs_{runs} {}
 
   RecordSet means(Notes& notes) {
-    const bool like_threads = runs_have_like_threads(runs_);
-    for (const RecordSet& run : runs_) gather(run, like_threads);
+    const bool like_parts = have_like_parts(runs_);
+    for (const RecordSet& run : runs_) gather(run, like_parts);
     for (const auto& [place, records] : records_) means_.records.push_back(mean_of(place, records));
     arrange_parts(means_);
     std::ranges::stable_sort(means_.records, {}, &Record::part);
 
-    if (!like_threads) {
-      notes.emplace_back(
-          "The runs had different threads, so these have no means. CSV and JSON have each run's.");
-    } else if (runs_.size() > 1 && !threads_of_run(runs_[0]).empty()) {
-      notes.emplace_back("Threads are matched between runs by their order of creation.");
+    if (transient_ != nullptr && !like_parts) {
+      notes.push_back(fmt::format(
+          "The runs had different {}, so these have no means. CSV and JSON have each run's.",
+          transient_->plural));
+    } else if (transient_ != nullptr && runs_.size() > 1) {
+      notes.push_back(fmt::format("{} are matched between runs by their order of creation.",
+                                  transient_->heading));
     }
     return std::move(means_);
   }
@@ -51,18 +66,20 @@ class RunAverager {
   // A part of the means, and a definition.
   using Place = std::pair<std::size_t, std::size_t>;
 
-  void gather(const RecordSet& run, bool like_threads) {
-    std::map<int, std::string> labels = threads_of_run(run);
+  void gather(const RecordSet& run, bool like_parts) {
+    TransientNames names = transient_names(run);
+    if (!names.empty()) transient_ = &dimension_info(names.begin()->first.first);
     std::size_t ordinal = 0;
-    for (auto& [id, name] : labels) name = fmt::format("#{} {}", ++ordinal, name);
+    for (auto& [id, name] : names) name = fmt::format("#{} {}", ++ordinal, name);
 
     std::vector<std::optional<std::size_t>> positions;
     for (Part part : run.parts) {
       auto& position = positions.emplace_back();
-      if (part.dimension == Dimension::thread && !like_threads) continue;
-      if (runs_.size() > 1) part.pid.reset();
-      if (part.dimension == Dimension::thread && part.id && runs_.size() > 1)
-        part.name = labels.at(*std::exchange(part.id, std::nullopt));
+      const bool is_transient = !dimension_info(part).same_in_every_run;
+      if (is_transient && !like_parts) continue;
+      if (runs_.size() > 1) drop_transient_labels(part);
+      if (is_transient && part.id && runs_.size() > 1)
+        part.name = names.at({part.dimension, *std::exchange(part.id, std::nullopt)});
       const auto [entry, added] = parts_.try_emplace(key_of(part), means_.parts.size());
       if (added) means_.parts.push_back(part);
       position = entry->second;
@@ -108,12 +125,14 @@ class RunAverager {
   const Header& header_;
   const std::vector<RecordSet>& runs_;
   RecordSet means_;
+  // The dimension of the transient parts, if any run has one.
+  const DimensionInfo* transient_ = nullptr;
   std::map<PartKey, std::size_t> parts_;
   std::map<std::size_t, std::size_t> runs_with_part_;
   std::map<Place, std::vector<const Record*>> records_;
 };
 
-// Small counts and the other times jump about too much to be worth a warning.
+// Looks only at elapsed and at large counts; other values vary too much to be worth a note.
 void note_outliers(const Header& header, const std::vector<RecordSet>& runs, Notes& notes) {
   constexpr Number least_count = 100;
   constexpr std::size_t most_named = 5;

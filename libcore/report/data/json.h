@@ -10,7 +10,8 @@ namespace pm {
 
 Json json_object(const Fields& fields);
 
-// The text of that object on one line, several times as fast.
+// The text of that object on one line. Records do not go through json_text(), which takes several
+// times as long, and spells some numbers differently from CSV and from earlier releases.
 std::string json_line(const Fields& fields);
 
 }  // namespace pm

@@ -1,5 +1,8 @@
 #include "report/data/stat_fields.h"
 
+#include <algorithm>
+
+#include "base/immortal.h"
 #include "model/job.h"
 #include "topology/topology.h"
 
@@ -7,8 +10,7 @@ namespace pm {
 namespace {
 
 std::optional<FieldValue> whole_field(Number number) {
-  if (number >= 0 && number <= UINT64_MAX && static_cast<std::uint64_t>(number) == number)
-    return static_cast<std::uint64_t>(number);
+  if (const auto whole = as_unsigned(number)) return *whole;
   if (number < 0 && number >= INT64_MIN && static_cast<std::int64_t>(number) == number)
     return static_cast<std::int64_t>(number);
   return std::nullopt;
@@ -57,21 +59,35 @@ void add_balance(Fields& fields, const Record& record, const Definition& definit
                  {"slowest_ranks", given(!balance.slowest.empty(), balance.slowest)}});
 }
 
-std::vector<std::string> splits_of(const RecordSet& record_set, const Part& part) {
-  std::vector<std::string> by;
-  if (record_set.run) by.emplace_back("run");
-  if (record_set.interval) by.emplace_back("time_s");
-  if (!part.region.empty()) by.emplace_back("region");
-  if (record_set.member) by.emplace_back(record_set.member->rank ? "rank" : "host");
-  if (part.dimension != Dimension::none) by.emplace_back(name_of(part.dimension));
-  return by;
+// An absent field for each id and label of a part. A label that is another dimension's id, such as
+// a CPU's socket, shares that column.
+Fields part_columns() {
+  Fields columns;
+  for (const DimensionInfo& info : dimensions) {
+    if (!info.has_parts() && info.origin != Origin::regions) continue;
+    columns.push_back({info.field, {}});
+    for (const PartLabel& label : info.labels) {
+      const std::string_view field = label.field;
+      if (std::ranges::count(dimensions, field, &DimensionInfo::field) == 0 &&
+          std::ranges::count(columns, field, &Field::name) == 0)
+        columns.push_back({field, {}});
+    }
+  }
+  return columns;
 }
 
-// A rank's own result is labelled, so that the rows of many can share a stream.
-std::pair<FieldValue, FieldValue> host_and_rank(const Header& header, const RecordSet& record_set) {
-  if (record_set.member) return {record_set.member->host, id_field(record_set.member->rank)};
-  if (header.rank) return {header.machine.host, id_field(header.rank->number)};
-  return {};
+FieldValue label_field(const Part& part, const PartLabel& label) {
+  const auto field = [&]<typename Type>(Type Part::*member) -> FieldValue {
+    const Type& value = part.*member;
+    if constexpr (std::is_same_v<Type, std::string>) {
+      return label.written_if_empty ? value : unless_empty(value);
+    } else if constexpr (std::is_same_v<Type, std::optional<int>>) {
+      return id_field(value);
+    } else {
+      return value ? FieldValue{*value} : FieldValue{};
+    }
+  };
+  return std::visit(field, label.member);
 }
 
 }  // namespace
@@ -80,7 +96,7 @@ FieldValue number_field(Number number, const Definition& definition) {
   const auto rounded = static_cast<double>(number);
   if (!definition.is_count) return rounded;
   if (auto whole = whole_field(number)) return std::move(*whole);
-  // It would be read back as whole.
+  // If rounding to a double makes the count whole, a reader would write it as an integer too.
   return whole_field(rounded).value_or(rounded);
 }
 
@@ -99,7 +115,7 @@ void for_each_further_record_set(const Header& header, const Outcome& outcome,
                                  const std::function<void(const RecordSet&)>& take) {
   for (const RecordSet& run : outcome.runs) take(run);
   for (const Dimension split : {Dimension::rank, Dimension::host}) {
-    if (!outcome.job || (header.split >= Dimension::rank && header.split != split)) continue;
+    if (!outcome.job || !header.lists(split)) continue;
     for (const Job::Entry* entry : outcome.job->entries(split))
       take(outcome.job->records_of(*entry));
   }
@@ -107,62 +123,81 @@ void for_each_further_record_set(const Header& header, const Outcome& outcome,
 
 const char* name_of(Scope scope) { return scope_names.at(static_cast<std::size_t>(scope)); }
 
+std::vector<Dimension> dimensions_of(const RecordSet& record_set, const Part& part) {
+  std::vector<Dimension> by;
+  if (record_set.run) by.push_back(Dimension::run);
+  if (record_set.interval) by.push_back(Dimension::time);
+  if (!part.region.empty()) by.push_back(Dimension::region);
+  if (record_set.member) by.push_back(record_set.member->dimension());
+  if (part.dimension != Dimension::none) by.push_back(part.dimension);
+  return by;
+}
+
+void add_place_fields(Fields& fields, const Header& header, const RecordSet& record_set,
+                      const Record& record) {
+  static const Fields& columns = immortal(part_columns());
+  const Part& part = record_set.parts[record.part];
+  const bool of_target = header.definitions[record.definition].scope == Scope::target;
+  // A rank's own result is labelled too, so that the rows of many can share a stream.
+  std::optional<RankOrHost> member = record_set.member;
+  if (!member && header.rank) member = {header.rank->number, header.machine.host};
+  fields.push_back({dimension_info(Dimension::host).field, member ? member->host : FieldValue{}});
+  fields.push_back(
+      {dimension_info(Dimension::rank).field, id_field(member ? member->rank : std::nullopt)});
+  fields.push_back({"cgroup", of_target ? unless_empty(header.cgroup) : FieldValue{}});
+
+  const auto first = fields.insert(fields.end(), columns.begin(), columns.end());
+  const auto set = [&](std::string_view name, FieldValue value) {
+    if (std::holds_alternative<Absent>(value)) return;
+    std::ranges::find(first, fields.end(), name, &Field::name)->value = std::move(value);
+  };
+  const auto set_coordinate = [&](const DimensionInfo& info, FieldValue id) {
+    for (const PartLabel& label : info.labels) set(label.field, label_field(part, label));
+    set(info.field, std::move(id));
+  };
+  if (of_target && header.target == TargetKind::process && header.pid != 0)
+    set(pid_label.field, id_field(header.pid));
+  if (!part.region.empty()) set_coordinate(dimension_info(Dimension::region), part.region);
+  if (dimension_info(part).has_parts())
+    set_coordinate(dimension_info(part),
+                   part.id.value_or(no_node) == no_node ? nullptr : id_field(part.id));
+}
+
 Fields record_fields(const Header& header, const RecordSet& record_set, const Record& record) {
+  constexpr std::size_t room_for_all_fields = 64;
   const Definition& definition = header.definitions[record.definition];
   const Part& part = record_set.parts[record.part];
   const Value& value = record.value;
+  const auto& interval = record_set.interval;
+  const FieldValue absent;
 
-  auto [host, rank] = host_and_rank(header, record_set);
-  const auto coordinate = [&](Dimension split, std::optional<int> label = {}) {
-    if (part.dimension != split) return id_field(label);
-    return part.id.value_or(no_node) == no_node ? FieldValue{nullptr} : id_field(part.id);
-  };
-  const bool of_target = definition.scope == Scope::target;
-  std::optional<int> pid = part.pid;
-  if (!pid && of_target && header.target == TargetKind::process && header.pid != 0)
-    pid = header.pid;
-
+  std::vector<std::string> by;
+  for (const Dimension dimension : dimensions_of(record_set, part))
+    by.emplace_back(dimension_info(dimension).field);
   Fields fields{
       {"name", definition.name},
       {"group", unless_empty(definition.group)},
-      {"by", splits_of(record_set, part)},
-      {"run", record_set.run ? FieldValue{std::uint64_t{*record_set.run}} : FieldValue{}},
-      {"time_s",
-       record_set.interval ? FieldValue{to_seconds(record_set.interval->end)} : FieldValue{}},
-      {"interval_s",
-       record_set.interval ? FieldValue{to_seconds(record_set.interval->length)} : FieldValue{}},
-      {"host", std::move(host)},
-      {"rank", std::move(rank)},
-      {"cgroup", of_target ? unless_empty(header.cgroup) : FieldValue{}},
-      {"region", unless_empty(part.region)},
-      {"pid", id_field(pid)},
-      {"thread", coordinate(Dimension::thread)},
-      {"thread_name", part.dimension == Dimension::thread ? FieldValue{part.name} : FieldValue{}},
-      {"cpu", coordinate(Dimension::cpu)},
-      {"core", coordinate(Dimension::core, part.core)},
-      {"socket", coordinate(Dimension::socket, part.socket)},
-      {"node", coordinate(Dimension::node, part.node)},
-      {"worker", coordinate(Dimension::worker)},
-      {"codelet", coordinate(Dimension::codelet)},
-      {"codelet_name",
-       part.dimension == Dimension::codelet ? unless_empty(part.name) : FieldValue{}},
-      {"device", coordinate(Dimension::device)},
-      {"device_name", part.dimension == Dimension::device ? unless_empty(part.name) : FieldValue{}},
-      {"pci_address", unless_empty(part.pci_address)},
-      {"value", value.available() ? number_field(value.number, definition) : nullptr},
-      {"unit", unless_empty(definition.unit)},
-      {"status", std::string{status_names.at(static_cast<std::size_t>(value.status))}},
-      {"coverage", coverage_field(value)},
-      {"user_only", definition.user_only ? FieldValue{true} : FieldValue{}},
-      {"scope", of_target ? FieldValue{} : FieldValue{std::string{name_of(definition.scope)}}},
-      {"left_open", part.left_open ? FieldValue{true} : FieldValue{}},
-      {"warning",
-       record.warning == nullptr ? FieldValue{} : FieldValue{std::string{record.warning}}},
-      {"reason", value.available() ? FieldValue{} : FieldValue{value.problem->text()}},
-      // For a table's footnotes, which intervals do not have.
-      {"remedy", value.available() || record_set.interval ? FieldValue{}
-                                                          : unless_empty(value.problem->remedy)},
-  };
+      {"by", std::move(by)},
+      {dimension_info(Dimension::run).field,
+       record_set.run ? std::uint64_t{*record_set.run} : absent},
+      {dimension_info(Dimension::time).field, interval ? to_seconds(interval->end) : absent},
+      {"interval_s", interval ? to_seconds(interval->length) : absent}};
+  fields.reserve(room_for_all_fields);
+  add_place_fields(fields, header, record_set, record);
+  fields.insert(
+      fields.end(),
+      {{"value", value.available() ? number_field(value.number, definition) : nullptr},
+       {"unit", unless_empty(definition.unit)},
+       {"status", std::string{status_names.at(static_cast<std::size_t>(value.status))}},
+       {"coverage", coverage_field(value)},
+       {"user_only", only_if(definition.user_only)},
+       {"scope",
+        definition.scope == Scope::target ? absent : std::string{name_of(definition.scope)}},
+       {"left_open", only_if(part.left_open)},
+       {"warning", record.warning == nullptr ? absent : std::string{record.warning->text}},
+       {"reason", value.available() ? absent : value.problem->text()},
+       // Only a table's footnotes need the remedy apart, and intervals have no footnotes.
+       {"remedy", value.available() || interval ? absent : unless_empty(value.problem->remedy)}});
   add_spread_and_change(fields, record, definition);
   add_balance(fields, record, definition);
   return fields;

@@ -11,6 +11,12 @@ namespace pm {
 // Every record has the same fields, in the same order.
 Fields record_fields(const Header& header, const RecordSet& record_set, const Record& record);
 
+// The dimensions that a record is split along, as in its field `by`.
+std::vector<Dimension> dimensions_of(const RecordSet& record_set, const Part& part);
+// Appends the fields that say where a record was counted: its host, rank and part, with labels.
+void add_place_fields(Fields& fields, const Header& header, const RecordSet& record_set,
+                      const Record& record);
+
 // What comes before the totals: each run, or the ranks and hosts that --per leaves.
 void for_each_further_record_set(const Header& header, const Outcome& outcome,
                                  const std::function<void(const RecordSet&)>& take);

@@ -105,9 +105,9 @@ std::string heat_maps_by(HtmlPage& page, Dimension split) {
   for (const std::size_t index : page.columns_of(parts)) {
     const HeatMap map{page, parts, index};
     if (map.empty()) continue;
-    cards.push_back(
-        html_card(fmt::format("{} <small>per {}</small>", page.name(index), split_words(split)),
-                  map.markup(), !large || cards.empty()));
+    cards.push_back(html_card(
+        fmt::format("{} <small>per {}</small>", page.name(index), dimension_info(split).noun),
+        map.markup(), !large || cards.empty()));
   }
   std::string lead;
   if (split == Dimension::cpu && !cards.empty()) {
@@ -119,12 +119,12 @@ std::string heat_maps_by(HtmlPage& page, Dimension split) {
   }
   if (parts.size() > most_roomy_cells && !cards.empty())
     lead += fmt::format(" A cell has its {}'s number; pointing at it shows the value.",
-                        split_words(split));
+                        dimension_info(split).noun);
   const char* layout = large               ? "<div>"
                        : parts.size() <= 4 ? "<div class=\"cards small\">"
                                            : "<div class=\"cards\">";
   return html_aside(lead) + folded_list(cards, layout, "</div>", 24) +
-         html_card(fmt::format("The values of each {}", split_words(split)),
+         html_card(fmt::format("The values of each {}", dimension_info(split).noun),
                    html_part_table(page, parts), cards.empty());
 }
 
@@ -137,9 +137,9 @@ bool before_in_topology(const Part& a, const Part& b) {
 
 std::string html_heat_maps(HtmlPage& page) {
   std::string markup;
-  for (const Dimension split :
-       {Dimension::cpu, Dimension::core, Dimension::socket, Dimension::node})
-    markup += heat_maps_by(page, split);
+  for (const DimensionInfo& info : dimensions) {
+    if (info.is_hardware) markup += heat_maps_by(page, info.dimension);
+  }
   return markup;
 }
 

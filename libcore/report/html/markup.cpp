@@ -5,21 +5,16 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "report/table/ranks.h"
+#include "report/table/spread.h"
 
 namespace pm {
 namespace {
 
 // Every digit, if it is a whole number of up to 64 bits.
 std::optional<std::string> whole_digits(Number number, bool grouped) {
-  const Number size = number < 0 ? -number : number;
-  if (size > UINT64_MAX || static_cast<std::uint64_t>(size) != size) return std::nullopt;
-  const auto whole = static_cast<std::uint64_t>(size);
-  return (number < 0 ? "-" : "") + (grouped ? with_thousands(whole) : std::to_string(whole));
-}
-
-std::string with_unit(const std::string& number, const std::string& unit) {
-  return unit.empty() ? number : number + " " + unit;
+  const auto whole = as_unsigned(number < 0 ? -number : number);
+  if (!whole) return std::nullopt;
+  return (number < 0 ? "-" : "") + (grouped ? with_thousands(*whole) : std::to_string(*whole));
 }
 
 }  // namespace
@@ -72,19 +67,6 @@ std::string count_words(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_thousands(count), noun, count == 1 ? "" : "s");
 }
 
-std::string coverage_words(double coverage) {
-  const double percent = coverage * 100;
-  const std::string share = percent < 1       ? "under 1"
-                            : percent >= 99.5 ? "over 99"
-                                              : fmt::format("{:.0f}", percent);
-  return "counted " + share + " % of the time";
-}
-
-std::string_view split_words(Dimension split) {
-  if (split == Dimension::none) return "part";
-  return split == Dimension::cpu ? "CPU" : name_of(split);
-}
-
 std::string part_words(const Part& part) {
   if (part.region.empty()) return part_label(part);
   return part.dimension == Dimension::none ? part.region : part.region + " @ " + part_label(part);
@@ -117,6 +99,13 @@ std::string folded_list(std::span<const std::string> items, std::string_view bef
     if (first > 0) markup += "</details>\n";
     first = end;
   }
+  return markup;
+}
+
+std::string html_cells(const char* tag, const std::vector<std::string>& texts) {
+  std::string markup;
+  for (const std::string& text : texts)
+    markup += fmt::format("<{0}>{1}</{0}>", tag, html_text(text));
   return markup;
 }
 
@@ -169,7 +158,16 @@ std::string HtmlPage::value(const Record* record) {
                   html_text(value_words(value, definition)));
   if (record->warning == nullptr) return markup;
   return fmt::format("<span class=\"suspect\">{} !</span> {}", markup,
-                     mark({fmt::format("{}, so not to be trusted", record->warning)}));
+                     mark({fmt::format("{}, so not to be trusted", record->warning->text)}));
+}
+
+std::string HtmlPage::verdicts(const std::string& group) const {
+  std::string markup;
+  for (const Verdict& verdict : outcome.verdicts) {
+    if (verdict.group == group)
+      markup += "<p class=\"verdict\">" + html_text(verdict.text) + "</p>";
+  }
+  return markup;
 }
 
 std::string HtmlPage::name(std::size_t definition) const {
@@ -192,8 +190,7 @@ std::vector<std::size_t> HtmlPage::parts_by(Dimension split) const {
 std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts,
                                               const RecordGrid& records) const {
   std::vector<std::size_t> columns{0};
-  const auto calls = std::ranges::find(header.definitions, "calls", &Definition::name);
-  if (calls != header.definitions.end()) columns.push_back(calls - header.definitions.begin());
+  if (const auto calls = calls_definition(header)) columns.push_back(*calls);
   for (const std::size_t index : live_definitions(header)) columns.push_back(index);
   std::set<std::size_t> seen;
   std::vector<std::size_t> present;
@@ -208,13 +205,8 @@ std::string change_markup(const Record& record) {
   const auto change = record.change();
   if (!change) return record.value.available() ? "from 0" : "";
   const double percent = *change * 100;
-  const double size = std::abs(percent);
-  std::string text =
-      size < 0.005 ? fmt::format("{:+.1g} %", percent) : fmt::format("{:+.2f} %", percent);
-  if (percent == 0) text = "0 %";
-  if (size > 1e12) text = "over 1e12 %";
-  if (record.value.status == Status::estimated || record.baseline->status == Status::estimated)
-    text = "<span class=\"estimated\">~" + text + "</span>";
+  std::string text = std::abs(percent) > 1e12 ? "over 1e12 %" : percent_text(*change);
+  if (record.change_is_estimate()) text = "<span class=\"estimated\">~" + text + "</span>";
   return text + (percent > 0 ? " ▲" : percent < 0 ? " ▼" : "");
 }
 

@@ -23,10 +23,6 @@ std::string value_words(const Value& value, const Definition& definition);
 std::string unrounded_words(Number number, const Definition& definition);
 // "1 run", "1,200 runs".
 std::string count_words(std::size_t count, std::string_view noun);
-// "counted 67 % of the time".
-std::string coverage_words(double coverage);
-// "CPU", "thread".
-std::string_view split_words(Dimension split);
 // "cpu 3", "solve/inner", "solve @ 4211 worker".
 std::string part_words(const Part& part);
 
@@ -39,6 +35,8 @@ inline constexpr std::size_t unfolded_items = 100;
 // The items between `before` and `after`; those past `unfolded` go into folds, in batches.
 std::string folded_list(std::span<const std::string> items, std::string_view before,
                         std::string_view after, std::size_t unfolded = unfolded_items);
+// An element such as <td> for each plain text.
+std::string html_cells(const char* tag, const std::vector<std::string>& texts);
 // `headings` are <th> cells, and `rows` are whole <tr> elements.
 std::string html_table(std::string_view headings, std::span<const std::string> rows);
 
@@ -53,11 +51,12 @@ class HtmlPage {
 
   // The value, marked by text and by style unless it was counted. Empty for null.
   std::string value(const Record* record);
+  [[nodiscard]] std::string verdicts(const std::string& group) const;
   // The definition's name as markup, with its group if another has the same name.
   [[nodiscard]] std::string name(std::size_t definition) const;
   // Null unless the part has an available value for it.
   [[nodiscard]] const Record* available(std::size_t part, std::size_t definition) const;
-  // The parts outside regions that have this split, in order.
+  // The parts outside regions along this dimension, in order.
   [[nodiscard]] std::vector<std::size_t> parts_by(Dimension split) const;
   // Those of elapsed and the shown definitions that one of the parts has a record for.
   [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts) const {

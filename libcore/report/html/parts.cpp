@@ -173,6 +173,21 @@ class RegionTree {
   bool sorted_ = false;
 };
 
+// "socket 0, core 3".
+std::string numeric_labels(const Part& part) {
+  std::vector<std::string> texts;
+  for (const PartLabel& label : dimension_info(part).labels) {
+    const auto add = [&]<typename Type>(Type Part::*member) {
+      if constexpr (!std::is_same_v<Type, std::string>) {
+        if (const Type& number = part.*member)
+          texts.push_back(fmt::format("{} {}", label.field, *number));
+      }
+    };
+    std::visit(add, label.member);
+  }
+  return join(texts, ", ");
+}
+
 std::string table_of_parts(HtmlPage& page, const RecordSet& record_set, const RecordGrid& grid,
                            std::span<const std::size_t> parts) {
   if (parts.empty()) return {};
@@ -180,13 +195,7 @@ std::string table_of_parts(HtmlPage& page, const RecordSet& record_set, const Re
   std::vector<std::string> rows;
   for (const std::size_t index : parts) {
     const Part& part = record_set.parts[index];
-    std::string labels;
-    for (const auto& [name, number] : {std::pair{"pid", part.pid},
-                                       {"socket", part.socket},
-                                       {"node", part.node},
-                                       {"core", part.core}}) {
-      if (number) labels += fmt::format("{}{} {}", labels.empty() ? "" : ", ", name, *number);
-    }
+    const std::string labels = numeric_labels(part);
     rows.push_back(fmt::format("<tr><th>{}{}</th>{}</tr>\n", html_text(part_label(part)),
                                labels.empty() ? "" : " <small>" + labels + "</small>",
                                columns.cells(index, "td")));
@@ -223,9 +232,10 @@ std::string html_record_table(HtmlPage& page, const RecordSet& record_set) {
 
 std::string html_application_counters(HtmlPage& page) {
   std::string markup;
-  for (const Dimension split : {Dimension::worker, Dimension::codelet}) {
-    const std::string table = html_part_table(page, page.parts_by(split));
-    if (!table.empty()) markup += html_card(fmt::format("Per {}", name_of(split)), table);
+  for (const DimensionInfo& info : dimensions) {
+    if (info.origin != Origin::counters) continue;
+    const std::string table = html_part_table(page, page.parts_by(info.dimension));
+    if (!table.empty()) markup += html_card(fmt::format("Per {}", info.noun), table);
   }
   return markup.empty() ? "" : "<div class=\"cards\">" + markup + "</div>";
 }

@@ -137,7 +137,7 @@ std::vector<const Record*> totals_to_chart(const HtmlPage& page) {
 
 std::string rank_charts(const HtmlPage& page, const Job& job) {
   const auto entries = job.entries(Dimension::rank);
-  if (entries.empty() || page.header.split == Dimension::host) return {};
+  if (entries.empty() || !page.header.lists(Dimension::rank)) return {};
   const auto ranks = std::max(static_cast<std::size_t>(job.rank_coverage.ranks.value_or(0)),
                               static_cast<std::size_t>(*entries.back()->member.rank) + 1);
   std::vector<RankChart> charts;
@@ -171,26 +171,19 @@ std::string region_balance_card(const HtmlPage& page) {
   for (std::size_t part = 1; part < page.grid.size(); ++part) {
     const Record* elapsed = page.grid[part][0];
     if (elapsed == nullptr || !elapsed->balance) continue;
-    auto texts = balance_texts(*elapsed->balance, page.header.definitions[0]);
-    texts.back() = slowest_text(*elapsed->balance);
-    std::string row =
-        fmt::format("<tr><th>{}</th><td>{}</td>", html_excerpt(page.totals.parts[part].region, 200),
-                    with_thousands(elapsed->balance->count));
-    for (const std::string& text : texts) row += "<td>" + html_text(text) + "</td>";
-    rows.push_back(row + "</tr>\n");
+    rows.push_back(
+        fmt::format("<tr><th>{}</th>{}</tr>\n", html_excerpt(page.totals.parts[part].region, 200),
+                    html_cells("td", region_balance_texts(*elapsed->balance, page.header))));
   }
-  auto headings = balance_headings();
-  headings.back() = "slowest ranks";
-  return rows.empty()
-             ? ""
-             : html_card("Time in regions", html_table("<th>region</th><th>ranks</th><th>" +
-                                                           join(headings, "</th><th>") + "</th>",
-                                                       rows));
+  if (rows.empty()) return {};
+  return html_card(
+      "Time in regions",
+      html_table("<th>region</th>" + html_cells("th", region_balance_headings()), rows));
 }
 
 std::string member_card(HtmlPage& page, const Job& job, Dimension split, std::size_t most,
                         bool open) {
-  if (page.header.split >= Dimension::rank && page.header.split != split) return {};
+  if (!page.header.lists(split)) return {};
   const auto entries = members_to_list(job, split, most);
   if (entries.empty()) return {};
   const std::size_t count = job.entries(split).size();

@@ -86,7 +86,7 @@ class RunPlot {
     return markup;
   }
 
-  // Dots that would hide each other are piled up. Many runs make a histogram.
+  // Dots that would hide each other are stacked. Many runs make a histogram.
   [[nodiscard]] std::string stacks(const Definition& definition) const {
     std::array<std::size_t, bins> counts{};
     std::array<bool, bins> has_estimate{};
@@ -109,13 +109,13 @@ class RunPlot {
       return markup;
     }
     const double spacing = std::min(10.0, (height - 8) / tallest);
-    std::array<double, bins> reduced{};
+    std::array<double, bins> stacked{};
     for (const Dot& dot : dots_) {
       const Value& value = dot.record->value;
       markup += fmt::format(
           R"(<circle class="dot{}" cx="{:.2f}%" cy="{:.1f}" r="4"><title>run {}: {}</title></circle>)",
           value.status == Status::estimated ? " estimated" : "", x(value.number),
-          height - 8 - spacing * reduced.at(bin(dot))++, dot.run,
+          height - 8 - spacing * stacked.at(bin(dot))++, dot.run,
           html_text(value_words(value, definition)));
     }
     return markup;

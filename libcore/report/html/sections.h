@@ -8,7 +8,7 @@
 namespace pm {
 
 // The subject, the machine and how the measurement ended.
-std::string html_masthead(const HtmlPage& page);
+std::string html_page_header(const HtmlPage& page);
 std::string html_summary(HtmlPage& page);
 // The notes, and the explanations that have been asked for so far.
 std::string html_notes(const HtmlPage& page);

@@ -24,11 +24,6 @@ void absorb_column(TimeColumn& column, const TimeColumn& later) {
 
 }  // namespace
 
-bool is_drawn_as_rate(const Definition& definition) {
-  return definition.kind == Definition::Kind::total ||
-         (definition.kind == Definition::Kind::metric && definition.is_count);
-}
-
 bool is_hole_between(const TimeColumn& earlier, const TimeColumn& later) {
   const Duration usual = (later.end - later.start) / static_cast<std::int64_t>(later.intervals);
   return later.start - earlier.end > usual / 4;
@@ -51,7 +46,7 @@ double TimeCell::mean() const {
 ReducedTimeline::ReducedTimeline(const Header& header, Of of)
     : header_{header}, of_{of}, wanted_(header.definitions.size()) {
   for (const std::size_t index : timeline_definitions(header)) {
-    // It is the same curve as task-clock per second.
+    // cpus_busy is the same curve as task-clock per second.
     const Definition& definition = header.definitions[index];
     wanted_[index] =
         definition.name != "cpus_busy" || !definition.beside || !wanted_[*definition.beside];
@@ -98,7 +93,7 @@ void ReducedTimeline::add_value(TimeSeries& series, const Record& record,
   }
   const double seconds = to_seconds(interval.length);
   auto drawn = static_cast<double>(value.number);
-  if (is_drawn_as_rate(header_.definitions[record.definition])) drawn /= seconds;
+  if (header_.definitions[record.definition].is_drawn_as_rate()) drawn /= seconds;
   if (!std::isfinite(drawn)) {
     static const auto too_short =
         std::make_shared<const Problem>(Problem{"an interval is too short to give a rate"});

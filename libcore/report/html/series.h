@@ -7,9 +7,6 @@
 
 namespace pm {
 
-// Whether a chart shows it per second, so that a short interval does not look like a dip.
-bool is_drawn_as_rate(const Definition& definition);
-
 // The values of one name in neighbouring intervals. It keeps both extremes, and so every spike.
 struct TimeCell {
   double low = std::numeric_limits<double>::max();

@@ -5,20 +5,13 @@
 #include "base/text.h"
 #include "report/html/sections.h"
 #include "report/table/ranks.h"
+#include "report/table/spread.h"
 
 namespace pm {
 namespace {
 
 std::string html_chip(std::string_view kind, std::string_view text) {
   return text.empty() ? "" : fmt::format("<li class=\"{}\">{}</li>", kind, html_text(text));
-}
-
-void add_scope_words(const Definition& definition, std::vector<std::string>& words) {
-  if (definition.user_only) words.emplace_back("user space");
-  if (definition.scope == Scope::command) words.emplace_back("the command");
-  if (definition.scope == Scope::device) words.emplace_back("whole device");
-  if (definition.scope == Scope::socket) words.emplace_back("whole sockets");
-  if (definition.scope == Scope::machine) words.emplace_back("whole machine");
 }
 
 class TotalsCards {
@@ -35,20 +28,20 @@ class TotalsCards {
   std::string markup() {
     const auto& definitions = page_.header.definitions;
     std::vector<std::string> groups{""};
-    std::map<std::string, std::vector<std::size_t>> members{{"", {0}}};
+    std::map<std::string, std::vector<std::size_t>> by_group{{"", {0}}};
     std::set<std::size_t> shown{0};
     for (const std::size_t index : page_.header.shown) {
       const Definition& definition = definitions[index];
-      if (!shown.insert(index).second || repeats_a_gap(index)) continue;
-      if (!members.contains(definition.group)) groups.push_back(definition.group);
-      members[definition.group].push_back(index);
+      if (!shown.insert(index).second || lacks_its_event(index)) continue;
+      if (!by_group.contains(definition.group)) groups.push_back(definition.group);
+      by_group[definition.group].push_back(index);
     }
     for (const Verdict& verdict : page_.outcome.verdicts) {
-      if (members.try_emplace(verdict.group).second) groups.push_back(verdict.group);
+      if (by_group.try_emplace(verdict.group).second) groups.push_back(verdict.group);
     }
     std::string cards;
     for (const auto& group : groups) {
-      const std::string body = verdicts(group) + table(members[group]);
+      const std::string body = page_.verdicts(group) + table(by_group[group]);
       if (!body.empty()) cards += html_card(title(group), body);
     }
     std::vector<std::size_t> others;
@@ -62,8 +55,8 @@ class TotalsCards {
   }
 
  private:
-  // Without cycles, it goes without saying that there is no clock either.
-  [[nodiscard]] bool repeats_a_gap(std::size_t index) const {
+  // A default metric is left out if its event is unavailable too, such as clock without cycles.
+  [[nodiscard]] bool lacks_its_event(std::size_t index) const {
     const auto beside = page_.header.definitions[index].beside;
     return beside && page_.available(0, index) == nullptr && page_.available(0, *beside) == nullptr;
   }
@@ -76,15 +69,6 @@ class TotalsCards {
            (known == summaries.end() ? "" : " <small>" + html_text(known->second) + "</small>");
   }
 
-  [[nodiscard]] std::string verdicts(const std::string& group) const {
-    std::string markup;
-    for (const Verdict& verdict : page_.outcome.verdicts) {
-      if (verdict.group == group)
-        markup += "<p class=\"verdict\">" + html_text(verdict.text) + "</p>";
-    }
-    return markup;
-  }
-
   std::string table(const std::vector<std::size_t>& indices) {
     std::vector<std::string> rows;
     for (const std::size_t index : indices) {
@@ -95,7 +79,7 @@ class TotalsCards {
       headings = has_spread_ ? "<th>name</th><th>mean</th><th>95 % CI</th><th>stddev</th>"
                                "<th>min</th><th>max</th>"
                              : "<th>name</th><th>value</th>";
-      if (has_balance_) headings += "<th>" + join(balance_headings(), "</th><th>") + "</th>";
+      if (has_balance_) headings += html_cells("th", balance_headings());
       headings += has_baseline_ ? "<th>baseline</th><th>change</th><th></th>" : "<th></th>";
     }
     return html_table(headings, rows);
@@ -110,16 +94,15 @@ class TotalsCards {
                     hints.empty() ? "" : " title=\"" + html_text(join(hints, " = ")) + "\"",
                     html_text(definition_label(definition)), page_.value(&record));
     if (has_spread_) markup += spread_cells(record, definition);
-    for (const std::string& text : has_balance_ ? balance_texts(record, with_all_digits(definition))
-                                                : std::vector<std::string>{})
-      markup += "<td>" + html_text(text) + "</td>";
+    if (has_balance_)
+      markup += html_cells("td", balance_texts(record, with_all_digits(definition)));
     if (has_baseline_ && record.baseline) {
       const Record before{.definition = record.definition, .value = *record.baseline};
       markup += "<td>" + page_.value(&before) + "</td><td>" + change_markup(record) + "</td>";
     } else if (has_baseline_) {
       markup += "<td></td><td></td>";
     }
-    return markup + "<td class=\"remark\">" + remarks(record, definition) + "</td></tr>\n";
+    return markup + "<td class=\"remark\">" + qualifiers(record, definition) + "</td></tr>\n";
   }
 
   static std::string spread_cells(const Record& record, const Definition& definition) {
@@ -136,19 +119,15 @@ class TotalsCards {
                        text(spread.max));
   }
 
-  std::string remarks(const Record& record, const Definition& definition) {
+  std::string qualifiers(const Record& record, const Definition& definition) {
     if (!record.value.available()) return {};
-    const std::size_t runs = page_.outcome.runs.size();
+
     std::vector<std::string> found;
     if (record.value.status == Status::counted)
       found.push_back(html_text(unrounded_words(record.value.number, definition)));
-    if (record.spread && record.spread->runs > 0 && record.spread->runs < runs) {
-      found.push_back(fmt::format("estimated: in {} of {} runs", record.spread->runs, runs));
-    } else if (const auto coverage = coverage_in_time(record, page_.outcome)) {
-      found.push_back("estimated: " + coverage_words(*coverage));
-    }
-    add_scope_words(definition, found);
-    found.push_back(level_words(definition, record));
+    if (const std::string why = estimate_words(record, page_.outcome); !why.empty())
+      found.push_back("estimated: " + why);
+    std::ranges::copy(extent_words(definition, record), std::back_inserter(found));
     if (!definition.caveat.empty()) found.push_back("see " + page_.mark({definition.caveat}));
     std::erase(found, "");
     return join(found, ", ");
@@ -180,8 +159,8 @@ std::string headline_tiles(HtmlPage& page) {
     if (found == definitions.end() || tiles.size() == most) continue;
     const Record* record = page.available(0, found - definitions.begin());
     if (record == nullptr) continue;
-    std::vector<std::string> label{words};
-    add_scope_words(*found, label);
+    std::vector<std::string> label = scope_words(*found);
+    label.insert(label.begin(), words);
     tiles.push_back(fmt::format("<div><b>{}</b>{}</div>", page.value(record), join(label, ", ")));
   }
   return tiles.size() < 2 ? "" : "<div class=\"tiles\">" + join(tiles, "") + "</div>\n";
@@ -205,7 +184,7 @@ std::string conditions_card(HtmlPage& page) {
 
 }  // namespace
 
-std::string html_masthead(const HtmlPage& page) {
+std::string html_page_header(const HtmlPage& page) {
   constexpr std::size_t longest_subject = 200;
   const Header& header = page.header;
   const Outcome& outcome = page.outcome;
@@ -221,12 +200,9 @@ std::string html_masthead(const HtmlPage& page) {
   for (const std::string& text :
        {machine.cpu, machine.microarchitecture, job.empty() ? machine.host : job,
         machine.kernel.empty() ? "" : "Linux " + machine.kernel,
-        outcome.runs.empty() ? "" : count_words(outcome.runs.size(), "run"),
-        outcome.warmup_runs == 0 ? "" : fmt::format("after {} to warm up", outcome.warmup_runs),
-        outcome.baseline.empty()  ? ""
-        : outcome.baseline == "-" ? "against standard input"
-                                  : "against " + outcome.baseline})
+        outcome.runs.empty() ? "" : count_words(outcome.runs.size(), "run")})
     chips += html_chip("chip", text);
+  for (const std::string& text : setup_words(outcome)) chips += html_chip("chip", text);
 
   const std::string subject = subject_of(header);
   const std::string heading = html_excerpt(subject, longest_subject);

@@ -25,14 +25,14 @@ std::string TimeAxis::markup() const {
 }
 
 std::string drawn_unit(const Definition& definition) {
-  if (!is_drawn_as_rate(definition)) return definition.unit;
+  if (!definition.is_drawn_as_rate()) return definition.unit;
   if (definition.unit == "s") return "";
   return definition.unit == "J" ? "W" : definition.unit + "/s";
 }
 
 std::string drawn_meaning(const Definition& definition) {
   if (definition.kind == Definition::Kind::level) return "level";
-  if (!is_drawn_as_rate(definition)) return "in each interval";
+  if (!definition.is_drawn_as_rate()) return "in each interval";
   if (definition.name == "task-clock" && definition.unit == "s") return "per second: CPUs busy";
   return definition.unit == "s" ? "seconds per second" : "per second";
 }

@@ -189,7 +189,7 @@ std::string time_chart_card(HtmlPage& page, const ReducedTimeline& timeline, std
   const TimeChart chart{definition, timeline.columns(), series};
   const Record peak{.definition = index, .value = series.peak_amount};
   std::string caption = "Peak: " + page.value(&peak);
-  if (is_drawn_as_rate(definition)) {
+  if (definition.is_drawn_as_rate()) {
     caption = fmt::format("Peak rate: {} in {},", page.value(&peak),
                           amount_words(to_seconds(series.peak_interval.length), {.unit = "s"}));
   }

@@ -136,10 +136,7 @@ std::string html_top_down(HtmlPage& page) {
           "The usable shares of level 1 add up to {:.1f} %, so {}.", 100 * sum,
           sum < 1 ? "the rest of the bar is unknown" : "the bar is scaled down to fit"));
     }
-    for (const Verdict& verdict : page.outcome.verdicts) {
-      if (verdict.group == "TMA")
-        body += "<p class=\"verdict\">" + html_text(verdict.text) + "</p>";
-    }
+    body += page.verdicts("TMA");
     markup = html_card("", body);
   }
   std::vector<std::string> rows;

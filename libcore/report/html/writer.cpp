@@ -1,12 +1,12 @@
-#include "report/html/writer.h"
-
+// A measurement as one HTML page, which is written when the measurement ends.
 #include "base/text.h"
 #include "report/html/sections.h"
+#include "report/stat_writers.h"
 
 namespace pm {
 namespace {
 
-// From html_style.css.
+// From style.css.
 constexpr std::string_view html_style_sheet =
 #include "html_style.inc"
     ;
@@ -57,7 +57,8 @@ class HtmlWriter final : public Sink {
     output_.write(html_preamble);
     output_.write(fmt::format("<title>pm-stat{}{}</title>\n<style>\n{}</style>\n</head>\n<body>\n",
                               subject.empty() ? "" : ": ", subject, html_style_sheet));
-    output_.write(fmt::format("{}<header>{}</header>\n<nav>", html_patterns, html_masthead(page)));
+    output_.write(
+        fmt::format("{}<header>{}</header>\n<nav>", html_patterns, html_page_header(page)));
     for (const Section& section : sections)
       output_.write(fmt::format("<a href=\"#{}\">{}</a>\n", section.id, section.title));
     output_.write(fmt::format("{}</nav>\n<main>\n", html_key));
@@ -82,21 +83,27 @@ class HtmlWriter final : public Sink {
     const auto add = [&](const char* id, std::string title, std::string body) {
       if (!body.empty()) sections.push_back({id, std::move(title), std::move(body)});
     };
+    // A section for each dimension of that origin, unless the heat map has it.
+    const auto add_tables = [&](Origin origin) {
+      for (const DimensionInfo& info : dimensions) {
+        if (info.origin != origin || info.is_hardware) continue;
+        const std::string table = html_part_table(page, page.parts_by(info.dimension));
+        if (!table.empty()) add(info.plural, info.heading, html_card("", table));
+      }
+    };
     add("summary", "Summary", html_summary(page));
     add("ranks", "Ranks", html_ranks(page));
     add("top-down", "Top-down", html_top_down(page));
     if (ceilings_) add("roofline", "Roofline", html_roofline(page, *ceilings_));
     add("timelines", "Timelines", html_timelines(page, *whole_));
 
-    add("parts-over-time", fmt::format("Each {} over time", split_words(header_->split)),
+    add("parts-over-time", fmt::format("Each {} over time", dimension_info(header_->split).noun),
         html_part_timelines(page, *parts_));
     add("heat-map", "Heat map", html_heat_maps(page));
     add("regions", "Regions", html_regions(page));
-    const std::string threads = html_part_table(page, page.parts_by(Dimension::thread));
-    if (!threads.empty()) add("threads", "Threads", html_card("", threads));
+    add_tables(Origin::per_flag);
     add("counters", "Application counters", html_application_counters(page));
-    const std::string devices = html_part_table(page, page.parts_by(Dimension::device));
-    if (!devices.empty()) add("devices", "GPUs", html_card("", devices));
+    add_tables(Origin::devices);
     add("runs", "Runs", html_runs(page));
     // Last, since any section may refer to an explanation.
     sections.front().body += html_notes(page);
@@ -112,7 +119,10 @@ class HtmlWriter final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_html_writer(Output& output, std::optional<SavedCeilings> ceilings) {
+std::unique_ptr<Sink> make_html_writer(Output& output) {
+  return std::make_unique<HtmlWriter>(output, std::nullopt);
+}
+std::unique_ptr<Sink> make_roofline_writer(Output& output, SavedCeilings ceilings) {
   return std::make_unique<HtmlWriter>(output, std::move(ceilings));
 }
 

@@ -80,7 +80,7 @@ Cell verdict_cell(const Compared& item) {
   if (!item.ratio.significant) return {steady ? "too few runs" : "within noise", Style::dim};
   const bool more =
       ratio && item.first_mean.number > 0 ? *ratio > 1 : item.mean.number > item.first_mean.number;
-  if (item.definition.name != "elapsed") return {more ? "higher" : "lower", Style::bold};
+  if (!item.definition.is_elapsed()) return {more ? "higher" : "lower", Style::bold};
   return more ? Cell{"slower", Style::bad} : Cell{"faster", Style::good};
 }
 

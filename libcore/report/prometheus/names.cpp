@@ -11,7 +11,7 @@ namespace {
 
 using NameWords = std::vector<std::string>;
 
-// Letters and digits, parted at anything else and at the humps of camelCase.
+// The runs of letters and digits, in lower case. A capital in camelCase also starts a word.
 NameWords name_words(std::string_view text) {
   NameWords found{""};
   bool after_small = false;
@@ -50,7 +50,7 @@ bool misleads(std::string_view word) {
       });
 }
 
-// Such a word is joined to the one before it, and "per" is kept for the parts.
+// Joins a misleading word to the one before it. Only the families of parts start with "per".
 std::string conventional_stem(const NameWords& all) {
   NameWords kept;
   for (std::string word : all) {
@@ -133,7 +133,8 @@ NameWords own_words(const Definition& definition) {
   return all;
 }
 
-// It depends on nothing but the definition, since node_exporter wants one help in all its files.
+// The help depends on nothing but the definition, since node_exporter wants one help in all its
+// files.
 std::string prometheus_help(const Definition& definition) {
   const std::string name =
       (definition.group.empty() ? "" : definition.group + ".") + definition.name;

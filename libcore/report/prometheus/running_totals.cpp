@@ -28,7 +28,7 @@ void RunningTotals::add(const Header& header, const RecordSet& interval,
     own.highest = own.may_fall ? own.sum : std::max(own.highest, own.sum);
   }
   std::erase_if(running_, [&](const auto& entry) {
-    return std::get<Dimension>(entry.first) == Dimension::thread &&
+    return !dimension_info(std::get<Dimension>(entry.first)).same_in_every_run &&
            entry.second.seen_at != interval.interval->end;
   });
 }

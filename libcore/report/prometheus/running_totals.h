@@ -14,8 +14,8 @@ class RunningTotals {
   // lacks.
   void add(const Header& header, const RecordSet& interval, const std::vector<bool>& sums);
 
-  // Up to and including a record of the latest interval. It never falls, but for an application's
-  // counter. It is an estimate once any interval was one, or had no value.
+  // The sum up to and including a record of the latest interval. Only an application's counter can
+  // fall. The sum is an estimate once any interval was one, or had no value.
   [[nodiscard]] Value so_far(const RecordSet& interval, const Record& record) const;
   // A record of the totals, unless that is less than what so_far() has given.
   [[nodiscard]] Value at_end(const RecordSet& totals, const Record& record) const;

@@ -30,8 +30,7 @@ void append_for_prometheus(std::string& to, std::string_view text, bool in_quote
 }
 
 std::string sample_number(Number value) {
-  if (value >= 0 && value <= UINT64_MAX && static_cast<std::uint64_t>(value) == value)
-    return std::to_string(static_cast<std::uint64_t>(value));
+  if (const auto whole = as_unsigned(value)) return std::to_string(*whole);
   return fmt::format("{}", static_cast<double>(value));
 }
 

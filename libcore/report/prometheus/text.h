@@ -31,7 +31,7 @@ class Exposition {
   // A counter if its name ends in _total, and else a gauge. The first help stays.
   Family& family(const std::string& name, std::string_view help);
 
-  // That of each family, sorted by name. Those of a large job are not worth copying into one.
+  // Gives the text of each family, sorted by name. Joining them would double the memory.
   void for_each_text(const std::function<void(std::string_view)>& take) const;
 
  private:

@@ -23,28 +23,28 @@ struct SeriesPlace {
 std::string label_text(const FieldValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
-  if (std::holds_alternative<bool>(value)) return "true";
+  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
   return std::holds_alternative<std::nullptr_t>(value) ? "none" : "";
 }
 
-// The coordinates are the fields before the value.
-SeriesPlace series_place(const Fields& fields, const std::string& common_labels) {
+SeriesPlace series_place(const Header& header, const RecordSet& record_set, const Record& record,
+                         const std::string& common_labels) {
+  const Definition& definition = header.definitions[record.definition];
+  const Part& part = record_set.parts[record.part];
   SeriesPlace place{.labels = common_labels};
-  bool is_coordinate = true;
+  for (const Dimension dimension : dimensions_of(record_set, part)) {
+    if (dimension != Dimension::time) place.prefix += fmt::format("per_{}_", name_of(dimension));
+  }
+  Fields fields{{"group", definition.group}};
+  add_place_fields(fields, header, record_set, record);
   for (const auto& [name, value] : fields) {
-    is_coordinate = is_coordinate && name != "value";
-    if (const auto* splits = std::get_if<std::vector<std::string>>(&value);
-        splits && name == "by") {
-      for (const std::string& split : *splits)
-        place.prefix += split == "time_s" ? "" : "per_" + split + "_";
-    }
-    const bool wanted = is_coordinate
-                            ? name != "name"
-                            : name == "user_only" || name == "scope" || name == "left_open";
-    if (!wanted) continue;
     if (const std::string text = label_text(value); !text.empty())
       add_label(place.labels, name, text);
   }
+  if (definition.user_only) add_label(place.labels, "user_only", "true");
+  if (definition.scope != Scope::target)
+    add_label(place.labels, "scope", name_of(definition.scope));
+  if (part.left_open) add_label(place.labels, "left_open", "true");
   return place;
 }
 
@@ -132,26 +132,26 @@ class PrometheusWriter final : public Sink {
   void add_record(Exposition& snapshot, const RecordSet& record_set, const Record& record,
                   const Value& value) const {
     const PrometheusName& name = names_[record.definition];
-    auto [family, labels] = series_place(record_fields(*header_, record_set, record), common_);
+    auto [family, labels] = series_place(*header_, record_set, record, common_);
     family += name.text;
-    const auto remark = [&, &family = family, &labels = labels](const char* on, const char* help,
-                                                                const std::string& reason,
-                                                                Number number) {
+    const auto annotate = [&, &family = family, &labels = labels](const char* on, const char* help,
+                                                                  const std::string& reason,
+                                                                  Number number) {
       std::string own = labels;
       add_label(own, "metric", family);
       if (!reason.empty()) add_label(own, "reason", reason);
       snapshot.family(on, help).add(std::move(own), number);
     };
     if (!value.available()) {
-      return remark("pm_unavailable", "A series that is absent because it has no true value.",
-                    value.problem->text(), 1);
+      return annotate("pm_unavailable", "A series that is absent because it has no true value.",
+                      value.problem->text(), 1);
     }
     if (record.warning != nullptr)
-      remark("pm_warning", "A series whose value is not to be trusted.", record.warning, 1);
+      annotate("pm_warning", "A series whose value is not to be trusted.", record.warning->text, 1);
     if (value.status == Status::estimated) {
-      remark("pm_coverage_ratio",
-             "The share of the time for which an estimated series was counted.", "",
-             value.coverage);
+      annotate("pm_coverage_ratio",
+               "The share of the time for which an estimated series was counted.", "",
+               value.coverage);
       add_label(labels, "estimated", "true");
     }
     snapshot.family(family, name.help).add(std::move(labels), value.number * name.factor);

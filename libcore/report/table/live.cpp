@@ -24,9 +24,7 @@ std::string sparkline(const std::deque<std::optional<double>>& values, std::size
 
 // A total is drawn as its rate, so that a late tick does not look like a burst.
 double LiveView::height_of(const Record& record, const Interval& interval) const {
-  const Definition& definition = header_.definitions[record.definition];
-  const bool is_total = definition.kind == Definition::Kind::total ||
-                        (definition.kind == Definition::Kind::metric && definition.is_count);
+  const bool is_total = header_.definitions[record.definition].is_drawn_as_rate();
   return static_cast<double>(record.value.number) /
          (is_total ? std::max(to_seconds(interval.length), 1e-9) : 1);
 }

@@ -42,35 +42,32 @@ class PartTabulator {
                 const Display& display, Footnotes& footnotes)
       : header_{header}, totals_{totals}, grid_{grid}, display_{display}, footnotes_{footnotes} {}
 
-  // Ranks and hosts have a heading, and a time of their own.
+  // `members` is the heading if the parts are ranks or hosts, which also have their own elapsed.
   PartTables tables(const std::string& members = {}) {
     const Indices live = live_definitions(header_);
     Indices places;
     Indices regions;
-    Indices workers;
-    Indices codelets;
-    Indices devices;
+    // The parts that events bring, such as workers and GPUs, have a table for each dimension.
+    std::map<Dimension, Indices> of_events;
     for (std::size_t index = 1; index < grid_.size(); ++index) {
       const Part& part = totals_.parts[index];
-      (!part.region.empty()                   ? regions
-       : part.dimension == Dimension::worker  ? workers
-       : part.dimension == Dimension::codelet ? codelets
-       : part.dimension == Dimension::device  ? devices
-                                              : places)
+      (!part.region.empty()                    ? regions
+       : dimension_info(part).offered_by_per() ? places
+                                               : of_events[part.dimension])
           .push_back(index);
     }
     Indices of_regions = live;
-    const auto calls = std::ranges::find(header_.definitions, "calls", &Definition::name);
     of_regions.insert(of_regions.begin(), 0);
-    if (calls != header_.definitions.end())
-      of_regions.insert(of_regions.begin(), calls - header_.definitions.begin());
+    if (const auto calls = calls_definition(header_)) of_regions.insert(of_regions.begin(), *calls);
 
     PartTables result{members.empty() ? table("", places, live, "", "\n")
                                       : table(members.c_str(), places, of_regions, "\n", "")};
     result.below_totals = table("region", regions, of_regions, "\n", "");
-    result.below_totals += table("", workers, live, "\n", "");
-    result.below_totals += table("", codelets, live, "\n", "");
-    result.below_totals += device_table(devices, live);
+    for (const auto& [dimension, parts] : of_events) {
+      result.below_totals += dimension_info(dimension).origin == Origin::devices
+                                 ? device_table(parts, live)
+                                 : table("", parts, live, "\n", "");
+    }
     note_unsplit(places, live, result.notes);
     return result;
   }
@@ -174,8 +171,8 @@ class PartTabulator {
     for (const std::size_t index : live) {
       const Definition& definition = header_.definitions[index];
       const bool counted = grid_[0][index] != nullptr && grid_[0][index]->value.available();
-      if (header_.split != Dimension::none && header_.split < Dimension::rank &&
-          !definition.beside && counted && !any_has(places, index))
+      if (dimension_info(header_.split).has_parts() && !definition.beside && counted &&
+          !any_has(places, index))
         unsplit.push_back(definition_label(definition));
     }
     if (!unsplit.empty())

@@ -10,28 +10,26 @@
 namespace pm {
 namespace {
 
-// More than the first are cut down to the second.
+// Of more ranks or hosts than this, a table lists only the slowest.
 constexpr std::size_t most_members_in_full = 16;
 constexpr std::size_t slowest_members_shown = 5;
 
 std::string region_balance_table(const Header& header, const RecordSet& totals,
                                  const Display& display) {
-  std::vector<Row> rows{{{"elapsed in region"}, {"ranks"}}};
-  for (std::string& heading : balance_headings()) rows[0].push_back({std::move(heading)});
-  rows[0].back() = {"slowest ranks"};
-  for (Cell& cell : rows[0]) cell.style = Style::bold;
+  std::vector<Row> rows{{{"elapsed in region", Style::bold}}};
+  for (const std::string& heading : region_balance_headings())
+    rows[0].push_back({heading, Style::bold});
   for (const Record& record : totals.records) {
     const Part& part = totals.parts[record.part];
     if (record.definition != 0 || !record.balance || part.region.empty()) continue;
     const auto names = region_names(part.region);
     const std::string label = std::string(2 * (names.size() - 1), ' ') + names.back();
     // The table above has the whole of a long name.
-    Row& row = rows.emplace_back(Row{
-        {display_width(printable(label)) > 48 ? fmt::format("{:.45}...", printable(label)) : label},
-        {with_thousands(record.balance->count)}});
-    for (std::string& text : balance_texts(*record.balance, header.definitions[0]))
-      row.push_back({std::move(text)});
-    row.back() = {slowest_text(*record.balance)};
+    Row& row = rows.emplace_back(
+        Row{{display_width(printable(label)) > 48 ? fmt::format("{:.45}...", printable(label))
+                                                  : label}});
+    for (const std::string& text : region_balance_texts(*record.balance, header))
+      row.push_back({text});
   }
   std::vector<Column> columns(rows[0].size(), {Align::right});
   columns.front() = {Align::left, 1};
@@ -39,31 +37,38 @@ std::string region_balance_table(const Header& header, const RecordSet& totals,
   return rows.size() == 1 ? "" : "\n" + lay_out(columns, rows, display.colour);
 }
 
-// Each host's GPUs, as if they were hosts themselves.
+// Appends the records of a rank or host to `all`, for those parts that `convert` gives a new part
+// for.
+void append_parts(RecordSet own, RecordSet& all,
+                  const std::function<std::optional<Part>(const Part&)>& convert) {
+  std::vector<std::size_t> positions;
+  for (const Part& part : own.parts) {
+    auto converted = convert(part);
+    positions.push_back(converted ? all.parts.size() : 0);
+    if (converted) all.parts.push_back(std::move(*converted));
+  }
+  for (Record& record : own.records) {
+    record.part = positions[record.part];
+    if (record.part != 0) all.records.push_back(std::move(record));
+  }
+}
+
+// Each host's GPUs, as if they were hosts themselves, so that each gets a row.
 RecordSet devices_as_parts(const Job& job) {
   RecordSet all{.parts = {Part{}}};
   for (const Job::Entry* entry : job.entries(Dimension::host)) {
-    RecordSet own = job.records_of(*entry);
-    std::map<std::size_t, std::size_t> positions;
-    for (std::size_t i = 0; i < own.parts.size(); ++i) {
-      if (own.parts[i].dimension != Dimension::device) continue;
-      positions[i] = all.parts.size();
-      const std::string host = job.rank_coverage.hosts > 1 ? " on " + entry->member.host : "";
-      all.parts.push_back({.dimension = Dimension::host, .name = part_label(own.parts[i]) + host});
-    }
-    for (Record& record : own.records) {
-      const auto position = positions.find(record.part);
-      if (position == positions.end()) continue;
-      record.part = position->second;
-      all.records.push_back(std::move(record));
-    }
+    const std::string host = job.rank_coverage.hosts > 1 ? " on " + entry->member.host : "";
+    append_parts(job.records_of(*entry), all, [&](const Part& part) -> std::optional<Part> {
+      if (part.dimension != Dimension::device) return std::nullopt;
+      return Part{.dimension = Dimension::host, .name = part_label(part) + host};
+    });
   }
   return all;
 }
 
 std::string device_tables(const Header& header, const Job& job, const Display& display,
                           Footnotes& footnotes) {
-  if (header.split == Dimension::rank ||
+  if (!header.lists(Dimension::host) ||
       std::ranges::count(header.definitions, Scope::device, &Definition::scope) == 0)
     return {};
   const RecordSet devices = devices_as_parts(job);
@@ -116,31 +121,17 @@ std::vector<std::string> balance_texts(const Record& record, const Definition& d
               : std::vector<std::string>(balance_headings().size());
 }
 
-std::string level_words(const Definition& definition, const Record& record) {
-  if (definition.aggregate == Aggregate::mean) return "mean";
-  const bool greatest = record.balance && definition.kind == Definition::Kind::level &&
-                        definition.over_devices != Aggregate::sum;
-  if (definition.aggregate == Aggregate::last)
-    return greatest ? "greatest at the end" : "at the end";
-  return greatest ? "greatest" : "";
+std::vector<std::string> region_balance_headings() {
+  return {"ranks", "min", "median", "max", "imbalance", "slowest ranks"};
 }
 
-std::string slowest_text(const LoadBalance& balance) {
+std::vector<std::string> region_balance_texts(const LoadBalance& balance, const Header& header) {
   std::vector<std::string> ranks;
   for (const int rank : balance.slowest) ranks.push_back(std::to_string(rank));
-  return join(ranks, ", ");
-}
-
-bool is_only_partial(const Record& record, const Outcome& outcome) {
-  return outcome.job && record.warning != nullptr &&
-         outcome.job->rank_coverage.warning == record.warning;
-}
-
-std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome) {
-  if (record.value.status != Status::estimated) return std::nullopt;
-  if (!outcome.job || outcome.job->rank_coverage.missing_ranks.empty())
-    return record.value.coverage;
-  return record.balance ? record.balance->coverage : std::nullopt;
+  std::vector<std::string> texts = balance_texts(balance, header.definitions[0]);
+  texts.back() = join(ranks, ", ");
+  texts.insert(texts.begin(), with_thousands(balance.count));
+  return texts;
 }
 
 RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,
@@ -148,23 +139,15 @@ RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> en
   RecordSet all{.parts = {Part{}}};
   for (const Job::Entry* entry : entries) {
     const RankOrHost& member = entry->member;
-    RecordSet own = job.records_of(*entry);
-    std::vector<std::size_t> positions;
-    for (Part& part : own.parts) {
-      const bool listed =
-          part.dimension == Dimension::none && (with_regions || part.region.empty());
-      positions.push_back(listed ? all.parts.size() : 0);
-      if (!listed) continue;
-      all.parts.push_back({.dimension = member.rank ? Dimension::rank : Dimension::host,
-                           .id = member.rank,
-                           .region = std::move(part.region),
-                           .name = member.rank && job.rank_coverage.hosts == 1 ? "" : member.host,
-                           .left_open = part.left_open});
-    }
-    for (Record& record : own.records) {
-      record.part = positions[record.part];
-      if (record.part != 0) all.records.push_back(std::move(record));
-    }
+    append_parts(job.records_of(*entry), all, [&](const Part& part) -> std::optional<Part> {
+      if (part.dimension != Dimension::none || (!with_regions && !part.region.empty()))
+        return std::nullopt;
+      return Part{.dimension = member.dimension(),
+                  .id = member.rank,
+                  .region = part.region,
+                  .name = member.rank && job.rank_coverage.hosts == 1 ? "" : member.host,
+                  .left_open = part.left_open};
+    });
   }
   arrange_parts(all);
   return all;
@@ -175,11 +158,7 @@ std::vector<const Job::Entry*> members_to_list(const Job& job, Dimension split, 
   if (entries.size() <= most) return entries;
   std::vector<std::pair<Number, const Job::Entry*>> timed;
   for (const Job::Entry* entry : entries) {
-    Number seconds = 0;
-    for (const Record& record : job.records_of(*entry).records) {
-      if (record.part == 0 && record.definition == 0) seconds = record.value.number;
-    }
-    timed.emplace_back(-seconds, entry);
+    timed.emplace_back(-job.records_of(*entry).number_of(0), entry);
   }
   std::ranges::stable_sort(timed, {}, &decltype(timed)::value_type::first);
   entries.resize(most);
@@ -196,9 +175,10 @@ std::string rank_tables(const Header& header, const RecordSet& totals, const Job
     if (!in_full && (header.split != Dimension::none || count < 2)) continue;
     const bool is_cut = !in_full && count > most_members_in_full;
     const auto entries = members_to_list(job, split, is_cut ? slowest_members_shown : count);
-    text += member_tables(header, members_as_parts(job, entries, in_full),
-                          fmt::format("{}{}s", is_cut ? "slowest " : "", name_of(split)), display,
-                          footnotes);
+    text +=
+        member_tables(header, members_as_parts(job, entries, in_full),
+                      fmt::format("{}{}", is_cut ? "slowest " : "", dimension_info(split).plural),
+                      display, footnotes);
     if (is_cut) {
       text += " " +
               styled(fmt::format("and {} more; --per {} lists all",

@@ -16,13 +16,9 @@ std::vector<std::string> balance_headings();
 std::vector<std::string> balance_texts(const LoadBalance& balance, const Definition& definition);
 // Empty cells where they would only repeat the total.
 std::vector<std::string> balance_texts(const Record& record, const Definition& definition);
-// "greatest", "mean" or "at the end" for a level, or else nothing.
-std::string level_words(const Definition& definition, const Record& record);
-std::string slowest_text(const LoadBalance& balance);
-// Whether the record's only warning is the one that all of the job's totals have.
-bool is_only_partial(const Record& record, const Outcome& outcome);
-// Of an estimate, the share of the time that was counted; missing ranks apart.
-std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome);
+// The same for the elapsed time of a region, with its number of ranks and the slowest of them.
+std::vector<std::string> region_balance_headings();
+std::vector<std::string> region_balance_texts(const LoadBalance& balance, const Header& header);
 
 // With a part for each member, and `with_regions`, for each of its regions.
 RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> entries,

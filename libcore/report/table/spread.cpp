@@ -15,15 +15,71 @@ std::string amount_text(const Value& value, const Definition& definition) {
 
 }  // namespace
 
+std::string percent_text(double change) {
+  const double percent = change * 100;
+  if (percent == 0) return "0 %";
+  return std::abs(percent) < 0.005 ? fmt::format("{:+.1g} %", percent)
+                                   : fmt::format("{:+.2f} %", percent);
+}
+
 std::string change_text(const Record& record) {
   const auto change = record.change();
   if (!change) return record.value.available() ? "from 0" : "";
-  if (*change == 0) return "0 %";
-  const double percent = *change * 100;
-  const bool estimated =
-      record.value.status == Status::estimated || record.baseline->status == Status::estimated;
-  return (estimated ? "~" : "") + (std::abs(percent) < 0.005 ? fmt::format("{:+.1g} %", percent)
-                                                             : fmt::format("{:+.2f} %", percent));
+  return (record.change_is_estimate() && *change != 0 ? "~" : "") + percent_text(*change);
+}
+
+std::string coverage_words(double coverage) {
+  const double percent = coverage * 100;
+  if (percent < 1) return "counted under 1 % of the time";
+  return percent >= 99.5 ? "counted over 99 % of the time"
+                         : fmt::format("counted {:.0f} % of the time", percent);
+}
+
+std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome) {
+  if (record.value.status != Status::estimated) return std::nullopt;
+  if (!outcome.job || outcome.job->rank_coverage.missing_ranks.empty())
+    return record.value.coverage;
+  return record.balance ? record.balance->coverage : std::nullopt;
+}
+
+std::string estimate_words(const Record& record, const Outcome& outcome) {
+  if (record.spread && record.spread->runs > 0 && record.spread->runs < outcome.runs.size())
+    return fmt::format("in {} of {} runs", record.spread->runs, outcome.runs.size());
+  const auto coverage = coverage_in_time(record, outcome);
+  return coverage ? coverage_words(*coverage) : "";
+}
+
+std::vector<std::string> scope_words(const Definition& definition) {
+  std::vector<std::string> words;
+  if (definition.user_only) words.emplace_back("user space");
+  if (definition.scope == Scope::command) words.emplace_back("the command");
+  if (definition.scope == Scope::device) words.emplace_back("whole device");
+  if (definition.scope == Scope::socket) words.emplace_back("whole sockets");
+  if (definition.scope == Scope::machine) words.emplace_back("whole machine");
+  return words;
+}
+
+std::vector<std::string> extent_words(const Definition& definition, const Record& record) {
+  std::vector<std::string> words = scope_words(definition);
+  const bool greatest = record.balance && definition.kind == Definition::Kind::level &&
+                        definition.over_devices != Aggregate::sum;
+  if (definition.aggregate == Aggregate::mean) {
+    words.emplace_back("mean");
+  } else if (definition.aggregate == Aggregate::last) {
+    words.emplace_back(greatest ? "greatest at the end" : "at the end");
+  } else if (greatest) {
+    words.emplace_back("greatest");
+  }
+  return words;
+}
+
+std::vector<std::string> setup_words(const Outcome& outcome) {
+  std::vector<std::string> words;
+  if (outcome.warmup_runs > 0)
+    words.push_back(fmt::format("after {} to warm up", outcome.warmup_runs));
+  if (!outcome.baseline.empty())
+    words.push_back("against " + (outcome.baseline == "-" ? "standard input" : outcome.baseline));
+  return words;
 }
 
 SpreadColumns::SpreadColumns(const RecordSet& totals, const Outcome& outcome)
@@ -74,10 +130,7 @@ std::string series_text(const Header& header, const Outcome& outcome, const Disp
   if (std::string job = job_text(header, outcome); !job.empty()) parts.push_back(std::move(job));
   if (const std::size_t runs = outcome.runs.size(); runs > 0)
     parts.push_back(runs == 1 ? "1 run, so no spread" : fmt::format("{} runs", runs));
-  if (outcome.warmup_runs > 0)
-    parts.push_back(fmt::format("after {} to warm up", outcome.warmup_runs));
-  if (!outcome.baseline.empty())
-    parts.push_back("against " + (outcome.baseline == "-" ? "standard input" : outcome.baseline));
+  std::ranges::copy(setup_words(outcome), std::back_inserter(parts));
   return parts.empty() ? "" : " " + styled(join(parts, ", "), Style::dim, display.colour) + "\n";
 }
 

@@ -1,4 +1,4 @@
-// What a summary says about repeats, ranks, a baseline and conditions.
+// What a summary says about estimates, repeats, ranks, a baseline and conditions.
 #pragma once
 
 #include "report/table/text.h"
@@ -8,6 +8,22 @@ namespace pm {
 
 // Of a record that has a baseline, such as "+2.10 %".
 std::string change_text(const Record& record);
+
+// "+2.10 %" for a fraction.
+std::string percent_text(double change);
+
+// "counted 67 % of the time".
+std::string coverage_words(double coverage);
+// Of an estimate, the share of the time that was counted; missing ranks apart.
+std::optional<double> coverage_in_time(const Record& record, const Outcome& outcome);
+// Why a total is an estimate, such as "in 3 of 5 runs", or nothing.
+std::string estimate_words(const Record& record, const Outcome& outcome);
+// What a value covers, if that is not just the target: "user space", "whole sockets".
+std::vector<std::string> scope_words(const Definition& definition);
+// The same, and for a level how it was reduced: "greatest", "mean" or "at the end".
+std::vector<std::string> extent_words(const Definition& definition, const Record& record);
+// "after 2 to warm up" and "against old.json", where they apply.
+std::vector<std::string> setup_words(const Outcome& outcome);
 
 // The columns that follow a value and its unit. There are none for a plain measurement.
 class SpreadColumns {

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "counting/records.h"
 #include "model/copy_names.h"
 #include "report/table/parts.h"
 #include "report/table/ranks.h"
@@ -14,13 +15,6 @@
 
 namespace pm {
 namespace {
-
-std::string coverage_text(double coverage) {
-  const double percent = coverage * 100;
-  if (percent < 1) return "counted under 1 % of the time";
-  return percent >= 99.5 ? "counted over 99 % of the time"
-                         : fmt::format("counted {:.0f} % of the time", percent);
-}
 
 std::string annotation_words(const Definition& definition, const std::string& unit) {
   if (definition.name == "cpus_busy") return "CPUs busy";
@@ -114,27 +108,19 @@ class Summary {
       row[4] = {annotation_words(beside, text.unit) +
                 (grid_[0][other]->warning == nullptr ? "" : " (cannot be right)")};
     }
-    row[5] = {remarks(record, definition), record.warning == nullptr ? Style::dim : Style::bad};
+    row[5] = {qualifiers(record, definition), record.warning == nullptr ? Style::dim : Style::bad};
     return row;
   }
 
-  std::string remarks(const Record& record, const Definition& definition) {
+  std::string qualifiers(const Record& record, const Definition& definition) {
     std::vector<std::string> found;
-    if (record.warning != nullptr)
-      found.push_back(record.warning + std::string{is_only_partial(record, outcome_)
-                                                       ? ""
-                                                       : ", so not to be trusted"});
-    if (record.spread && record.spread->runs > 0 && record.spread->runs < outcome_.runs.size()) {
-      found.push_back(fmt::format("in {} of {} runs", record.spread->runs, outcome_.runs.size()));
-    } else if (const auto coverage = coverage_in_time(record, outcome_)) {
-      found.push_back(coverage_text(*coverage));
+    if (const Warning* warning = record.warning) {
+      // A total without some ranks is still right for the others.
+      const bool is_partial = warning->code == Warning::Code::incomplete_job;
+      found.push_back(warning->text + std::string{is_partial ? "" : ", so not to be trusted"});
     }
-    if (definition.user_only) found.emplace_back("user space");
-    if (definition.scope == Scope::device) found.emplace_back("whole device");
-    if (definition.scope == Scope::socket) found.emplace_back("whole sockets");
-    if (definition.scope == Scope::machine) found.emplace_back("whole machine");
-    if (definition.scope == Scope::command) found.emplace_back("the command");
-    found.push_back(level_words(definition, record));
+    found.push_back(estimate_words(record, outcome_));
+    std::ranges::copy(extent_words(definition, record), std::back_inserter(found));
     std::erase(found, "");
     std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
     if (!definition.caveat.empty())
@@ -151,10 +137,7 @@ class Summary {
       const Definition& metric = header_.definitions[index];
       if (metric.is_count || metric.never_available) continue;
       // A metric that only renames an event shows it already.
-      if (metric.operands.size() == 1 &&
-          metric.formula == as_operand(header_.definitions[metric.operands[0]].name)) {
-        renamed.insert(metric.operands[0]);
-      }
+      if (is_alias(header_, metric)) renamed.insert(metric.operands[0]);
       for (const std::size_t operand : metric.operands) {
         const Definition& definition = header_.definitions[operand];
         if (definition.group.empty() && !is_copy_name(definition.name) &&

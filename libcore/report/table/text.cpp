@@ -33,10 +33,14 @@ Scaled value_text(const Value& value, const Definition& definition) {
   return text;
 }
 
+std::string with_unit(const std::string& number, const std::string& unit) {
+  return unit.empty() ? number : number + " " + unit;
+}
+
 Cell value_cell(const Record& record, const Definition& definition) {
   if (!record.value.available()) return {"-", Style::dim};
   const auto [number, unit] = value_text(record.value, definition);
-  const std::string text = unit.empty() ? number : number + " " + unit;
+  const std::string text = with_unit(number, unit);
   if (record.warning != nullptr) return {text + " !", Style::bad};
   return {text, record.value.status == Status::estimated ? Style::warning : Style::plain};
 }
@@ -47,7 +51,7 @@ Definition with_all_digits(Definition definition) {
 }
 
 std::string definition_label(const Definition& definition) {
-  // The others would be taken for perf's events of the same name.
+  // Only these lose their prefix: the rest of proc:: would be taken for perf's events.
   for (const std::string_view name : {"proc::user-time", "proc::system-time", "proc::max-rss"}) {
     if (definition.name == name) return std::string{name.substr(6)};
   }
@@ -62,15 +66,11 @@ std::string column_label(const Header& header, std::size_t definition) {
 }
 
 std::string part_label(const Part& part) {
-  if (part.dimension == Dimension::none) return "all";
-  if (part.dimension == Dimension::thread)
-    return part.id ? fmt::format("{} {}", *part.id, part.name) : part.name;
-  if (part.dimension == Dimension::host) return part.name.empty() ? "unnamed host" : part.name;
-  if (part.dimension == Dimension::rank && !part.name.empty())
-    return fmt::format("rank {} on {}", part.id.value_or(0), part.name);
-  if (part.dimension == Dimension::codelet && !part.name.empty()) return "codelet " + part.name;
-  return part.id == no_node ? "no node"
-                            : fmt::format("{} {}", name_of(part.dimension), part.id.value_or(0));
+  const DimensionInfo& info = dimension_info(part);
+  if (part.id == no_node) return fmt::format("no {}", info.name);
+  if (!part.id && info.id_may_be_null) return part.name;
+  return fmt::format(fmt::runtime(part.name.empty() ? info.caption : info.named_caption),
+                     part.id.value_or(0), part.name);
 }
 
 std::string subject_of(const Header& header) {
@@ -79,7 +79,7 @@ std::string subject_of(const Header& header) {
   if (header.target == TargetKind::cgroup) target = "cgroup " + header.cgroup;
   if (header.target == TargetKind::cpus)
     target = (header.cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(header.cpus);
-  // Merged ranks had each their own.
+  // Each of the merged ranks measured another process.
   if (header.target == TargetKind::process && header.pid == 0) target = "processes";
   target = trim(std::string{target});
   return target + (target.empty() || header.command.empty() ? "" : " during ") +
@@ -90,6 +90,12 @@ std::vector<std::size_t> live_definitions(const Header& header) {
   std::vector<std::size_t> live = header.shown;
   std::erase_if(live, [&](std::size_t index) { return header.definitions[index].never_available; });
   return live;
+}
+
+std::optional<std::size_t> calls_definition(const Header& header) {
+  const auto calls = std::ranges::find_if(header.definitions, &Definition::is_call_count);
+  if (calls == header.definitions.end()) return std::nullopt;
+  return calls - header.definitions.begin();
 }
 
 std::vector<std::size_t> timeline_definitions(const Header& header) {

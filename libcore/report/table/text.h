@@ -18,6 +18,8 @@ struct Display {
 Scaled value_text(const Value& value, const Definition& definition);
 // With its unit; "-" if it is unavailable, and ending in ! if it cannot be right.
 Cell value_cell(const Record& record, const Definition& definition);
+// "1.5 GHz".
+std::string with_unit(const std::string& number, const std::string& unit);
 // A default metric that is to be compared needs more than the two decimals that it has beside its
 // event.
 Definition with_all_digits(Definition definition);
@@ -32,7 +34,9 @@ std::string subject_of(const Header& header);
 
 // The shown definitions that can have a value.
 std::vector<std::size_t> live_definitions(const Header& header);
-// Those of them that intervals have.
+// The number of calls of a region, if the result has it.
+std::optional<std::size_t> calls_definition(const Header& header);
+// The live definitions that intervals have.
 std::vector<std::size_t> timeline_definitions(const Header& header);
 
 // A record set's records by part, and then by definition; null where there is none.

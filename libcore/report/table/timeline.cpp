@@ -16,10 +16,10 @@ TimelineTable::TimelineTable(const Header& header, const Display& display)
   };
   const bool has_workers = any_source(&SourceTraits::is_program_defined);
   const bool has_devices = any_source(&SourceTraits::has_device_parts);
-  const std::size_t part_width = header.split == Dimension::thread                 ? 23
-                                 : has_workers                                     ? 16
-                                 : header.split == Dimension::none && !has_devices ? 0
-                                                                                   : 9;
+  const std::size_t part_width =
+      std::max<std::size_t>(dimension_info(header.split).caption_width, has_workers   ? 16
+                                                                        : has_devices ? 9
+                                                                                      : 0);
   columns_ = {{Align::right, 1, 8}, {Align::left, 2, part_width}};
   headings_ = {{"time", Style::bold}, {}};
   std::size_t line = 11 + part_width;
@@ -50,7 +50,8 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
   for (std::size_t step = 1; step <= grid.size(); ++step) {
     const std::size_t part = step % grid.size();
     // A single device's values are the totals.
-    const bool one_device = grid.size() == 2 && record_set.parts[1].dimension == Dimension::device;
+    const bool one_device =
+        grid.size() == 2 && dimension_info(record_set.parts[1]).origin == Origin::devices;
     if (one_device && part == 1) continue;
     Row row{{fmt::format("{:.3f}", to_seconds(record_set.interval->end))},
             {(grid.size() == 1 || one_device) && header_.split == Dimension::none

@@ -11,20 +11,16 @@
 namespace pm {
 namespace {
 
-constexpr const char* brief_warning =
-    "from calls that take little longer than reading their counters";
-constexpr const char* turns_warning =
-    "divided by one thread's time, though its threads ran at different times";
+constexpr Warning brief_warning{"from calls that take little longer than reading their counters"};
+constexpr Warning turns_warning{
+    "divided by one thread's time, though its threads ran at different times"};
+constexpr Warning unended_warning{"without a call that never ended"};
 
 bool ran_in_parallel(const Selection& selection, const RecordSet& totals) {
-  const auto total = [&](std::size_t definition) -> Number {
-    const Record* record = totals.total_of(definition);
-    return record != nullptr && record->value.available() ? record->value.number : 0;
-  };
   const auto clock = std::ranges::find(selection.events, "task-clock", &Event::canonical);
-  if (clock == selection.events.end() || total(clock->pass) == 0) return false;
+  if (clock == selection.events.end() || totals.number_of(clock->pass) == 0) return false;
   const auto event = static_cast<std::size_t>(clock - selection.events.begin());
-  return total(selection.passes + event) > 1.2 * total(clock->pass);
+  return totals.number_of(selection.passes + event) > 1.2 * totals.number_of(clock->pass);
 }
 
 }  // namespace
@@ -123,13 +119,13 @@ void ProgramReport::add_region(const RegionTable::Row& row, std::size_t calls,
     const Windows* windows = by_definition[record.definition];
     if (windows == nullptr || !record.value.available()) continue;
     if (row.is_brief() && windows->groups.size() + (windows->clock ? 1 : 0) > 1)
-      record.warning = brief_warning;
-    if (row.threads_took_turns() && windows->clock) record.warning = turns_warning;
+      record.warning = &brief_warning;
+    if (row.threads_took_turns() && windows->clock) record.warning = &turns_warning;
   }
   if (!row.cut_short) return;
   const bool any_ended = std::ranges::any_of(elapsed, &Value::available);
   for (Record& record : std::span{totals.records}.subspan(first)) {
-    if (any_ended) record.warning = "without a call that never ended";
+    if (any_ended) record.warning = &unended_warning;
     if (!any_ended) record = {record.definition, part, never_ended};
   }
 }
@@ -143,10 +139,11 @@ void ProgramReport::extend(Header& header, RecordSet& totals, Notes& notes) cons
       {.name = "calls", .source = "regions", .is_count = true, .total_only = true});
   for (const RegionTable::Row* row : rows) add_region(*row, calls, totals);
 
-  for (const char* warning : {brief_warning, turns_warning}) {
+  for (const Warning* warning : {&brief_warning, &turns_warning}) {
     if (std::ranges::count(totals.records, warning, &Record::warning) > 0)
-      notes.emplace_back(fmt::format("A region's metric that is marked with ! is {}.", warning),
-                         Note::Topic::regions);
+      notes.emplace_back(
+          fmt::format("A region's metric that is marked with ! is {}.", warning->text),
+          Note::Topic::regions);
   }
 
   if (ran_in_parallel(selection_, totals) &&

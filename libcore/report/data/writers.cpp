@@ -1,5 +1,6 @@
-// A measurement as one JSON document, or as JSON Lines.
+// A measurement as CSV, as one JSON document, or as JSON Lines.
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "model/job.h"
@@ -130,26 +131,65 @@ Json outcome_json(const Outcome& outcome) {
   return json;
 }
 
+// The formats that list every record: those of intervals, runs, ranks and hosts, then the totals.
+class RecordWriter : public Sink {
+ public:
+  explicit RecordWriter(Output& output) : output_{output} {}
+
+  void interval(const RecordSet& record_set) final {
+    write_records(record_set);
+    output_.flush();
+  }
+
+ protected:
+  virtual std::string text_of(Fields record) = 0;
+
+  void write_records(const RecordSet& record_set) {
+    for (const Record& record : record_set.records)
+      output_.write(text_of(record_fields(*header_, record_set, record)));
+  }
+
+  void write_runs_and_ranks(const Outcome& outcome) {
+    for_each_further_record_set(*header_, outcome,
+                                [this](const RecordSet& record_set) { write_records(record_set); });
+  }
+
+  Output& output_;
+  const Header* header_ = nullptr;
+};
+
+class CsvWriter final : public RecordWriter {
+ public:
+  using RecordWriter::RecordWriter;
+
+  void begin(const Header& header) override {
+    header_ = &header;
+    output_.write(csv_header(record_fields(header, RecordSet{.parts = {Part{}}}, Record{})));
+  }
+
+  void end(const RecordSet& totals, const Outcome& outcome) override {
+    write_runs_and_ranks(outcome);
+    interval(totals);
+  }
+
+ private:
+  std::string text_of(Fields record) override { return csv_line(record); }
+};
+
 // The values are streamed into the document, so what only the end knows comes after them. For a
 // timeline that includes the definitions; their initial state keeps a cut-off file readable.
-class JsonWriter final : public Sink {
+class JsonWriter final : public RecordWriter {
  public:
-  explicit JsonWriter(Output& output) : output_{output} {}
+  using RecordWriter::RecordWriter;
 
   void begin(const Header& header) override {
     header_ = &header;
     if (header.interval) open_document("initial_");
   }
 
-  void interval(const RecordSet& record_set) override {
-    write_records(record_set);
-    output_.flush();
-  }
-
   void end(const RecordSet& totals, const Outcome& outcome) override {
     if (!header_->interval) open_document("");
-    for_each_further_record_set(*header_, outcome,
-                                [this](const RecordSet& record_set) { write_records(record_set); });
+    write_runs_and_ranks(outcome);
     write_records(totals);
     Json ending = header_->interval ? names_json(*header_) : Json::object();
     ending.update(outcome_json(outcome));
@@ -177,54 +217,39 @@ class JsonWriter final : public Sink {
     output_.write("{\n" + member_lines(header_json(*header_, names_prefix)) + ",\n  \"values\": [");
   }
 
-  void write_records(const RecordSet& record_set) {
-    for (const Record& record : record_set.records) {
-      output_.write(std::exchange(separator_, ",\n    "));
-      Fields fields = record_fields(*header_, record_set, record);
-      // The document says so once.
-      for (Field& field : fields) {
-        if (header_->rank && (field.name == "rank" || field.name == "host")) field.value = {};
-      }
-      output_.write(json_line(fields));
+  std::string text_of(Fields record) override {
+    // The document's header gives the rank and the host once.
+    for (Field& field : record) {
+      if (header_->rank && (field.name == "rank" || field.name == "host")) field.value = {};
     }
+    return std::exchange(separator_, ",\n    ") + json_line(record);
   }
 
-  Output& output_;
-  const Header* header_ = nullptr;
-  std::string_view separator_ = "\n    ";
+  const char* separator_ = "\n    ";
 };
 
-class JsonLinesWriter final : public Sink {
+class JsonLinesWriter final : public RecordWriter {
  public:
-  explicit JsonLinesWriter(Output& output) : output_{output} {}
+  using RecordWriter::RecordWriter;
 
   void begin(const Header& header) override {
     header_ = &header;
     if (header.interval) write_header();
   }
 
-  void interval(const RecordSet& record_set) override {
-    write_records(record_set);
-    output_.flush();
-  }
-
   void end(const RecordSet& totals, const Outcome& outcome) override {
     if (!header_->interval) write_header();
-    for_each_further_record_set(*header_, outcome,
-                                [this](const RecordSet& record_set) { write_records(record_set); });
+    write_runs_and_ranks(outcome);
     Json ending = outcome_json(outcome);
     add_late_names(ending);
-    // So that a reader can tell a complete file from one that was cut off.
+    // The count lets a reader tell a complete file from one that was cut off.
     ending["totals"] = totals.records.size();
     write_line(ending);
     interval(totals);
   }
 
  private:
-  void write_records(const RecordSet& record_set) {
-    for (const Record& record : record_set.records)
-      output_.write(json_line(record_fields(*header_, record_set, record)) + "\n");
-  }
+  std::string text_of(Fields record) override { return json_line(record) + "\n"; }
 
   void write_header() {
     first_line_ = header_json(*header_);
@@ -244,13 +269,14 @@ class JsonLinesWriter final : public Sink {
 
   void write_line(const Json& json) { output_.write(json_text(json) + "\n"); }
 
-  Output& output_;
-  const Header* header_ = nullptr;
   Json first_line_ = Json::object();
 };
 
 }  // namespace
 
+std::unique_ptr<Sink> make_csv_writer(Output& output) {
+  return std::make_unique<CsvWriter>(output);
+}
 std::unique_ptr<Sink> make_json_writer(Output& output) {
   return std::make_unique<JsonWriter>(output);
 }
