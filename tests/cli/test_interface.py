@@ -53,7 +53,7 @@ def test_the_shipped_completions_are_current(name):
 
 
 def test_the_table_of_groups_is_current():
-    assert (ROOT / "docs/reference/groups-by-cpu.md").read_text() == group_table.page()
+    assert group_table.PAGE.read_text() == group_table.page()
 
 
 def typed_into(shell, setup):

@@ -210,7 +210,9 @@ def test_pmdaperfevent_with_a_software_event():
 
 
 def test_the_examples_of_the_docs(pmcd):
-    commands = re.findall(r"^(pm-(?:stat|list) .*)$", (ROOT / "docs/reference/pcp.md").read_text(), re.M)
+    section = (ROOT / "docs/reference/events.md").read_text().split("\n## Performance Co-Pilot\n")[1]
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", section, re.S))
+    commands = re.findall(r"^(pm-(?:stat|list) .*)$", blocks, re.M)
     assert len(commands) >= 3
     for command in commands:
         name, *arguments = shlex.split(command, comments=True)

@@ -1,13 +1,7 @@
-"""Makes docs/reference/groups-by-cpu.md from the built pm-list."""
-from support.tools import run, run_json, tool
+"""Rewrites the table that ends docs/reference/groups.md, from the built pm-list."""
+from support.tools import ROOT, run, run_json, tool
 
-INTRODUCTION = """# Groups by CPU
-
-How many of each group's metrics a CPU's hardware can give. A `*` marks a stand-in that says what it is,
-such as FLOPs of any precision. `pm-list groups NAME --cpu CPU` gives the reasons, and `pm-list groups` says
-what works on the machine at hand. `scripts/update-generated` writes this page.
-
-"""
+PAGE = ROOT / "docs/reference/groups.md"
 
 
 def cell(group):
@@ -25,8 +19,9 @@ def page():
     columns = [run_json("pm-list", "groups", "--cpu", cpu, env=env)["groups"] for cpu in cpus]
     rows = [["Group", *cpus], ["---"] * (len(cpus) + 1)]
     rows += [[groups[0]["name"], *map(cell, groups)] for groups in zip(*columns)]
-    return INTRODUCTION + "".join("| " + " | ".join(row) + " |\n" for row in rows)
+    prose = PAGE.read_text().partition("| Group |")[0]
+    return prose + "".join("| " + " | ".join(row) + " |\n" for row in rows)
 
 
 if __name__ == "__main__":
-    print(page(), end="")
+    PAGE.write_text(page())
