@@ -3,11 +3,36 @@
 #include <algorithm>
 
 #include "base/escape.h"
+#include "base/immortal.h"
+#include "base/text.h"
 
 namespace pm {
 
 std::string json_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+const Json& value_at(const Json& object, std::string_view key) {
+  static const Json& missing = immortal(Json{});
+  for (const auto& [name, value] : members_at(object)) {
+    if (equal_ignoring_case(name, key)) return value;
+  }
+  return missing;
+}
+
+const std::string& string_at(const Json& value) {
+  static const std::string& empty = immortal(std::string{});
+  return value.is_string() ? value.get_ref<const std::string&>() : empty;
+}
+
+double number_at(const Json& object, std::string_view key) {
+  const Json& value = value_at(object, key);
+  return value.is_number() ? value.get<double>() : 0;
+}
+
+const Json::object_t& members_at(const Json& value) {
+  static const Json::object_t& none = immortal(Json::object_t{});
+  return value.is_object() ? value.get_ref<const Json::object_t&>() : none;
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -1,7 +1,10 @@
 #include "base/shipped_files.h"
 
 #include <array>
+#include <map>
+#include <mutex>
 
+#include "base/json_file.h"
 #include "base/text.h"
 
 namespace pm {
@@ -11,20 +14,29 @@ using namespace std::string_view_literals;
 
 struct ShippedFile {
   std::string_view path;
-  JsonNode top;
+  std::string_view text;
 };
-using Type = JsonNode::Type;
 
+constexpr std::array shipped_files{
 #include "shipped_files.inc"
+};
 
 }  // namespace
 
-const JsonNode& shipped_file(std::string_view path) {
-  static constexpr JsonNode missing;
+std::optional<std::string_view> shipped_text(std::string_view path) {
   for (const ShippedFile& file : shipped_files) {
-    if (equal_ignoring_case(file.path, path)) return file.top;
+    if (equal_ignoring_case(file.path, path)) return file.text;
   }
-  return missing;
+  return std::nullopt;
+}
+
+const Json& shipped_file(std::string_view path) {
+  static std::mutex mutex;
+  // Never freed, since a report at exit may still use them.
+  static auto& parsed = *new std::map<std::string, JsonFile>;
+  const std::lock_guard lock{mutex};
+  const std::string key = lowercase(path);
+  return parsed.try_emplace(key, shipped_text(path).value_or("null"), key).first->second.top();
 }
 
 std::vector<std::string> shipped_names(std::string_view folder) {

@@ -1,16 +1,19 @@
-// The files of groups/, which are compiled into the library.
+// The files of groups/, which are compiled into the library as text.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/json_tree.h"
+#include "base/json_fwd.h"
 
 namespace pm {
 
-// By its path under groups/, such as "cpus/zen4.json". A null node if there is none.
-const JsonNode& shipped_file(std::string_view path);
+// By its path under groups/, such as "cpus/zen4.json", in any letter case.
+std::optional<std::string_view> shipped_text(std::string_view path);
+// Parsed on first use, and kept as long as the process. Null if there is no such file.
+const Json& shipped_file(std::string_view path);
 
 // The names, without ".json", of the files right under a folder: "" or "cpus/".
 std::vector<std::string> shipped_names(std::string_view folder);

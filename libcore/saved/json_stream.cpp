@@ -1,6 +1,6 @@
 #include "saved/json_stream.h"
 
-#include "base/json_tree.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "saved/json_value.h"
 

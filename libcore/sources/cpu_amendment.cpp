@@ -7,24 +7,20 @@
 #include <mutex>
 #include <set>
 
-#include "base/shipped_files.h"
+#include "base/json_file.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "os/environment.h"
 #include "os/files.h"
 #include "pm/error.h"
+#include "sources/cpu_model.h"
 
 namespace pm {
 namespace {
 
 // By its name or a PAPI preset's. Empty if it is no quantity.
 std::string_view quantity_called(std::string_view name) {
-  const auto is_named = [&](const JsonNode& node) { return equal_ignoring_case(node.text, name); };
-  for (const JsonNode& entry : shipped_file("quantities.json")["quantities"].children) {
-    if (is_named(entry["name"]) || std::ranges::any_of(entry["presets"].children, is_named))
-      return entry["name"].text;
-  }
-  return {};
+  return string_at(quantity_entry(name), "name");
 }
 
 void collect_quantities(std::string_view formula, std::set<std::string_view>& found) {
@@ -42,12 +38,13 @@ void collect_quantities(std::string_view formula, std::set<std::string_view>& fo
   }
 }
 
-bool depends_on_itself(const JsonNode& quantities, std::string_view name) {
+bool depends_on_itself(const Json& quantities, std::string_view name) {
   std::set<std::string_view> reached{};
   const auto follow = [&](std::string_view quantity) {
-    const JsonNode& definition = quantities[quantity];
-    for (const JsonNode* part : {&definition, &definition["cpu_core"], &definition["cpu_atom"]})
-      collect_quantities((*part)["formula"] ? (*part)["formula"].text : part->text, reached);
+    const Json& own = value_at(quantities, quantity);
+    for (const Json* part : {&own, &value_at(own, "cpu_core"), &value_at(own, "cpu_atom")})
+      collect_quantities(part->is_object() ? string_at(*part, "formula") : string_at(*part),
+                         reached);
   };
   follow(name);
   for (std::size_t before = 0; before != reached.size();) {
@@ -57,77 +54,61 @@ bool depends_on_itself(const JsonNode& quantities, std::string_view name) {
   return reached.contains(quantity_called(name));
 }
 
-bool is_quantity_definition(const JsonNode& node) {
-  const auto is_text = [](const JsonNode& part) { return !trim(part.text).empty(); };
-  return is_text(node) || is_text(node["formula"]) || is_text(node["unavailable"]);
+bool is_quantity_definition(const Json& value) {
+  return !trim(string_at(value)).empty() || !trim(string_at(value, "formula")).empty() ||
+         !trim(string_at(value, "unavailable")).empty();
 }
 
-class AmendedCpuFile {
- public:
-  AmendedCpuFile(const JsonNode& shipped, const std::string& text, const std::string& path)
-      : path_{path}, own_{text, path}, top_{shipped} {
-    if (own_.top().type != JsonNode::Type::object) refuse(own_.top(), "this is not a JSON object");
-    std::vector<JsonNode> sections{shipped.children.begin(), shipped.children.end()};
-    for (const std::string_view key : {"events", "quantities", "constants", "pmus"}) {
-      JsonNode section = own_.top()[key];
-      if (!section) continue;
-      if (section.type != JsonNode::Type::object)
-        refuse(section, fmt::format("'{}' is not an object", key));
-      std::vector<JsonNode> members{shipped[key].children.begin(), shipped[key].children.end()};
-      for (const JsonNode& member : section.children) put(members, member);
-      section.children = lists_.emplace_back(std::move(members));
-      put(sections, section);
-    }
-    top_.children = lists_.emplace_back(std::move(sections));
-    for (const JsonNode& quantity : own_.top()["quantities"].children) check_quantity(quantity);
-    for (const JsonNode& event : own_.top()["events"].children) {
-      if (event["terms"].text.empty())
-        refuse(event, fmt::format("the event '{}' has no terms", event.key));
-    }
-    for (const JsonNode& constant : own_.top()["constants"].children) {
-      if (constant.type != JsonNode::Type::number)
-        refuse(constant, fmt::format("the constant '{}' is not a number", constant.key));
-    }
+constexpr const char* see_cpu_file_format = "docs/reference/cpus.md describes the format";
+
+// `amended` is the CPU file with the amendment applied.
+void check_amended_quantity(const JsonFile& own, const std::string& name, const Json& quantity,
+                            const Json& amended) {
+  if (!equal_ignoring_case(quantity_called(name), name)) {
+    std::vector<std::string> names;
+    for (const Json& entry : quantity_entries()) names.push_back(string_at(entry, "name"));
+    own.refuse(quantity, fmt::format("unknown quantity '{}'", name),
+               did_you_mean(name, names, "choose from " + join(names, ", ")));
   }
+  const bool by_kind = has_value_at(quantity, "cpu_core");
+  if (by_kind ? !std::all_of(quantity.begin(), quantity.end(), is_quantity_definition)
+              : !is_quantity_definition(quantity))
+    own.refuse(quantity, fmt::format("'{}' has no formula", name), see_cpu_file_format);
+  if (depends_on_itself(value_at(amended, "quantities"), name))
+    own.refuse(quantity, fmt::format("'{}' is defined in terms of itself", name),
+               "define it by events");
+}
 
-  [[nodiscard]] const JsonNode& top() const { return top_; }
+// Replaces the member that has this name in any letter case, or adds one.
+void put_member(Json& object, const std::string& name, const Json& value) {
+  const auto& members = members_at(object);
+  const auto old = std::ranges::find_if(
+      members, [&](const auto& member) { return equal_ignoring_case(member.first, name); });
+  object[old == members.end() ? name : old->first] = value;
+}
 
- private:
-  static void put(std::vector<JsonNode>& members, const JsonNode& member) {
-    const auto old = std::ranges::find_if(
-        members, [&](const JsonNode& each) { return equal_ignoring_case(each.key, member.key); });
-    (old == members.end() ? members.emplace_back() : *old) = member;
+Json with_amendment(Json file, const JsonFile& own) {
+  if (!own.top().is_object())
+    own.refuse(own.top(), "this is not a JSON object", see_cpu_file_format);
+  for (const char* key : {"events", "quantities", "constants", "pmus"}) {
+    const Json& section = value_at(own.top(), key);
+    if (!section.is_null() && !section.is_object())
+      own.refuse(section, fmt::format("'{}' is not an object", key), see_cpu_file_format);
+    for (const auto& [name, value] : members_at(section)) put_member(file[key], name, value);
   }
-
-  [[noreturn]] void refuse(
-      const JsonNode& node, const std::string& why,
-      const std::string& remedy = "docs/reference/cpus.md describes the format") const {
-    throw UsageError{fmt::format("{}:{}: {}", path_, node.line, why), remedy};
+  for (const auto& [name, quantity] : members_at(own.top(), "quantities"))
+    check_amended_quantity(own, name, quantity, file);
+  for (const auto& [name, event] : members_at(own.top(), "events")) {
+    if (string_at(event, "terms").empty())
+      own.refuse(event, fmt::format("the event '{}' has no terms", name), see_cpu_file_format);
   }
-
-  void check_quantity(const JsonNode& quantity) const {
-    if (!equal_ignoring_case(quantity_called(quantity.key), quantity.key)) {
-      std::vector<std::string> names;
-      for (const JsonNode& entry : shipped_file("quantities.json")["quantities"].children)
-        names.push_back(entry["name"].string());
-      refuse(quantity, fmt::format("unknown quantity '{}'", quantity.key),
-             did_you_mean(std::string{quantity.key}, names, "choose from " + join(names, ", ")));
-    }
-    const bool by_kind = static_cast<bool>(quantity["cpu_core"]);
-    if (by_kind ? !std::ranges::all_of(quantity.children, is_quantity_definition)
-                : !is_quantity_definition(quantity))
-      refuse(quantity, fmt::format("'{}' has no formula", quantity.key));
-    if (depends_on_itself(top_["quantities"], quantity.key)) {
-      refuse(quantity, fmt::format("'{}' is defined in terms of itself", quantity.key),
-             "define it by events");
-    }
+  for (const auto& [name, constant] : members_at(own.top(), "constants")) {
+    if (!constant.is_number())
+      own.refuse(constant, fmt::format("the constant '{}' is not a number", name),
+                 see_cpu_file_format);
   }
-
-  std::string path_;
-  JsonDocument own_;
-  std::deque<std::vector<JsonNode>> lists_;
-  JsonNode top_;
-};
+  return file;
+}
 
 }  // namespace
 
@@ -151,21 +132,21 @@ std::string find_cpu_amendment(std::string_view cpu) {
   return {};
 }
 
-const JsonNode& amended_cpu_file(const JsonNode& shipped) {
-  const std::string path = shipped ? find_cpu_amendment(shipped["name"].text) : "";
+const Json& amended_cpu_file(const Json& shipped) {
+  const std::string path = shipped.is_null() ? "" : find_cpu_amendment(string_at(shipped, "name"));
   if (path.empty()) return shipped;
 
   static std::mutex mutex;
   // Never freed, since a report at exit may still use them.
-  static auto& files = *new std::map<std::string, AmendedCpuFile>;
+  static auto& files = *new std::map<std::string, Json>;
   const std::lock_guard lock{mutex};
-  if (const auto known = files.find(path); known != files.end()) return known->second.top();
+  if (const auto known = files.find(path); known != files.end()) return known->second;
   const auto text = read_file(path);
   if (!text) {
     throw UsageError{fmt::format("cannot read the CPU file '{}': {}", path, error_text(errno)),
                      "make it a readable file, or remove it"};
   }
-  return files.try_emplace(path, shipped, *text, path).first->second.top();
+  return files.emplace(path, with_amendment(shipped, JsonFile{*text, path})).first->second;
 }
 
 }  // namespace pm

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json_tree.h"
+#include "base/json_fwd.h"
 
 namespace pm {
 
@@ -17,6 +17,6 @@ std::string find_cpu_amendment(std::string_view cpu);
 
 // `shipped`, with the amendment's events, quantities, constants and PMUs in place of those of the
 // same names. It lives as long as the process. Throws UsageError.
-const JsonNode& amended_cpu_file(const JsonNode& shipped);
+const Json& amended_cpu_file(const Json& shipped);
 
 }  // namespace pm

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/immortal.h"
+#include "base/json.h"
 #include "base/shipped_files.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -17,20 +19,20 @@ char plain_letter(unsigned char c) {
   return c == '.' || c == ':' ? '_' : static_cast<char>(std::tolower(c));
 }
 
-TableEvent table_event(const JsonNode& entry) {
-  return {.name = std::string{entry.key},
-          .pmu = entry["pmu"] ? entry["pmu"].string() : "cpu",
-          .terms = entry["terms"].string(),
-          .description = entry["description"].string(),
-          .counters = counter_mask(entry["counters"].text),
-          .occupies = std::max(1, static_cast<int>(entry["occupies"].number))};
+TableEvent table_event(const std::string& name, const Json& entry) {
+  return {.name = name,
+          .pmu = has_value_at(entry, "pmu") ? string_at(entry, "pmu") : "cpu",
+          .terms = string_at(entry, "terms"),
+          .description = string_at(entry, "description"),
+          .counters = counter_mask(string_at(entry, "counters")),
+          .occupies = std::max(1, static_cast<int>(number_at(entry, "occupies")))};
 }
 
 }  // namespace
 
 CpuModel::CpuModel(const std::string& name)
-    : file_{amended_cpu_file(shipped_file(fmt::format("cpus/{}.json", trim(name))))} {
-  if (!file_) {
+    : file_{&amended_cpu_file(shipped_file(fmt::format("cpus/{}.json", trim(name))))} {
+  if (file_->is_null()) {
     throw UsageError{fmt::format("unknown CPU '{}'", name),
                      did_you_mean(name, names(), "choose from " + join(names(), ", "))};
   }
@@ -42,14 +44,15 @@ std::vector<std::string> CpuModel::names() {
   return all;
 }
 
+std::string CpuModel::name() const { return string_at(file(), "name"); }
+
 std::vector<TableEvent> CpuModel::find_events(std::string_view name) const {
   std::vector<TableEvent> found;
-  for (const JsonNode& entry : file_["events"].children) {
-    const std::string_view key = entry.key;
-    if (same_event_name(key, name)) return {table_event(entry)};
-    if (key.starts_with("cpu_") && key.substr(0, key.find('.')) == entry["pmu"].text &&
+  for (const auto& [key, entry] : members_at(file(), "events")) {
+    if (same_event_name(key, name)) return {table_event(key, entry)};
+    if (key.starts_with("cpu_") && key.substr(0, key.find('.')) == string_at(entry, "pmu") &&
         same_event_name(key.substr(key.find('.') + 1), name)) {
-      found.push_back(table_event(entry));
+      found.push_back(table_event(key, entry));
     }
   }
   return found;
@@ -57,8 +60,24 @@ std::vector<TableEvent> CpuModel::find_events(std::string_view name) const {
 
 std::vector<TableEvent> CpuModel::events() const {
   std::vector<TableEvent> all;
-  std::ranges::transform(file_["events"].children, std::back_inserter(all), table_event);
+  for (const auto& [key, entry] : members_at(file(), "events"))
+    all.push_back(table_event(key, entry));
   return all;
+}
+
+const Json& quantity_entries() { return value_at(shipped_file("quantities.json"), "quantities"); }
+
+const Json& quantity_entry(std::string_view name) {
+  static const Json& none = immortal(Json{});
+  const auto is_named = [&](const Json& text) {
+    return equal_ignoring_case(string_at(text), name);
+  };
+  for (const Json& entry : quantity_entries()) {
+    const Json& presets = value_at(entry, "presets");
+    if (is_named(value_at(entry, "name")) || std::any_of(presets.begin(), presets.end(), is_named))
+      return entry;
+  }
+  return none;
 }
 
 bool same_event_name(std::string_view a, std::string_view b) {

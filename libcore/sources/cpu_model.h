@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json_tree.h"
+#include "base/json_fwd.h"
 
 namespace pm {
 
@@ -33,21 +33,26 @@ class CpuModel {
   explicit CpuModel(const std::string& name);
   static std::vector<std::string> names();
 
-  [[nodiscard]] std::string name() const { return file_["name"].string(); }
+  [[nodiscard]] std::string name() const;
   // docs/reference/cpus.md describes its members.
-  [[nodiscard]] const JsonNode& file() const { return file_; }
+  [[nodiscard]] const Json& file() const { return *file_; }
 
   // On a hybrid CPU, a name without its PMU gives the event of each.
   [[nodiscard]] std::vector<TableEvent> find_events(std::string_view name) const;
   [[nodiscard]] std::vector<TableEvent> events() const;
 
  private:
-  JsonNode file_;
+  const Json* file_;
 };
+
+// The portable quantities of groups/quantities.json, which a CPU file defines by its events.
+const Json& quantity_entries();
+// By its name or PAPI's, in any letter case. Null if it is no quantity.
+const Json& quantity_entry(std::string_view name);
 
 // Whether two event names differ at most in letter case and in '.', ':' and '_'.
 bool same_event_name(std::string_view a, std::string_view b);
-// The one spelling of all those.
+// The same text for all names that same_event_name() takes for one.
 std::string plain_event_name(std::string_view name);
 
 // The bits of a list such as "0-3"; zero if it is none.

@@ -3,9 +3,9 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "os/environment.h"
 #include "sources/nominal_clock.h"
@@ -19,32 +19,33 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
   PmuCatalog::Files files;
   std::uint32_t next_type = PERF_TYPE_MAX;
   int cores = 0;
-  for (const JsonNode& pmu : model.file()["pmus"].children) {
-    const std::string folder{pmu.key};
-    const bool core = pmu["role"].text == "core";
+  for (const auto& [folder, pmu] : members_at(model.file(), "pmus")) {
+    const bool core = string_at(pmu, "role") == "core";
     files[folder + "/type"] =
         std::to_string(core && cores == 0 ? std::uint32_t{PERF_TYPE_RAW} : ++next_type);
     files[folder + (core ? "/cpus" : "/cpumask")] = std::to_string(core ? cores++ : 0);
-    for (const JsonNode& field : pmu["format"].children)
-      files[folder + "/format/" + std::string{field.key}] = field.text;
-    if (std::ranges::count(pmu["fixed"].children, "slots", &JsonNode::text) > 0) {
+    for (const auto& [field, bits] : members_at(pmu, "format"))
+      files[fmt::format("{}/format/{}", folder, field)] = string_at(bits);
+    const Json& fixed = value_at(pmu, "fixed");
+    if (std::count(fixed.begin(), fixed.end(), "slots") > 0) {
       files[folder + "/events/slots"] = "event=0x00,umask=0x4";
       int unit_mask = 0x80;
       for (const char* name : {"retiring", "bad-spec", "fe-bound", "be-bound"}) {
-        files[fmt::format("{}/events/topdown-{}", pmu.key, name)] =
+        files[fmt::format("{}/events/topdown-{}", folder, name)] =
             fmt::format("event=0x00,umask={:#x}", unit_mask++);
       }
     }
   }
   if (cores == 0) files["cpu/type"] = std::to_string(PERF_TYPE_RAW);
-  if (const auto& ids = model.file()["ids"].children; !ids.empty() && ids[0]["vendor"]) {
+  if (const Json& ids = value_at(model.file(), "ids");
+      !ids.empty() && has_value_at(ids[0], "vendor")) {
     // Linux gives every x86 CPU this PMU.
     files.insert({{"msr/type", std::to_string(++next_type)},
                   {"msr/format/event", "config:0-63"},
                   {"msr/events/tsc", "event=0x00"},
                   {"msr/events/aperf", "event=0x01"},
                   {"msr/events/mperf", "event=0x02"}});
-    if (ids[0]["vendor"].text == "GenuineIntel") files["msr/events/pperf"] = "event=0x03";
+    if (string_at(ids[0], "vendor") == "GenuineIntel") files["msr/events/pperf"] = "event=0x03";
   }
   return files;
 }
@@ -64,44 +65,6 @@ double count_sibling_sets(const Sysroot& root, const char* list) {
   return sets;
 }
 
-struct MachineConstant {
-  std::string_view name;
-  double (*value)(Machine&);
-};
-
-constexpr std::array machine_constants{
-    MachineConstant{
-        "online_cpus",
-        [](Machine& machine) { return static_cast<double>(online_cpus(machine.root()).size()); }},
-    MachineConstant{"cores",
-                    [](Machine& machine) {
-                      return count_sibling_sets(machine.root(), "thread_siblings_list");
-                    }},
-    MachineConstant{
-        "sockets",
-        [](Machine& machine) { return count_sibling_sets(machine.root(), "core_siblings_list"); }},
-    MachineConstant{"numa_nodes",
-                    [](Machine& machine) {
-                      const auto nodes = parse_cpu_list(
-                          machine.root().read("/sys/devices/system/node/online").value_or("0"));
-                      return static_cast<double>(nodes.value_or(CpuList{0}).size());
-                    }},
-    MachineConstant{
-        "smt_active",
-        [](Machine& machine) {
-          return static_cast<double>(
-              machine.root().read_integer("/sys/devices/system/cpu/smt/active").value_or(0));
-        }},
-    // Without SVE its operations count zero, whatever the length.
-    MachineConstant{"sve_bits",
-                    [](Machine& machine) {
-                      return 8 * static_cast<double>(
-                                     machine.root()
-                                         .read_integer("/proc/sys/abi/sve_default_vector_length")
-                                         .value_or(16));
-                    }},
-};
-
 }  // namespace
 
 Machine::Machine(const Sysroot& root, const std::string& microarchitecture)
@@ -109,7 +72,7 @@ Machine::Machine(const Sysroot& root, const std::string& microarchitecture)
       pretended_{true},
       model_{microarchitecture},
       pmus_{root, pretended_sysfs(*model_)},
-      cpu_{CpuIdentity{.name = model_->file()["summary"].string(),
+      cpu_{CpuIdentity{.name = string_at(model_->file(), "summary"),
                        .microarchitecture = model_->name()}} {}
 
 const CpuIdentity& Machine::cpu() {
@@ -148,22 +111,34 @@ VendorTable& Machine::vendor_table() {
   return *vendor_table_;
 }
 
-std::optional<double> Machine::constant(std::string_view name) {
-  if (equal_ignoring_case(name, "nominal_hz")) return nominal_clock_hz(root_);
-  for (const MachineConstant& each : machine_constants) {
-    if (!equal_ignoring_case(each.name, name)) continue;
-    const auto known = constants_.find(each.name);
-    return known != constants_.end() ? known->second : constants_[each.name] = each.value(*this);
+std::optional<double> Machine::read_constant(const std::string& name) {
+  if (name == "nominal_hz") return nominal_clock_hz(root_);
+  if (name == "online_cpus") return online_cpus(root_).size();
+  if (name == "cores") return count_sibling_sets(root_, "thread_siblings_list");
+  if (name == "sockets") return count_sibling_sets(root_, "core_siblings_list");
+  if (name == "numa_nodes") {
+    const auto nodes = parse_cpu_list(root_.read("/sys/devices/system/node/online").value_or("0"));
+    return nodes ? nodes->size() : 1;
   }
-  const JsonNode& own = model().file()["constants"][name];
-  return own ? std::optional{own.number} : std::nullopt;
+  if (name == "smt_active")
+    return root_.read_integer("/sys/devices/system/cpu/smt/active").value_or(0);
+  // Without SVE its operations count zero, whatever the length.
+  if (name == "sve_bits")
+    return 8 * root_.read_integer("/proc/sys/abi/sve_default_vector_length").value_or(16);
+  const Json& own = value_at(model().file(), "constants", name);
+  return own.is_number() ? std::optional{own.get<double>()} : std::nullopt;
+}
+
+std::optional<double> Machine::constant(std::string_view name) {
+  const std::string key = lowercase(name);
+  if (!constants_.contains(key)) constants_.emplace(key, read_constant(key));
+  return constants_.at(key);
 }
 
 std::vector<std::string> Machine::constant_names() {
-  std::vector<std::string> names;
-  names.reserve(machine_constants.size());
-  for (const MachineConstant& each : machine_constants) names.emplace_back(each.name);
-  for (const JsonNode& own : model().file()["constants"].children) names.emplace_back(own.key);
+  std::vector<std::string> names{"online_cpus", "cores",      "sockets",
+                                 "numa_nodes",  "smt_active", "sve_bits"};
+  for (const auto& [name, value] : members_at(model().file(), "constants")) names.push_back(name);
   return names;
 }
 

@@ -40,6 +40,8 @@ class Machine {
   std::vector<std::string> constant_names();
 
  private:
+  std::optional<double> read_constant(const std::string& name);
+
   Sysroot root_;
   bool pretended_ = false;
   std::optional<CpuModel> model_;
@@ -47,7 +49,8 @@ class Machine {
   std::optional<CpuIdentity> cpu_;
   std::optional<Topology> topology_;
   std::shared_ptr<VendorTable> vendor_table_;
-  std::map<std::string_view, double> constants_;
+  // The values of constant() so far, by names in lower case.
+  std::map<std::string, std::optional<double>> constants_;
 };
 
 }  // namespace pm

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/escape.h"
-#include "base/json_tree.h"
+#include "base/json_file.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "os/clock.h"
@@ -87,14 +87,14 @@ TEST_CASE("a sparkline keeps its lowest bar for zero, and a gap for what is unkn
 }
 
 TEST_CASE("JSON values know their lines") {
-  const JsonDocument document{"\xef\xbb\xbf{\r\n \"A\": 1,\r\n\r\n \"b\": [\n\"x\"]}", "f"};
-  const JsonNode& top = document.top();
-  CHECK(top["a"].line == 2);
-  CHECK(top["B"].children.front().line == 5);
-  CHECK_FALSE(top["c"]["d"]);
-  CHECK_THROWS_WITH(JsonDocument("{\n\"a\" 1}", "f"), doctest::Contains("f:2: this is not JSON"));
-  CHECK_THROWS_WITH(JsonDocument(std::string(100000, '['), "f"),
-                    doctest::Contains("nests over 32"));
+  const JsonFile file{"\xef\xbb\xbf{\r\n \"A\": 1,\r\n\r\n \"b\": [\n\"x\"],\n\"A\":\n2}", "f"};
+  const Json& top = file.top();
+  CHECK(file.line_of(value_at(top, "a")) == 2);
+  CHECK(file.line_of(value_at(top, "B").front()) == 5);
+  CHECK(file.line_of(members_at(top).back().second) == 6);
+  CHECK_FALSE(has_value_at(top, "c", "d"));
+  CHECK_THROWS_WITH(JsonFile("{\n\"a\" 1}", "f"), doctest::Contains("f:2: this is not JSON"));
+  CHECK_THROWS_WITH(JsonFile(std::string(100000, '['), "f"), doctest::Contains("nests over 32"));
 }
 
 TEST_CASE("a count that is not whole keeps three digits") {

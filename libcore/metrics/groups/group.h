@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json_tree.h"
 #include "metrics/formula/formula.h"
 
 namespace pm {
@@ -55,7 +54,6 @@ struct Group {
 
 // Throws UsageError, naming the file, the line and the metric.
 Group parse_group(std::string_view text, const std::string& file);
-Group read_group(const JsonNode& top, const std::string& file);
 
 // Whether results use the name for their own records.
 bool is_reserved_name(std::string_view name);

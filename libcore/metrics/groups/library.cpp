@@ -57,10 +57,15 @@ Group load_group_file(const std::string& path) {
   return json ? parse_group(*text, path) : parse_likwid_group(*text, file_stem(path), path);
 }
 
+// Of the shipped files at the top, only the list of quantities is no group.
+bool is_shipped_group(std::string_view name) {
+  return !contains(name, "/") && !equal_ignoring_case(name, "quantities") &&
+         shipped_text(fmt::format("{}.json", name));
+}
+
 std::optional<Group> shipped_group(const std::string& name) {
-  const JsonNode& top = shipped_file(name + ".json");
-  if (!top["metrics"]) return std::nullopt;
-  Group group = read_group(top, name + ".json");
+  if (!is_shipped_group(name)) return std::nullopt;
+  Group group = parse_group(shipped_text(name + ".json").value(), name + ".json");
   group.file.clear();
   return group;
 }
@@ -98,7 +103,7 @@ Group find_group(const std::string& name_or_path) {
 }
 
 bool names_group(std::string_view text) {
-  if (is_group_file(text) || shipped_file(fmt::format("{}.json", text))["metrics"]) return true;
+  if (is_group_file(text) || is_shipped_group(text)) return true;
   return !user_group_files().empty() &&
          std::ranges::any_of(all_groups(), [&](const GroupEntry& entry) {
            return equal_ignoring_case(entry.name, text);

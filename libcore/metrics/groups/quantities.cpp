@@ -2,17 +2,19 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/shipped_files.h"
 #include "base/text.h"
 
 namespace pm {
 namespace {
 
-const JsonNode& registry() { return shipped_file("quantities.json"); }
+const Json& event_presets() { return value_at(shipped_file("quantities.json"), "event_presets"); }
 
-std::string formula_of(const JsonNode& definition) {
-  if (definition["unavailable"]) return unavailable_formula(definition["unavailable"].text);
-  return definition["formula"] ? definition["formula"].string() : definition.string();
+std::string formula_of(const Json& definition) {
+  if (has_value_at(definition, "unavailable"))
+    return unavailable_formula(string_at(definition, "unavailable"));
+  return definition.is_object() ? string_at(definition, "formula") : string_at(definition);
 }
 
 }  // namespace
@@ -23,35 +25,36 @@ std::string unavailable_formula(std::string_view reason) {
   return fmt::format("unavailable(\"{}\")", text);
 }
 
-const JsonNode& Quantities::definition(const std::string& name) {
-  if (const JsonNode& own = machine_.model().file()["quantities"][name]) return own;
-  return shipped_file("cpus/generic.json")["quantities"][name];
+const Json& Quantities::definition(const std::string& name) {
+  const Json& own = value_at(machine_.model().file(), "quantities", name);
+  return own.is_null() ? value_at(shipped_file("cpus/generic.json"), "quantities", name) : own;
 }
 
-// A kind of core that lacks the quantity spoils the sum only if the target ran there.
-void Quantities::sum_over_core_kinds(const JsonNode& by_pmu, Quantity& quantity) {
-  std::vector<const JsonNode*> kinds;
-  for (const JsonNode& kind : by_pmu.children) {
-    const auto pmus = machine_.pmus_named(std::string{kind.key});
+// If one kind of core lacks the quantity, the sum is unavailable only when the target ran there.
+void Quantities::sum_over_core_kinds(const Json& by_pmu, Quantity& quantity) {
+  std::vector<std::string> kinds;
+  for (const auto& [kind, own] : members_at(by_pmu)) {
+    const auto pmus = machine_.pmus_named(kind);
     const bool measured =
         !pmus.empty() && (cpus_.empty() || pmus[0]->cpus.empty() ||
                           std::ranges::find_first_of(cpus_, pmus[0]->cpus) != cpus_.end());
-    if (measured) kinds.push_back(&kind);
+    if (measured) kinds.push_back(kind);
   }
-  if (kinds.empty()) kinds = {&by_pmu["cpu_core"]};
-  if (std::ranges::all_of(
-          kinds, [](const JsonNode* kind) { return static_cast<bool>((*kind)["unavailable"]); }))
-    kinds.resize(1);
+  if (kinds.empty()) kinds = {"cpu_core"};
+  const auto lacks_it = [&](const std::string& kind) {
+    return has_value_at(by_pmu, kind, "unavailable");
+  };
+  if (std::ranges::all_of(kinds, lacks_it)) kinds.resize(1);
 
   std::vector<std::string> terms;
   std::vector<std::string> caveats;
-  for (const JsonNode* kind : kinds) {
-    const std::string formula = formula_of(*kind);
-    const bool guarded = (*kind)["unavailable"] || contains(formula, "/");
+  for (const std::string& kind : kinds) {
+    const std::string formula = formula_of(value_at(by_pmu, kind));
+    const bool guarded = lacks_it(kind) || contains(formula, "/");
     terms.push_back(kinds.size() == 1 ? formula
-                    : guarded ? fmt::format("({{{}/cycles/}} > 0 ? {} : 0)", kind->key, formula)
-                              : "(" + formula + ")");
-    const std::string note = (*kind)["note"].string();
+                    : guarded         ? fmt::format("({{{}/cycles/}} > 0 ? {} : 0)", kind, formula)
+                                      : "(" + formula + ")");
+    const std::string& note = string_at(by_pmu, kind, "note");
     if (!note.empty() && std::ranges::count(caveats, note) == 0) caveats.push_back(note);
   }
   quantity.formula = join(terms, " + ");
@@ -59,41 +62,35 @@ void Quantities::sum_over_core_kinds(const JsonNode& by_pmu, Quantity& quantity)
 }
 
 std::optional<Quantity> Quantities::find(std::string_view name) {
-  const auto is_named = [&](const JsonNode& node) { return equal_ignoring_case(node.text, name); };
-  for (const JsonNode& entry : registry()["quantities"].children) {
-    if (!is_named(entry["name"]) && std::ranges::none_of(entry["presets"].children, is_named))
-      continue;
-    Quantity quantity{entry["name"].string(), entry["unit"].string(),
-                      entry["description"].string()};
-    const JsonNode& own = definition(quantity.name);
-    if (own["cpu_core"]) {
-      sum_over_core_kinds(own, quantity);
-    } else {
-      quantity.formula = formula_of(own);
-      quantity.caveat = own["note"].text;
-    }
-    return quantity;
+  const Json& entry = quantity_entry(name);
+  if (entry.is_null()) return std::nullopt;
+  Quantity quantity{string_at(entry, "name"), string_at(entry, "unit"),
+                    string_at(entry, "description")};
+  const Json& own = definition(quantity.name);
+  if (has_value_at(own, "cpu_core")) {
+    sum_over_core_kinds(own, quantity);
+  } else {
+    quantity.formula = formula_of(own);
+    quantity.caveat = string_at(own, "note");
   }
-  return std::nullopt;
+  return quantity;
 }
 
 std::optional<std::string> Quantities::event_of_preset(std::string_view name) {
-  const JsonNode& event = registry()["event_presets"][name];
-  return event ? std::optional{event.string()} : std::nullopt;
+  const std::string& event = string_at(event_presets(), name);
+  return event.empty() ? std::nullopt : std::optional{event};
 }
 
 std::vector<EventInfo> Quantities::list() {
   std::vector<EventInfo> listed;
   std::vector<EventInfo> presets;
-  for (const JsonNode& preset : registry()["event_presets"].children)
-    presets.push_back({std::string{preset.key}, "PAPI's name for " + preset.string()});
-  for (const JsonNode& entry : registry()["quantities"].children) {
-    listed.push_back(
-        {entry["name"].string(), entry["description"].string(), entry["unit"].string()});
-    for (const JsonNode& preset : entry["presets"].children) {
-      presets.push_back(
-          {preset.string(), "PAPI's name for " + entry["name"].string(), entry["unit"].string()});
-    }
+  for (const auto& [preset, event] : members_at(event_presets()))
+    presets.push_back({preset, "PAPI's name for " + string_at(event)});
+  for (const Json& entry : quantity_entries()) {
+    const std::string& name = string_at(entry, "name");
+    listed.push_back({name, string_at(entry, "description"), string_at(entry, "unit")});
+    for (const Json& preset : value_at(entry, "presets"))
+      presets.push_back({string_at(preset), "PAPI's name for " + name, string_at(entry, "unit")});
   }
   listed.insert(listed.end(), presets.begin(), presets.end());
   return listed;

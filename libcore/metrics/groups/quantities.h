@@ -33,8 +33,8 @@ class Quantities {
   static std::vector<EventInfo> list();
 
  private:
-  const JsonNode& definition(const std::string& name);
-  void sum_over_core_kinds(const JsonNode& by_pmu, Quantity& quantity);
+  const Json& definition(const std::string& name);
+  void sum_over_core_kinds(const Json& by_pmu, Quantity& quantity);
 
   Machine& machine_;
   CpuList cpus_;

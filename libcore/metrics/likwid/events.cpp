@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "metrics/likwid/options.h"
 #include "pm/error.h"
@@ -31,13 +32,13 @@ bool counts_on(const Event& event, PmuRole role) {
 }
 
 // An entry of groups/likwid is its terms, or an object.
-Event encode_spelling(const JsonNode& spelling, const std::string& pmu,
-                      const LikwidOptions& options, Machine& machine) {
+Event encode_spelling(const Json& spelling, const std::string& pmu, const LikwidOptions& options,
+                      Machine& machine) {
   const TableEvent entry{
       .pmu = pmu,
-      .terms = spelling["terms"] ? spelling["terms"].string() : spelling.string(),
-      .counters = counter_mask(spelling["counters"].text),
-      .needs_filter = static_cast<bool>(spelling["needs_filter"])};
+      .terms = spelling.is_object() ? string_at(spelling, "terms") : string_at(spelling),
+      .counters = counter_mask(string_at(spelling, "counters")),
+      .needs_filter = has_value_at(spelling, "needs_filter")};
   Event event = encode_table_events({entry}, machine, options.terms);
   event.source = &source_traits::perf;
   return event;
@@ -68,13 +69,13 @@ std::optional<Event> resolve_with_options(const std::string& name, const LikwidO
 
 std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidBox& box,
                                           const LikwidOptions& options, Machine& machine) {
-  const JsonNode& kind = *box.kind;
+  const Json& kind = *box.kind;
   LikwidEvent result;
-  if (const JsonNode& spelling = find_likwid_spelling(kind, name)) {
-    result.event = encode_spelling(spelling, kind["pmu"].string(), options, machine);
+  if (const Json& spelling = find_likwid_spelling(kind, name); !spelling.is_null()) {
+    result.event = encode_spelling(spelling, string_at(kind, "pmu"), options, machine);
   } else {
-    const auto entries = find_table_events(kind["prefix"].string() + name, machine);
-    if (entries.empty() || entries[0].pmu != kind["pmu"].text) return std::nullopt;
+    const auto entries = find_table_events(string_at(kind, "prefix") + name, machine);
+    if (entries.empty() || entries[0].pmu != string_at(kind, "pmu")) return std::nullopt;
     result.event = encode_table_events(entries, machine, options.terms);
     result.event.source = &source_traits::perf;
   }
@@ -88,17 +89,18 @@ std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidB
   if (own.empty()) {
     result.box_is_absent = true;
     result.event.problem = {
-        fmt::format("this machine has no box {}{}", kind.key, box.number.value_or(0))};
+        fmt::format("this machine has no box {}{}", box.name, box.number.value_or(0))};
   }
   return result;
 }
 
-Event resolve_spelling(const JsonNode& spelling, const LikwidOptions& options, Catalog& catalog) {
-  if (spelling["unavailable"])
-    return likwid_refusal({spelling["unavailable"].string(), spelling["remedy"].string()});
-  if (!spelling["event"] || (spelling["terms"] && !options.terms.empty()))
+Event resolve_spelling(const Json& spelling, const LikwidOptions& options, Catalog& catalog) {
+  if (has_value_at(spelling, "unavailable"))
+    return likwid_refusal({string_at(spelling, "unavailable"), string_at(spelling, "remedy")});
+  if (!has_value_at(spelling, "event") ||
+      (has_value_at(spelling, "terms") && !options.terms.empty()))
     return encode_spelling(spelling, "cpu", options, catalog.machine());
-  const std::string ours = spelling["event"].string();
+  const std::string ours = string_at(spelling, "event");
   try {
     if (auto event = resolve_with_options(ours, options, catalog)) return std::move(*event);
   } catch (const UsageError&) {
@@ -111,14 +113,15 @@ Event resolve_spelling(const JsonNode& spelling, const LikwidOptions& options, C
 // The counter's name may be empty.
 std::optional<LikwidEvent> find_likwid_event(const GroupCounter& counter,
                                              const LikwidSpellings& spellings, Catalog& catalog) {
-  const JsonNode& spelling = spellings.event(counter.event);
-  const auto box = counter.name.empty() && !spelling ? spellings.box_of_event(counter.event)
-                                                     : spellings.box_of_counter(counter.name);
+  const Json& spelling = spellings.event(counter.event);
+  const auto box = counter.name.empty() && spelling.is_null()
+                       ? spellings.box_of_event(counter.event)
+                       : spellings.box_of_counter(counter.name);
   const LikwidOptions options = parse_likwid_options(counter.options, box ? box->kind : nullptr);
   if (box) return resolve_in_box(counter.event, *box, options, catalog.machine());
 
-  LikwidEvent result{.share_of = spelling["share_of"].string()};
-  if (spelling) {
+  LikwidEvent result{.share_of = string_at(spelling, "share_of")};
+  if (!spelling.is_null()) {
     result.event = resolve_spelling(spelling, options, catalog);
   } else if (auto event = counter.name.empty()
                               ? std::nullopt
@@ -131,7 +134,7 @@ std::optional<LikwidEvent> find_likwid_event(const GroupCounter& counter,
   // A box that we do not know must not get a core's event of the same name, or all boxes' sum.
   const bool core = counts_on(result.event, PmuRole::core);
   const bool guessed = core ? result.share_of.empty() && !is_likwid_core_counter(counter.name)
-                            : !spelling && counts_on(result.event, PmuRole::uncore);
+                            : spelling.is_null() && counts_on(result.event, PmuRole::uncore);
   if (guessed && !contains(counter.event, "/")) return std::nullopt;
   if (!core) return result;
   // On a counter, an event counts what it does in LIKWID: user space, unless it has KERNEL.

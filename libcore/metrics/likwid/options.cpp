@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "pm/error.h"
 
@@ -36,7 +37,7 @@ std::optional<std::uint64_t> likwid_option_value(const std::string& option) {
 
 }  // namespace
 
-LikwidOptions parse_likwid_options(const std::vector<std::string>& options, const JsonNode* box) {
+LikwidOptions parse_likwid_options(const std::vector<std::string>& options, const Json* box) {
   LikwidOptions result;
   std::optional<std::uint64_t> offcore_filter;
   for (const std::string& option : options) {
@@ -47,7 +48,7 @@ LikwidOptions parse_likwid_options(const std::vector<std::string>& options, cons
     const auto known = std::ranges::find(likwid_option_terms, name, &LikwidOption::name);
     const bool is_switch =
         name == "kernel" || (known != likwid_option_terms.end() && !known->needs_value);
-    const std::string own_term = box == nullptr ? "" : (*box)["options"][name].string();
+    const std::string own_term = box == nullptr ? "" : string_at(*box, "options", name);
     const bool offcore = box == nullptr && (name == "match0" || name == "match1");
     if (!is_switch && !offcore && own_term.empty() && known == likwid_option_terms.end()) {
       throw UsageError{

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json_tree.h"
+#include "base/json_fwd.h"
 #include "sources/perf/names/terms.h"
 
 namespace pm {
@@ -16,6 +16,6 @@ struct LikwidOptions {
 };
 
 // `box` is the counter's kind of box in groups/likwid, or null for a core. Throws UsageError.
-LikwidOptions parse_likwid_options(const std::vector<std::string>& options, const JsonNode* box);
+LikwidOptions parse_likwid_options(const std::vector<std::string>& options, const Json* box);
 
 }  // namespace pm

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/json.h"
 #include "base/shipped_files.h"
 #include "base/text.h"
 
@@ -17,48 +18,47 @@ std::uint64_t pmu_instance_number(const Pmu* pmu) {
 
 LikwidSpellings::LikwidSpellings(Machine& machine) {
   std::string name = machine.model().name();
-  if (!shipped_file("likwid/" + name + ".json")) name = "generic";
-  for (; !name.empty(); name = files_.back()["extends"].text)
-    files_.push_back(shipped_file("likwid/" + name + ".json"));
+  if (!shipped_text("likwid/" + name + ".json")) name = "generic";
+  for (; !name.empty(); name = string_at(*files_.back(), "extends"))
+    files_.push_back(&shipped_file("likwid/" + name + ".json"));
 }
 
-const JsonNode& find_likwid_spelling(const JsonNode& owner, std::string_view name) {
-  return owner["events"][plain_event_name(name)];
+const Json& find_likwid_spelling(const Json& owner, std::string_view name) {
+  return value_at(owner, "events", plain_event_name(name));
 }
 
-const JsonNode& LikwidSpellings::event(std::string_view name) const {
-  const auto owner = std::ranges::find_if(files_, [&](const JsonNode& file) {
-    return static_cast<bool>(find_likwid_spelling(file, name));
-  });
-  return find_likwid_spelling(owner == files_.end() ? files_.back() : *owner, name);
+const Json& LikwidSpellings::event(std::string_view name) const {
+  const auto owner = std::ranges::find_if(
+      files_, [&](const Json* file) { return !find_likwid_spelling(*file, name).is_null(); });
+  return find_likwid_spelling(owner == files_.end() ? *files_.back() : **owner, name);
 }
 
 std::optional<LikwidBox> LikwidSpellings::box_of_counter(std::string_view counter) const {
-  for (const JsonNode& file : files_) {
-    for (const JsonNode& kind : file["boxes"].children) {
-      if (!equal_ignoring_case(counter.substr(0, kind.key.size()), kind.key)) continue;
-      const std::string rest = lowercase(counter.substr(kind.key.size()));
+  for (const Json* file : files_) {
+    for (const auto& [box, kind] : members_at(*file, "boxes")) {
+      if (!equal_ignoring_case(counter.substr(0, box.size()), box)) continue;
+      const std::string rest = lowercase(counter.substr(box.size()));
       const auto letter = rest.find_first_not_of("0123456789");
-      if (letter == std::string::npos) return LikwidBox{&kind};
+      if (letter == std::string::npos) return LikwidBox{box, &kind};
       const auto number = parse_unsigned(rest.substr(0, letter));
       if (number && rest[letter] == 'c' && parse_unsigned(rest.substr(letter + 1)))
-        return LikwidBox{&kind, number};
+        return LikwidBox{box, &kind, number};
     }
   }
   return std::nullopt;
 }
 
 std::optional<LikwidBox> LikwidSpellings::box_of_event(std::string_view name) const {
-  for (const JsonNode& file : files_) {
-    for (const JsonNode& kind : file["boxes"].children) {
-      if (find_likwid_spelling(kind, name)) return LikwidBox{&kind};
+  for (const Json* file : files_) {
+    for (const auto& [box, kind] : members_at(*file, "boxes")) {
+      if (!find_likwid_spelling(kind, name).is_null()) return LikwidBox{box, &kind};
     }
   }
   return std::nullopt;
 }
 
 std::vector<const Pmu*> pmus_of_box(const LikwidBox& box, Machine& machine) {
-  auto all = machine.pmus_named((*box.kind)["pmu"].string());
+  auto all = machine.pmus_named(string_at(*box.kind, "pmu"));
   if (!box.number) return all;
   std::ranges::sort(all, {}, pmu_instance_number);
 
@@ -73,11 +73,12 @@ std::vector<const Pmu*> pmus_of_box(const LikwidBox& box, Machine& machine) {
     return found;
   }
 
-  const auto& folded = (*box.kind)["if_linux_has"][std::to_string(all.size())].children;
+  // Where LIKWID numbers the units otherwise than Linux, this has its number for each of Linux's.
+  const Json& numbers = value_at(*box.kind, "if_linux_has", std::to_string(all.size()));
   std::ranges::copy_if(all, std::back_inserter(found), [&](const Pmu* pmu) {
     const std::uint64_t instance = pmu_instance_number(pmu);
-    if (instance >= folded.size()) return instance == *box.number;
-    return folded[instance].number == static_cast<double>(*box.number);
+    if (instance >= numbers.size()) return instance == *box.number;
+    return numbers[instance] == *box.number;
   });
   return found;
 }

@@ -5,6 +5,7 @@
 #include <bit>
 #include <set>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "perf_event/counter.h"
 #include "sources/perf/names/terms.h"
@@ -114,16 +115,17 @@ const CounterCapacity::Counters& CounterCapacity::counters_of(const Pmu& pmu) {
   const auto [entry, added] = counters_.try_emplace(&pmu);
   Counters& counters = entry->second;
   if (!added) return counters;
-  for (const JsonNode& described : machine_.model().file()["pmus"].children) {
-    if (std::ranges::count(machine_.pmus_named(std::string{described.key}), &pmu) == 0) continue;
-    counters.general = static_cast<int>(described["counters"].number);
-    for (const JsonNode& name : described["fixed"].children)
-      counters.fixed.push_back(name.string());
-    for (const JsonNode& listed : machine_.model().file()["events"].children) {
-      if (pmu.role != PmuRole::core || (!listed["counters"] && !listed["occupies"])) continue;
-      const TableEvent event = machine_.model().find_events(listed.key).at(0);
+  for (const auto& [pmu_name, described] : members_at(machine_.model().file(), "pmus")) {
+    if (std::ranges::count(machine_.pmus_named(pmu_name), &pmu) == 0) continue;
+    counters.general = static_cast<int>(number_at(described, "counters"));
+    for (const Json& name : value_at(described, "fixed")) counters.fixed.push_back(string_at(name));
+    for (const auto& [name, listed] : members_at(machine_.model().file(), "events")) {
+      if (pmu.role != PmuRole::core ||
+          (!has_value_at(listed, "counters") && !has_value_at(listed, "occupies")))
+        continue;
+      const TableEvent event = machine_.model().find_events(name).at(0);
       const auto code = parse_decimal_or_hex(parse_terms(event.terms).at(0).value.value_or(""));
-      if (code && event.pmu == described.key) counters.restricted.try_emplace(*code, event);
+      if (code && event.pmu == pmu_name) counters.restricted.try_emplace(*code, event);
     }
   }
   if (pmu.role == PmuRole::core) {

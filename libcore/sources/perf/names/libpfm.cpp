@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "pm/error.h"
@@ -19,10 +20,11 @@ namespace {
 // libpfm4 asks the CPU that it runs on, unless its environment names another.
 bool start_libpfm(Machine& machine) {
   constexpr const char* variable = "LIBPFM_FORCE_PMU";
-  const auto names =
-      machine.is_real() ? std::span<const JsonNode>{} : machine.model().file()["libpfm4"].children;
   const bool force = !machine.is_real() && std::getenv(variable) == nullptr;
-  if (force) ::setenv(variable, names.empty() ? "none" : names[0].string().c_str(), 1);
+  if (force) {
+    const Json& names = value_at(machine.model().file(), "libpfm4");
+    ::setenv(variable, names.empty() ? "none" : string_at(names.front()).c_str(), 1);
+  }
   const bool ready = ::pfm_initialize() == PFM_SUCCESS;
   if (force) ::unsetenv(variable);
   return ready;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "perf_event/diagnosis.h"
 #include "pm/error.h"
@@ -17,7 +18,7 @@ namespace {
 std::string table_field_format(const std::string& key, const std::string& pmu,
                                const Encoding& encoding, Machine& machine) {
   if (key == "config" || key == "config1" || key == "config2") return key + ":0-63";
-  std::string described = machine.model().file()["pmus"][pmu]["format"][key].string();
+  std::string described = string_at(machine.model().file(), "pmus", pmu, "format", key);
   if (encoding.pmu == nullptr || (encoding.role() == PmuRole::core && !described.empty()))
     return described;
   return machine.pmus().read(*encoding.pmu, "format/" + key).value_or(described);
@@ -28,9 +29,10 @@ int counters_occupied(const TableEvent& entry, Machine& machine) {
   const auto code = [](std::string_view terms) {
     return parse_decimal_or_hex(split(split(terms, ',').front(), '=').back());
   };
-  for (const JsonNode& own : machine.model().file()["events"].children) {
-    if (own["occupies"] && entry.pmu == "cpu" && code(own["terms"].string()) == code(entry.terms))
-      return static_cast<int>(own["occupies"].number);
+  for (const Json& own : value_at(machine.model().file(), "events")) {
+    if (has_value_at(own, "occupies") && entry.pmu == "cpu" &&
+        code(string_at(own, "terms")) == code(entry.terms))
+      return static_cast<int>(number_at(own, "occupies"));
   }
   return entry.occupies;
 }
@@ -46,7 +48,7 @@ std::optional<Problem> encode_table_entry(const TableEvent& entry, const std::ve
                                           std::vector<Encoding>& encodings, Machine& machine) {
   auto targets = machine.pmus_named(entry.pmu);
   if (is_core_pmu_name(entry.pmu) && machine.pmus().cores().empty() && encodings.empty()) {
-    if (!machine.model().file()["pmus"][entry.pmu]) return no_hardware_pmu();
+    if (!has_value_at(machine.model().file(), "pmus", entry.pmu)) return no_hardware_pmu();
     // Only an open proves that there is no PMU.
     targets = {nullptr};
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "sources/perf/names/vendor_table.h"
 
@@ -64,29 +65,31 @@ std::string pmu_of_unit(const std::string& unit) {
 
 class VendorEntryReader {
  public:
-  VendorEntryReader(const JsonNode& entry, const std::string& core_pmu) : entry_{entry} {
-    event_.name = trim(entry["EventName"].text);
-    event_.pmu = entry["Unit"].text.empty() ? core_pmu : pmu_of_unit(lowercase(entry["Unit"].text));
-    const std::string brief = entry["BriefDescription"].string();
-    event_.description = trim(brief.empty() ? entry["PublicDescription"].string() : brief);
+  VendorEntryReader(const Json& entry, const std::string& core_pmu) : entry_{entry} {
+    event_.name = trim(string_at(entry, "EventName"));
+    event_.pmu = string_at(entry, "Unit").empty()
+                     ? core_pmu
+                     : pmu_of_unit(lowercase(string_at(entry, "Unit")));
+    const std::string brief = string_at(entry, "BriefDescription");
+    event_.description = trim(brief.empty() ? string_at(entry, "PublicDescription") : brief);
   }
 
   TableEvent read() {
     const bool core = is_core_pmu_name(event_.pmu);
-    const bool fixed = lowercase(entry_["Counter"].text).starts_with("fixed");
+    const bool fixed = lowercase(string_at(entry_, "Counter")).starts_with("fixed");
     const auto by_name = translate_word(fixed_counter_events, lowercase(event_.name));
     if (core && !by_name.empty()) {
       event_.terms = by_name;
-    } else if (entry_["CounterType"].text == "FREERUN") {
+    } else if (string_at(entry_, "CounterType") == "FREERUN") {
       read_free_running();
-    } else if (!core && (fixed || entry_["CounterType"].text == "FIXED")) {
+    } else if (!core && (fixed || string_at(entry_, "CounterType") == "FIXED")) {
       event_.terms = "config=0xff";
     } else {
       read_fields();
       read_extra_register();
       read_filter();
       if (!contains(event_.pmu, "free_running"))
-        event_.counters = counter_mask(entry_["Counter"].text);
+        event_.counters = counter_mask(string_at(entry_, "Counter"));
     }
     return std::move(event_);
   }
@@ -94,11 +97,12 @@ class VendorEntryReader {
  private:
   // An event with two encodings lists both. The kernel moves it to the second when it must.
   std::uint64_t number(std::string_view key) {
-    const JsonNode& field = entry_[key];
-    const std::string text = field.type == JsonNode::Type::number
-                                 ? fmt::format("{}", field.number)
-                                 : lowercase(trim(split(field.text, ',').front()));
-    if (field.children.empty() && (text.empty() || text == "null" || text == "na")) return 0;
+    const Json& field = value_at(entry_, key);
+    const std::string text = field.is_number()
+                                 ? fmt::format("{}", field.get<double>())
+                                 : lowercase(trim(split(string_at(field), ',').front()));
+    const bool has_parts = field.is_structured() && !field.empty();
+    if (!has_parts && (text.empty() || text == "null" || text == "na")) return 0;
     const auto value = parse_decimal_or_hex(text);
     if (!value)
       event_.flaw = fmt::format("its table gives {} as '{:.40}', which is no number", key, text);
@@ -110,13 +114,14 @@ class VendorEntryReader {
   }
 
   void read_fields() {
-    if (entry_["ConfigCode"]) {
+    if (has_value_at(entry_, "ConfigCode")) {
       add("config", number("ConfigCode"));
-    } else if (entry_["EventidCode"]) {
+    } else if (has_value_at(entry_, "EventidCode")) {
       add("eventid", number("EventidCode"));
     } else {
       // Linux leaves out a field that is zero, but an entry with neither is no encoding.
-      if (!entry_["EventCode"] && !entry_["UMask"] && is_core_pmu_name(event_.pmu))
+      if (!has_value_at(entry_, "EventCode") && !has_value_at(entry_, "UMask") &&
+          is_core_pmu_name(event_.pmu))
         event_.flaw = "its table gives no event code";
       add("event", number("EventCode") | number("ExtSel") << 8U);
     }
@@ -144,7 +149,7 @@ class VendorEntryReader {
   }
 
   void read_filter() {
-    const std::string filter = lowercase(entry_["Filter"].text);
+    const std::string filter = lowercase(string_at(entry_, "Filter"));
     const std::uint64_t value = number("FILTER_VALUE");
     if (contains(filter, "=")) {
       event_.terms += "," + filter;
@@ -161,7 +166,7 @@ class VendorEntryReader {
       // A lookup event counts only the cache states that its filter selects.
       event_.needs_filter = event_.needs_filter || contains(filter, "filter") ||
                             (contains(event_.name, "LLC_LOOKUP") &&
-                             contains(entry_["PublicDescription"].text, "Filter"));
+                             contains(string_at(entry_, "PublicDescription"), "Filter"));
     }
   }
 
@@ -188,14 +193,15 @@ class VendorEntryReader {
     add("umask", umask);
   }
 
-  const JsonNode& entry_;
+  const Json& entry_;
   TableEvent event_;
 };
 
 }  // namespace
 
-std::optional<TableEvent> read_vendor_entry(const JsonNode& entry, const std::string& core_pmu) {
-  if (trim(entry["EventName"].text).empty() || entry["MetricExpr"]) return std::nullopt;
+std::optional<TableEvent> read_vendor_entry(const Json& entry, const std::string& core_pmu) {
+  if (trim(string_at(entry, "EventName")).empty() || has_value_at(entry, "MetricExpr"))
+    return std::nullopt;
   return VendorEntryReader{entry, core_pmu}.read();
 }
 

@@ -9,6 +9,6 @@
 namespace pm {
 
 // Nothing if the entry is no event, as a metric is not. `core_pmu` is for one that names no unit.
-std::optional<TableEvent> read_vendor_entry(const JsonNode& entry, const std::string& core_pmu);
+std::optional<TableEvent> read_vendor_entry(const Json& entry, const std::string& core_pmu);
 
 }  // namespace pm

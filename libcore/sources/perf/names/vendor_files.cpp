@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "pm/error.h"
@@ -118,10 +119,11 @@ void add_row_files(const std::string& top, const MapRow& row, const std::string&
 }
 
 // The row of the tables that a CPU file names: "x86/amdzen4", or perfmon's "SPR".
-bool row_is_named(const MapRow& row, const JsonNode& tables) {
-  const std::string in_linux = tables["linux"].string();
-  return row.path.ends_with(".json") ? row.path.starts_with("/" + tables["perfmon"].string() + "/")
-                                     : row.path == in_linux.substr(in_linux.find('/') + 1);
+bool row_is_named(const MapRow& row, const Json& tables) {
+  const std::string& in_linux = string_at(tables, "linux");
+  return row.path.ends_with(".json")
+             ? row.path.starts_with("/" + string_at(tables, "perfmon") + "/")
+             : row.path == in_linux.substr(in_linux.find('/') + 1);
 }
 
 }  // namespace
@@ -129,11 +131,11 @@ bool row_is_named(const MapRow& row, const JsonNode& tables) {
 VendorFiles find_vendor_files(const std::string& path, Machine& machine) {
   if (!path_exists(path)) refuse_vendor_path(path, "does not exist");
   const bool pretended = machine.has_pretended_cpu();
-  const JsonNode& tables = machine.model().file()["tables"];
+  const Json& tables = value_at(machine.model().file(), "tables");
   auto cpus = pretended ? std::vector<MappedCpu>{} : mapped_cpus(machine);
   if (pretended) cpus.push_back({machine.model().name(), "cpu"});
   const bool arm =
-      pretended ? tables["linux"].text.starts_with("arm64") : cpus[0].id.starts_with("0x");
+      pretended ? string_at(tables, "linux").starts_with("arm64") : cpus[0].id.starts_with("0x");
 
   std::string top;
   std::optional<std::string> mapfile;

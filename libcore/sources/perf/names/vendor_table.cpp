@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/json_file.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "pm/error.h"
@@ -28,25 +29,23 @@ void VendorTable::locate(Machine& machine) {
     unread_.assign(files.events.rbegin(), files.events.rend());
     std::stable_partition(unread_.begin(), unread_.end(), is_uncore_file);
     for (const auto& path : files.standards) {
-      for (const JsonNode& entry : read_entries(path, standard_files_.emplace_back()))
-        standards_.try_emplace(lowercase(entry["EventName"].text), entry);
+      for (const Json& entry : read_entries(path))
+        standards_.try_emplace(lowercase(string_at(entry, "EventName")), entry);
     }
   } catch (const Error& error) {
     problem_ = {error.what(), error.remedy()};
   }
 }
 
-std::span<const JsonNode> VendorTable::read_entries(const std::string& path,
-                                                    std::optional<JsonDocument>& document) {
+Json VendorTable::read_entries(const std::string& path) {
   try {
     const auto text = read_file(path, vendor_file_limit_bytes);
     if (!text) throw Error{fmt::format("{}: {}", path, error_text(errno))};
-    const JsonNode& top = document.emplace(*text, path).top();
-    if (top.type == JsonNode::Type::array) return top.children;
+    const JsonFile file{*text, path};
+    if (file.top().is_array()) return file.top();
     // Intel's files have a header beside the list.
-    const auto list = std::ranges::find(top.children, "Events", &JsonNode::key);
-    if (list == top.children.end()) throw Error{path + ": it has no list of events"};
-    return list->children;
+    if (!file.top().contains("Events")) throw Error{path + ": it has no list of events"};
+    return file.top()["Events"];
   } catch (const Error& error) {
     if (!problem_) {
       problem_ = {fmt::format("a file of PM_EVENTS_PATH is left out: {}", error.what()),
@@ -59,16 +58,12 @@ std::span<const JsonNode> VendorTable::read_entries(const std::string& path,
 void VendorTable::read_next_file() {
   const VendorFile file = std::move(unread_.back());
   unread_.pop_back();
-  std::optional<JsonDocument> document;
-  for (JsonNode entry : read_entries(file.path, document)) {
-    std::vector<JsonNode> members;
-    const std::string standard_name = lowercase(entry["ArchStdEvent"].text);
+  for (Json& entry : read_entries(file.path)) {
+    const std::string standard_name = lowercase(string_at(entry, "ArchStdEvent"));
     if (const auto standard = standards_.find(standard_name);
         !standard_name.empty() && standard != standards_.end()) {
-      // A lookup finds the first member of a name, so the CPU's own win.
-      members.assign(entry.children.begin(), entry.children.end());
-      std::ranges::copy(standard->second.children, std::back_inserter(members));
-      entry.children = members;
+      // The CPU's own members stay as they are.
+      for (const auto& [key, value] : members_at(standard->second)) entry.emplace(key, Json(value));
     }
     if (auto event = read_vendor_entry(entry, file.core_pmu)) {
       by_plain_name_.emplace(plain_event_name(event->name), events_.size());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "sources/event.h"
 #include "sources/perf/names/vendor_files.h"
 
@@ -25,17 +26,14 @@ class VendorTable {
 
  private:
   void locate(Machine& machine);
-  // The entries refer to `document`.
-  std::span<const JsonNode> read_entries(const std::string& path,
-                                         std::optional<JsonDocument>& document);
+  Json read_entries(const std::string& path);
   void read_next_file();
 
   std::string path_;
   bool located_ = false;
   // The core's files are last, and read first.
   std::vector<VendorFile> unread_;
-  std::deque<std::optional<JsonDocument>> standard_files_;
-  std::map<std::string, JsonNode> standards_;
+  std::map<std::string, Json> standards_;
   std::vector<TableEvent> events_;
   std::multimap<std::string, std::size_t> by_plain_name_;
   std::optional<Problem> problem_;
