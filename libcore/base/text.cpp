@@ -99,7 +99,7 @@ std::optional<std::int64_t> parse_signed(std::string_view text) {
   return parse_whole<std::int64_t>(text);
 }
 
-// from_chars() for a double would need libm, which is dear to load.
+// Unlike from_chars(), strtod takes a plus sign and 0x.
 LeadingNumber leading_number(std::string_view text) {
   constexpr std::size_t longest_number = 400;
   static const locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);

@@ -1,6 +1,8 @@
 // A count with the times that say how much of the truth it is.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 namespace pm {
@@ -29,10 +31,10 @@ inline Reading& operator+=(Reading& sum, const Reading& more) {
   return sum;
 }
 
-// Saturates, and gives zero for NaN. It needs no libm.
+// Saturates, and gives zero for NaN.
 inline std::int64_t nearest_integer(long double value) {
-  if (value >= 0) return value < INT64_MAX ? static_cast<std::int64_t>(value + 0.5L) : INT64_MAX;
-  return value > INT64_MIN ? static_cast<std::int64_t>(value - 0.5L) : value < 0 ? INT64_MIN : 0;
+  if (std::isnan(value)) return 0;
+  return std::llround(std::clamp<long double>(value, INT64_MIN, INT64_MAX));
 }
 
 // value * numerator / denominator, rounded, and exact where the product overflows 64 bits.

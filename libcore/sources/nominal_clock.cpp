@@ -12,7 +12,7 @@ struct TscStamp {
   std::int64_t ns = 0;
 };
 
-// The tightest of several tries is one that no interrupt came into.
+// Reads the counter and the clock together. The quickest of several tries had no interrupt.
 TscStamp take_tsc_stamp() {
   TscStamp best;
   std::uint64_t narrowest = UINT64_MAX;
@@ -36,9 +36,8 @@ double time_tsc_hz() {
   while (last.ns - first.ns < span_ns) last = take_tsc_stamp();
   const double ghz =
       static_cast<double>(last.ticks - first.ticks) / static_cast<double>(last.ns - first.ns);
-  // Rounded to 100 kHz, without libm.
-  const std::uint64_t steps = static_cast<std::uint64_t>(ghz * 2e4 + 1) / 2;
-  return static_cast<double>(steps) * 1e5;
+  // Rounded to 100 kHz.
+  return std::round(ghz * 1e4) * 1e5;
 }
 #endif
 

@@ -2,33 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 namespace pm {
 namespace {
 
-// For a positive argument. Four halvings of the angle make the series short.
-double arc_tangent(double x) {
-  constexpr int halvings = 4;
-  for (int i = 0; i < halvings; ++i) x /= 1 + square_root(1 + x * x);
-  double sum = 0;
-  for (int odd = 19; odd > 0; odd -= 2) sum = 1.0 / odd - x * x * sum;
-  return x * sum * (1 << halvings);
-}
-
 // The share of the distribution between -t and t: Abramowitz and Stegun, 26.7.3 and 26.7.4.
 double share_within(double t, std::size_t degrees) {
-  const double tangent = t / square_root(static_cast<double>(degrees));
-  const double cosine_squared = 1 / (1 + tangent * tangent);
-  const double sine = tangent * square_root(cosine_squared);
+  const double angle = std::atan(t / std::sqrt(static_cast<double>(degrees)));
+  const double sine = std::sin(angle);
+  const double cosine = std::cos(angle);
   const bool odd = degrees % 2 == 1;
-  double term = odd ? square_root(cosine_squared) : 1;
+  double term = odd ? cosine : 1;
   double sum = 0;
   for (std::size_t power = odd ? 1 : 0; power + 2 <= degrees; power += 2) {
     sum += term;
-    term *= cosine_squared * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+    term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
   }
-  return odd ? (arc_tangent(tangent) + sine * sum) * 2 / std::numbers::pi : sine * sum;
+  return odd ? (angle + sine * sum) * 2 / std::numbers::pi : sine * sum;
 }
 
 Number median_of(std::vector<Number> values) {
@@ -38,22 +30,10 @@ Number median_of(std::vector<Number> values) {
 
 }  // namespace
 
-// std::sqrt is this instruction too, with a call to libm beside it that sets errno.
 Number as_it_is_saved(Number number) {
   if (number > 1e15 && number <= UINT64_MAX) return static_cast<std::uint64_t>(number);
   if (number < -1e15 && number >= INT64_MIN) return static_cast<std::int64_t>(number);
   return static_cast<double>(number);
-}
-
-double square_root(double value) {
-#if defined(__x86_64__)
-  asm("sqrtsd %0, %0" : "+x"(value));
-#elif defined(__aarch64__)
-  asm("fsqrt %d0, %d0" : "+w"(value));
-#else
-  value = std::sqrt(value);
-#endif
-  return value;
 }
 
 double student_t(std::size_t degrees_of_freedom, double alpha) {
@@ -89,9 +69,9 @@ Spread spread_of(std::span<const Number> values) {
   const auto [min, max] = std::minmax_element(values.begin(), values.end());
   Spread spread{values.size(), *min, *max};
   if (values.size() < 2) return spread;
-  spread.stddev = square_root(moments_of(values).variance);
+  spread.stddev = std::sqrt(moments_of(values).variance);
   spread.ci95 = student_t(values.size() - 1, 0.05) * *spread.stddev /
-                square_root(static_cast<double>(values.size()));
+                std::sqrt(static_cast<double>(values.size()));
   return spread;
 }
 

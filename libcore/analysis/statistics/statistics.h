@@ -1,4 +1,4 @@
-// Means, spreads and Student's t. None of it calls libm, which pm-stat does not load.
+// Means, spreads and Student's t.
 #pragma once
 
 #include <span>
@@ -7,9 +7,7 @@
 
 namespace pm {
 
-double square_root(double value);
-
-// A double or a 64-bit integer, so that a table from the file has the same digits.
+// Rounded to the double or 64-bit integer that JSON stores, so that --from shows the same digits.
 Number as_it_is_saved(Number number);
 
 // The t that a share `alpha` of Student's distribution lies beyond, on both sides together.

@@ -1,26 +1,17 @@
 #include "metrics/formula/formula.h"
 
-#include <gnu/lib-names.h>
-
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory_resource>
 
 #include "base/immortal.h"
 #include "model/wording.h"
-#include "os/shared_library.h"
 
 namespace pm {
 namespace {
 
 using Known = std::optional<Value>;
-
-// Loading libm at every start would add a fifteenth to pm-stat's cost, for this one function.
-Number raised_to(Number base, Number exponent) {
-  static auto* const power =
-      SharedLibrary{LIBM_SO, "reinstall the C library"}.function<Number(Number, Number)>("powl");
-  return power(base, exponent);
-}
 
 bool known_absent(const Known& value) { return value && !value->available(); }
 
@@ -70,7 +61,7 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
       case Op::divide:
         return x / y;
       case Op::power:
-        return raised_to(x, y);
+        return std::pow(x, y);
       case Op::min:
         return std::min(x, y);
       case Op::max:

@@ -1,7 +1,7 @@
 // A roofline for each number of threads, with the program on it.
 #include <algorithm>
+#include <cmath>
 
-#include "analysis/statistics/statistics.h"
 #include "base/text.h"
 #include "report/html/roofline_points.h"
 #include "report/html/scale.h"
@@ -27,14 +27,13 @@ struct DecadeAxis {
   int high = std::numeric_limits<int>::min();
 
   void include(double value) {
-    const double exponent = decimal_log(value);
-    const int below = static_cast<int>(exponent + 1000) - 1000;
+    const auto below = static_cast<int>(std::floor(std::log10(value)));
     low = std::min(low, below);
     high = std::max(high, below + 1);
   }
   [[nodiscard]] double pixels_per_decade() const { return (to_pixel - from_pixel) / (high - low); }
   [[nodiscard]] double pixel(double value) const {
-    return from_pixel + (decimal_log(value) - low) * pixels_per_decade();
+    return from_pixel + (std::log10(value) - low) * pixels_per_decade();
   }
   [[nodiscard]] int stride() const { return (high - low + 7) / 8; }
 };
@@ -89,8 +88,8 @@ class RooflineChart {
     }
     for (const SavedCeiling* ceiling : drawn_) {
       if (!ceiling->is_bandwidth) continue;
-      y_.include(*ceiling->value * power_of_ten(x_.low));
-      if (highest_ == 0) y_.include(*ceiling->value * power_of_ten(x_.high));
+      y_.include(*ceiling->value * std::pow(10, x_.low));
+      if (highest_ == 0) y_.include(*ceiling->value * std::pow(10, x_.high));
     }
   }
 
@@ -99,14 +98,14 @@ class RooflineChart {
     for (int decade = x_.low; decade <= x_.high; decade += x_.stride()) {
       markup += fmt::format(R"(<path class="grid" d="M{0:.1f} {1}V{2}"/>)"
                             R"(<text class="middle" x="{0:.1f}" y="{3}">{4:g}</text>)",
-                            x_.pixel(power_of_ten(decade)), y_.from_pixel, y_.to_pixel,
-                            y_.from_pixel + 17, power_of_ten(decade));
+                            x_.pixel(std::pow(10, decade)), y_.from_pixel, y_.to_pixel,
+                            y_.from_pixel + 17, std::pow(10, decade));
     }
     for (int decade = y_.low; decade <= y_.high; decade += y_.stride()) {
       markup += fmt::format(R"(<path class="grid" d="M{1} {0:.1f}H{2}"/>)"
                             R"(<text class="end" x="{3}" y="{0:.1f}" dy="4">{4}</text>)",
-                            y_.pixel(power_of_ten(decade)), x_.from_pixel, x_.to_pixel,
-                            x_.from_pixel - 6, tick_words(power_of_ten(decade), ""));
+                            y_.pixel(std::pow(10, decade)), x_.from_pixel, x_.to_pixel,
+                            x_.from_pixel - 6, tick_words(std::pow(10, decade), ""));
     }
     return markup +
            R"x(<text class="middle" x="262" y="365">FLOP per byte</text>)x"
@@ -125,11 +124,11 @@ class RooflineChart {
 
   [[nodiscard]] std::string slope(const SavedCeiling& ceiling, int turn) const {
     const double bandwidth = *ceiling.value;
-    const double first = power_of_ten(x_.low);
-    const double last = highest_ > 0 ? highest_ / bandwidth : power_of_ten(x_.high);
+    const double first = std::pow(10, x_.low);
+    const double last = highest_ > 0 ? highest_ / bandwidth : std::pow(10, x_.high);
     const double run = x_.pixels_per_decade();
     const double rise = y_.pixels_per_decade();
-    const double length = square_root(run * run + rise * rise);
+    const double length = std::hypot(run, rise);
     const double start = y_.pixel(first * bandwidth);
     return roof(ceiling,
                 fmt::format("M{} {:.1f}L{:.1f} {:.1f}", x_.from_pixel, start, x_.pixel(last),

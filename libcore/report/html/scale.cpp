@@ -1,6 +1,8 @@
 #include "report/html/scale.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <limits>
 
 #include "base/text.h"
@@ -12,9 +14,7 @@ namespace {
 // The least of 1, 2 or 5 times a power of ten that cuts the scale into at most `most` steps.
 Number round_step(const LinearScale& scale, int most) {
   const Number least = (scale.high - scale.low) / most * 0.999999L;
-  Number power = 1;
-  while (power > least) power /= 10;
-  while (power * 10 <= least) power *= 10;
+  const Number power = std::pow(10.0L, std::floor(std::log10(least)));
   for (const int factor : {1, 2, 5}) {
     if (power * factor >= least) return power * factor;
   }
@@ -23,9 +23,7 @@ Number round_step(const LinearScale& scale, int most) {
 
 // The least whole number of steps that reaches the value, give or take rounding.
 std::int64_t steps_to_reach(Number value, Number step) {
-  const Number steps = value / step - 1e-6L;
-  const auto whole = static_cast<std::int64_t>(steps);
-  return whole < steps ? whole + 1 : whole;
+  return static_cast<std::int64_t>(std::ceil(value / step - 1e-6L));
 }
 
 }  // namespace
@@ -52,39 +50,19 @@ LinearScale rounded_scale(const LinearScale& scale, int most) {
   return {step * -steps_to_reach(-scale.low, step), step * steps_to_reach(scale.high, step)};
 }
 
-// ln x = 2 artanh((x - 1) / (x + 1)), whose series converges quickly from 1 to 2.
-double decimal_log(double value) {
-  constexpr double ln_2 = 0.6931471805599453;
-  constexpr double ln_10 = 2.302585092994046;
-  int doublings = 0;
-  for (; value >= 2; ++doublings) value /= 2;
-  for (; value < 1; --doublings) value *= 2;
-  const double z = (value - 1) / (value + 1);
-  double sum = 0;
-  double power = z;
-  for (int n = 1; n < 32; n += 2, power *= z * z) sum += power / n;
-  return (2 * sum + doublings * ln_2) / ln_10;
-}
-
-double power_of_ten(int exponent) {
-  Number power = 1;
-  for (int i = 0; i < std::abs(exponent); ++i) power *= 10;
-  return static_cast<double>(exponent < 0 ? 1 / power : power);
-}
-
 std::string tick_words(Number value, std::string_view unit) {
   constexpr std::array prefixes{"n", "µ", "m", "", "k", "M", "G", "T", "P", "E"};
   constexpr std::size_t none = 3;
   if (value == 0) return "0";
-  const auto size = [&] { return value < 0 ? -value : value; };
-  if (unit == "share" && size() < 1e20L)
+  if (unit == "share" && std::abs(value) < 1e20L)
     return fmt::format("{:.4g} %", static_cast<double>(value * 100));
   std::size_t prefix = none;
   const bool has_small_prefixes = unit == "s" || unit == "J" || unit == "W";
-  for (; has_small_prefixes && size() < 0.99995L && prefix > 0; --prefix) value *= 1000;
-  for (; unit != "s" && size() >= 999.95L && prefix + 1 < prefixes.size(); ++prefix) value /= 1000;
+  for (; has_small_prefixes && std::abs(value) < 0.99995L && prefix > 0; --prefix) value *= 1000;
+  for (; unit != "s" && std::abs(value) >= 999.95L && prefix + 1 < prefixes.size(); ++prefix)
+    value /= 1000;
   const std::string suffix = prefixes.at(prefix) + std::string{unit == "1/s" ? "/s" : unit};
-  if (size() > std::numeric_limits<double>::max()) return {};
+  if (std::abs(value) > std::numeric_limits<double>::max()) return {};
   const auto number = static_cast<double>(value);
   return (unit == "s" ? fmt::format("{:.7g}", number) : fmt::format("{:.4g}", number)) +
          (suffix.empty() || suffix == "/s" ? "" : " ") + suffix;

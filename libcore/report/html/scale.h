@@ -1,4 +1,4 @@
-// The scales of the report's charts. None of it calls libm, which pm-stat does not load.
+// The scales of the report's charts.
 #pragma once
 
 #include <string>
@@ -23,10 +23,6 @@ LinearScale scale_from_zero(Number low, Number high);
 std::vector<Number> round_ticks(const LinearScale& scale, int most);
 // The scale, widened to the round numbers of round_ticks().
 LinearScale rounded_scale(const LinearScale& scale, int most);
-
-// `value` is positive and finite.
-double decimal_log(double value);
-double power_of_ten(int exponent);
 
 // Short, for an axis: "2.5 k/s", "40 %". Plain text.
 std::string tick_words(Number value, std::string_view unit);

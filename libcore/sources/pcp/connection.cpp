@@ -57,27 +57,20 @@ struct FreePcpMemory {
 template <typename T>
 using PcpMemory = std::unique_ptr<T, FreePcpMemory>;
 
-// std::pow would make every tool load libm at its start.
-double whole_power(double base, int exponent) {
-  double result = 1;
-  for (int i = 0; i < std::abs(exponent); ++i) result *= base;
-  return exponent < 0 ? 1 / result : result;
-}
-
 void set_base_unit(const pmUnits& units, PcpMetric& metric) {
   constexpr std::array seconds{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
   std::vector<std::string> above;
   std::string below;
   const auto add = [&](const std::string& unit, int power, double size) {
-    metric.scale *= whole_power(size, power);
+    metric.scale *= std::pow(size, power);
     if (power == 0 || unit.empty()) return;
     const auto text = std::abs(power) == 1 ? unit : fmt::format("{}^{}", unit, std::abs(power));
     if (power > 0) above.push_back(text);
     if (power < 0) below += "/" + text;
   };
-  add("B", units.dimSpace, whole_power(1024, units.scaleSpace));
+  add("B", units.dimSpace, std::pow(1024, units.scaleSpace));
   add("s", units.dimTime, units.scaleTime < seconds.size() ? seconds.at(units.scaleTime) : 1);
-  add("", units.dimCount, whole_power(10, units.scaleCount));
+  add("", units.dimCount, std::pow(10, units.scaleCount));
   metric.unit = (above.empty() && !below.empty() ? "1" : join(above, "*")) + below;
 }
 
