@@ -52,21 +52,7 @@ bool next_word_is_value(const CLI::App& app, const std::string& word) {
   return false;
 }
 
-// It errs towards yes, as for the "v" of "-eevent".
-bool may_use_flag(const std::vector<std::string>& arguments, std::string_view names) {
-  return std::ranges::any_of(split(names, ','), [&](std::string_view name) {
-    return std::ranges::any_of(arguments, [name](const std::string& word) {
-      if (name.starts_with("--") || word.starts_with("--")) return word.starts_with(name);
-      return word.starts_with('-') && contains(word, name.substr(1));
-    });
-  });
-}
-
-bool is_given(const CLI::App& app, const std::string& name) {
-  const CLI::Option* option = app.get_option_no_throw(name);
-  return option != nullptr && option->count() > 0;
-}
-
+// Prints the text. Gives false, for parse() to return.
 bool answer(const std::string& text) {
   Output output{std::nullopt, STDOUT_FILENO};
   output.write(text);
@@ -76,15 +62,8 @@ bool answer(const std::string& text) {
 
 }  // namespace
 
-void Flags::add(PendingFlag flag) {
-  if (pending_ == nullptr || !flag.names.starts_with('-')) return flag.define();
-  pending_->push_back(std::move(flag));
-}
-
 void Flags::flag(const std::string& names, const std::string& help, std::function<void()> handler) {
-  add({names, [app = app_, names, help, handler = std::move(handler)] {
-         app->add_flag_callback(names, handler, help);
-       }});
+  app_->add_flag_callback(names, std::move(handler), help);
 }
 
 void Flags::flag(const std::string& names, const std::string& help, bool& given) {
@@ -97,9 +76,12 @@ void Flags::option(const std::string& names, const std::string& value_name, cons
     std::ranges::for_each(values, handler);
     return true;
   };
-  add({names, [app = app_, names, value_name, help, call = std::move(call)] {
-         app->add_option(names, call, help)->type_name(value_name)->take_all();
-       }});
+  app_->add_option(names, std::move(call), help)->type_name(value_name)->take_all();
+}
+
+void Flags::option(const std::string& names, const std::string& value_name, const std::string& help,
+                   std::vector<std::string>& values) {
+  option(names, value_name, help, [&values](const std::string& text) { values.push_back(text); });
 }
 
 void Flags::option(const std::string& names, const std::string& value_name, const std::string& help,
@@ -134,8 +116,7 @@ void Flags::positional(const std::string& value_name, const std::string& help,
 
 void Flags::positionals(const std::string& value_name, const std::string& help,
                         std::vector<std::string>& values) {
-  option(value_name, value_name, help,
-         [&values](const std::string& text) { values.push_back(text); });
+  option(value_name, value_name, help, values);
   app_->get_option(value_name)
       ->expected(1, CLI::detail::expected_max_vector_size)
       ->allow_extra_args();
@@ -190,19 +171,6 @@ void CommandLine::choose_format(Format format) {
   format_ = format;
 }
 
-void CommandLine::define_flags_for(const std::vector<std::string>& arguments) {
-  const bool lists_all = may_use_flag(arguments, "-h,--help,--completions");
-  std::vector<PendingFlag> unused;
-  for (PendingFlag& flag : pending_) {
-    if (lists_all || may_use_flag(arguments, flag.names)) {
-      flag.define();
-    } else {
-      unused.push_back(std::move(flag));
-    }
-  }
-  pending_ = std::move(unused);
-}
-
 // CLI11 gives meaning to "--", "++" and brackets, so it never sees the command.
 void CommandLine::split_off_command(std::vector<std::string>& arguments) {
   auto word = arguments.begin();
@@ -229,7 +197,6 @@ void CommandLine::refuse_unknown(const std::string& word) {
     if (std::ranges::count(words(peer.names), flag_name) > 0)
       throw UsageError{fmt::format("unknown option '{}'", word), peer.advice};
   }
-  define_flags_for({"--help"});
   Interface tool = describe(*app_);
   std::vector<std::string> known;
   for (const auto& subcommand : tool.subcommands) {
@@ -255,7 +222,6 @@ std::string CommandLine::help() const {
 }
 
 bool CommandLine::parse(std::vector<std::string> arguments) {
-  define_flags_for(arguments);
   if (tool_.wraps_command) split_off_command(arguments);
   for (const auto& word : arguments) {
     // CLI11 would take the next word for the missing value.
@@ -270,8 +236,8 @@ bool CommandLine::parse(std::vector<std::string> arguments) {
     throw UsageError{error.what(), fmt::format("see {} --help", tool_.name)};
   }
 
-  if (is_given(*app_, "--help")) return answer(help());
-  if (is_given(*app_, "--version")) return answer(fmt::format("{} {}\n", tool_.name, version()));
+  if (app_->count("--help") > 0) return answer(help());
+  if (app_->count("--version") > 0) return answer(fmt::format("{} {}\n", tool_.name, version()));
   for (const auto& word : app_->remaining(true)) {
     if (word != "--") refuse_unknown(word);
   }

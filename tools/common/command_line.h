@@ -18,27 +18,22 @@ class App;
 
 namespace pm {
 
-// CLI11 compares each new flag with all others, which would be nearly half of pm-stat's own work.
-// So a tool that wraps a command defines only the flags that its arguments may use.
-struct PendingFlag {
-  std::string names;
-  std::function<void()> define;
-};
-
 // The tool itself, or one of its subcommands. `names` is CLI11's "-e,--event". The value names
 // FILE, XML, EVENTS, PATTERN, GROUP, CPU and PID get shell completion.
 class Flags {
  public:
   using Handler = std::function<void(const std::string&)>;
 
-  explicit Flags(CLI::App& app, std::vector<PendingFlag>* pending = nullptr)
-      : app_{&app}, pending_{pending} {}
+  explicit Flags(CLI::App& app) : app_{&app} {}
 
   void flag(const std::string& names, const std::string& help, std::function<void()> handler);
   void flag(const std::string& names, const std::string& help, bool& given);
   // The handler is called for each use of the option, in order.
   void option(const std::string& names, const std::string& value_name, const std::string& help,
               Handler handler);
+  // Each use of the option adds to `values`.
+  void option(const std::string& names, const std::string& value_name, const std::string& help,
+              std::vector<std::string>& values);
   // May be given once.
   void option(const std::string& names, const std::string& value_name, const std::string& help,
               std::optional<std::string>& value);
@@ -56,13 +51,10 @@ class Flags {
   [[nodiscard]] bool chosen() const;
 
  private:
-  void add(PendingFlag flag);
-
   CLI::App* app_;
-  std::vector<PendingFlag>* pending_;
 };
 
-// Flags of a tool that users come from, between spaces, and what to use instead.
+// Flags of another tool, such as perf stat, between spaces, and what to use in their place.
 struct PeerFlag {
   const char* names;
   const char* advice;
@@ -78,7 +70,7 @@ struct ToolDescription {
   std::vector<Format> extra_formats;
   // Whether the first word that is no flag starts a command, which is then left untouched.
   bool wraps_command = false;
-  // An option of such a tool whose value more values may follow, as a shell's pattern gives them.
+  // An option of such a tool that takes all words up to the next flag, as in --from run.*.json.
   std::string list_option;
   std::span<const PeerFlag> peer_flags;
 };
@@ -92,12 +84,12 @@ class CommandLine {
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();
 
-  [[nodiscard]] Flags flags() { return Flags{*app_, tool_.wraps_command ? &pending_ : nullptr}; }
+  [[nodiscard]] Flags flags() { return Flags{*app_}; }
 
   // False if the request was answered here, as --help is. Throws UsageError.
   bool parse(std::vector<std::string> arguments);
 
-  // The one that was named, else that of -o's extension if this tool has it, else the table.
+  // The format that a flag named, else that of -o's extension if this tool has it, else the table.
   [[nodiscard]] Format format() const;
   [[nodiscard]] const std::optional<std::string>& output_path() const { return output_path_; }
   [[nodiscard]] const std::vector<std::string>& command() const { return command_; }
@@ -106,14 +98,12 @@ class CommandLine {
 
  private:
   void choose_format(Format format);
-  void define_flags_for(const std::vector<std::string>& arguments);
   void split_off_command(std::vector<std::string>& arguments);
   [[noreturn]] void refuse_unknown(const std::string& word);
   [[nodiscard]] std::string help() const;
 
   ToolDescription tool_;
   std::unique_ptr<CLI::App> app_;
-  std::vector<PendingFlag> pending_;
   std::optional<Format> format_;
   std::optional<std::string> output_path_;
   std::optional<Shell> shell_;

@@ -8,7 +8,7 @@
 
 namespace pm {
 
-// Says once for the job if the name had to change.
+// The first rank tells the user if %r had to be added to the name.
 inline OutputName rank_output(const char* tool, const CommandLine& line,
                               bool each_rank_writes = true) {
   OutputName output = name_output(line.output_path(), "-o", each_rank_writes);
@@ -17,7 +17,7 @@ inline OutputName rank_output(const char* tool, const CommandLine& line,
   return output;
 }
 
-// A request that will be refused leaves the earlier report alone.
+// Clears an earlier run's report from the file, unless this request will be refused.
 inline void start_rank_output(const OutputName& output, const Request& request, Machine& machine) {
   if (!has_earlier_report(output)) return;
   check_measurable(request, machine);

@@ -34,18 +34,13 @@ int run_compare(CompareFlags& given, const CommandLine& line) {
 
 Subcommand define_compare(Flags tool) {
   const auto given = std::make_shared<CompareFlags>();
-  const auto add_to = [](std::vector<std::string>& list) {
-    return [&list](const std::string& text) { list.push_back(text); };
-  };
   Request& request = given->request;
   Flags flags =
       tool.subcommand("compare", "Whether commands differ from the first, and by how much");
   flags.positionals("COMMAND", "Two or more commands, each in quotes", given->plan.commands);
-  flags.option("-e,--event", "EVENTS", "Events to compare, between commas",
-               add_to(request.event_lists));
-  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file",
-               add_to(request.groups));
-  flags.option("--metric", "NAME=FORMULA", "A metric of your own", add_to(request.metrics));
+  flags.option("-e,--event", "EVENTS", "Events to compare, between commas", request.event_lists);
+  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file", request.groups);
+  flags.option("--metric", "NAME=FORMULA", "A metric of your own", request.metrics);
   flags.option("-r,--repeat", "RUNS", "Runs of each command; by default the noise decides",
                given->runs);
   flags.option("--warmup", "N", "First run each this often without counting", given->warmup);

@@ -19,7 +19,8 @@ constexpr const char* bench_examples =
   pm-bench compare './old in' './new in'     whether two commands really differ
 )";
 
-// They stand where a subcommand would, so that a misspelt one is still refused as such.
+// Removes READS and EVENT from the arguments. They stand where a subcommand would, and only a
+// number starts them, so that a misspelt subcommand is still refused as such.
 std::vector<std::string> take_reads_and_event(std::vector<std::string>& arguments) {
   auto first = arguments.begin();
   while (first != arguments.end() &&

@@ -56,14 +56,9 @@ struct StatTexts {
 };
 
 void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
-  const auto add_to = [](std::vector<std::string>& list) {
-    return [&list](const std::string& text) { list.push_back(text); };
-  };
-  flags.option("-e,--event", "EVENTS", "Events to count, between commas",
-               add_to(request.event_lists));
-  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file",
-               add_to(request.groups));
-  flags.option("--metric", "NAME=FORMULA", "A metric of your own", add_to(request.metrics));
+  flags.option("-e,--event", "EVENTS", "Events to count, between commas", request.event_lists);
+  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file", request.groups);
+  flags.option("--metric", "NAME=FORMULA", "A metric of your own", request.metrics);
   flags.flag("--strict", "Fail if anything asked for is unavailable", request.strict);
   flags.flag("--exact", "Run the command as often as it takes to multiplex nothing", request.exact);
   flags.flag("-a,--all-cpus", "Measure all CPUs", request.all_cpus);
@@ -99,7 +94,7 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.option("--baseline", "FILE", "Show the change of each value since this saved result",
                texts.baseline);
   flags.option("--fail-if", "CONDITION", "Exit with 123 if this holds, such as 'ipc < 1.5'",
-               add_to(texts.conditions));
+               texts.conditions);
   flags.option("--from", "FILE",
                "Show a saved result, or merge those of ranks; - is standard input",
                [](const std::string& /*listed*/) {});
