@@ -17,7 +17,8 @@ Duration own_thread_time() {
   return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
 }
 
-// Cuts a job into steps that are long beside a look at the clock, and short beside a window.
+// Cuts a job into steps that are much longer than reading the clock, and much shorter than a
+// sample.
 class JobStepper {
  public:
   JobStepper(const KernelJob& job, std::size_t index, std::byte* data)
@@ -56,62 +57,47 @@ class JobStepper {
 }  // namespace
 
 KernelThreads::KernelThreads(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes)
-    : members_(cpus.size()), busy_{cpus.size()} {
+    : results_(cpus.size()), barrier_{std::ssize(cpus) + 1} {
   threads_.reserve(cpus.size());
   for (std::size_t i = 0; i < cpus.size(); ++i) {
     try {
-      threads_.emplace_back(&KernelThreads::serve, this, i, cpus[i], buffer_bytes[i]);
+      threads_.emplace_back(&KernelThreads::thread_main, this, i, cpus[i], buffer_bytes[i]);
     } catch (const std::system_error& error) {
-      members_[i].failure = std::make_exception_ptr(
+      results_[i].failure = std::make_exception_ptr(
           Error{fmt::format("cannot start a thread for CPU {}: {}", cpus[i], error.what()),
                 "choose fewer CPUs with --pin, or raise the limit that ulimit -u shows"});
-      const std::lock_guard lock{mutex_};
-      --busy_;
+      barrier_.arrive_and_drop();
     }
   }
-  await_reports();
-  for (const Member& member : members_) {
-    if (!member.failure) continue;
-    dismiss();
-    std::rethrow_exception(member.failure);
+  // Each thread has its buffer after this, or has failed.
+  barrier_.arrive_and_wait();
+  for (const ThreadResult& result : results_) {
+    if (!result.failure) continue;
+    stop();
+    std::rethrow_exception(result.failure);
   }
 }
 
-void KernelThreads::order(const KernelJob* job) {
-  {
-    const std::lock_guard lock{mutex_};
-    job_ = job;
-    busy_ = threads_.size();
-    ++orders_;
-  }
-  ordered_.notify_all();
-}
-
-void KernelThreads::await_reports() {
-  std::unique_lock lock{mutex_};
-  reported_.wait(lock, [this] { return busy_ == 0; });
-}
-
-void KernelThreads::dismiss() {
-  order(nullptr);
+void KernelThreads::stop() {
+  job_ = nullptr;
+  barrier_.arrive_and_wait();
   for (std::thread& thread : threads_) thread.join();
 }
 
-void KernelThreads::serve(std::size_t index, int cpu, std::uint64_t buffer_bytes) {
+void KernelThreads::thread_main(std::size_t index, int cpu, std::uint64_t buffer_bytes) {
   std::optional<KernelBuffer> buffer;
   try {
     set_affinity(0, {cpu});
     buffer.emplace(buffer_bytes, KernelBuffer::Pages::huge).fill();
   } catch (...) {
-    members_[index].failure = std::current_exception();
+    results_[index].failure = std::current_exception();
   }
-  for (std::size_t done = 0;; ++done) {
-    std::unique_lock lock{mutex_};
-    if (--busy_ == 0) reported_.notify_one();
-    ordered_.wait(lock, [&] { return orders_ > done; });
+  barrier_.arrive_and_wait();
+  while (true) {
+    barrier_.arrive_and_wait();
     if (job_ == nullptr) return;
-    lock.unlock();
     work(index, buffer->data());
+    barrier_.arrive_and_wait();
   }
 }
 
@@ -130,23 +116,25 @@ void KernelThreads::work(std::size_t index, std::byte* data) {
   // Fast cores go on while slow ones finish, so that all of the time is under full load.
   --unfinished_;
   while (unfinished_ > 0) done += stepper.step();
-  members_[index] = {start, Clock::now(), own_thread_time() - cpu_start, static_cast<double>(done)};
+  results_[index] = {start, Clock::now(), own_thread_time() - cpu_start, static_cast<double>(done)};
 }
 
 KernelTiming KernelThreads::run(const KernelJob& job, Duration window) {
   window_ = window;
-  unready_ = unfinished_ = members_.size();
-  order(&job);
-  await_reports();
+  unready_ = unfinished_ = results_.size();
+  job_ = &job;
+  // The threads start at the first meeting, and have finished at the second.
+  barrier_.arrive_and_wait();
+  barrier_.arrive_and_wait();
 
-  const double seconds = to_seconds(std::ranges::max(members_, {}, &Member::end).end -
-                                    std::ranges::min(members_, {}, &Member::start).start);
-  KernelTiming sample;
-  for (const Member& member : members_) {
-    sample.rate += member.work / seconds;
-    sample.running += to_seconds(member.cpu_time) / seconds / static_cast<double>(members_.size());
+  const double seconds = to_seconds(std::ranges::max(results_, {}, &ThreadResult::end).end -
+                                    std::ranges::min(results_, {}, &ThreadResult::start).start);
+  KernelTiming timing;
+  for (const ThreadResult& result : results_) {
+    timing.rate += result.work / seconds;
+    timing.running += to_seconds(result.cpu_time) / seconds / static_cast<double>(results_.size());
   }
-  return sample;
+  return timing;
 }
 
 }  // namespace pm

@@ -1,10 +1,9 @@
-// Pinned threads that run a kernel together, against the clock.
+// Pinned threads that run a kernel at the same time, and the rate that they reach.
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
+#include <barrier>
 #include <exception>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -21,7 +20,7 @@ struct KernelJob {
   std::uint64_t flops_per_turn = 0;
   // Of a reading kernel: how much of its buffer each thread reads.
   std::vector<std::uint64_t> bytes;
-  // It reads this many parts of them side by side.
+  // The buffer is cut into this many parts, which are read side by side.
   std::uint64_t streams = 1;
 };
 
@@ -38,13 +37,13 @@ class KernelThreads {
   KernelThreads(const CpuList& cpus, const std::vector<std::uint64_t>& buffer_bytes);
   KernelThreads(const KernelThreads&) = delete;
   KernelThreads& operator=(const KernelThreads&) = delete;
-  ~KernelThreads() { dismiss(); }
+  ~KernelThreads() { stop(); }
 
   // Lasts at least `window`, and until each thread has read all of its bytes.
   KernelTiming run(const KernelJob& job, Duration window);
 
  private:
-  struct Member {
+  struct ThreadResult {
     Instant start;
     Instant end;
     Duration cpu_time{};
@@ -52,20 +51,14 @@ class KernelThreads {
     std::exception_ptr failure;
   };
 
-  void serve(std::size_t index, int cpu, std::uint64_t buffer_bytes);
+  void thread_main(std::size_t index, int cpu, std::uint64_t buffer_bytes);
   void work(std::size_t index, std::byte* data);
-  void order(const KernelJob* job);
-  void await_reports();
-  void dismiss();
+  void stop();
 
-  std::vector<Member> members_;
-  std::mutex mutex_;
-  std::condition_variable ordered_;
-  std::condition_variable reported_;
-  std::size_t orders_ = 0;
-  // The threads that have not yet carried out the last order.
-  std::size_t busy_ = 0;
-  // Null once they are dismissed.
+  std::vector<ThreadResult> results_;
+  // The threads and their owner meet here before and after each job.
+  std::barrier<> barrier_;
+  // Null tells the threads to end.
   const KernelJob* job_ = nullptr;
   Duration window_{};
   std::atomic<std::size_t> unready_;

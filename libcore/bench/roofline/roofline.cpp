@@ -1,7 +1,6 @@
 #include "bench/roofline/roofline.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -18,6 +17,8 @@ constexpr Duration sample_window = std::chrono::milliseconds{2};
 struct CeilingTrial {
   Ceiling ceiling;
   KernelJob job;
+  // The values of `job.streams` that the samples go through.
+  std::vector<std::uint64_t> stream_counts{1};
   KernelTiming best;
   Duration spent{};
   std::size_t samples = 0;
@@ -39,6 +40,8 @@ std::vector<CeilingTrial> plan_trials(const KernelSite& site, const CpuList& cpu
   for (const int level : {1, 2, 3})
     add_reading(fmt::format("l{}", level), cache_working_sets(site, cpus, level));
   add_reading("memory", memory_working_sets(site, cpus));
+  // How many streams keep the most lines on their way from memory depends on the prefetchers.
+  trials.back().stream_counts = {2, 1, 4};
   return trials;
 }
 
@@ -53,16 +56,14 @@ std::vector<std::uint64_t> largest_working_sets(const std::vector<CeilingTrial>&
 
 bool ran_undisturbed(const KernelTiming& sample) { return sample.running > 0.95; }
 
-// Samples until the trial has used `allowance` in all, or repeats its best so closely that more
-// would tell nothing.
+// Tries each stream count at least once. Then samples until the trial has used `allowance` in all,
+// or repeats its best so closely that more would tell nothing.
 void take_samples(KernelThreads& kernel_threads, CeilingTrial& trial, Duration allowance) {
   constexpr int enough_repeats = 2;
-  // How many streams keep the most lines on their way from memory depends on the prefetchers.
-  constexpr std::array<std::uint64_t, 3> streams{2, 1, 4};
-  const bool memory = trial.ceiling.name == "memory";
-  for (int repeats = 0; (memory && trial.samples < streams.size()) ||
-                        (repeats < enough_repeats && trial.spent <= allowance);) {
-    if (memory) trial.job.streams = streams.at(trial.samples++ % streams.size());
+  const auto& streams = trial.stream_counts;
+  int repeats = 0;
+  while (trial.samples < streams.size() || (repeats < enough_repeats && trial.spent <= allowance)) {
+    trial.job.streams = streams[trial.samples++ % streams.size()];
     const Instant start = Clock::now();
     const KernelTiming sample = kernel_threads.run(trial.job, sample_window);
     trial.spent += Clock::now() - start;
@@ -79,15 +80,15 @@ Roofline measure_roofline(const KernelSite& site, const RooflineOptions& options
   const VectorSet& set = choose_vectors(native_kernels(), options.vectors);
   Roofline roofline{
       .cpu_name = site.cpu_name, .vectors = set.name, .fma = set.fma, .notes = site.notes};
-  std::vector<CpuList> teams{{site.one_of_each_kind().front()}};
-  if (site.cpus.size() > 1) teams.push_back(site.cpus);
+  std::vector<CpuList> cpu_sets{{site.one_of_each_kind().front()}};
+  if (site.cpus.size() > 1) cpu_sets.push_back(site.cpus);
 
-  // The ceilings take turns, so that a busy spell does not fall on one alone.
+  // The ceilings alternate, so that a burst of other work does not spoil all samples of one.
   constexpr int rounds = 8;
   int step = 0;
-  for (const CpuList& cpus : teams) {
+  for (const CpuList& cpus : cpu_sets) {
     auto trials = plan_trials(site, cpus, set);
-    const auto steps = static_cast<int>(rounds * trials.size() * teams.size());
+    const auto steps = static_cast<int>(rounds * trials.size() * cpu_sets.size());
     const std::string threads =
         cpus.size() == 1 ? "1 thread" : fmt::format("{} threads", cpus.size());
     progress(static_cast<double>(step) / steps, "preparing " + threads);
