@@ -15,14 +15,15 @@
 namespace pm {
 namespace {
 
-// "flops.dp" and ":u".
+// Splits "flops.dp:u" into "flops.dp" and ":u".
 std::pair<std::string, std::string> split_modifiers(const std::string& name) {
   const auto colon = name.find(':');
   if (colon == std::string::npos || !are_modifiers(name.substr(colon))) return {name, ""};
   return {name.substr(0, colon), name.substr(colon)};
 }
 
-// Events with the same key can share a counter. Top-down metrics must: a group can have each once.
+// Events with the same key share a counter. Intel's top-down events are keyed by their encoding,
+// because the kernel refuses a group that has one of them twice.
 std::string sharing_key(const Event& event) {
   const auto* detail = std::any_cast<PerfEvent>(&event.detail);
   if (detail != nullptr && detail->encodings.size() == 1 && detail->encodings[0].pmu != nullptr &&
@@ -35,7 +36,8 @@ std::string sharing_key(const Event& event) {
   return event.canonical.empty() ? event.name : event.canonical;
 }
 
-// These times advance in clock ticks, so short ones would give a false ratio.
+// `operand`, or unavailable if `tested` is under `seconds`. The kernel accounts user and busy time
+// in clock ticks, so a short one would give a false ratio.
 std::string when_long_enough(const std::string& operand, const std::string& tested,
                              double seconds) {
   return fmt::format("({} >= {} ? {} : {})", tested, seconds, operand,
@@ -88,7 +90,8 @@ std::optional<Item> Binder::find_known(const std::string& name) const {
   return found == known_.end() ? std::nullopt : std::optional{found->second};
 }
 
-// Tells without loading anything that a name such as cycles or msr/tsc/ is no quantity.
+// Whether the name could be a quantity or a constant. Ruling out names such as cycles or msr/tsc/
+// here spares the default run from parsing any file.
 bool Binder::is_portable_name(const std::string& name) {
   return is_identifier(name) && !resolve_generic(name, catalog_.machine().pmus());
 }
@@ -193,26 +196,27 @@ bool Binder::cycles_are_user_only() {
   return !permissions.privileged && permissions.paranoid >= 2;
 }
 
-Formula Binder::with_target_times(const Formula& formula) {
-  std::vector<std::string> replacements;
-  bool replaced = false;
+// Empty if the name is none of the built-in times.
+std::string Binder::time_formula(const std::string& name) {
   // On a CPU, the clock events run while it idles too.
   const bool on_cpus = target_.kind == TargetKind::cpus;
+  if (name == "machine_cpu_time" || (name == "cpu_time" && on_cpus))
+    return when_long_enough("{sys::busy-time}", "time", 0.08);
+  if (name == "busy_time" && on_cpus)
+    return when_long_enough("{sys::busy-time}", "{sys::busy-time}", 0.2);
+  if (name == "busy_time" && cycles_are_user_only()) return user_time_for_cycles();
+  return name == "cpu_time" || name == "busy_time" ? "{task-clock}" : "";
+}
+
+Formula Binder::with_target_times(const Formula& formula) {
+  std::vector<std::string> replacements;
+  bool has_time = false;
   for (const auto& name : formula.operands()) {
-    std::string text = "{task-clock}";
-    if (name == "cpu_time") {
-      if (on_cpus) text = when_long_enough("{sys::busy-time}", "time", 0.08);
-    } else if (name == "busy_time") {
-      if (on_cpus) text = when_long_enough("{sys::busy-time}", "{sys::busy-time}", 0.2);
-      if (cycles_are_user_only()) text = user_time_for_cycles();
-    } else {
-      replacements.push_back(as_operand(name));
-      continue;
-    }
-    replacements.push_back(text);
-    replaced = true;
+    const std::string time = time_formula(name);
+    replacements.push_back(time.empty() ? as_operand(name) : time);
+    has_time = has_time || !time.empty();
   }
-  return replaced ? Formula{formula.with_operands(replacements)} : formula;
+  return has_time ? Formula{formula.with_operands(replacements)} : formula;
 }
 
 std::string user_time_for_cycles() {

@@ -13,7 +13,7 @@ namespace pm {
 
 inline constexpr std::size_t metric_limit = 4096;
 
-// Grows a selection. Whatever several formulas name is in it once.
+// Adds events and metrics to a selection. An event that several formulas name is added once.
 class Binder {
  public:
   Binder(Catalog& catalog, const Target& target);
@@ -23,10 +23,9 @@ class Binder {
 
   // An event that the user named. It shares a counter with formulas, but not with its own repeats.
   Item add_named_event(Event event);
-  // An event that only formulas use. One that is known already stands for it.
+  // An event that only formulas use. If the selection has it already, that one is returned.
   Item add_operand_event(Event event);
-  // Names that a formula sees before all others, such as its group's earlier metrics; in lower
-  // case.
+  // Lower-case names that a formula sees before all others, such as its group's earlier metrics.
   using Locals = std::map<std::string, Item>;
   // Fills in the operands. Throws UsageError for an unknown one.
   Item add_metric(Metric metric, const Locals& locals, const std::string& modifiers = {});
@@ -41,14 +40,14 @@ class Binder {
   std::optional<QuantityUse> resolve_quantity(const std::string& name);
   Item add_quantity(QuantityUse use);
 
-  // Whether the formulas alone rule the metric out, whatever can be counted.
+  // Whether the metric is unavailable whatever is counted, as when this CPU lacks its quantity.
   [[nodiscard]] bool is_undefined(Item metric) const {
     return undefined_[metric.index].has_value();
   }
   // By its canonical name, or its name in the results. Letter case tells :h from :H.
   [[nodiscard]] std::optional<Item> find_known(const std::string& name) const;
 
-  // Replaces cpu_time and busy_time by what gives them for this target.
+  // Replaces cpu_time, busy_time and machine_cpu_time by the events that give them for this target.
   [[nodiscard]] Formula with_target_times(const Formula& formula);
 
   [[noreturn]] void refuse_unknown(std::string_view what, const std::string& name,
@@ -59,6 +58,7 @@ class Binder {
   Item add_event(Event event);
   bool is_portable_name(const std::string& name);
   bool cycles_are_user_only();
+  std::string time_formula(const std::string& name);
 
   Catalog& catalog_;
   Target target_;
@@ -69,7 +69,7 @@ class Binder {
   std::vector<std::optional<Problem>> undefined_;
 };
 
-// The formula for the time that cycles:u had to run in.
+// The formula for the seconds that cycles:u is divided by to give a clock rate.
 std::string user_time_for_cycles();
 
 }  // namespace pm
