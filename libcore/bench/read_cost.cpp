@@ -142,7 +142,8 @@ ReadCosts measure_read_costs(const std::string& names, std::size_t samples) {
     set.stop(nullptr);
   });
 
-  // They take turns, so that drift hits both alike, and so that neither takes the other's counter.
+  // The set and the bare counter alternate, so that drift affects both alike, and so that they
+  // never compete for a hardware counter.
   constexpr std::size_t turns = 10;
   const Instant deadline = Clock::now() + std::chrono::seconds{5};
   for (std::size_t turn = 0; turn < std::min(turns, samples) && Clock::now() < deadline; ++turn) {

@@ -1,6 +1,7 @@
 // The events to count and the metrics to compute from them.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -71,8 +72,8 @@ struct Selection {
 // The indices of the events that an item is computed from, ascending.
 std::vector<std::size_t> events_behind(const Selection& selection, Item item);
 
-// Why a metric can have no value, as far as its formula and its operands' problems say.
 using ProblemOf = std::function<std::optional<Problem>(Item)>;
+// Why a metric will be unavailable, if its formula and its operands' problems show that beforehand.
 std::optional<Problem> foreseeable_problem(const Metric& metric, const ProblemOf& problem_of);
 // The same for each metric, from the events' problems.
 std::vector<std::optional<Problem>> foreseeable_problems(const Selection& selection);

@@ -39,6 +39,11 @@ bool is_default_metric(std::string_view name) {
   return std::ranges::count(default_metric_names, lowercase(name)) > 0;
 }
 
+bool Selector::is_shown(const std::string& name) {
+  const auto item = binder_.find_known(name);
+  return item && std::ranges::count(binder_.selection().shown, *item) > 0;
+}
+
 void Selector::claim_name(const std::string& name, const std::string& typed) {
   if (is_reserved_name(name)) {
     throw UsageError{fmt::format("'{}' cannot be named '{}': that name is reserved", typed, name),
@@ -193,13 +198,12 @@ void Selector::add_default_metric(const std::string& name, const std::string& un
                                   const std::string& formula) {
   if (metrics_.contains(name) || spellings_.contains(name)) return;
   Metric metric{.name = name, .formula = binder_.with_target_times(Formula{formula}), .unit = unit};
-  auto& shown = binder_.selection().shown;
   for (const auto& operand : metric.formula.operands()) {
-    const auto item = binder_.find_known(operand);
-    if (operand != "time" && (!item || std::ranges::count(shown, *item) == 0)) return;
+    if (operand != "time" && !is_shown(operand)) return;
   }
   metric.beside = metric.formula.operands()[0] == "time" ? 1 : 0;
-  shown.push_back(metrics_[name] = binder_.add_metric(std::move(metric), {}));
+  metrics_[name] = binder_.add_metric(std::move(metric), {});
+  binder_.selection().shown.push_back(metrics_[name]);
 }
 
 void Selector::add_default_metric(const std::string& name) {
@@ -232,9 +236,7 @@ void Selector::require_default_metric(const std::string& name) {
                                         : name == "ipc"     ? "instructions / cycles"
                                                             : "{branch-misses} / branches"});
   for (const auto& operand : needs.operands()) {
-    const auto item = binder_.find_known(operand);
-    if (operand != "time" && (!item || std::ranges::count(binder_.selection().shown, *item) == 0))
-      add_events(operand);
+    if (operand != "time" && !is_shown(operand)) add_events(operand);
   }
   add_default_metric(name);
 }

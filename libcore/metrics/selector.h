@@ -17,14 +17,15 @@ class Selector {
 
   // An -e list, of events and quantities.
   void add_events(const std::string& list);
-  // Process accounting is too coarse and too dear for short intervals, and then has only totals.
+  // With `short_intervals`, the events of process accounting get only totals, since they are too
+  // coarse and too slow to read that often.
   void add_default_events(bool short_intervals);
   // Names or paths, between commas.
   void add_groups(const std::string& list);
   void add_group(const Group& group);
   // NAME=FORMULA, or the name of a default metric. Naming one of those adds its events.
   void add_metric(const std::string& assignment);
-  // One event or quantity, refused as a formula's operand would be.
+  // One event or quantity that a condition names. Its errors speak of an operand.
   void add_operand(const std::string& name);
   // Those of cpus_busy, clock, ipc and branch_miss_ratio whose events were asked for by name.
   void add_default_metrics();
@@ -33,11 +34,13 @@ class Selector {
   Selection take() { return std::move(binder_.selection()); }
 
  private:
+  bool is_shown(const std::string& name);
   void claim_name(const std::string& name, const std::string& typed);
   void add_default_metric(const std::string& name, const std::string& unit,
                           const std::string& formula);
-  // With the events that were asked for by name, if they suffice.
+  // Adds nothing unless its events were asked for by name.
   void add_default_metric(const std::string& name);
+  // Adds the events that it lacks too.
   void require_default_metric(const std::string& name);
 
   Binder binder_;

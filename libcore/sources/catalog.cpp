@@ -15,7 +15,8 @@
 namespace pm {
 
 Catalog::Catalog(Machine& machine) : machine_{machine} {
-  // perf comes last: it tries the most on a name, and takes all the descriptors that are left.
+  // perf comes last: its lookup of an unknown name is the slowest, and its counters may use up all
+  // file descriptors.
   sources_.push_back(make_proc_source());
   sources_.push_back(make_sys_source(machine.root()));
   sources_.push_back(make_app_source());
@@ -37,7 +38,6 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
                             const Target& target, Meters& meters) {
   for (const auto& source : sources_) {
     std::vector<std::size_t> own;
-
     std::ranges::copy_if(selected, std::back_inserter(own), [&](std::size_t index) {
       return events[index].source == &source->traits() && !events[index].problem;
     });

@@ -26,12 +26,12 @@ class Catalog {
   // As Source::resolve, over all of them.
   Events resolve(const std::string& name);
 
-  // Each selected event ends up in a meter, in its stand-in's meter, or with a problem. The meters
-  // refer to this catalog. `notes` says which stand-ins count, and why.
+  // Opens each selected event, or else its Event::stand_in, or sets its problem. The meters must
+  // not outlive this catalog. `notes` says which stand-ins count, and why.
   Meters open(Events& events, std::vector<std::size_t> selected, const Target& target,
               Notes& notes);
 
-  // Every name and alias on offer, for suggestions and shell completion.
+  // Every known name and alias, for suggestions and shell completion.
   std::vector<std::string> names(bool everything);
 
  private:

@@ -13,14 +13,14 @@ namespace pm {
 // Events that are to be counted over the same time.
 struct Grouping {
   int id = 0;
-  // Whether they may be parted if they do not fit the PMU together.
+  // Whether they may be split up if they do not fit the PMU together.
   bool weak = false;
 };
 
 struct Event {
   // As the user typed it.
   std::string name;
-  // One spelling for all of a well-known event's: "cycles:u" for "CPU-CYCLES:u". Else empty.
+  // The standard spelling of a well-known event: "cycles:u" for "CPU-CYCLES:u". Else empty.
   std::string canonical;
   const SourceTraits* source = &source_traits::unknown;
   // A base unit, or empty for a count.
@@ -28,7 +28,7 @@ struct Event {
   // Units per raw count.
   double scale = 1;
   Aggregate aggregate = Aggregate::sum;
-  // Of a level that whole GPUs have: how several of them combine.
+  // For a level of a whole GPU, such as its temperature: how those of several GPUs combine.
   std::optional<Aggregate> over_devices;
   Scope scope = Scope::target;
   std::optional<Grouping> grouping;
@@ -38,7 +38,7 @@ struct Event {
   bool by_default = false;
   // It is left out of intervals.
   bool total_only = false;
-  // It is one kind of core's part of a sum, and so zero on the other cores.
+  // On a hybrid CPU: it counts on one kind of core, and so is zero on the others.
   bool zero_elsewhere = false;
   // An event of another source that gives the same quantity, for when this one cannot be counted.
   std::string stand_in;

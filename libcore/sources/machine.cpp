@@ -50,7 +50,7 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
   return files;
 }
 
-// Counts cores or sockets by their lists of CPUs, since loading hwloc would triple a group's cost.
+// Counts cores or sockets by their lists of CPUs, since hwloc takes milliseconds to load.
 double count_sibling_sets(const Sysroot& root, const char* list) {
   std::set<int> seen;
   double sets = 0;

@@ -24,12 +24,11 @@ Subcommand define_read(Flags tool) {
     std::optional<std::string> samples;
   };
   const auto given = std::make_shared<Given>();
-  const auto add_names = [given](const std::string& names) { given->names.push_back(names); };
   Flags flags = tool.subcommand(
       "read", "What it costs to open, start, read and stop events, and to enter a region");
   flags.option("-e,--event", "EVENTS", "Events, between commas; the default is page-faults",
-               add_names);
-  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file", add_names);
+               given->names);
+  flags.option("-g,--group", "GROUP", "A group of metrics, by name or file", given->names);
   flags.option("--samples", "N", "How many reads to time; the default is 100000", given->samples);
   return {flags, [given](const CommandLine& line) {
             const std::uint64_t samples =

@@ -35,10 +35,9 @@ int gpu_main(std::vector<std::string> arguments) {
   std::optional<std::string> duration;
   Flags flags = line.flags();
   flags.flag("-a,--all", "List all groups", query.all);
-  flags.option("-g,--group", "NAME", "List or measure a group's metrics",
-               [&](const std::string& text) { query.groups.push_back(text); });
+  flags.option("-g,--group", "NAME", "List or measure a group's metrics", query.groups);
   flags.option("-m,--metric", "METRIC", "Show or measure a metric, by GROUP.METRIC or code",
-               [&](const std::string& text) { query.metrics.push_back(text); });
+               query.metrics);
   flags.option("--chip", "CHIP", "List this NVIDIA chip or product, such as GH100 or H100",
                query.chip);
   flags.option("-I,--interval", "TIME", "Report a timeline; a bare number is milliseconds",

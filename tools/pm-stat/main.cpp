@@ -152,8 +152,7 @@ std::optional<SavedCeilings> ceilings_as_asked(const StatTexts& texts, const Com
 
 // Gives the command's exit code.
 int measure_as_asked(Request& request, const StatTexts& texts, Conditions& conditions, Sink& sink) {
-  // Never freed: after a fork, that would copy each of its pages.
-  static Machine& machine = *new Machine{Sysroot::from_environment()};
+  Machine machine{Sysroot::from_environment()};
   conditions.extend(request, machine);
   const Repeats repeats{texts.runs ? parse_run_count("-r", *texts.runs, 1) : 1,
                         texts.warmup ? parse_run_count("--warmup", *texts.warmup, 0) : 0};

@@ -7,7 +7,7 @@
 
 namespace pm {
 
-// Makes `turns` turns, at least one. Each kernel says what it does with the other arguments.
+// Runs a loop `turns` times, at least once. Each kernel says what it does with the other arguments.
 using KernelCode = void(std::uint64_t turns, void* data, std::uint64_t size, std::uint64_t stride);
 
 // What one turn does, on every architecture.
@@ -62,7 +62,7 @@ struct Kernels {
   // A turn stores a byte `stride` bytes after the last.
   KernelCode* touch = nullptr;
   std::vector<FlopKernel> flops;
-  // The best supported one comes last among the supported.
+  // From worst to best, so the last supported one is the default.
   std::vector<VectorSet> vectors;
 };
 

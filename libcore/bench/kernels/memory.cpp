@@ -17,7 +17,8 @@ namespace {
 constexpr std::uint64_t huge_page_bytes = 2 * mebibyte;
 constexpr std::uint64_t no_memory_limit = std::numeric_limits<std::uint64_t>::max();
 
-// The least that a cgroup or any above it has left. The page cache gives way, and so is not taken.
+// The least memory that a cgroup or any above it has left. The page cache counts as free, since the
+// kernel reclaims it.
 std::uint64_t room_in_cgroup(const Sysroot& root, std::string path, bool unified) {
   std::uint64_t room = no_memory_limit;
   while (true) {

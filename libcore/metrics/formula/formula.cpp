@@ -29,7 +29,7 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
       immortal(unavailable({wording::divides_by_zero, "", ProblemCode::undefined_ratio}));
   static const Value& not_finite =
       immortal(unavailable({wording::not_finite, "", ProblemCode::undefined_ratio}));
-  // One side can settle these, whatever the other is.
+  // As in C, one side can decide && and ||, even if the other is unavailable.
   if (op == Op::logical_and || op == Op::logical_or) {
     const bool decisive = op == Op::logical_or;
     for (const Value* side : {&a, &b}) {

@@ -31,7 +31,7 @@ class Formula {
   [[nodiscard]] Value evaluate(const OperandValues& operand) const;
 
   using KnownValues = std::function<std::optional<Value>(std::size_t)>;
-  // Evaluates ahead of time, when only some operands are known. Nothing if the others decide.
+  // Evaluates ahead of time, when only some operands are known. Nothing if it needs the others.
   [[nodiscard]] std::optional<Value> foresee(const KnownValues& operand) const;
 
   // With 0 for each operand that stands only in branches which the known operands rule out.

@@ -167,7 +167,7 @@ class FormulaParser {
     }
   }
 
-  // Quotes protect the closing character.
+  // The text up to `closing`, which does not count inside double quotes.
   std::string_view until(char closing) {
     const std::size_t begin = at_;
     bool quoted = false;
@@ -223,10 +223,10 @@ class FormulaParser {
       conditional();
       emit(Op::abs);
     } else if (name == "if") {
-      for (const auto separator : {",", ","}) {
-        conditional();
-        expect(separator);
-      }
+      conditional();
+      expect(",");
+      conditional();
+      expect(",");
       conditional();
       emit(Op::choose);
     } else {

@@ -31,7 +31,7 @@ bool counts_on(const Event& event, PmuRole role) {
   return !encodings.empty() && encodings[0].role() == role;
 }
 
-// An entry of groups/likwid is its terms, or an object.
+// An entry of groups/likwid is a string of terms, or an object that has them.
 Event encode_spelling(const Json& spelling, const std::string& pmu, const LikwidOptions& options,
                       Machine& machine) {
   const TableEvent entry{
@@ -44,7 +44,7 @@ Event encode_spelling(const Json& spelling, const std::string& pmu, const Likwid
   return event;
 }
 
-// One of our own names, with the options on top.
+// Resolves one of pm's own event names, and sets the fields that LIKWID's options name.
 std::optional<Event> resolve_with_options(const std::string& name, const LikwidOptions& options,
                                           Catalog& catalog) {
   Events events = catalog.resolve(name);
@@ -59,7 +59,7 @@ std::optional<Event> resolve_with_options(const std::string& name, const LikwidO
   };
   if (encodings_of(event).empty()) refuse();
   for (Encoding& encoding : perf_detail(event).encodings) {
-    // The kernel's generic events are numbers, not bits.
+    // The config of a generic event, such as cycles, is an index and has no fields to set.
     if (encoding.attr.type < PERF_TYPE_MAX && encoding.attr.type != PERF_TYPE_RAW) refuse();
     set_table_terms(options.terms, encoding.pmu == nullptr ? "cpu" : pmu_family(*encoding.pmu),
                     encoding, catalog.machine());

@@ -17,7 +17,7 @@ struct LikwidEvent {
   // For a box: its PMUs, and how many of their kind the machine has.
   std::vector<const Pmu*> units;
   std::size_t units_of_kind = 0;
-  // For LIKWID it is no count, but a share of this other event.
+  // If not empty, LIKWID reports the event as a share of this other one, as it does for top-down.
   std::string share_of;
 };
 

@@ -129,7 +129,7 @@ class LikwidFileReader {
            (sign != std::string_view::npos && parse_finite(tail));
   }
 
-  // Whether the formula, which has the word at `start`, has the one before too.
+  // Whether the word before `start` belongs to the formula too, given that the one at `start` does.
   [[nodiscard]] bool formula_goes_back(const LikwidWords& line, std::size_t start) const {
     constexpr std::string_view signs = "+-*/^";
     const auto word = line[start];
@@ -218,13 +218,7 @@ class LikwidFileReader {
 
 Group parse_likwid_group(std::string_view text, const std::string& name, const std::string& file) {
   // A group copied from a web page has no-break spaces.
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool no_break = text.substr(at).starts_with("\xc2\xa0");
-    plain += no_break ? ' ' : text[at];
-    if (no_break) ++at;
-  }
-  return LikwidFileReader{name, file}.read(plain);
+  return LikwidFileReader{name, file}.read(replaced(text, "\xc2\xa0", " "));
 }
 
 }  // namespace pm

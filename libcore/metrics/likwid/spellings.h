@@ -15,7 +15,7 @@ struct LikwidBox {
   // MBOX, and its entry in the file.
   std::string_view name;
   const Json* kind = nullptr;
-  // The 3; nothing if the counter, like DFC1, stands for all units of its kind.
+  // The 3 of MBOX3C0; nothing if the counter, like DFC1, stands for all units of its kind.
   std::optional<std::uint64_t> number;
 };
 

@@ -36,7 +36,7 @@ class Packer {
 
  private:
   [[nodiscard]] bool worth_going_on() const {
-    // One bin is tried before the search starts, so two cannot be beaten.
+    // pack() has found that one bin is too few, so an answer with two is the best.
     return best_.empty() ||
            (bins_.size() < best_count_ && best_count_ > 2 && tries_ < packing_budget);
   }

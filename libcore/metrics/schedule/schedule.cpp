@@ -12,7 +12,7 @@ namespace pm {
 namespace {
 
 // A bank is the counters that are packed together: the cores', or one kind of uncore unit's.
-// The bin that something is counted in, by bank.
+// A bin is a set of a bank's events that fit at once. This gives an item's bin in each bank.
 using Placement = std::map<std::string, std::size_t>;
 
 // NOLINTBEGIN(misc-no-recursion): as deep as metrics build on each other, which the selector
@@ -23,7 +23,7 @@ class Scheduler {
       : asked_{asked}, capacity_{machine}, exact_{exact} {
     for (const Event& event : asked.events) {
       std::string bank = counter_bank(event);
-      // The user's braces stand, and a pinned event is never multiplexed.
+      // The user's own {groups} are kept, and a pinned event is never multiplexed.
       if (!exact && (event.grouping || is_pinned(event))) bank.clear();
       banks_.push_back(exact && !bank.empty() ? "all" : bank);
       if (event.grouping) next_group_ = std::max(next_group_, event.grouping->id + 1);
@@ -52,6 +52,7 @@ class Scheduler {
   }
 
  private:
+  // Events that must be counted together, and the items that are computed from them.
   struct Need {
     std::vector<Item> items;
     EventIndices events;
@@ -118,9 +119,8 @@ class Scheduler {
     }
   }
 
-  // Events that all fit are one kernel group. They are read at once, and a thread's counters for
-  // its
-  // regions then displace all of them or none.
+  // If all of a pass's core events fit, they become one kernel group. They are then read at once,
+  // and the counters that a thread opens for its regions displace all of them or none.
   void unite_core_events(std::size_t pass) {
     std::vector<const Event*> core;
     std::set<int> groups;
@@ -144,11 +144,9 @@ class Scheduler {
     return exact_ && !placement.empty() ? placement.begin()->second : 0;
   }
 
-  std::string copy_name(Item item) {
-    const int copy = ++copies_[item];
-    return pm::copy_name(asked_.name_of(item), copy);
-  }
+  std::string next_copy_name(Item item) { return copy_name(asked_.name_of(item), ++copies_[item]); }
 
+  // Adds the item to the result as it is counted in those bins, unless it is there already.
   Item instantiate(Item item, Placement placement) {
     if (const auto own = placements_.find(item); placement.empty() && own != placements_.end())
       placement = own->second;
@@ -165,7 +163,7 @@ class Scheduler {
                                Item{Item::Kind::event, result_.events.size()});
     if (!added) return entry->second;
     Event event = asked_.events[item.index];
-    event.name = copy_name(item);
+    event.name = next_copy_name(item);
     event.pass = pass_of(placement);
     if (binned && (!event.grouping || copies_[item] > 1)) {
       const auto id =
@@ -191,7 +189,7 @@ class Scheduler {
     const auto [entry, added] =
         instances_.try_emplace({item, identity}, Item{Item::Kind::metric, result_.metrics.size()});
     if (added) {
-      metric.name = copy_name(item);
+      metric.name = next_copy_name(item);
       result_.metrics.push_back(std::move(metric));
     }
     return memo->second = entry->second;
