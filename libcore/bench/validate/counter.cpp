@@ -11,15 +11,15 @@ namespace pm {
 namespace {
 
 WorkloadCount count_in(const WholeResult& result, const std::string& event,
-                       const std::string& excuse) {
+                       const std::map<std::string, double>& excuses) {
   WorkloadCount count{unavailable({"the measurement gave no value for it"})};
   for (const Record& record : result.totals.records) {
     if (record.part != 0) continue;
     const Definition& definition = result.header.definitions[record.definition];
     const auto number = record.value.available() ? static_cast<double>(record.value.number) : 0;
     if (record.definition == 0) count.elapsed_s = number;
-    if (definition.name == excuse) {
-      count.excuse = number;
+    if (const auto excuse = excuses.find(definition.name); excuse != excuses.end()) {
+      count.excuse += number * excuse->second;
     } else if (definition.scope == Scope::socket) {
       count.shared = true;
     }
@@ -39,7 +39,8 @@ WorkloadCounter command_counter(Machine& machine, std::vector<std::string> comma
     Request request;
     request.command = command;
     request.command.push_back(workload.text());
-    request.event_lists = {check.excuse.empty() ? event : event + "," + check.excuse};
+    request.event_lists = {event};
+    for (const auto& excuse : check.excuses) request.event_lists.push_back(excuse.first);
     request.pin = std::to_string(check.cpu);
     request.exact = true;
     std::optional<WholeResult> result;
@@ -47,7 +48,7 @@ WorkloadCounter command_counter(Machine& machine, std::vector<std::string> comma
     const int status = result ? result->outcome.exit_code : 0;
     if (!result || result->outcome.interrupted || status == 128 + SIGHUP || status == 128 + SIGQUIT)
       throw Error{"a signal ended the checks"};
-    if (status == 0) return count_in(*result, event, check.excuse);
+    if (status == 0) return count_in(*result, event, check.excuses);
     return WorkloadCount{
         unavailable({fmt::format("its kernel ended with status {}", status),
                      "to see why, run: pm-bench validate --kernel " + workload.text()})};

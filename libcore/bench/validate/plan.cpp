@@ -133,14 +133,20 @@ void plan_system_checks(KnownAnswers& plan) {
   plan.push_back(known_answer("page-faults", "page-faults", {"faults", 20'000}, 1, {0.01, 0.01}));
   plan.push_back(
       known_answer("context-switches", "context-switches", {"switches", 5'000}, 2, {0.05, 0.05}));
-  plan.back().excuse = "proc::involuntary-switches";
+  plan.back().excuses = {{"proc::involuntary-switches", 1}};
   plan.back().excuse_cause = "other programs preempted the kernel too often to judge this";
   plan.push_back(
       known_answer("syscalls", "raw_syscalls:sys_enter", {"syscalls", 100'000}, 1, {0.001, 0.001}));
-  plan.push_back(known_answer("task-clock", "task-clock", spin, 1e-6, {0.05, 0.25}, "s"));
-  // It runs on while the hypervisor has the CPU, and the process's own clock does not.
-  plan.back().excuse = "sys::steal-time";
-  plan.back().excuse_cause = "the hypervisor took the CPU away for too long to judge this";
+  // The spin goes by the scheduler's clock, which leaves out two things that task-clock counts:
+  // steal time, and the time from another task's wake-up to the switch, which the scheduler charges
+  // to the woken task. That took up to 8 us in a virtual machine. Steal time comes in ticks of
+  // 10 ms, so the tolerance above has room for one tick that does not show.
+  constexpr double most_per_preemption_s = 20e-6;
+  plan.push_back(known_answer("task-clock", "task-clock", spin, 1e-6, {0.05, 0.1}, "s"));
+  plan.back().excuses = {{"sys::steal-time", 1},
+                         {"proc::involuntary-switches", most_per_preemption_s}};
+  plan.back().excuse_cause =
+      "other programs or the hypervisor took the CPU away too often to judge this";
   plan.push_back(known_answer("cpu-time", "proc::cpu-time", spin, 1e-6, clock_tolerance, "s"));
 }
 

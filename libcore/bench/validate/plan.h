@@ -2,6 +2,7 @@
 // the tolerances.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,9 +28,9 @@ struct KnownAnswer {
   std::optional<double> expected;
   Tolerance tolerance;
   std::string unit;
-  // An event that tells how much of a deviation may be the machine's doing.
-  std::string excuse;
-  // What to say if it is enough.
+  // Events that count disturbances, each with the most that one of its units can move the count.
+  std::map<std::string, double> excuses;
+  // What to say if they can explain a deviation.
   std::string excuse_cause;
   int cpu = 0;
   // Why the workload cannot run.

@@ -14,7 +14,7 @@ namespace pm {
 // One run of a workload.
 struct WorkloadCount {
   Value value;
-  // Of the event named as the excuse, or zero.
+  // How far the check's excuses can have moved the value in this run.
   double excuse = 0;
   double elapsed_s = 0;
   // Whether the counter sees other programs too.
