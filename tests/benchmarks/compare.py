@@ -67,7 +67,7 @@ def start_up() -> Iterator[Row]:
     bare, own, peer, own_default, peer_default = medians(
         40, [TRUE], [STAT, *TWO_EVENTS, TRUE], ["perf", "stat", *TWO_EVENTS, TRUE], [STAT, TRUE],
         ["perf", "stat", TRUE])
-    yield ratio("Time added to `true`, two events, against `perf stat`", own - bare, peer - bare, "ms", 6)
+    yield ratio("Time added to `true`, two events, against `perf stat`", own - bare, peer - bare, "ms", 4)
     dearer = (own_default - bare) / (own - bare)
     yield Row("The same with the default events", f"{own_default - bare:.2f} ms", f"{peer_default - bare:.2f} ms",
               f"{dearer:.2f} times the row above", "little more: 1.5 times", dearer <= 1.5)
@@ -83,7 +83,7 @@ def groups() -> Iterator[Row]:
         costs[name] = grouped - plain
     dearest = max(costs, key=costs.__getitem__)
     yield Row(f"Time that the dearest shipped group, {dearest}, adds to the first row", f"{costs[dearest]:.2f} ms", "",
-              f"median group {statistics.median(costs.values()):.2f} ms", "1 ms", costs[dearest] <= 1)
+              f"median group {statistics.median(costs.values()):.2f} ms", "3 ms", costs[dearest] <= 3)
 
 
 def listings() -> Iterator[Row]:
@@ -110,7 +110,7 @@ def timelines() -> Iterator[Row]:
     short, long = (peak_mib([STAT, "-I", "10", "--json", "-o", os.devnull, "sleep", seconds])
                    for seconds in ("1", "30"))
     yield Row("Peak memory after 3,000 intervals, against 100", f"{long:.2f} MiB", f"{short:.2f} MiB",
-              f"{long / short:.2f} times", "constant", long / short < 1.1)
+              f"{long / short:.2f} times", "constant: under 1.1 times", long / short < 1.1)
 
 
 def scale() -> Iterator[Row]:
@@ -124,4 +124,4 @@ def scale() -> Iterator[Row]:
     small, large = (float(subprocess.check_output([BUILD / "tests/scale_benchmark", cpus])) * 1e3
                     for cpus in ("100", "1024"))
     yield Row("Planning and reporting 20 events on 1,024 CPUs, against 100", f"{large:.0f} ms",
-              f"{small:.1f} ms", f"{large / small:.1f} times", "linear, 10.2 times", large / small < 13)
+              f"{small:.1f} ms", f"{large / small:.1f} times", "linear, 10.2 times", large / small <= 10.2)

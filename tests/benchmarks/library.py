@@ -71,4 +71,4 @@ def region_scale() -> Iterator[Row]:
         yield Row(f"{size:,} {what}, against four times as many", f"{times[0]:.0f} ms, {sizes[0]:.0f} MiB",
                   f"{times[2]:.0f} ms, {sizes[2]:.0f} MiB",
                   f"the second doubling adds {slower:.1f} and {larger:.1f} times what the first does",
-                  "linear, 2 times", max(slower, larger) < 3)
+                  "under 3 times: linear is 2, quadratic 4", max(slower, larger) < 3)
