@@ -72,6 +72,8 @@ if(PM_SANITIZE)
   set(unit_options "--test-case-exclude=equal commands*")
 endif()
 add_test(NAME unit COMMAND unit_tests ${unit_options})
+# A finding in a child process does not reach the exit status.
+set_tests_properties(unit PROPERTIES FAIL_REGULAR_EXPRESSION "(ERROR|WARNING): [A-Za-z]+Sanitizer:;runtime error:")
 
 function(pm_add_pytest folder)
   add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

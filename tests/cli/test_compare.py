@@ -14,6 +14,7 @@ def pages(count):
     return f"'{KNOWN}' pages {count}"
 
 
+@pytest.mark.timing
 def test_a_known_ratio_of_each_command_to_the_first():
     document = run_json("pm-bench", "compare", "-r", "6", "-e", "page-faults,cs:u",
                         pages(2000), pages(4000), pages(1000))

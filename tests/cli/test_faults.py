@@ -1,28 +1,17 @@
 """A failed system call gives a true result or a clear error. tests/sweep-faults tries every one."""
 import json
 import re
-import shutil
 
 import pytest
 
 from support.fault_modes import MODES, STORES
 from support.faults import faults_of, sweep
-from support.stat import KNOWN, STAT, Result, needs_perf, stat
-from support.tools import SANITIZED, run
+from support.stat import KNOWN, STAT, Result, needs_perf, needs_strace, stat
+from support.tools import run
 
 BY_NAME = {mode.name: mode for mode in MODES}
-
-
-def _why_not():
-    if SANITIZED:
-        return "a sanitizer makes calls of its own, and cannot be traced"
-    if not shutil.which("strace") or run("strace", "-o", "/dev/null", "true").returncode != 0:
-        return "needs strace, and ptrace"
-    return "" if stat("-e", STORES, "true").record(STORES)["status"] == "counted" else "needs breakpoints"
-
-
-WHY_NOT = _why_not()
-pytestmark = [needs_perf, pytest.mark.skipif(bool(WHY_NOT), reason=WHY_NOT)]
+HAS_BREAKPOINTS = stat("-e", STORES, "true").record(STORES)["status"] == "counted"
+pytestmark = [needs_perf, needs_strace, pytest.mark.skipif(not HAS_BREAKPOINTS, reason="needs breakpoints")]
 
 
 @pytest.mark.parametrize("name, calls", [

@@ -29,6 +29,7 @@ def test_only_gpus_are_devices(env):
         (0, "amdgpu 1002:744C", "0000:03:00.0"), (1, "i915", "0000:00:02.0")]
 
 
+@pytest.mark.timing
 def test_sensors(env, tmp_path):
     energy = tmp_path / "sys/class/drm/card10/device/hwmon/hwmon2/energy1_input"
     result = measure("sh", "-c", f"sleep 0.1; echo 7500000 > {energy}", env=env)
@@ -40,6 +41,7 @@ def test_sensors(env, tmp_path):
     assert "no measured process" in result.reason("gpu::command.engine_time")
 
 
+@pytest.mark.timing
 def test_energy_that_comes_in_one_step_belongs_to_the_whole_run(env, tmp_path):
     energy = tmp_path / "sys/class/drm/card10/device/hwmon/hwmon2/energy1_input"
     step = f"sleep 0.5; echo 8000000 > {energy}.new; mv {energy}.new {energy}; sleep 0.5"
@@ -71,6 +73,7 @@ def with_clients(env, folder, clients, before=":"):
     return measure("-g", "command", "sh", "-c", script, env=env, cwd=folder)
 
 
+@pytest.mark.timing
 def test_the_commands_clients_count_once(env, tmp_path):
     first = client(7, "drm-engine-gfx:\t3000000000 ns\ndrm-engine-capacity-gfx:\t2\ndrm-engine-dma:\t500000000 ns\n"
                       "drm-memory-vram:\t2048 KiB\ndrm-resident-vram:\t2 MiB\ndrm-memory-gtt:\t64 KiB")
@@ -84,11 +87,13 @@ def test_the_commands_clients_count_once(env, tmp_path):
     assert result.record("gpu::command.engine_time")["scope"] == "command"
 
 
+@pytest.mark.timing
 def test_rocms_queues_are_not_taken_for_no_time(env, tmp_path):
     result = with_clients(env, tmp_path, ["", client(7, "drm-engine-gfx:\t0 ns")], "ln -s /dev/kfd new/fd/0")
     assert "ROCm" in result.reason("gpu::command.compute_time")
 
 
+@pytest.mark.timing
 def test_xes_cycles_become_time(env, tmp_path):
     """Half of the clock's cycles are busy, in a time that is within the run."""
     (tmp_path / "proc").mkdir()

@@ -6,7 +6,7 @@ import pytest
 
 from support.gpus import GPU, build_nvidia_stand_ins, measure, without_gpus
 from support.stat import STAT, refusal, stat
-from support.tools import run, run_json, tool
+from support.tools import asan_option, run, run_json, tool
 
 LOAD, POWER, READ = "gpu::device.utilization", "gpu::device.power", "gpu::dram__bytes_read.sum"
 
@@ -21,7 +21,7 @@ def libraries(tmp_path_factory):
 @pytest.fixture
 def env(libraries, tmp_path):
     return {**without_gpus(tmp_path), "CUDA_VISIBLE_DEVICES": "0,1", "LD_LIBRARY_PATH": str(libraries),
-            "STAND_IN": str(tmp_path), "ASAN_OPTIONS": "detect_leaks=1"}
+            "STAND_IN": str(tmp_path), **asan_option("detect_leaks=1")}
 
 
 def test_ranks_that_each_see_one_gpu_merge_each_gpu_once(env, tmp_path):
@@ -80,6 +80,7 @@ def test_misuse(arguments, words, env):
     assert process.returncode == 2 and words in process.stderr
 
 
+@pytest.mark.timing
 def test_values_per_device_and_in_total(env, tmp_path):
     result = measure("sh", "-c", f"echo $$ > {tmp_path}/pid; sleep 0.4", env=env)
     expected = {"device.utilization": (0.8, 0.4, 0.6), "device.memory_used": (3000, 1000, 4000),
@@ -104,16 +105,22 @@ def test_values_per_device_and_in_total(env, tmp_path):
     assert "device 1" in page and "whole device" in page
 
 
+@pytest.mark.timing
 def test_cpu_and_gpu_share_a_timeline(env):
     result = stat("-e", "task-clock,gpu::gpm.sm_occupancy", "-g", "GPU", "-I", "20ms", "sleep", 0.4, env=env)
     times = [[each["time_s"] for each in result.records(name, "time_s")] for name in ("task-clock", "gpu_clock")]
     assert times[0] == times[1] and times[0]
     assert result.split("gpu_power", "device") == {0: 250.5, 1: 100} and result["gpu::gpm.sm_occupancy"] == 0.03
-    for record in result.records("gpu::gpm.sm_occupancy", "time_s"):
+    occupancies = result.records("gpu::gpm.sm_occupancy", "time_s")
+    assert [record["time_s"] for record in occupancies] == times[0]
+    assert None in [record["value"] for record in occupancies]
+    # Only an interval that came late can be as long as the sampling window.
+    for record in occupancies:
         assert record["value"] == 0.03 or "shorter" in record["reason"]
     assert measure("-m", "clock", "--duration", "10ms", env=env)["gpu::clock"] == 1.25e9
 
 
+@pytest.mark.timing
 def test_a_short_run_has_no_averages(env):
     result = measure("true", env=env)
     if result["elapsed"] > 0.08:
@@ -125,6 +132,7 @@ def test_a_short_run_has_no_averages(env):
 
 @pytest.mark.parametrize("fault, words, first", [("lost", "disappeared", 0.8), ("marker", "no value", None),
                                                  ("forbidden", "permission", None)])
+@pytest.mark.timing
 def test_a_fault_during_the_run(fault, words, first, env, tmp_path):
     result = measure("-m", LOAD, "sh", "-c", f"sleep 0.2; echo {fault} > {tmp_path}/faults", env=env)
     assert words in result.reason(LOAD) and result.split(LOAD, "device")[0] == first

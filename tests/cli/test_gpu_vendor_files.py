@@ -70,7 +70,7 @@ def test_nvml_declarations(tmp_path):
 @once
 def test_cupti_declarations(tmp_path):
     """Each structure has the header's members in order, and each is as large."""
-    folder = cuda_header("cupti_pmsampling.h").parent
+    folder = cuda_header("cupti_pmsampling.h", reason="CUPTI is not installed").parent
     headers = ["cupti_target.h", "cupti_profiler_target.h", "cupti_profiler_host.h", "cupti_pmsampling.h"]
     text = re.sub(r"//.*|/\*(?s:.*?)\*/", "", "".join((folder / name).read_text() for name in headers))
     if "hwBufferAppendMode" not in text:
@@ -88,7 +88,8 @@ def test_cupti_declarations(tmp_path):
         last = theirs[len(mine) - 1]
         checks.append(f"{own}{{}}.size == offsetof({real}, {last}) + sizeof({real}::{last})")
     assert len(ours) > 20
-    check_declarations(tmp_path, [folder, cuda_header("cuda.h").parent], headers, "cupti", """
+    driver = cuda_header("cuda.h", reason="CUPTI is not installed").parent
+    check_declarations(tmp_path, [folder, driver], headers, "cupti", """
         out_of_memory=CUPTI_ERROR_OUT_OF_MEMORY hardware_busy=CUPTI_ERROR_HARDWARE_BUSY
         insufficient_privileges=CUPTI_ERROR_INSUFFICIENT_PRIVILEGES
         virtual_insufficient_privileges=CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES

@@ -111,6 +111,7 @@ def test_a_bad_metric_is_refused(metric, words):
     assert words in refusal("--metric", metric, "true")
 
 
+@pytest.mark.timing
 def test_the_groups_that_need_no_pmu_work_without_root(nobody):
     result = stat("-g", "OS,IO,SCHED", nobody.known, "sleeps", 200, before=nobody.stat)
     assert result["waits"] >= 200 and result["minor_faults"] > 0 and result["read_volume"] >= 0
@@ -144,9 +145,12 @@ def test_modifiers_that_differ_in_case_are_different_events():
     assert "both named" in refusal("--metric", "A=1", "--metric", "a=2", "true")
 
 
+@pytest.mark.timing
 def test_tick_based_ratios_are_not_given_for_an_instant():
     result = stat("-g", "SCHED", "true")
-    assert result["elapsed"] >= 0.08 or "too short" in result.reason("machine_cpus_busy")
+    if result["elapsed"] >= 0.08:
+        pytest.skip("this machine is too busy for a short run")
+    assert "too short" in result.reason("machine_cpus_busy")
 
 
 def test_names_that_belong_to_other_flags_and_groups():

@@ -63,7 +63,7 @@ def test_likwids_files_in_the_prefix_are_kept_and_pms_own_replaced(tmp_path):
         path.write_text(text)
     printed = succeed("cmake", "--install", BUILD / "libcore", "--prefix", "/opt/both", env={"DESTDIR": str(tmp_path)})
     assert f"Keeping LIKWID's {theirs}" in printed and theirs.read_text() == "#define LIKWID_MARKER_INIT\n"
-    if (prefix / "share/lua/pm.lua").exists():
+    if (BUILD / "lib/lua/5.4/pm_native.so").exists():
         assert ours.read_text() == (ROOT / "libcore/bindings/lua/likwid.lua").read_text()
     (tmp_path / "marked.c").write_text(MARKERS)
     program = compile_with_pkg_config(prefix, tmp_path / "marked.c", tmp_path / "marked")

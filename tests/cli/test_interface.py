@@ -10,7 +10,7 @@ import pytest
 
 from support import group_table
 from support.stat import STAT
-from support.tools import BUILD, ROOT, run, run_json, tool
+from support.tools import BUILD, ROOT, asan_option, run, run_json, tool
 
 TOOLS = sorted(path.name for path in (ROOT / "tools").glob("pm-*"))
 ON_PATH = {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
@@ -157,7 +157,7 @@ def test_no_two_headers_define_one_type():
 def test_a_plain_run_touches_no_library_or_file_that_it_does_not_need():
     trace = run("strace", "-e", "trace=%file", STAT, "-o", "/dev/null", "true",
                 env={"PM_EVENTS_PATH": "/tables", "PM_GROUPS_PATH": "/groups",
-                     "ASAN_OPTIONS": "detect_leaks=0"}).stderr
+                     **asan_option("detect_leaks=0")}).stderr
     if "execve" not in trace:
         pytest.skip("ptrace is denied")
     assert not re.search("hwloc|/tables|/groups|tracing", trace)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.stat import (KNOWN, PARANOID, RESTRICTED, STAT, WRITES, needs_perf, needs_root,
-                          needs_tracepoints, refusal, stat)
+                          needs_strace, needs_tracepoints, refusal, stat)
 from support.tools import SANITIZED, run, tool
 
 ADDRESS = run(KNOWN, "address").stdout.strip()
@@ -37,16 +37,19 @@ def test_write_calls_are_counted_from_exec_to_exit():
     assert result["syscalls:sys_enter_execve"] == 0
 
 
+@pytest.mark.timing
 def test_fresh_pages_fault_once_each(user, nobody):
     few, many = (stat(nobody.known, "pages", count, before=user) for count in (1000, 31000))
     assert many["page-faults"] - few["page-faults"] == pytest.approx(30000, abs=25 + 50 * SANITIZED)
     assert many["proc::max-rss"] == pytest.approx(31000 * PAGE, abs=3e6)
 
 
+@pytest.mark.timing
 def test_sleeps_are_context_switches_for_every_user(user, nobody):
     assert 300 <= stat(nobody.known, "sleeps", 300, before=user)["context-switches"] < 600
 
 
+@pytest.mark.timing
 def test_cpu_time_is_known_for_every_user(user, nobody):
     result = stat(nobody.known, "spin", 100, before=user)
     # A hypervisor's pauses count as time on the CPU for perf_event.
@@ -64,6 +67,7 @@ def test_seccomp_is_named_and_accounting_takes_over(mode):
     assert "process accounting: task-clock, page-faults, context-switches" in result.notes
 
 
+@pytest.mark.timing
 def test_accounting_includes_orphans_that_end_in_time():
     script = f"({KNOWN} pages 5000 &) | cat; sleep 0.1"
     assert stat("-e", "proc::page-faults", "sh", "-c", script)["proc::page-faults"] > 5000
@@ -92,7 +96,9 @@ def test_a_modifier_that_the_kernel_would_falsify_is_not_passed_on():
 
 def test_max_rss_is_not_the_parents():
     ballast = b"x" * 200_000_000
-    assert (stat("true").record("proc::max-rss")["value"] or 0) < len(ballast) / 2
+    assert 115e6 < stat(KNOWN, "pages", 120_000_000 // PAGE)["proc::max-rss"] < 130e6 < len(ballast)
+    small = stat("true").record("proc::max-rss")
+    assert "too small to tell" in small["reason"] if small["value"] is None else 0 < small["value"] < len(ballast) / 2
 
 
 @needs_root
@@ -110,6 +116,7 @@ def test_a_setuid_command_does_not_pass_for_one_that_did_nothing(nobody, through
     assert result["proc::user-time"] >= 0
 
 
+@pytest.mark.timing
 def test_storage_bytes(tmp_path):
     if run("stat", "-f", "-c", "%T", tmp_path).stdout.strip() in ("tmpfs", "overlayfs"):
         pytest.skip("the temporary folder is not directly on storage")
@@ -120,6 +127,7 @@ def test_storage_bytes(tmp_path):
 
 @needs_root
 @pytest.mark.skipif(not Path("/sys/bus/event_source/devices/msr").exists(), reason="no msr PMU")
+@pytest.mark.timing
 def test_a_sysfs_event_counts_the_same_by_alias_and_by_terms():
     result = stat("-e", "{msr/tsc/,msr/event=0,name=raw/}", KNOWN, "spin", 50)
     assert result["raw"] == pytest.approx(result["msr/tsc/"], rel=0.02)
@@ -159,6 +167,7 @@ def test_without_a_pmu_every_hardware_name_is_unavailable_and_the_cause_is_said_
 
 
 @pytest.mark.parametrize("split", [[], ["--per", "thread", "-I", "50"]])
+@pytest.mark.timing
 def test_a_child_that_pm_stat_was_started_with_is_told_from_the_commands_orphans(split, tmp_path):
     gate = tmp_path / "gate"
     os.mkfifo(gate)
@@ -169,7 +178,7 @@ def test_a_child_that_pm_stat_was_started_with_is_told_from_the_commands_orphans
     assert 5000 < result["proc::page-faults"] < 20000 and "left processes" not in result.notes
 
 
-@pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="needs strace, and no sanitizer")
+@needs_strace
 def test_a_refusal_that_is_not_seccomps_is_not_blamed_on_the_kernels_build():
     refusing = ("strace", "-o", os.devnull, "-e", "inject=perf_event_open:error=EPERM")
     assert "refused permission" in stat("true", before=(*refusing, STAT)).reason("cpu-migrations")

@@ -36,6 +36,7 @@ def names_in(folder):
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers do not reach into the MPI program")
+@pytest.mark.timing
 def test_an_mpi_program_runs_and_its_ranks_merge(mpirun, tmp_path):
     compiler = shutil.which(f"mpicc.{mpirun.flavour}") or pytest.skip(f"needs mpicc.{mpirun.flavour}")
     assert run(compiler, "-o", tmp_path / "app", ROOT / "tests/workloads/mpi_pages.c").returncode == 0
@@ -77,6 +78,7 @@ def test_the_library_names_its_file_alike(mpirun, tmp_path):
     assert stat("--strict", "--from", *tmp_path.iterdir()).split("calls", "region")["outer/inner"] == 6
 
 
+@pytest.mark.timing
 def test_reports_on_a_shared_stream_keep_their_lines_and_say_their_rank(mpirun):
     events = ",".join(["page-faults"] * 30)
     lines = mpirun(4, STAT, "--format", "jsonl", "-r", "9", "-e", events, "true").stderr.splitlines()
@@ -87,6 +89,7 @@ def test_reports_on_a_shared_stream_keep_their_lines_and_say_their_rank(mpirun):
 
 
 @needs_root
+@pytest.mark.timing
 def test_sockets_and_sensors_are_counted_once(mpirun, tmp_path):
     """The made-up uncore PMU is the kernel's software one, whose event 0 counts a CPU's nanoseconds."""
     pmu, rapl = "sys/bus/event_source/devices/uncore_made", "sys/class/powercap/intel-rapl:0"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.made_up_machine import made_up_machine
+from support.stat import needs_perf
 from support.tools import BUILD, FIXTURES, run, run_json, tool
 
 PAGES = FIXTURES / "likwid" / "PAGES.txt"
@@ -42,11 +43,11 @@ def measure(group, *command, **options):
     return {record["name"]: record for record in json.loads(result.stdout)["values"]}
 
 
+@needs_perf
+@pytest.mark.timing
 def test_a_group_is_measured_to_a_known_value():
     few, many = (measure(PAGES, BUILD / "tests" / "known", "pages", str(pages))
                  for pages in (1000, 6000))
-    if many["Faults"]["status"] == "unavailable":
-        pytest.skip(many["Faults"]["reason"])
     faults = many["Faults"]["value"]
     assert faults - few["Faults"]["value"] == pytest.approx(5000, abs=20)
     volume = many["Touched volume"]

@@ -3,11 +3,12 @@ import csv
 import json
 import os
 import re
+import sys
 
 import pytest
 
 from support.stat import PARANOID, RESTRICTED, WRITES, needs_tracepoints, stat
-from support.tools import run, run_json, tool
+from support.tools import ROOT, run, run_json, tool
 
 LIST = tool("pm-list")
 CPUS = ("zen2 zen3 zen4 zen5 skylake skylakex icelakex sapphirerapids graniterapids alderlake "
@@ -24,6 +25,7 @@ def by_name(*arguments, before=(LIST,), key="events", **options):
 
 def test_what_is_listed_counts_and_what_is_left_out_does_not():
     listed, everything = by_name("events"), by_name("events", "--all")
+    assert "page-faults" in listed
     assert set(listed) == {name for name, entry in everything.items() if entry["available"]}
     assert all(entry["reason"] for entry in everything.values() if not entry["available"])
     names = [name for name, entry in everything.items() if entry["description"] != "Tracepoint"]
@@ -33,6 +35,14 @@ def test_what_is_listed_counts_and_what_is_left_out_does_not():
             reason = result.record(name).get("reason", "")
             by_chance = any(words in reason for words in ("a turn", "too small", "by zero"))
             assert by_chance or bool(reason) == (name not in listed), name
+
+
+@pytest.mark.parametrize("event, probe", [("dummy", "user"), ("cpu-migrations", "kernel"), (WRITES, "tracepoint")])
+def test_what_the_kernel_allows_is_listed(event, probe):
+    """Other cases are skipped if these events are not listed, so a fault of pm's must not pass for the kernel's."""
+    if run(sys.executable, ROOT / "tests/support/kernel_allows.py", probe).returncode != 0:
+        pytest.skip("needs tracefs" if probe == "tracepoint" else "perf_event_open is denied")
+    assert event in by_name("events", event)
 
 
 def test_patterns_are_parts_of_names_or_globs():
@@ -117,7 +127,7 @@ def test_encodings_for_other_cpus(cpu, name, expected):
     assert [(event["pmu"], event["config"]) for event in events] == expected
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm4 has only its own architecture")
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64: libpfm4 has only its own architecture")
 def test_libpfm4_names_in_every_spelling():
     names = ["UOPS_ISSUED:STALL_CYCLES", "uops_issued.stall_cycles:u", "Uops_Issued_Stall_Cycles",
              "skx::UOPS_ISSUED:ANY:c=1:i"]

@@ -61,6 +61,7 @@ def test_only_accum_zeroes_the_counters(octave):
         """)
 
 
+@pytest.mark.timing
 def test_the_work_of_other_threads_is_counted(octave):
     """FFTW's threads stand in for those of BLAS, which Debian's reference BLAS does not have."""
     own, counted, whole = map(float, octave("""

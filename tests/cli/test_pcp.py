@@ -11,7 +11,7 @@ import pytest
 
 from support.pmcd import PMCD, private_pmcd
 from support.stat import STAT, Result, needs_root, refusal, started, stat
-from support.tools import BUILD, ROOT, run, run_json, tool
+from support.tools import BUILD, ROOT, asan_option, run, run_json, tool
 
 BUILT = not re.search(r"^PM_PCP(:BOOL=OFF|_INCLUDE_DIR:.*NOTFOUND)", (BUILD / "CMakeCache.txt").read_text(), re.M)
 pytestmark = pytest.mark.skipif(not BUILT or not PMCD.exists(), reason="needs libpcp3-dev, and tests/fetch-pcp")
@@ -54,6 +54,7 @@ def stat_around(change, *arguments):
     return Result(json.loads(report))
 
 
+@pytest.mark.timing
 def test_counters_are_differenced_and_levels_are_not(pmcd):
     result = stat_around(lambda: pmcd.write((1150, 2300), 1024), "-e", f"{CPU0},{USER},{FREE},page-faults",
                          "--metric", f"share={{{CPU0}}} / {{{USER}}}")
@@ -63,6 +64,7 @@ def test_counters_are_differenced_and_levels_are_not(pmcd):
     assert [result.definition(name)["kind"] for name in (CPU0, FREE)] == ["total", "level"]
 
 
+@pytest.mark.timing
 def test_names_as_users_type_them(pmcd):
     same = ["pcp:::kernel.percpu.cpu.user:cpu1", "PCP::Kernel.PerCPU.cpu.user:CPU1", USER + "[cpu1]"]
     result = stat_around(lambda: pmcd.write((1000, 2100), 1), "-e", ",".join(same), "-e", "pcp::kernel.percpu.cpu.s*:*",
@@ -80,12 +82,14 @@ def test_wrong_names_are_refused(pmcd, name, words):
     assert words in refusal("-e", name, "true")
 
 
+@pytest.mark.timing
 def test_text_and_a_counter_that_fell_are_unavailable(pmcd):
     result = stat_around(lambda: pmcd.write((10, 9000), 1), "-e", f"{CPU0},{USER},pcp::kernel.uname.release")
     assert "reset" in result.reason(CPU0) and "reset" in result.reason(USER)
     assert "not a number" in result.reason("pcp::kernel.uname.release")
 
 
+@pytest.mark.timing
 def test_a_timeline_adds_up(pmcd):
     with started(STAT, "--format", "jsonl", "-I", "10ms", "-e", f"{CPU0},{FREE}", "sh", "-c", "read line") as process:
         while "time_s" not in (line := process.stderr.readline()):
@@ -154,6 +158,7 @@ def test_a_pmcd_that_fails_in_mid_run(pmcd, monkeypatch, hangs):
     assert result["page-faults"] > 0
 
 
+@pytest.mark.timing
 def test_a_pmcd_that_stalls_changes_neither_elapsed_nor_a_counter(pmcd, monkeypatch):
     monkeypatch.setenv("PMCD_REQUEST_TIMEOUT", "20")
     pid = pmcd.process.pid
@@ -191,13 +196,14 @@ def test_an_event_set_outlives_its_pmcd_and_connects_again(pmcd):
 def test_a_read_of_many_metrics_is_one_request(pmcd, tmp_path):
     def requests(reads):
         process = run("strace", "-o", tmp_path / "log", "-e", "trace=sendto", tool("pm-bench"), str(reads),
-                      f"{CPU0},{FREE},pcp::kernel.all.load", env={"ASAN_OPTIONS": "detect_leaks=0"})
+                      f"{CPU0},{FREE},pcp::kernel.all.load", env=asan_option("detect_leaks=0"))
         assert process.returncode == 0, process.stderr
         return (tmp_path / "log").read_text().count("sendto(")
     assert requests(110) - requests(10) == 100
 
 
 @needs_root
+@pytest.mark.timing
 def test_pmdaperfevent_with_a_software_event():
     name = "perfevent.hwcounters.cpu_clock.value:cpu0"
     with private_pmcd(made_up=False, perfevent=True) as pmcd:
@@ -209,6 +215,7 @@ def test_pmdaperfevent_with_a_software_event():
         assert all(float(field) > 0 for field in process.stdout.split(","))
 
 
+@pytest.mark.timing
 def test_the_examples_of_the_docs(pmcd):
     section = (ROOT / "docs/reference/events.md").read_text().split("\n## Performance Co-Pilot\n")[1]
     blocks = "".join(re.findall(r"```sh\n(.*?)```", section, re.S))

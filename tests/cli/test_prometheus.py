@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.prometheus import Snapshot, promtool
+from support.prometheus import PROMTOOL, Snapshot
 from support.stat import CPUS, KNOWN, STAT, WRITES, needs_perf, needs_root, needs_tracepoints, refusal, started, stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
@@ -36,9 +36,9 @@ def converted(definitions, values, **more):
 
 
 def lint(report):
-    if promtool() is None:
-        pytest.skip("promtool could not be fetched")
-    process = run(promtool(), "check", "metrics", input=report.text)
+    if not PROMTOOL.exists():
+        pytest.skip("needs tests/fetch-prometheus")
+    process = run(PROMTOOL, "check", "metrics", input=report.text)
     assert (process.returncode, process.stdout + process.stderr) == (0, "")
 
 
@@ -239,6 +239,7 @@ def test_repeats_and_conditions():
 @needs_perf
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds freed memory back")
 @pytest.mark.parametrize("attach", [False, True])
+@pytest.mark.timing
 def test_memory_and_descriptors_stay_flat_while_threads_come_and_go(tmp_path, attach):
     path = tmp_path / "job.prom"
     watch = (*PROMETHEUS, "-I", "1", "--per", "thread", "-e", "page-faults,task-clock", "-o", path)

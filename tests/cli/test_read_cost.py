@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.stat import RESTRICTED, needs_perf, needs_root
+from support.stat import RESTRICTED, needs_perf, needs_root, needs_strace
 from support.tools import BUILD, FIXTURES, SANITIZED, run, run_json, tool
 
 BENCH = tool("pm-bench")
@@ -51,7 +51,7 @@ def test_read_gives_each_operations_distribution_and_path():
 
 
 @needs_perf
-@pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="needs strace, and no sanitizer")
+@needs_strace
 def test_one_system_call_reads_a_whole_set():
     def calls(reads):
         return run("strace", BENCH, reads, "task-clock,page-faults,minor-faults").stderr.count("\n")
@@ -72,6 +72,7 @@ def test_threads_have_their_own_counts_and_the_process_has_all():
 
 @pytest.mark.parametrize("whole_process", ["0", "1"])
 @pytest.mark.parametrize("how", [pytest.param("nobody", marks=needs_root), "eperm"])
+@pytest.mark.timing
 def test_context_switches_are_true_without_permission(how, whole_process, nobody):
     process = run(RESTRICTED, how, shutil.copy(PROGRAM, nobody.folder), "sleeps", "40", whole_process,
                   env={"TEST_EVENTS": "context-switches"})

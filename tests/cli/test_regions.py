@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.stat import RESTRICTED, STAT, WRITES, Result, needs_perf, needs_root, needs_tracepoints, started, stat
+from support.stat import (RESTRICTED, STAT, WRITES, Result, needs_perf, needs_root, needs_strace, needs_tracepoints,
+                          started, stat)
 from support.tools import BUILD, SANITIZED, run
 
 PROGRAM = str(BUILD / "tests" / "with_regions")
@@ -129,6 +130,7 @@ def test_a_program_that_closes_every_descriptor_keeps_its_own_files():
     assert by_region(child, "page-faults")["after"] >= 10
 
 
+@pytest.mark.timing
 def test_rates_that_would_mislead_carry_a_warning():
     records = stat("-e", "task-clock", PROGRAM, "in-turn").records("cpus_busy", "region")
     warnings = {each["region"]: each.get("warning") for each in records}
@@ -136,10 +138,11 @@ def test_rates_that_would_mislead_carry_a_warning():
     assert SANITIZED or "little longer than reading" in warnings["brief"]
 
 
+@pytest.mark.timing
 def test_a_region_around_parallel_work_says_whom_it_counts():
     around, inside = (stat(PROGRAM, "beside", entered) for entered in (0, 1))
     if around["cpus_busy"] <= 1.2:
-        pytest.skip("the threads did not run at once")
+        pytest.skip("this machine is too busy to run the threads at once")
     assert "only the one that entered" in around.notes and "only the one" not in inside.notes
     assert by_region(around, "task-clock")["outer"] < around["task-clock"] / 2
 
@@ -218,6 +221,7 @@ def test_tracepoints_count_in_regions():
 
 
 @needs_root
+@pytest.mark.timing
 def test_without_root_context_switches_come_from_the_threads_accounting(nobody):
     program = shutil.copy(PROGRAM, nobody.folder)
     switches = by_region(stat(program, "sleeps", 50, before=nobody.stat), "context-switches")
@@ -238,13 +242,16 @@ def test_markers_are_flat_and_may_overlap():
     assert seconds == pytest.approx(by_region(result, "elapsed")["second"], abs=1e-6)
 
 
-def test_alone_a_program_prints_and_opens_nothing():
+def test_alone_a_program_prints_nothing():
     process = run(PROGRAM, "markers")
     assert (process.stderr, json.loads(process.stdout)[::2]) == ("", [0, 0])
     assert run(PROGRAM, "mistakes").stdout.split() == ["0"] * 5
-    if shutil.which("strace") and not SANITIZED:
-        calls = run("strace", "-e", "perf_event_open,shmat,socket", PROGRAM, "nested").stderr
-        assert calls == "+++ exited with 0 +++\n"
+
+
+@needs_strace
+def test_alone_a_program_opens_nothing():
+    calls = run("strace", "-e", "perf_event_open,shmat,socket", PROGRAM, "nested").stderr
+    assert calls == "+++ exited with 0 +++\n"
 
 
 def test_the_environment_asks_for_a_report_at_exit(tmp_path):

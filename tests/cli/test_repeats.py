@@ -49,6 +49,7 @@ def test_one_run_has_no_spread():
     assert (record["stddev"], record["ci95"], record["min"]) == (None, None, record["value"])
 
 
+@pytest.mark.timing
 def test_an_outlier_is_named(tmp_path):
     script = f"{KNOWN} pages $((n == 4 ? 9000 : 1000))"
     assert re.search("outliers: .*page-faults in run 4", stat(

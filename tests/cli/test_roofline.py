@@ -27,6 +27,7 @@ def roofline(*arguments, before=(), **options):
     return document["ceilings"]
 
 
+@pytest.mark.timing
 def test_each_ceiling_is_measured_for_one_thread_and_for_all():
     ceilings = roofline()
     assert [(each["name"], each["threads"]) for each in ceilings] == [
@@ -43,7 +44,7 @@ def test_a_single_allowed_cpu_gives_each_ceiling_once():
     assert [(each["name"], each["cpus"]) for each in ceilings] == [(name, str(CPUS[-1])) for name in NAMES]
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the VM's tests have arm64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64: the VM's tests have arm64")
 def test_the_widest_vectors_are_chosen_unless_others_are_named():
     with open("/proc/cpuinfo", encoding="utf-8") as cpuinfo:
         flags = cpuinfo.read().split()
@@ -67,6 +68,7 @@ def test_too_little_memory_costs_only_the_memory_ceiling():
     assert ceilings["l1"]["value"] > 0
 
 
+@pytest.mark.timing
 def test_a_ceiling_that_shared_its_cpu_throughout_is_marked():
     """A pass over memory outlasts a time slice."""
     with subprocess.Popen(["taskset", "-c", ONE[1], BENCH, "validate", "--kernel", "loads,100000000000"]) as rival:
@@ -97,6 +99,7 @@ def test_progress_is_shown_on_a_terminal_and_erased():
     (["--vectors", "mmx"], 2, "choose from"), (["--duration", "soon"], 2, "--duration"),
     (["--pin", "99999"], 2, "99999"), (["-o", "/no/such/folder/roof"], 1, "/no/such/folder"),
 ])
+@pytest.mark.timing
 def test_what_cannot_work_is_refused_at_once(arguments, status, message):
     process = run(BENCH, "roofline", *arguments, timeout=5)
     assert (process.returncode, process.stdout) == (status, "") and message in process.stderr

@@ -61,6 +61,7 @@ def test_energy_is_summed_over_packages_once_and_split_by_socket(tree):
     assert "powercap" in result.reason("sys::energy.psys")
 
 
+@pytest.mark.timing
 def test_energy_is_polled_so_that_no_wrap_is_missed(tree):
     steps = "".join(f"put {RAPL}:0/energy_uj {joules}000000; sleep 0.2;" for joules in (4, 8, 3, 1))
     assert tree("sys::energy.package", steps)["sys::energy.package"] == 5 + 4 + 5 + 8

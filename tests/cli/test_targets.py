@@ -63,12 +63,15 @@ def test_a_timeline_has_each_threads_own_counts_and_accounting_is_not_doubled():
     result = stat("--per", "thread", "-I", 5, "-e", f"{WRITES},proc::page-faults", "sh", "-c", script,
                   exit_code=3)
     cells = result.records(WRITES, "time_s", "thread")
-    for thread, total in result.split(WRITES, "thread").items():
+    totals = result.split(WRITES, "thread")
+    assert {20000, 40000} <= set(totals.values())
+    for thread, total in totals.items():
         assert sum(cell["value"] for cell in cells if cell["thread"] == thread) == total
     assert result[WRITES] == 60007 and 5000 < result["proc::page-faults"] < 6000
 
 
 @needs_perf
+@pytest.mark.timing
 def test_a_traced_command_can_be_stopped_and_continued():
     script = "(sleep 0.3; kill -CONT $$) & kill -STOP $$; trap 'exit 7' USR1; kill -USR1 $$"
     assert stat("--per", "thread", "-I", 50, "sh", "-c", script, exit_code=7)["elapsed"] > 0.3
@@ -86,6 +89,7 @@ def test_lost_records_are_said_and_the_parts_still_add_up():
 
 
 @needs_tracepoints
+@pytest.mark.timing
 def test_a_process_that_outlives_the_command_does_not_spoil_its_count():
     script = f"sleep 9 >&- 2>&- & echo $!; exec {KNOWN} sleeps 300"
     result = stat("--per", "thread", "-e", WRITES, "sh", "-c", script)
@@ -129,6 +133,7 @@ def test_cpus_count_all_that_runs_on_them():
 
 
 @needs_root
+@pytest.mark.timing
 def test_all_cpus_for_a_duration_are_not_all_busy_by_their_clocks():
     result = stat("-a", "--per", "cpu", "--duration", "0.3")
     assert 0.3 <= result["elapsed"] < 3
@@ -167,12 +172,14 @@ def at_its_end(target, _):
 
 
 def at_ctrl_c(_, process):
+    """The workers must have written by now, which makes its cases depend on timing."""
     process.send_signal(signal.SIGINT)
 
 
 @needs_tracepoints
 @pytest.mark.parametrize("ending, before", [
-    (at_its_end, (STAT,)), (at_ctrl_c, (STAT,)), (at_its_end, (RESTRICTED, "no-pidfd", STAT))])
+    (at_its_end, (STAT,)), pytest.param(at_ctrl_c, (STAT,), marks=pytest.mark.timing),
+    (at_its_end, (RESTRICTED, "no-pidfd", STAT))])
 def test_a_process_is_counted_with_its_present_and_future_threads(ending, before):
     pid, result = attached("-e", WRITES, ending=ending, before=before)
     assert result[WRITES] == 600
@@ -182,7 +189,7 @@ def test_a_process_is_counted_with_its_present_and_future_threads(ending, before
 
 @needs_tracepoints
 @needs_thread_records
-@pytest.mark.parametrize("ending", [at_its_end, at_ctrl_c])
+@pytest.mark.parametrize("ending", [at_its_end, pytest.param(at_ctrl_c, marks=pytest.mark.timing)])
 def test_a_process_is_split_by_thread(ending):
     _, result = attached("-e", WRITES, "--per", "thread", ending=ending)
     assert result.split(WRITES, "thread", "thread_name") == {
@@ -193,6 +200,7 @@ def test_a_process_is_split_by_thread(ending):
 
 
 @pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
+@pytest.mark.timing
 def test_a_busy_process_has_its_cpu_time_even_without_perf(before):
     with started(KNOWN, "spin", 60000) as target:
         result = stat("-p", target.pid, "--duration", "300ms", before=before)
@@ -231,6 +239,7 @@ def test_a_cgroup_is_counted_without_what_runs_outside_it(cgroup):
         assert result.record(WRITES)["cgroup"] == str(name)
 
 
+@pytest.mark.timing
 def test_a_cgroup_has_its_cpu_time_even_without_perf(cgroup):
     result = stat("-G", cgroup, "sh", "-c", f"echo $$ >{cgroup}/cgroup.procs; {KNOWN} spin 100",
                   before=(RESTRICTED, "eperm", STAT))
@@ -239,6 +248,7 @@ def test_a_cgroup_has_its_cpu_time_even_without_perf(cgroup):
 
 @needs_tracepoints
 @pytest.mark.parametrize("split", [[], ["--per", "thread"], ["--per", "cpu"]])
+@pytest.mark.timing
 def test_a_delay_skips_the_start(split):
     script = f"{KNOWN} writes 500; {KNOWN} pages 9000; sleep 1; {KNOWN} writes 77"
     result = stat("-D", "600", *split, "-e", f"{WRITES},proc::page-faults", "sh", "-c", script)
@@ -252,6 +262,7 @@ def test_a_command_that_ends_during_the_delay_has_no_counts():
     assert "-D" in stat("-D", "20s", "true").reason("page-faults")
 
 
+@pytest.mark.timing
 def test_a_duration_ends_the_command():
     assert 0.2 <= stat("--duration", "0.2", "sleep", 60, exit_code=143)["elapsed"] < 10
 
@@ -289,6 +300,7 @@ def test_strict_fails_if_nothing_can_be_split():
     assert process.returncode == 125 and "split by thread" in process.stderr
 
 
+@pytest.mark.timing
 def test_a_process_that_hardly_ran_has_no_times_in_whole_ticks():
     with started("sh", "-c", "echo; read line; read line") as target:
         target.stdout.readline()

@@ -1,4 +1,4 @@
-"""The library's threaded scenarios under ThreadSanitizer."""
+"""The library's threaded scenarios under ThreadSanitizer, whose findings support/sanitizer_findings.py collects."""
 import pytest
 
 from support.stat import stat
@@ -10,8 +10,9 @@ STEADY = ["setarch", "-R"]
 SCENARIOS = ["with_regions threads 5", "with_regions crowd 40", "with_regions mistakes", "with_regions loops 4 500 10",
              "with_counters threads 8 20000", "with_event_sets threads 8 100"]
 
-pytestmark = pytest.mark.skipif(SANITIZED or not PROGRAMS.exists() or run(*STEADY, "true").returncode != 0,
-                                reason="runs once, with the build-tsan of tests/run, and needs setarch -R")
+pytestmark = [pytest.mark.skipif(SANITIZED or not PROGRAMS.exists(),
+                                 reason="runs once, with the build-tsan of tests/run"),
+              pytest.mark.skipif(run(*STEADY, "true").returncode != 0, reason="setarch -R is denied")]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
@@ -22,4 +23,4 @@ def test_no_race_under_pm_stat_alone_or_with_a_report(scenario):
     assert stat(*command, env=events).document["exit_code"] == 0
     for settings in {}, {"PM_GROUP": "OS"}:
         process = run(*command, env={**events, **settings})
-        assert process.returncode == 0 and "ThreadSanitizer" not in process.stderr, process.stderr
+        assert process.returncode == 0, process.stderr

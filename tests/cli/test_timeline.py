@@ -18,6 +18,7 @@ JOB = ["sh", "-c", f"{KNOWN} pages 5000; {KNOWN} spin 150; {KNOWN} pages 3000; s
 
 
 @pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
+@pytest.mark.timing
 def test_intervals_add_up_to_the_total(before):
     result = stat("-I", "20ms", "-e", "page-faults,task-clock,proc::user-time", *JOB, before=before)
     for name in ("page-faults", "task-clock", "proc::user-time"):
@@ -31,6 +32,7 @@ def test_intervals_add_up_to_the_total(before):
     assert busy["value"] == pytest.approx(clock["value"] / clock["interval_s"])
 
 
+@pytest.mark.timing
 def test_what_is_known_only_at_exit_is_not_put_into_the_last_interval():
     result = stat("-I", 20, "-e", "proc::context-switches", KNOWN, "sleeps", 400)
     intervals = result.records("proc::context-switches", "time_s")
@@ -42,20 +44,24 @@ def test_what_is_known_only_at_exit_is_not_put_into_the_last_interval():
 def test_parts_of_intervals_add_up_both_ways():
     result = stat("-I", 20, "--per", "cpu", "-e", "page-faults", *JOB)
     cells = result.records("page-faults", "time_s", "cpu")
+    for by in ("cpu", "time_s"):
+        assert sum(result.split("page-faults", by).values()) == result["page-faults"] > 8000
     for cpu, total in result.split("page-faults", "cpu").items():
         assert sum(cell["value"] for cell in cells if cell["cpu"] == cpu) == total
     for time_s, total in result.split("page-faults", "time_s").items():
         assert sum(cell["value"] for cell in cells if cell["time_s"] == time_s) == total
 
 
+@pytest.mark.timing
 def test_ticks_stay_on_their_grid():
     ticks = stat("-I", 20, "-e", "task-clock", "sleep", 1).split("task-clock", "time_s")
     assert statistics.median(tick % 0.02 for tick in list(ticks)[25:-1]) < 0.005
 
 
+@pytest.mark.timing
 def test_a_duration_ends_with_a_whole_interval():
     result = stat("-p", os.getpid(), "-I", 200, "--duration", "0.4", "-e", "task-clock")
-    assert len(result.records("task-clock", "time_s")) <= 2
+    assert 1 <= len(result.records("task-clock", "time_s")) <= 2
 
 
 @pytest.mark.parametrize("form", ["table", "csv", "jsonl"])
@@ -90,6 +96,7 @@ def on_terminal(*arguments):
     return data.decode()
 
 
+@pytest.mark.timing
 def test_a_terminal_without_a_command_gets_sparklines_in_place():
     text = on_terminal("-p", os.getpid(), "-I", 20, "--duration", "0.2")
     assert re.search("task-clock.*[▁-█]{3}", text) and re.search(r"\x1b\[\d+A", text)
@@ -106,6 +113,7 @@ def test_a_pipe_gets_no_escape_codes():
     assert "\x1b" not in run(STAT, "-p", str(os.getpid()), "-I", "10", "--duration", "50ms").stderr
 
 
+@pytest.mark.timing
 def test_a_peak_that_was_missed_does_not_show_up_as_a_later_one():
     result = stat("-I", 300, "-e", "max-rss", "sh", "-c", f"{KNOWN} pages 30000; sleep 0.7; true")
     assert result.records("max-rss", "time_s")[-2]["status"] == "unavailable"
@@ -124,13 +132,16 @@ def test_default_accounting_is_left_out_of_intervals_that_are_too_short_for_it(i
 def test_an_interval_has_no_more_user_time_than_cpu_time():
     result = stat("-I", 3, "-e", "proc::user-time,proc::cpu-time", KNOWN, "spin", 100)
     user, cpu = (list(result.split(name, "time_s").values()) for name in ("proc::user-time", "proc::cpu-time"))
-    assert [pair for pair in zip(user[:-1], cpu) if None not in pair and pair[0] > pair[1] + 1e-9] == []
+    pairs = [pair for pair in zip(user[:-1], cpu) if None not in pair]
+    assert pairs and [pair for pair in pairs if pair[0] > pair[1] + 1e-9] == []
     assert result["proc::user-time"] > 0.02
 
 
+@pytest.mark.timing
 def test_an_interval_has_no_more_user_and_system_time_than_cpu_time():
     names = "proc::user-time", "proc::system-time", "proc::cpu-time"
     result = stat("-I", 3, "-e", ",".join(names), "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=500000")
     rows = list(zip(*(result.split(name, "time_s").values() for name in names)))[:-1]
-    assert [row for row in rows if None not in row and row[0] + row[1] > row[2] + 1e-9] == []
+    known = [row for row in rows if None not in row]
+    assert known and [row for row in known if row[0] + row[1] > row[2] + 1e-9] == []
     assert min(result[name] for name in names) > 0

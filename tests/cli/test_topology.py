@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import FIXTURES, run, run_json, tool
+from support.tools import FIXTURES, asan_option, run, run_json, tool
 
 TOPOLOGY = tool("pm-topology")
 HYBRID = FIXTURES / "topology" / "hybrid.xml"
@@ -160,6 +160,13 @@ BAD_XML = {
 }
 
 
+@pytest.fixture
+def hwloc_may_crash(monkeypatch):
+    """Damaged XML can crash hwloc, so pm first tries it in a child process. That crash is no sanitizer's finding."""
+    monkeypatch.setenv(*asan_option("handle_segv=0:handle_abort=0").popitem())
+
+
+@pytest.mark.usefixtures("hwloc_may_crash")
 @pytest.mark.parametrize("cause", BAD_XML)
 def test_bad_xml_is_explained(tmp_path, cause):
     path = tmp_path / "machine.xml"
@@ -175,6 +182,7 @@ def test_endless_input_stops_at_the_limit():
     assert "larger than 64 MiB" in run(TOPOLOGY, "--input", "/dev/zero").stderr
 
 
+@pytest.mark.usefixtures("hwloc_may_crash")
 def test_xml_that_lost_an_attribute_never_crashes():
     attributes = list(re.finditer(r' \w+="[^"]*"', XML))
     for lost in random.Random(1).sample(attributes, 40):

@@ -12,7 +12,7 @@ import subprocess
 import pytest
 
 from support.kernel_listing import check_flop_kernels, kernel_loops, turns
-from support.stat import RESTRICTED, stat
+from support.stat import CPUS, RESTRICTED, needs_two_cpus, started, stat
 from support.tools import SANITIZED, run, run_json, tool
 
 BENCH = tool("pm-bench")
@@ -27,7 +27,11 @@ def validate(*arguments, before=(BENCH,), exit_code=0, **options):
 
 @pytest.fixture(scope="module")
 def checks():
-    return validate(env={"XDG_CONFIG_HOME": os.devnull, "PM_GROUPS_PATH": ""})
+    """Most cases need only the expected values, which a check that fails has too."""
+    process = run(BENCH, "validate", "--json", env={"XDG_CONFIG_HOME": os.devnull, "PM_GROUPS_PATH": ""})
+    found = {check["name"]: check for check in json.loads(process.stdout)["checks"]}
+    assert process.returncode == any(check["verdict"] == "fail" for check in found.values()), process.stderr
+    return found
 
 
 @pytest.fixture
@@ -42,6 +46,7 @@ def amend(tmp_path):
     return write
 
 
+@pytest.mark.timing
 def test_every_check_has_a_count_within_its_tolerance_or_a_reason(checks):
     assert {"instructions", "branches", "branch-misses", "loads", "stores", "flops.sp.scalar", "flops.dp.128.fma",
             "l1d.misses", "l2.misses", "l3.misses", "memory.bytes", "dtlb.misses", "syscalls"} < set(checks)
@@ -54,6 +59,7 @@ def test_every_check_has_a_count_within_its_tolerance_or_a_reason(checks):
 
 
 @pytest.mark.parametrize("restriction", ["nobody", "eperm"])
+@pytest.mark.timing
 def test_without_privileges_or_perf_event_the_rest_is_checked(restriction, nobody):
     program = shutil.copy(BENCH, nobody.folder)
     found = validate("page-faults", "context-switches", "memory.bytes", before=(RESTRICTED, restriction, program))
@@ -62,6 +68,7 @@ def test_without_privileges_or_perf_event_the_rest_is_checked(restriction, nobod
 
 
 @pytest.mark.skipif(SANITIZED, reason="slow there, and runs no other code")
+@pytest.mark.timing
 def test_the_checks_hold_on_one_cpu_that_is_shared_with_busy_programs():
     cpu = str(min(os.sched_getaffinity(0)))
     with subprocess.Popen(["taskset", "-c", cpu, BENCH, "validate", "--kernel", "loads,100000000000"]) as hog, \
@@ -73,6 +80,18 @@ def test_the_checks_hold_on_one_cpu_that_is_shared_with_busy_programs():
             rival.kill()
     assert {check["cpu"] for check in found.values()} == {int(cpu)}
     assert found["page-faults"]["verdict"] == found["cpu-time"]["verdict"] == "pass"
+
+
+@needs_two_cpus
+@pytest.mark.timing
+def test_task_clock_does_not_fail_when_another_cpu_keeps_waking_a_rival():
+    """Each preemption adds microseconds that the scheduler's clock does not have."""
+    other, cpu = map(str, CPUS[:2])
+    with started("taskset", "-c", other, "dd", "if=/dev/zero", "bs=1") as writer, \
+            started("taskset", "-c", cpu, "cat", stdin=writer.stdout, stdout=subprocess.DEVNULL):
+        check = validate("--pin", cpu, "task-clock")["task-clock"]
+    assert check["tolerance"] == 0.1
+    assert check["verdict"] == "pass" or "took the CPU away" in check["reason"]
 
 
 def test_a_wrong_definition_fails_and_the_other_checks_go_on(amend):
@@ -90,8 +109,7 @@ def test_an_amendment_reaches_pm_stat_and_keeps_the_other_definitions(amend):
                  "quantities": {"loads": "factor * {proc::minor-faults}", "stores": "loads + 1"}})
     result = stat("-e", "loads,stores,proc::minor-faults", "true", env=env)
     assert result["loads"] == 3 * result["proc::minor-faults"] == result["stores"] - 1
-    assert (run(tool("pm-list"), "encode", "branch.misses", env=env).stdout ==
-            run(tool("pm-list"), "encode", "branch.misses").stdout)
+    assert run_json("pm-list", "encode", "branch.misses", env=env) == run_json("pm-list", "encode", "branch.misses")
 
 
 def test_an_amendment_can_define_a_quantity_by_an_event_of_its_own(tmp_path):
@@ -131,6 +149,7 @@ def test_csv_is_one_rectangle():
     assert all(None not in row and None not in row.values() for row in rows)
 
 
+@pytest.mark.timing
 def test_a_signal_ends_the_checks_without_a_report():
     with subprocess.Popen([BENCH, "validate", "task-clock", "cpu-time"], stdout=subprocess.PIPE) as process:
         with pytest.raises(subprocess.TimeoutExpired):
@@ -158,14 +177,14 @@ def loops():
 
 def test_the_disassembly_has_the_expected_flops(loops, checks):
     if platform.machine() != "x86_64":
-        pytest.skip("the VM's tests disassemble the arm64 kernels")
+        pytest.skip("needs x86-64: the VM's tests disassemble the arm64 kernels")
     assert check_flop_kernels(loops, checks.values()) == 16
 
 
 @pytest.mark.parametrize("bits", [128, 256, 512])
 def test_a_reading_loop_loads_each_byte_that_it_passes(loops, bits):
     if platform.machine() != "x86_64":
-        pytest.skip("the VM's tests disassemble the arm64 kernels")
+        pytest.skip("needs x86-64: the VM's tests disassemble the arm64 kernels")
     *loads, (_, step), _, _ = loops[f"read_{bits}"]
     register = {128: "x", 256: "y", 512: "z"}[bits]
     offsets = [int(re.fullmatch(rf"(\w*)\(%rax\),%{register}mm\d+", operands)[1] or "0", 16) for _, operands in loads]

@@ -76,7 +76,8 @@ def test_standard_input_reaches_the_command():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("sends", [[os.kill], [os.killpg], [os.kill, os.killpg]])
+@pytest.mark.parametrize("sends", [
+    [os.kill], [os.killpg], pytest.param([os.kill, os.killpg], marks=pytest.mark.timing)])
 def test_a_signal_reaches_the_command_once(tmp_path, number, sends):
     report = tmp_path / "r.json"
     with started(STAT, "--json", "-o", report, KNOWN, "signals", start_new_session=True) as process:

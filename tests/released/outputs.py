@@ -5,7 +5,7 @@ import json
 import os
 import re
 
-from support.tools import BUILD, run
+from support.tools import BUILD, asan_option, run
 
 # A launcher's variables, and the user's own settings for pm, would change the results.
 SETTINGS = ("PM_", "SLURM", "PMI", "OMPI_COMM", "PBS_", "LSB_", "HWLOC_")
@@ -31,7 +31,7 @@ def shell(line, release, programs=None, before=()):
     env = {"PATH": path, "XDG_CONFIG_HOME": "/nonexistent"}
     if "pm-gpu-metrics" in line:
         # The leak checker crashes once a real CUPTI is loaded.
-        env["ASAN_OPTIONS"] = "detect_leaks=0"
+        env |= asan_option("detect_leaks=0")
     return run(*before, "env", *unset, "sh", "-c", line, env=env, cwd=release)
 
 

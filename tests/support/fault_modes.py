@@ -112,6 +112,8 @@ class Stat:
                   for record in records if not {"thread", "time_s", "run"} & set(record["by"])}
         if run.fault is None:
             self.expected = places
+            assert not [record for record in records if record["name"] == STORES and not record["by"]
+                        and record["status"] != "counted"], "the stores are not counted"
         explained = run.stderr or "unavailable" in text or self.form == "json" and json.loads(text)["notes"]
         assert places <= self.expected or explained, f"unknown parts: {places - self.expected}"
         assert places >= self.expected or explained, f"missing: {self.expected - places}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.stat import stat
-from support.tools import ROOT, run, tool
+from support.tools import ROOT, asan_option, run, tool
 
 GPU = tool("pm-gpu-metrics")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pm", "gpu")
@@ -14,16 +14,17 @@ CUDA = [CACHE / "cuda", Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))]
 LEVEL_ZERO = [CACHE / "level-zero" / "usr", Path("/usr")]
 
 
-def vendor_file(roots, *patterns):
+def vendor_file(roots, *patterns, reason=None):
     for root in roots:
         for pattern in patterns:
             for path in root.glob(pattern):
                 return path
-    return pytest.skip(f"{patterns[0]} is missing; see tests/gpu/fetch-headers")
+    return pytest.skip(reason or f"{patterns[0]} is missing; see tests/gpu/fetch-headers")
 
 
-def cuda_header(name):
-    return vendor_file(CUDA, f"include/{name}", f"targets/*/include/{name}", f"extras/CUPTI/include/{name}")
+def cuda_header(name, reason=None):
+    return vendor_file(CUDA, f"include/{name}", f"targets/*/include/{name}", f"extras/CUPTI/include/{name}",
+                       reason=reason)
 
 
 def level_zero_headers():
@@ -60,7 +61,7 @@ def without_gpus(folder):
     (folder / "sys/devices/system/cpu").mkdir(parents=True)
     (folder / "sys/devices/system/cpu/online").write_text("0\n")
     return {"PM_SYSROOT": str(folder), "CUDA_VISIBLE_DEVICES": "", "ZE_ENABLE_ALT_DRIVERS": str(folder / "none.so"),
-            "ASAN_OPTIONS": "detect_leaks=0"}
+            **asan_option("detect_leaks=0")}
 
 
 def measure(*arguments, **options):

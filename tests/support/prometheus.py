@@ -1,10 +1,10 @@
 """Reads Prometheus's text format strictly, and finds the real promtool."""
-import functools
+import os
 import re
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+PROMTOOL = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pm/promtool")
 LABEL = r'([a-zA-Z_]\w*)="((?:[^"\\\n]|\\["\\n])*)"'
 SAMPLE = re.compile(rf"([a-z_][a-z0-9_]*)(?:\{{((?:{LABEL},?)+)\}})? (?P<value>[-+.e0-9]+)")
 
@@ -52,9 +52,3 @@ class Snapshot:
 
     def by(self, name: str, label: str) -> dict[str, float]:
         return {sample.labels[label]: sample.value for sample in self.of(name)}
-
-
-@functools.cache
-def promtool() -> str | None:
-    fetched = subprocess.run([Path(__file__).parents[1] / "fetch-prometheus"], capture_output=True, text=True)
-    return fetched.stdout.strip() if fetched.returncode == 0 else None

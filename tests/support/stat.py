@@ -2,13 +2,14 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from support.tools import BUILD, run, tool
+from support.tools import BUILD, SANITIZED, run, tool
 
 STAT = tool("pm-stat")
 KNOWN = str(BUILD / "tests" / "known")
@@ -80,11 +81,21 @@ def started(*argv, **options):
 
 
 def _perf_counts(event):
-    """Asks the kernel through pm-list, so that a test is skipped for the reason that pm gives."""
+    """Asks the kernel through pm-list. cli/test_list.py checks that pm-list does not deny what the kernel allows."""
     listing = json.loads(run(tool("pm-list"), "events", "--json", event).stdout)["events"]
     return any(entry["name"] == event for entry in listing)
 
 
+def _why_no_strace():
+    if SANITIZED:
+        return "a sanitizer makes calls of its own, and cannot be traced"
+    if not shutil.which("strace"):
+        return "strace is not installed"
+    return "" if run("strace", "-o", os.devnull, "true").returncode == 0 else "ptrace is denied"
+
+
+WHY_NO_STRACE = _why_no_strace()
+needs_strace = pytest.mark.skipif(bool(WHY_NO_STRACE), reason=WHY_NO_STRACE)
 needs_perf = pytest.mark.skipif(not _perf_counts("dummy"), reason="perf_event_open is denied")
 needs_root = pytest.mark.skipif(os.geteuid() != 0 or not _perf_counts("cpu-migrations"),
                                 reason="needs root, with perf_event_open allowed")

@@ -14,6 +14,11 @@ def tool(name):
     return str(BUILD / "bin" / name)
 
 
+def asan_option(option):
+    """An environment that adds an option to those of sanitizer_findings.py."""
+    return {"ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:{option}"}
+
+
 def run(*argv, env=None, timeout=60, **options):
     """Runs a program with `env` added to the environment, and captures its output as text."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}

@@ -47,12 +47,14 @@ def test_likwids_example_runs_unchanged(vm):
 
 
 @needs_lua
+@pytest.mark.timing
 def test_likwid_counts_the_instructions_of_each_cpu(vm):
     counts = vm("likwid")
     assert 2 * TURNS <= counts["busy"] < 3 * TURNS and counts["idle"] < TURNS
     assert 0 < counts["ipc"] <= 1.01
 
 
+@pytest.mark.timing
 def test_a_rate_gives_the_total_of_all_threads_since_its_first_call(vm):
     calls = vm("mex")
     assert calls["num"] == [7] and calls["first"] == calls["again"] == [0, 0]

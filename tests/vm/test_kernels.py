@@ -38,9 +38,9 @@ def vm():
     process = run(ROOT / "tests/vm/pmu-vm", "run", PROGRAMS, script, timeout=700)
     outputs = dict(part.split("\n", 1) for part in process.stdout.split("@@")[1:])
 
-    def output(name, status=0):
+    def output(name, statuses=(0,)):
         text, _, found = outputs[name].rpartition("status ")
-        assert int(found) == status, text
+        assert int(found) in statuses, text
         document = json.loads(text)
         return {row["name"]: row for row in document.get("checks") or document["ceilings"]}
     return output
@@ -50,6 +50,7 @@ def verdicts(checks):
     return {name: check["verdict"] for name, check in checks.items()}
 
 
+@pytest.mark.timing
 def test_instructions_and_the_kernels_own_events_pass(vm):
     checks = vm("all")
     assert {name for name, verdict in verdicts(checks).items() if verdict != "unavailable"} == {
@@ -58,7 +59,7 @@ def test_instructions_and_the_kernels_own_events_pass(vm):
 
 
 def test_a_wrong_definition_fails(vm):
-    check = vm("wrong", status=1)["loads"]
+    check = vm("wrong", statuses=[1])["loads"]
     assert check["verdict"] == "fail"
     assert check["measured"] == pytest.approx(check["expected"] * 18 / 16, rel=1e-4)
 
@@ -75,6 +76,7 @@ def test_an_ordinary_user_is_told_what_cannot_be_checked(vm):
     assert "perf_event_paranoid is 3" in vm("denied")["instructions"]["reason"]
 
 
+@pytest.mark.timing
 def test_the_ceilings_are_those_of_a_cpu_that_takes_a_nanosecond_for_each_instruction(vm):
     ceilings = vm("roofline")
     assert ceilings["flops.dp"]["vectors"] == "neon"
@@ -87,7 +89,8 @@ def test_the_ceilings_are_those_of_a_cpu_that_takes_a_nanosecond_for_each_instru
 
 def test_the_disassembly_has_the_expected_operations(vm):
     loops = kernel_loops("aarch64-linux-gnu-objdump", PROGRAMS / "pm-bench")
-    checks = vm("all")
+    # A check that fails has its expected value too.
+    checks = vm("all", statuses=[0, 1])
     assert check_flop_kernels(loops, checks.values()) == 12
     for name, pattern in (("instructions", r".*"), ("loads", r"ldr"), ("stores", r"str"),
                           ("branches", r"b|b\.\w+|cbn?z")):

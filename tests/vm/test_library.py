@@ -73,11 +73,13 @@ def test_each_instruction_is_in_the_total_once(vm, case):
     assert vm(case).split("i1", "region")["loop"] == pytest.approx(2 * 80_000_000, rel=1e-4)
 
 
+@pytest.mark.timing
 def test_threads_and_intervals_add_up(vm):
     by_name = [(each["thread_name"], each["value"]) for each in vm("threads").records("i0", "thread")]
     assert [value for name, value in by_name if name in ("plain", "marked")] == pytest.approx([8e7] * 3, rel=0.005)
     intervals = vm("timeline").records("i0", "time_s")
     assert sum(each["value"] for each in intervals) == vm("timeline")["i0"]
+    assert len(intervals) > 20
     for each in intervals[2:-1]:
         assert each["value"] == pytest.approx(each["interval_s"] * 1e9, rel=0.2)
 
@@ -94,6 +96,7 @@ def test_totals_survive_a_kill_an_exec_and_many_threads(vm):
     assert vm("crowd")["i0"] == pytest.approx(301 * 200_000, rel=0.25)
 
 
+@pytest.mark.timing
 def test_events_that_do_not_fit_are_estimated_in_regions_too(vm):
     for k in range(11):
         (region,) = vm("eleven").records(f"i{k}", "region")
@@ -125,11 +128,13 @@ def test_counts_go_past_the_registers_32_bits(vm):
     assert vm("wrapping")["counts"] == pytest.approx([4.4e9, 4.4e9], rel=1e-4)
 
 
+@pytest.mark.timing
 def test_a_multiplexed_set_is_scaled_and_says_so(vm):
     assert vm("multiplexed")["counts"] == pytest.approx([4e8] * 11, rel=0.02)
     assert 0.3 < vm("multiplexed")["coverage"] < 0.8
 
 
+@pytest.mark.timing
 def test_stretches_shorter_than_a_turn_on_the_pmu_still_add_up(vm):
     counts = vm("stretches")["counts"]
     # All ten count the same: the loop, and the library's own work.

@@ -64,6 +64,7 @@ def test_loops_that_differ_by_2n_instructions_count_exactly_2n_apart(vm):
     assert vm("long")["instructions:u"] - vm("short")["instructions:u"] == 2 * 2_000_000
 
 
+@pytest.mark.timing
 def test_the_default_metrics(vm):
     result = vm("default")
     assert result["instructions"] == pytest.approx(2 * TURNS, rel=0.02)
@@ -76,6 +77,7 @@ def test_events_that_fit_the_counters_are_counted(vm):
     assert {record["status"] for record in vm("six").document["values"]} == {"counted"}
 
 
+@pytest.mark.timing
 def test_eleven_events_on_six_counters_are_each_within_one_percent(vm):
     for k in range(11):
         record = vm("eleven").record(f"i{k}")
@@ -86,6 +88,7 @@ def test_eleven_events_on_six_counters_are_each_within_one_percent(vm):
 @pytest.mark.parametrize("case, by, label, expected", [
     ("eleven_per_cpu", "cpu", "cpu", {0: 2 * TURNS, 1: 4 * TURNS}),
     ("eleven_per_thread", "thread", "thread_name", {"worker1": 2 * TURNS, "worker2": 4 * TURNS})])
+@pytest.mark.timing
 def test_multiplexed_parts_are_scaled_once(vm, case, by, label, expected):
     for name in (f"i{k}" for k in range(11)):
         parts = vm(case).split(name, by, label)
@@ -95,6 +98,7 @@ def test_multiplexed_parts_are_scaled_once(vm, case, by, label, expected):
             assert sum(parts.values()) == vm(case)[name]
 
 
+@pytest.mark.timing
 def test_multiplexed_intervals_add_up(vm):
     result = vm("eleven_timeline")
     for name in (f"i{k}" for k in range(11)):
@@ -103,6 +107,7 @@ def test_multiplexed_intervals_add_up(vm):
         assert None in values or sum(values) == result[name]
 
 
+@pytest.mark.timing
 def test_time_on_another_cpu_is_not_taken_for_multiplexing(vm):
     result = vm("per_cpu")
     assert {record["status"] for record in result.document["values"]} == {"counted"}
@@ -118,6 +123,7 @@ def test_threads_are_counted_without_root(vm):
     assert len(list(filter(None, vm("many_threads").split("instructions:u", "thread").values()))) == 501
 
 
+@pytest.mark.timing
 def test_a_group_that_cannot_fit_or_never_runs_is_unavailable_and_not_zero(vm):
     assert "does not fit" in vm("oversized").reason("i6") and vm("oversized")["i5"] > 2e6
     assert vm("weak")["i6"] == pytest.approx(2 * TURNS, rel=0.05)
@@ -150,6 +156,7 @@ def test_groups_presets_and_native_names_on_a_cpu_without_a_file(vm):
     assert result.reason("branch_miss_ratio") and result.reason("L1D_CACHE_REFILL")
 
 
+@pytest.mark.timing
 def test_cpus_and_processes(vm):
     assert vm("all_cpus").split("instructions:u", "cpu")[1] == pytest.approx(2e7, rel=0.03)
     assert vm("process").record("instructions")["status"] == "counted"
@@ -157,12 +164,14 @@ def test_cpus_and_processes(vm):
     assert "CPU 1 went offline" in vm("hotplug").notes
 
 
+@pytest.mark.timing
 def test_an_attached_process_has_true_rows_whether_or_not_the_kernel_records_ended_threads(vm):
     rows = vm("attached").split("syscalls:sys_enter_write", "thread", "thread_name")
     assert (rows.pop("worker1"), rows.pop("worker2")) == (100, 200)
     assert rows in ({"known": 0, "worker3": 300}, {"known": None, "worker3": None, "(several threads)": 300})
 
 
+@pytest.mark.timing
 def test_without_root_the_clock_is_that_of_user_space(vm):
     result = vm("narrowed")
     assert result.record("instructions")["user_only"]
