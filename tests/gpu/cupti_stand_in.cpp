@@ -11,9 +11,9 @@ using namespace pm::cupti;
 
 namespace {
 
-enum class PassContext { off, enabled, configured, started, stopped };
+enum class State { off, enabled, configured, started, stopped };
 struct Session {
-  PassContext stage;
+  State state;
   std::size_t pending, decoded;
 };
 struct Image {
@@ -35,10 +35,10 @@ bool fault(const char* name) {
   return chosen != nullptr && std::strcmp(chosen, name) == 0;
 }
 
-Status step(void* sampler, PassContext from, PassContext to) {
-  PassContext& stage = static_cast<Session*>(sampler)->stage;
-  insist(stage == from);
-  stage = to;
+Status step(void* poller, State from, State to) {
+  State& state = static_cast<Session*>(poller)->state;
+  insist(state == from);
+  state = to;
   return success;
 }
 
@@ -114,22 +114,22 @@ Status cuptiPmSamplingGetCounterAvailability(SamplingGetCounterAvailability* p) 
 }
 Status cuptiPmSamplingEnable(SamplingEnable* p) {
   return insist(profiler_ready),
-         step(p->sampler = &sessions.at(p->device), PassContext::off, PassContext::enabled);
+         step(p->poller = &sessions.at(p->device), State::off, State::enabled);
 }
 Status cuptiPmSamplingSetConfig(SamplingSetConfig* p) {
-  return insist(*p->config == 1), step(p->sampler, PassContext::enabled, PassContext::configured);
+  return insist(*p->config == 1), step(p->poller, State::enabled, State::configured);
 }
 Status cuptiPmSamplingStart(SamplingStart* p) {
-  static_cast<Session*>(p->sampler)->pending = 1;
-  return step(p->sampler, PassContext::configured, PassContext::started);
+  static_cast<Session*>(p->poller)->pending = 1;
+  return step(p->poller, State::configured, State::started);
 }
 Status cuptiPmSamplingStop(SamplingStop* p) {
-  static_cast<Session*>(p->sampler)->pending += 300;
-  return step(p->sampler, PassContext::started, PassContext::stopped);
+  static_cast<Session*>(p->poller)->pending += 300;
+  return step(p->poller, State::started, State::stopped);
 }
 Status cuptiPmSamplingDisable(SamplingDisable* p) {
-  auto& session = *static_cast<Session*>(p->sampler);
-  insist(session.stage != PassContext::off && session.stage != PassContext::started);
+  auto& session = *static_cast<Session*>(p->poller);
+  insist(session.state != State::off && session.state != State::started);
   return session = {}, success;
 }
 Status cuptiPmSamplingGetCounterDataSize(SamplingGetCounterDataSize* p) {
@@ -139,15 +139,15 @@ Status cuptiPmSamplingCounterDataImageInitialize(SamplingCounterDataImageInitial
   return *reinterpret_cast<Image*>(p->image) = {p->bytes - sizeof(Image)}, success;
 }
 Status cuptiPmSamplingDecodeData(SamplingDecodeData* p) {
-  auto& session = *static_cast<Session*>(p->sampler);
+  auto& session = *static_cast<Session*>(p->poller);
   auto& image = *reinterpret_cast<Image*>(p->image);
-  insist(session.stage >= PassContext::started && image.capacity > 0 && image.count == 0);
+  insist(session.state >= State::started && image.capacity > 0 && image.count == 0);
   image.first = session.decoded;
   image.count = session.pending < image.capacity ? session.pending : image.capacity;
   session.pending -= image.count;
   session.decoded += image.count;
   p->stop_reason = session.pending > 0 ? stopped_as_image_full : 2;
-  p->overflow = fault("overflow") && session.stage == PassContext::stopped ? 1 : 0;
+  p->overflow = fault("overflow") && session.state == State::stopped ? 1 : 0;
   return success;
 }
 Status cuptiPmSamplingGetCounterDataInfo(SamplingGetCounterDataInfo* p) {
