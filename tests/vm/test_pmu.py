@@ -94,8 +94,10 @@ def test_multiplexed_parts_are_scaled_once(vm, case, by, label, expected):
         parts = vm(case).split(name, by, label)
         assert vm(case)[name] == pytest.approx(6 * TURNS, rel=0.02)
         assert {key: parts[key] for key in expected} == pytest.approx(expected, rel=0.03)
-        if None not in parts.values():
-            assert sum(parts.values()) == vm(case)[name]
+        # The main thread only waits, and can end before its counter gets a turn. The total allows for its time.
+        rest = vm(case)[name] - sum(filter(None, parts.values()))
+        unavailable = [key for key, value in parts.items() if value is None]
+        assert (unavailable, rest) == ([], 0) or unavailable == ["known"] and 0 < rest < 2e6
 
 
 @pytest.mark.timing
@@ -103,8 +105,14 @@ def test_multiplexed_intervals_add_up(vm):
     result = vm("eleven_timeline")
     for name in (f"i{k}" for k in range(11)):
         assert result[name] == pytest.approx(4 * TURNS, rel=0.01)
-        values = list(result.split(name, "time_s").values())
-        assert None in values or sum(values) == result[name]
+        *whole, last = result.records(name, "time_s")
+        rest = result[name] - sum(each["value"] for each in whole)
+        if last["value"] is None:
+            # The last interval can end before the counter gets a turn. The total allows for its time.
+            assert "never got a turn" in last["reason"]
+            assert rest == pytest.approx(last["interval_s"] * 1e9, rel=0.2)
+        else:
+            assert rest == last["value"]
 
 
 @pytest.mark.timing
