@@ -6,7 +6,8 @@ from support.html_page import HARDWARE, ROOFLINE, hostile_result, write_report
 from support.made_up_results import long_timeline, many_cpus
 from support.tools import SANITIZED
 
-pytestmark = [pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH"),
+pytestmark = [pytest.mark.slow,
+              pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH"),
               pytest.mark.skipif(SANITIZED, reason="the page is the same without sanitizers")]
 
 

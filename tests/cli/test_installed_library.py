@@ -12,7 +12,7 @@ from support.installed import (EVENT_SET_OUTPUT, MARKERS, REGIONS, TOOLS, check_
 from support.stat import Result, stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="the plain build is the one to install")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(SANITIZED, reason="the plain build is the one to install")]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 LIKWID_EXAMPLE = Path(os.environ.get("PM_LIKWID_EXAMPLES", "/usr/share/likwid/examples"), "C-markerAPI.c")
 

@@ -11,7 +11,8 @@ from support.installed import MARKERS, REGIONS, TOOLS, check_regions_example, co
 from support.stat import stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
-pytestmark = [pytest.mark.skipif(SANITIZED, reason="the plain build is the one to package"),
+pytestmark = [pytest.mark.slow,
+              pytest.mark.skipif(SANITIZED, reason="the plain build is the one to package"),
               pytest.mark.skipif(not shutil.which("dpkg-shlibdeps") or not shutil.which("file"),
                                  reason="needs dpkg-dev and file")]
 

@@ -240,6 +240,7 @@ def test_repeats_and_conditions():
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds freed memory back")
 @pytest.mark.parametrize("attach", [False, True])
 @pytest.mark.timing
+@pytest.mark.slow
 def test_memory_and_descriptors_stay_flat_while_threads_come_and_go(tmp_path, attach):
     path = tmp_path / "job.prom"
     watch = (*PROMETHEUS, "-I", "1", "--per", "thread", "-e", "page-faults,task-clock", "-o", path)

@@ -69,6 +69,7 @@ def test_too_little_memory_costs_only_the_memory_ceiling():
 
 
 @pytest.mark.timing
+@pytest.mark.slow
 def test_a_ceiling_that_shared_its_cpu_throughout_is_marked():
     """A pass over memory outlasts a time slice."""
     with subprocess.Popen(["taskset", "-c", ONE[1], BENCH, "validate", "--kernel", "loads,100000000000"]) as rival:

@@ -79,6 +79,7 @@ def test_a_traced_command_can_be_stopped_and_continued():
 
 @needs_tracepoints
 @needs_thread_records
+@pytest.mark.slow
 def test_lost_records_are_said_and_the_parts_still_add_up():
     script = f"kill -STOP $PPID; {KNOWN} short-threads 15000; kill -CONT $PPID"
     result = stat("--per", "thread", "-e", WRITES, "sh", "-c", script)

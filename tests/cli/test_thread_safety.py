@@ -10,7 +10,8 @@ STEADY = ["setarch", "-R"]
 SCENARIOS = ["with_regions threads 5", "with_regions crowd 40", "with_regions mistakes", "with_regions loops 4 500 10",
              "with_counters threads 8 20000", "with_event_sets threads 8 100"]
 
-pytestmark = [pytest.mark.skipif(SANITIZED or not PROGRAMS.exists(),
+pytestmark = [pytest.mark.slow,
+              pytest.mark.skipif(SANITIZED or not PROGRAMS.exists(),
                                  reason="runs once, with the build-tsan of tests/run"),
               pytest.mark.skipif(run(*STEADY, "true").returncode != 0, reason="setarch -R is denied")]
 

@@ -7,7 +7,8 @@ import pytest
 from support.tools import ROOT, run, run_json, tool
 
 ARCHIVES = sorted((ROOT.parent / "shared" / "data" / "topologies").glob("*.tar.bz2"))
-pytestmark = [pytest.mark.skipif(not ARCHIVES, reason="../shared/data/topologies is absent"),
+pytestmark = [pytest.mark.slow,
+              pytest.mark.skipif(not ARCHIVES, reason="../shared/data/topologies is absent"),
               pytest.mark.skipif(not shutil.which("hwloc-calc"), reason="hwloc-calc is absent")]
 
 

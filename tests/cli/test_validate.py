@@ -69,6 +69,7 @@ def test_without_privileges_or_perf_event_the_rest_is_checked(restriction, nobod
 
 @pytest.mark.skipif(SANITIZED, reason="slow there, and runs no other code")
 @pytest.mark.timing
+@pytest.mark.slow
 def test_the_checks_hold_on_one_cpu_that_is_shared_with_busy_programs():
     cpu = str(min(os.sched_getaffinity(0)))
     with subprocess.Popen(["taskset", "-c", cpu, BENCH, "validate", "--kernel", "loads,100000000000"]) as hog, \
@@ -87,8 +88,9 @@ def test_the_checks_hold_on_one_cpu_that_is_shared_with_busy_programs():
 def test_task_clock_does_not_fail_when_another_cpu_keeps_waking_a_rival():
     """Each preemption adds microseconds that the scheduler's clock does not have."""
     other, cpu = map(str, CPUS[:2])
-    with started("taskset", "-c", other, "dd", "if=/dev/zero", "bs=1") as writer, \
-            started("taskset", "-c", cpu, "cat", stdin=writer.stdout, stdout=subprocess.DEVNULL):
+    # Two cats pass a line round, so that each wakes the other.
+    with started("taskset", "-c", other, "cat") as waker, \
+            started("taskset", "-c", cpu, "sh", "-c", "echo; exec cat", stdin=waker.stdout, stdout=waker.stdin):
         check = validate("--pin", cpu, "task-clock")["task-clock"]
     assert check["tolerance"] == 0.1
     assert check["verdict"] == "pass" or "took the CPU away" in check["reason"]
@@ -208,11 +210,13 @@ def simulate(kernel, folder, *options):
 
 @pytest.mark.parametrize("name, counter, tolerance", [
     ("instructions", "Ir", 1e-6), ("loads", "Dr", 1e-6), ("stores", "Dw", 1e-6), ("branch-misses", "Bcm", 0.01)])
+@pytest.mark.slow
 def test_valgrind_counts_what_is_expected(checks, tmp_path, name, counter, tolerance):
     (counts,) = simulate(checks[name]["kernel"], tmp_path).values()
     assert counts[counter] == pytest.approx(checks[name]["expected"], rel=tolerance)
 
 
+@pytest.mark.slow
 def test_valgrind_finds_the_expected_branches(checks, tmp_path):
     """It counts no unconditional jump. The kernel's other instructions are a test and a decrement."""
     counts = simulate("branches,100000", tmp_path)["branches"]
@@ -222,6 +226,7 @@ def test_valgrind_finds_the_expected_branches(checks, tmp_path):
     assert counts["Ir"] // 100000 - others == checks["branches"]["expected"] / turns(checks["branches"])
 
 
+@pytest.mark.slow
 def test_simulated_caches_miss_as_often_as_expected(tmp_path):
     machine = f"l2:{os.cpu_count()}(size=1048576) l1d:1(size=32768) core:1 pu:1"
     found = run(BENCH, "validate", "--json", "l[12]*", env={"HWLOC_SYNTHETIC": machine}).stdout
@@ -230,6 +235,7 @@ def test_simulated_caches_miss_as_often_as_expected(tmp_path):
         assert counts["scatter"][counter] == pytest.approx(check["expected"], rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_simulated_tlb_misses_as_often_as_expected(checks, tmp_path):
     """A cache whose lines are pages, with 4,096 entries."""
     page = os.sysconf("SC_PAGESIZE")
@@ -238,11 +244,13 @@ def test_a_simulated_tlb_misses_as_often_as_expected(checks, tmp_path):
 
 
 @pytest.mark.parametrize("kernel, counter", [("read", "D1mr"), ("write", "D1mw")])
+@pytest.mark.slow
 def test_the_memory_kernels_move_each_line_once_in_a_turn(tmp_path, kernel, counter):
     counts = simulate(f"{kernel},3,4194304", tmp_path, "--D1=32768,8,64")
     assert sum(each[counter] for each in counts.values()) == pytest.approx(3 * 4194304 / 64, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_mix_runs_the_expected_flops(checks, tmp_path):
     counts = simulate("flops.mixed,1", tmp_path)
     mixed = checks["flops"]
