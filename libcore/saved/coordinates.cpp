@@ -24,6 +24,7 @@ using Splits = std::vector<const DimensionInfo*>;
 // By the record's `by`, or without it, by the fields that it has.
 Splits splits_of(const JsonValue& record) {
   Splits splits;
+  // A record has one Part, and so one dimension with parts.
   const auto fits = [&](const DimensionInfo& info) {
     const bool is_second =
         info.has_parts() && std::ranges::any_of(splits, &DimensionInfo::has_parts);

@@ -10,8 +10,8 @@ namespace pm {
 
 Json json_object(const Fields& fields);
 
-// The text of that object on one line. Records do not go through json_text(), which takes several
-// times as long, and spells some numbers differently from CSV and from earlier releases.
+// The text of that object on one line. Records avoid json_text(), which takes twice as long, and
+// does not always give the shortest digits: it writes 6.158614327 as 6.1586143270000004.
 std::string json_line(const Fields& fields);
 
 }  // namespace pm
