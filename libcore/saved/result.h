@@ -3,6 +3,7 @@
 
 #include "model/record_store.h"
 #include "model/whole_result.h"
+#include "pm/error.h"
 #include "saved/json_stream.h"
 
 namespace pm {

@@ -4,6 +4,7 @@
 
 #include "analysis/merge/reduction.h"
 #include "base/text.h"
+#include "model/reading.h"
 
 namespace pm {
 namespace {

@@ -2,6 +2,7 @@
 // from merged events.
 #pragma once
 
+#include "metrics/formula/formula.h"
 #include "model/whole_result.h"
 
 namespace pm {

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <future>
+#include <span>
 #include <variant>
 
 #include "analysis/merge/merger.h"
