@@ -36,11 +36,13 @@ endif()
 function(pm_add_module target folder headers)
   add_library(${target} MODULE ${ARGN})
   set_target_properties(${target} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${module_root}/${folder})
-  target_include_directories(${target} PRIVATE include .)
-  target_include_directories(${target} SYSTEM PRIVATE ${headers} ${PM_pfm_INCLUDE_DIR})
-  # By its file, pm_core does not bring libpfm.a, which is not made for shared objects.
+  # A binding sees only the public headers.
+  target_include_directories(${target} PRIVATE include)
+  target_include_directories(${target} SYSTEM PRIVATE ${headers})
+  # Linked as a file, pm_core brings neither its internal headers nor libpfm.a, which is not made for
+  # shared objects.
   add_dependencies(${target} pm_core)
-  target_link_libraries(${target} PRIVATE $<TARGET_FILE:pm_core> pm::fmt pm::json ${PM_pfm_LIBRARY} ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE $<TARGET_FILE:pm_core> pm::fmt ${PM_pfm_LIBRARY} ${CMAKE_DL_LIBS})
   # libcore has handlers for forks and for the end of threads, so its code must stay loaded.
   target_link_options(${target} PRIVATE LINKER:--gc-sections,--exclude-libs=ALL,-z,nodelete)
 endfunction()
@@ -87,7 +89,8 @@ endif()
 if(PM_OCTAVE AND PM_OCTAVE_INCLUDE_DIR)
   set(PM_OCTAVE_DIR "" CACHE STRING "Where to install the MEX function, if not where Octave looks")
   set(mex_folder lib/octave)
-  pm_add_module(pm_mex ${mex_folder} ${PM_OCTAVE_INCLUDE_DIR} bindings/octave/gateway.cpp)
+  pm_add_module(pm_mex ${mex_folder} ${PM_OCTAVE_INCLUDE_DIR} bindings/octave/gateway.cpp
+                bindings/octave/session.cpp)
   set_target_properties(pm_mex PROPERTIES OUTPUT_NAME pm SUFFIX .mex)
   # One file under two names has one state, which clearing either name frees.
   set(made_folder ${module_root}/${mex_folder})

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/base/fmt_runtime.cpp$")
-list(FILTER sources EXCLUDE REGEX "/bindings/(lua/[^/]*|octave/gateway.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/bindings/(lua|octave)/[^/]*$")
 
 # pm's own code links this, and sees the internal headers. Other projects link pm::core.
 add_library(pm_core STATIC ${sources})

@@ -51,6 +51,8 @@ foreach(source IN LISTS programs)
   endif()
 endforeach()
 
+target_sources(with_mex_calls PRIVATE ${PROJECT_SOURCE_DIR}/libcore/bindings/octave/session.cpp)
+
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()

@@ -52,4 +52,8 @@ Scaled scale_for_reading(double value, std::string_view base_unit) {
   return {four_digits(value), large.at(step) + unit};
 }
 
+std::string count_with_noun(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace pm

@@ -18,4 +18,7 @@ std::string with_thousands(std::uint64_t count);
 // Four significant digits, under the prefix that suits the base unit: {"412.3", "MiB"}.
 Scaled scale_for_reading(double value, std::string_view base_unit);
 
+// "1 core" or "2 cores".
+std::string count_with_noun(std::size_t count, std::string_view noun);
+
 }  // namespace pm

@@ -25,7 +25,7 @@ struct GpuAvailability {
   bool lacking = true;
 };
 
-// Found by opening it, which is cheap only for a common metric.
+// Opens the metric on each device. That is cheap for pm's common metrics, but not for a vendor's.
 GpuAvailability gpu_availability(Gpus& gpus, const GpuMetric& metric) {
   if (gpus.devices().empty()) return {gpus.why_no_device()};
   GpuAvailability found;
@@ -140,7 +140,7 @@ std::vector<std::string> default_gpu_events(Gpus& gpus, bool has_command) {
       if (!gpu_availability(gpus, metric).lacking) names.push_back("gpu::" + metric.full_name());
     }
   }
-  // Intel's usual group has what its kernel driver does not report.
+  // Intel's kernel driver reports little, so Level Zero's basic group is added.
   if (const GpuGroup* basic = find_gpu_group(gpus.groups("level-zero"), "ComputeBasic")) {
     for (const GpuMetric& metric : basic->metrics) names.push_back("gpu::" + metric.full_name());
   }
@@ -188,7 +188,7 @@ std::string gpu_event_list(const GpuQuery& query, bool has_command, const Sysroo
     if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
   };
   for (const GpuName& name : typed_gpu_names(query.groups)) {
-    // A common group needs no profiler, though NVIDIA's counters have a pcie group too.
+    // pm's common group wins over a vendor's of the same name, such as pcie: it needs no profiler.
     const GpuGroup* common = find_gpu_group(common_gpu_groups(), name.metric);
     for (const GpuMetric& metric :
          (common != nullptr ? *common : lister.group(name.metric)).metrics)

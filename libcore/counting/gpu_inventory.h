@@ -31,7 +31,7 @@ struct GpuInventory {
 
 // Both throw UsageError for an unknown name.
 GpuInventory list_gpus(const GpuQuery& query, const Sysroot& root);
-// An -e list. With no names, the common metrics that any device has.
+// The query as a list for pm-stat -e. An empty query gives the common metrics that a device has.
 std::string gpu_event_list(const GpuQuery& query, bool has_command, const Sysroot& root);
 
 }  // namespace pm

@@ -15,7 +15,7 @@
 namespace pm {
 namespace {
 
-// A few tracepoints are worth opening one by one.
+// Opening a tracepoint is slow, so only a listing with at most this many opens each of them.
 constexpr std::size_t slow_probe_limit = 3;
 
 bool matches_pattern(const EventInfo& info, const std::string& pattern) {
@@ -111,7 +111,7 @@ EventInventory Inventory::events(const std::string& pattern, bool all) {
   add(Quantities::list(), source_traits::quantity);
   for (const auto& source : catalog_.sources()) {
     const SourceTraits& traits = source->traits();
-    // A pattern that names another source spares perf's long lists.
+    // A pattern such as proc::* cannot match perf's events, which take long to list.
     if (traits.uses_perf_event && source_traits::of_prefix(pattern).has_prefix) continue;
 
     if (traits.loads_libraries && !all && !contains(lowercase(pattern), traits.name)) continue;
@@ -159,14 +159,14 @@ GroupReport Inventory::group(const Group& group) {
     if (item.kind != Item::Kind::metric || metric == group.metrics.end()) continue;
     const auto& problem = problems[item.index];
     report.metrics.push_back({*metric, problem});
-    // A shipped group stands or falls with its first metric, and no group exists for the time
-    // alone.
+    // A shipped group is available if its first metric is. Any other is if one of its metrics is,
+    // not counting those that need no event, such as the run time.
     const std::string& first = group.metrics[0].name;
-    const bool telling = group.file.empty()
+    const bool decides = group.file.empty()
                              ? metric->name == first || metric->fallback_for == first
                              : problem || !events_behind(report.selection, item).empty();
-    if (telling && problem && (!report.problem || group.file.empty())) report.problem = problem;
-    any = any || (telling && !problem);
+    if (decides && problem && (!report.problem || group.file.empty())) report.problem = problem;
+    any = any || (decides && !problem);
   }
   if (any) report.problem.reset();
   return report;

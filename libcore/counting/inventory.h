@@ -28,8 +28,10 @@ struct SourceEntry {
   std::string description;
   std::size_t known = 0;
   std::size_t available = 0;
-  // The commonest among those that are not.
+  // The commonest problem of the events that are not available.
   std::optional<Problem> problem;
+
+  [[nodiscard]] bool is_usable() const { return available > 0 || source->lists_on_request; }
 };
 
 struct MetricEntry {
@@ -50,7 +52,7 @@ struct GroupReport {
 
 struct KernelEvent {
   std::string name;
-  // The name that it is behind.
+  // The name that the user gave, such as a quantity that this event is part of.
   std::string asked;
   std::string pmu;
   std::uint32_t type = 0;
@@ -61,7 +63,7 @@ struct KernelEvent {
   bool kernel = true;
 };
 
-// For a pretended CPU nothing is opened, and whatever its file defines is available.
+// With pm-list --cpu nothing is opened, and whatever that CPU's file defines is available.
 class Inventory {
  public:
   explicit Inventory(Machine& machine) : catalog_{machine} {}
@@ -78,7 +80,9 @@ class Inventory {
   std::vector<std::string> event_names();
 
  private:
+  // Sets each event's problem, by opening it alone. The answers are kept in probed_.
   void probe(Selection& selection);
+  // With `quickly`, an event that is slow to open is judged by its EventInfo::probe_instead.
   EventEntry examine(const EventInfo& info, const SourceTraits& source, bool quickly);
 
   Catalog catalog_;

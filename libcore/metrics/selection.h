@@ -67,6 +67,9 @@ struct Selection {
   [[nodiscard]] const std::string& name_of(Item item) const {
     return item.kind == Item::Kind::event ? events[item.index].name : metrics[item.index].name;
   }
+  [[nodiscard]] const std::string& unit_of(Item item) const {
+    return item.kind == Item::Kind::event ? events[item.index].unit : metrics[item.index].unit;
+  }
 };
 
 // The indices of the events that an item is computed from, ascending.

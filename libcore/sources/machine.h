@@ -8,6 +8,7 @@
 
 #include "perf_event/pmu.h"
 #include "sources/cpu_model.h"
+#include "topology/cpu_identity.h"
 #include "topology/topology.h"
 
 namespace pm {

@@ -7,8 +7,7 @@
 
 namespace pm {
 
-// On x86 the first call times the time-stamp counter, for half a millisecond. Elsewhere it is
-// cpufreq's base or highest frequency; nothing if there is no cpufreq.
+// As in pm/topology.h, for the machine under `root`.
 std::optional<double> nominal_clock_hz(const Sysroot& root);
 
 }  // namespace pm

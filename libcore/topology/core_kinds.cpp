@@ -35,7 +35,8 @@ CoreDesign core_design_of(hwloc_topology_t tree, hwloc_obj_t pu) {
   return design;
 }
 
-// hwloc ranks a chip's favoured cores apart for a few percent of clock, which makes no hybrid.
+// hwloc gives cores that turbo a few percent higher a rank of their own. They are still of the
+// same design, so speeds within 20 % count as equal.
 bool same_core_design(const CoreDesign& a, const CoreDesign& b) {
   if (a.rank == b.rank) return true;
   const auto near = [](std::uint64_t x, std::uint64_t y) {

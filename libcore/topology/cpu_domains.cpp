@@ -69,10 +69,10 @@ std::vector<Threads> split_into_cores(const Threads& threads) {
   return cores;
 }
 
-std::size_t count_distinct(const Threads& threads, int HardwareThread::*field) {
-  std::set<int> values;
-  for (const auto& thread : threads) values.insert(thread.*field);
-  return values.size();
+std::size_t count_cores(const Threads& threads) {
+  std::set<int> cores;
+  for (const auto& thread : threads) cores.insert(thread.core);
+  return cores.size();
 }
 
 Threads only_allowed(Threads threads) {

@@ -22,6 +22,7 @@ Threads take_in_turn(const std::vector<Threads>& lists) {
   }
 }
 
+// The first thread of every core, then the second of every core, and so on.
 Threads cores_first(const Threads& compact) { return take_in_turn(split_into_cores(compact)); }
 
 std::string allowed_cpus_note(const Topology& topology) {
@@ -157,8 +158,8 @@ CpuList select_terms(const std::vector<CpuTerm>& terms, const Topology& topology
   return cpus;
 }
 
-// Enough for physical terms: which CPUs are online, and which are allowed.
-Topology bare_cpu_numbers(const Sysroot& root) {
+// A Topology made without hwloc, which is enough for terms that are only CPU numbers.
+Topology online_cpus_only(const Sysroot& root) {
   const auto allowed = allowed_cpus(root);
   Topology topology;
   for (const int cpu : online_cpus(root)) {
@@ -178,7 +179,7 @@ CpuList select_cpus(std::string_view expression, const Sysroot& root, CpuUse use
   const auto terms = parse_cpu_expression(expression);
   const bool physical = std::ranges::all_of(
       terms, [](const CpuTerm& term) { return term.form == TermForm::physical; });
-  return select_terms(terms, physical ? bare_cpu_numbers(root) : load_topology(root), use);
+  return select_terms(terms, physical ? online_cpus_only(root) : load_topology(root), use);
 }
 
 }  // namespace pm

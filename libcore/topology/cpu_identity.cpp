@@ -150,7 +150,7 @@ CpuIdentity identify_cpu_by_cpuinfo(const Sysroot& root) {
 
 CpuIdentity identify_cpu(const Sysroot& root) {
 #ifdef __x86_64__
-  // Five instructions take a tenth of the time in which the kernel writes one block of cpuinfo.
+  // Asking CPUID takes a tenth of the time that reading /proc/cpuinfo does.
   if (root.folder().empty()) return identify_cpu_by_cpuid();
 #endif
   return identify_cpu_by_cpuinfo(root);

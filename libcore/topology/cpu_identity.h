@@ -2,25 +2,11 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "os/sysroot.h"
+#include "pm/topology.h"
 
 namespace pm {
-
-// A field that is unknown is empty.
-struct CpuIdentity {
-  std::string name;
-  // "AMD", "Intel", "Arm"…
-  std::string vendor;
-  // The name of a file in groups/cpus.
-  std::string microarchitecture;
-  // The kernel's flags, such as "avx2" or "sve".
-  std::vector<std::string> features;
-};
 
 // Cheap enough for every run, but may leave out the features.
 CpuIdentity identify_cpu(const Sysroot& root);

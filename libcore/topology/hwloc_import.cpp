@@ -10,6 +10,7 @@
 #include "pm/error.h"
 #include "topology/allowed_cpus.h"
 #include "topology/core_kinds.h"
+#include "topology/cpu_identity.h"
 
 namespace pm {
 namespace {
@@ -138,7 +139,7 @@ std::vector<MemoryNode> import_nodes(hwloc_topology_t tree, HwlocObjects objects
                                      const std::vector<HardwareThread>& threads) {
   std::ranges::sort(objects, {}, &hwloc_obj::os_index);
   const auto* allowed = hwloc().topology_get_allowed_nodeset(tree);
-  // hwloc has 0 for an unknown size too, but only some of a machine's nodes can be empty.
+  // hwloc gives 0 both for an empty node and for an unknown size. If all are 0, they are unknown.
   const bool sizes_known = std::ranges::any_of(
       objects, [](hwloc_obj_t object) { return object->attr->numanode.local_memory > 0; });
   std::vector<MemoryNode> nodes;
@@ -158,9 +159,10 @@ std::vector<MemoryNode> import_nodes(hwloc_topology_t tree, HwlocObjects objects
   return nodes;
 }
 
-// hwloc hangs memory-only nodes beside the CPUs' own. Where the kernel cannot be asked, a CPU's
-// node is the narrowest around it, and then the first, since Linux numbers those with CPUs first.
-void give_threads_their_nodes(Topology& topology, const std::optional<Sysroot>& files) {
+// hwloc lists CPUs under a memory-only node too, so a CPU can be under several. Those that sysfs
+// says have no CPU are ruled out. Of the rest, the one with the fewest CPUs is the CPU's own, and
+// then the first, since Linux numbers nodes with CPUs first.
+void assign_threads_to_nodes(Topology& topology, const std::optional<Sysroot>& files) {
   std::vector<MemoryNode*> candidates;
   for (auto& node : topology.nodes) {
     const auto file = fmt::format("/sys/devices/system/node/node{}/cpulist", node.node);
@@ -229,7 +231,7 @@ Topology import_topology(hwloc_topology_t tree, const std::optional<Sysroot>& fi
                     .cpu = import_identity(pus.front()),
                     .origin = origin};
   topology.nodes = import_nodes(tree, nodes, topology.threads);
-  give_threads_their_nodes(topology, files);
+  assign_threads_to_nodes(topology, files);
   if (files) add_from_files(topology, *files);
   return topology;
 }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/library_lock.h"
 #include "os/unique_fd.h"
 #include "pm/error.h"
 #include "topology/hwloc_import.h"
@@ -57,7 +58,7 @@ using HwlocInput = std::function<int(hwloc_topology_t)>;
 HwlocTree load_hwloc_tree(const std::string& components, std::vector<std::string> settings = {},
                           const HwlocInput& give_input = {}) {
   settings.push_back(fmt::format("HWLOC_COMPONENTS={},stop", components));
-  // The plug-ins find devices, and take milliseconds to load. One parses XML more generally.
+  // The plug-ins take milliseconds to load, and only the one with a full XML parser is of use.
   if (components != "xml") settings.emplace_back("HWLOC_PLUGINS_PATH=/dev/null");
   // A failure is reported once, by the caller.
   settings.emplace_back("HWLOC_HIDE_ERRORS=2");
@@ -160,7 +161,7 @@ Topology topology_of_this_machine() {
   throw Error{"cannot read this machine's layout: hwloc finds no CPU", "mount sysfs on /sys"};
 }
 
-// Clusters save hwloc's work in a file, and vouch for it with HWLOC_THISSYSTEM=1.
+// HWLOC_THISSYSTEM=1 says that the description is of this very machine, so its /sys applies too.
 Topology topology_from_variable(const HwlocTree& tree, const std::string& origin) {
   const bool is_this_machine = parse_signed(environment_text("HWLOC_THISSYSTEM")).value_or(0) != 0;
   return import_topology(tree.get(), is_this_machine ? std::optional{Sysroot{}} : std::nullopt,
@@ -190,6 +191,7 @@ Topology load_topology(const Sysroot& root) {
 }
 
 Topology load_topology_xml(const std::string& path) {
+  const LibraryLock lock;
   const std::string origin = path == "-" ? "standard input" : path;
   return import_topology(tree_from_xml(path, origin).get(), std::nullopt, origin);
 }

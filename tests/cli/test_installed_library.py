@@ -9,7 +9,7 @@ import pytest
 
 from support.installed import (EVENT_SET_OUTPUT, MARKERS, REGIONS, TOOLS, check_regions_example,
                                compile_with_pkg_config, exported_symbols, internal_symbols, succeed)
-from support.stat import Result, stat
+from support.stat import CPUS, Result, needs_root, stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(SANITIZED, reason="the plain build is the one to install")]
@@ -83,7 +83,8 @@ def test_a_shared_object_exports_all_of_the_interface_and_nothing_internal(prefi
     assert internal_symbols(exported) == []
     table = succeed("readelf", "--syms", "--wide", next(prefix.glob("**/libpm.a")))
     interface = set(re.findall(r"FUNC +GLOBAL +DEFAULT +\d+ (.*)", table))
-    assert {"pm_counter_add_double_at", "likwid_markerStartRegion", "_ZN2pm8EventSet5startEv"} <= interface <= exported
+    assert {"pm_counter_add_double_at", "likwid_markerStartRegion", "_ZN2pm8EventSet5startEv",
+            "_ZN2pm13load_topologyEv", "_ZN2pm9PerCpuSet4stopEv"} <= interface <= exported
 
 
 def test_a_program_and_its_shared_object_make_one_report(build, solver, tmp_path):
@@ -118,6 +119,27 @@ def test_the_task_pool_example(build):
             } == executed
     # 871 has the longest Collatz sequence under 1000.
     assert result.split("app::tasks.longest", "codelet", "codelet_name")["odd"] == 178
+
+
+def test_the_machine_example(build):
+    printed = succeed(build(ROOT / "examples/machine.cpp", "-std=c++17", *STRICT), "proc::max-rss",
+                      env={"HWLOC_SYNTHETIC": "pack:2 core:2 pu:1"})
+    assert printed.splitlines() == ["2 sockets, 4 cores", "CPU 0 is on socket 0", "CPU 2 is on socket 1",
+                                    "CPU 1 is on socket 0", "CPU 3 is on socket 1", "proc::max-rss: available"]
+
+
+def test_the_saved_result_example(prefix, build, tmp_path):
+    succeed(prefix / "bin/pm-stat", "--json", "-o", tmp_path / "run.json", build(REGIONS))
+    printed = succeed(build(ROOT / "examples/saved_result.cpp", "-std=c++17", *STRICT), tmp_path / "run.json")
+    assert re.fullmatch(r"elapsed: [\d.]+ s\nfill: 1 calls\nsolve: 1 calls\nsolve/sweep: 10 calls\n", printed)
+
+
+@needs_root
+def test_the_per_cpu_example(build):
+    printed = succeed(build(ROOT / "examples/per_cpu.cpp", "-std=c++17", *STRICT))
+    switches = {int(cpu): int(count) for cpu, count in re.findall(r"CPU (\d+): (\d+)", printed)}
+    # The example's own sleep is one switch.
+    assert sorted(switches) == CPUS and sum(switches.values()) >= 1
 
 
 def test_cmake_finds_it_for_cpp_and_for_c_alone(prefix, tmp_path):

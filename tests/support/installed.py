@@ -48,5 +48,7 @@ def internal_symbols(symbols):
     Type information is left out, since GCC does not hide that of an enumeration.
     """
     headers = "".join(path.read_text() for path in (ROOT / "libcore/include").glob("**/*.h"))
-    public = "|".join(f"{len(name)}{name}" for name in re.findall(r"^(?:class|int|const char\*) (\w+)", headers, re.M))
+    types = re.findall(r"^(?:class|struct) (\w+)", headers, re.M)
+    functions = re.findall(r"^\w[\w:<>* ]* (\w+)\(", headers, re.M)
+    public = "|".join(f"{len(name)}{name}" for name in types + functions)
     return sorted(name for name in symbols if re.match(rf"_Z(?!T[IS])[A-Z]+(3fmt|8nlohmann|2pm(?!{public}))", name))

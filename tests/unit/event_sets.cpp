@@ -118,6 +118,28 @@ TEST_CASE("what cannot be counted is absent, with a reason that outlives its set
   CHECK_THROWS_AS(values[2], UsageError);
 }
 
+TEST_CASE("an unavailable value has a cause that a program can decide on") {
+  EventSet events{PM_FIXTURES "/groups/causes.json"};
+  events.start();
+  const EventValues values = events.stop();
+  CHECK(values[0].cause() == PM_CAUSE_NONE);
+  CHECK(values[1].cause() == PM_CAUSE_CANNOT_COUNT);
+  CHECK(values[2].cause() == PM_CAUSE_UNDEFINED);
+
+  // A CPU's busy time advances in ticks, so pm gives no ratio of it over less than 80 ms.
+  EventSet cpu = EventSet::for_cpus("cpus_busy,elapsed", "N:0");
+  EventValues brief;
+  while (brief.size() == 0 || brief[1].number() >= 0.08) {
+    cpu.start();
+    brief = cpu.stop();
+  }
+  CHECK(brief[0].cause() == PM_CAUSE_TOO_SHORT);
+
+  CHECK(pm_value_cause(nullptr) == PM_CAUSE_NONE);
+  const pm_value without_reason{.status = PM_UNAVAILABLE};
+  CHECK(pm_value_cause(&without_reason) == PM_CAUSE_CANNOT_COUNT);
+}
+
 TEST_CASE("a set counts the program's own counters, also one that comes late") {
   EventSet events{"app::set.late,app::pm.event_sets.reads"};
   events.start();

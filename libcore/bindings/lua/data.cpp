@@ -1,13 +1,14 @@
-#include "bindings/lua/data.h"
+#include "data.h"
 
-#include "base/text.h"
-#include "bindings/c/guard.h"
+#include <array>
+#include <cstdio>
+
 #include "pm/error.h"
 
-namespace pm {
+namespace pm::lua {
 namespace {
 
-// Lua may run out of memory here, so nothing on this stack has a destructor.
+// Lua reports a lack of memory by longjmp, so no local here may have a destructor.
 void push_lua_data(lua_State* lua, const LuaData& data) {  // NOLINT(misc-no-recursion)
   luaL_checkstack(lua, 2, nullptr);
   if (const auto* truth = std::get_if<bool>(&data.value)) {
@@ -41,14 +42,29 @@ int push_pointed_data(lua_State* lua) {
   return 1;
 }
 
-// Gives pm_status, or else Lua's status of pushing the result. No jump leaves it.
-int run_and_push(lua_State* lua, LuaBody body) noexcept {
-  return guarded([&] {
+using Message = std::array<char, 1024>;
+
+// Gives Lua's status of pushing the body's result; or nothing, and the exception's `message`.
+std::optional<int> run_and_push(lua_State* lua, LuaBody body, Message& message) noexcept {
+  try {
     LuaData result = body(LuaArguments{lua});
     lua_pushcfunction(lua, push_pointed_data);
     lua_pushlightuserdata(lua, &result);
     return lua_pcall(lua, 1, 1, 0);
-  });
+  } catch (const Error& error) {
+    std::snprintf(message.data(), message.size(), "%s%s%s", error.what(),
+                  error.remedy().empty() ? "" : "; ", error.remedy().c_str());
+  } catch (const std::bad_alloc&) {
+    message = {"out of memory"};
+  } catch (const std::exception& error) {
+    std::snprintf(message.data(), message.size(), "%s", error.what());
+  }
+  return std::nullopt;
+}
+
+UsageError bad_argument(lua_State* lua, int position, const char* expected) {
+  return UsageError{"bad argument #" + std::to_string(position) + " (" + expected +
+                    " expected, got " + luaL_typename(lua, position) + ")"};
 }
 
 }  // namespace
@@ -61,13 +77,10 @@ LuaData::LuaData(double number) : value{number} {}
 LuaData::LuaData(LuaList list) : value{std::move(list)} {}
 LuaData::LuaData(LuaRecord record) : value{std::move(record)} {}
 
-LuaData unless_empty(const std::string& text) { return text.empty() ? LuaData{} : LuaData{text}; }
+LuaData nil_if_empty(const std::string& text) { return text.empty() ? LuaData{} : LuaData{text}; }
 
 std::string LuaArguments::text(int position) const {
-  if (lua_type(lua_, position) != LUA_TSTRING) {
-    throw UsageError{fmt::format("bad argument #{} (string expected, got {})", position,
-                                 luaL_typename(lua_, position))};
-  }
+  if (lua_type(lua_, position) != LUA_TSTRING) throw bad_argument(lua_, position, "string");
   std::size_t size = 0;
   const char* text = lua_tolstring(lua_, position, &size);
   return {text, size};
@@ -76,18 +89,17 @@ std::string LuaArguments::text(int position) const {
 lua_Integer LuaArguments::integer(int position) const {
   int is_integer = 0;
   const lua_Integer number = lua_tointegerx(lua_, position, &is_integer);
-  if (is_integer != 0) return number;
-  throw UsageError{fmt::format("bad argument #{} (integer expected, got {})", position,
-                               luaL_typename(lua_, position))};
+  if (is_integer == 0) throw bad_argument(lua_, position, "integer");
+  return number;
 }
 
 int call_for_lua(lua_State* lua, LuaBody body) {
-  const int status = run_and_push(lua, body);
-  if (status == LUA_OK) return 1;
-  if (status > 0) return lua_error(lua);
+  Message message{};
+  if (const auto status = run_and_push(lua, body, message))
+    return status == LUA_OK ? 1 : lua_error(lua);
   lua_pushnil(lua);
-  lua_pushstring(lua, pm_last_error());
+  lua_pushstring(lua, message.data());
   return 2;
 }
 
-}  // namespace pm
+}  // namespace pm::lua

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-namespace pm {
+namespace pm::lua {
 
 // A template, so that it can be named before LuaData is complete.
 template <typename Data>
@@ -53,8 +53,7 @@ LuaList lua_list_of(const Parts& parts) {
 }
 // NOLINTEND(misc-no-recursion)
 
-// Nil for empty text.
-LuaData unless_empty(const std::string& text);
+LuaData nil_if_empty(const std::string& text);
 
 // A call's arguments, from 1. It raises no Lua error, but throws UsageError for a wrong type.
 class LuaArguments {
@@ -81,4 +80,4 @@ int lua_function(lua_State* lua) {
   return call_for_lua(lua, Body);
 }
 
-}  // namespace pm
+}  // namespace pm::lua

@@ -3,10 +3,10 @@
 #include <climits>
 #include <utility>
 
-#include "bindings/lua/parts.h"
+#include "parts.h"
 #include "pm/pm.h"
 
-namespace pm {
+namespace pm::lua {
 namespace {
 
 constexpr const char* lua_set_type = "pm.native_set";
@@ -33,7 +33,8 @@ int open_lua_set(lua_State* lua) {
   const lua_Integer pid = luaL_optinteger(lua, 2, 0);
   luaL_argcheck(lua, pid >= 0 && pid <= INT_MAX, 2, "no process id");
   const char* cpus = luaL_optstring(lua, 3, nullptr);
-  // The collector sees only a pointer, and would let unused sets take all descriptors.
+  // To Lua's collector a set is only a pointer. Unless it is told of a larger size, it runs so
+  // rarely that unused sets take all descriptors.
   constexpr int set_weight_kib = 256;
   if (lua_gc(lua, LUA_GCISRUNNING) != 0) lua_gc(lua, LUA_GCSTEP, set_weight_kib);
   void** place = push_lua_handle(lua, lua_set_type, close_lua_set);
@@ -114,4 +115,4 @@ void add_lua_event_sets(lua_State* lua) {
   luaL_setfuncs(lua, functions.data(), 0);
 }
 
-}  // namespace pm
+}  // namespace pm::lua

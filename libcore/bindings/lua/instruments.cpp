@@ -3,11 +3,11 @@
 #include <climits>
 #include <cstdint>
 
-#include "bindings/lua/parts.h"
 #include "likwid-marker.h"
+#include "parts.h"
 #include "pm/pm.h"
 
-namespace pm {
+namespace pm::lua {
 namespace {
 
 template <auto Call>
@@ -119,4 +119,4 @@ void add_lua_instruments(lua_State* lua) {
   luaL_setfuncs(lua, functions.data(), 0);
 }
 
-}  // namespace pm
+}  // namespace pm::lua

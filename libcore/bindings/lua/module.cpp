@@ -1,8 +1,8 @@
 // The entry of the module pm_native.
-#include "bindings/lua/parts.h"
+#include "parts.h"
 #include "pm/pm.h"
 
-namespace pm {
+namespace pm::lua {
 
 int push_lua_status(lua_State* lua, int status) {
   if (status >= 0) {
@@ -27,16 +27,16 @@ void** push_lua_handle(lua_State* lua, const char* type, lua_CFunction close) {
   return place;
 }
 
-}  // namespace pm
+}  // namespace pm::lua
 
 extern "C" int luaopen_pm_native(lua_State* lua) {
   luaL_checkversion(lua);
   lua_newtable(lua);
   lua_pushstring(lua, pm_version());
   lua_setfield(lua, -2, "version");
-  pm::add_lua_machine(lua);
-  pm::add_lua_event_sets(lua);
-  pm::add_lua_instruments(lua);
-  pm::add_lua_cpu_groups(lua);
+  pm::lua::add_lua_machine(lua);
+  pm::lua::add_lua_event_sets(lua);
+  pm::lua::add_lua_instruments(lua);
+  pm::lua::add_lua_cpu_groups(lua);
   return 1;
 }

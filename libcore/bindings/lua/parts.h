@@ -4,7 +4,7 @@
 
 #include <lua.hpp>
 
-namespace pm {
+namespace pm::lua {
 
 void add_lua_machine(lua_State* lua);
 void add_lua_event_sets(lua_State* lua);
@@ -18,4 +18,4 @@ int push_lua_status(lua_State* lua, int status);
 // it, and runs at collection and at the end of a <close> variable's scope.
 void** push_lua_handle(lua_State* lua, const char* type, lua_CFunction close);
 
-}  // namespace pm
+}  // namespace pm::lua

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <type_traits>
 
-#include "bindings/octave/session.h"
+#include "session.h"
 
 namespace {
 

@@ -1,27 +1,36 @@
-#include "bindings/octave/session.h"
+#include "session.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <utility>
 
-#include "base/suggest.h"
-#include "base/text.h"
+#include "pm/suggest.h"
 
 namespace pm {
 namespace {
 
 constexpr std::array mex_rate_names{"ipc", "flips", "flops"};
 
+std::string joined(const std::vector<std::string>& parts, const char* separator) {
+  std::string text = parts.at(0);
+  for (std::size_t i = 1; i < parts.size(); ++i) text += separator + parts[i];
+  return text;
+}
+
 // As in PAPI, the first letters decide, so that 'flop' and 'num_counters' work too.
 std::string mex_function_named(const std::string& typed) {
   const std::vector<std::string> names{"num",  "start", "read",  "accum",
                                        "stop", "ipc",   "flips", "flops"};
+  std::string word = typed.substr(std::min(typed.find_first_not_of(" \t\r\n"), typed.size()));
+  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   for (const std::string& name : names) {
-    if (lowercase(trim(typed)).starts_with(name.substr(0, name[0] == 'f' ? 4 : 5))) return name;
+    if (word.starts_with(name.substr(0, name[0] == 'f' ? 4 : 5))) return name;
   }
   throw UsageError{fmt::format("there is no subfunction '{:.80}'", typed),
-                   did_you_mean(typed, names, "choose from " + join(names, ", "))};
+                   did_you_mean(typed, names, "choose from " + joined(names, ", "))};
 }
 
 void limit_mex_outputs(const MexCall& call, std::size_t limit) {
@@ -31,7 +40,7 @@ void limit_mex_outputs(const MexCall& call, std::size_t limit) {
                    "see help pm"};
 }
 
-// A ratio of events that did not move is NaN.
+// A ratio of events that did not happen is no failure, and becomes NaN.
 bool failed_to_count(const EventValue& value) {
   return !value.available() && value.cause() != PM_CAUSE_UNDEFINED;
 }
@@ -101,7 +110,7 @@ void MexSession::start(const MexCall& call) {
                      "as in pm('start', 'PAPI_TOT_INS', 'page-faults')"};
   }
   require_idle("start");
-  EventSet events = EventSet::for_process(join(call.texts, ","));
+  EventSet events = EventSet::for_process(joined(call.texts, ","));
   if (call.texts.size() > 1 && events.size() != call.texts.size()) {
     throw UsageError{fmt::format("the {} names give {} values, so the outputs would not match them",
                                  call.texts.size(), events.size()),
@@ -112,7 +121,7 @@ void MexSession::start(const MexCall& call) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i].cause() == PM_CAUSE_CANNOT_COUNT) refuse_uncounted(events.name(i), values[i]);
   }
-  // Anew, so that the stretch up to that read spoils nothing.
+  // That read may have come too soon to give every value, so counting starts afresh.
   events.stop();
   events.start();
   events_ = std::move(events);

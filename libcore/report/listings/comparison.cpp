@@ -4,10 +4,11 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "report/data/json.h"
 #include "report/data/stat_fields.h"
+#include "report/listings/listing.h"
 #include "report/table/text.h"
-#include "report/text/footnotes.h"
 
 namespace pm {
 namespace {
@@ -110,14 +111,14 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
   for (std::size_t i = 0; i < comparison.commands.size(); ++i)
     text += fmt::format(" {}  {}\n", command_letter(i),
                         styled(comparison.commands[i], Style::bold, colour));
-  text += " " +
-          styled(fmt::format("{} run{} of each, in random order{}", comparison.runs,
-                             comparison.runs == 1 ? "" : "s",
-                             comparison.warmup_runs == 0
-                                 ? ""
-                                 : fmt::format(", after {} to warm up", comparison.warmup_runs)),
-                 Style::dim, colour) +
-          "\n";
+  text +=
+      " " +
+      styled(fmt::format("{} of each, in random order{}", count_with_noun(comparison.runs, "run"),
+                         comparison.warmup_runs == 0
+                             ? ""
+                             : fmt::format(", after {} to warm up", comparison.warmup_runs)),
+             Style::dim, colour) +
+      "\n";
   Footnotes footnotes;
   std::vector<Row> rows;
   std::size_t command = 0;
@@ -125,11 +126,7 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
     if (std::exchange(command, item.command) != item.command) {
       const std::string letter = command_letter(command);
       rows.emplace_back();
-      rows.push_back({{},
-                      {"A", Style::bold},
-                      {letter, Style::bold},
-                      {letter + " / A", Style::bold},
-                      {"interval", Style::bold}});
+      rows.push_back(heading_row({"", "A", letter, letter + " / A", "interval"}));
     }
     if (item.mean.available() || !item.definition.beside)
       rows.push_back(compared_row(item, footnotes));
@@ -142,8 +139,7 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
       "For values above zero, a ratio is the geometric mean of the rounds' ratios. The intervals "
       "hold all together, with 95 % confidence.";
   if (comparison.runs >= least_rounds_to_judge) text += "\n" + paragraph(" ", method, width);
-  for (const Note& note : comparison.notes) text += "\n" + paragraph(" ", note.text, width);
-  return text + "\n";
+  return text + note_paragraphs(comparison.notes, width) + "\n";
 }
 
 }  // namespace
@@ -151,16 +147,13 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
 void write_comparison(const Comparison& comparison, Format format, Output& output) {
   if (format == Format::json) {
     output.write(comparison_json(comparison));
-  } else if (format == Format::csv) {
-    output.write(csv_header(compared_fields(comparison, Compared{})));
-    for (const Compared& item : comparison.items)
-      output.write(csv_line(compared_fields(comparison, item)));
-  } else {
-    const auto terminal = output.terminal();
-    output.write(comparison_table(comparison, terminal ? terminal->columns - 1 : Display{}.width,
-                                  output.wants_colour()));
+    return output.flush();
   }
-  output.flush();
+  Listing listing = listing_of("", "", comparison.items, [&](const Compared& item) {
+    return compared_fields(comparison, item);
+  });
+  listing.table = std::bind_front(comparison_table, std::cref(comparison));
+  write_listing(listing, format, output);
 }
 
 }  // namespace pm

@@ -1,7 +1,5 @@
 // The listing of a program's application counters.
 #include "report/listings/listing.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {
@@ -21,10 +19,8 @@ Listing counter_listing(const ProgramCounters& program) {
   listing.notes = program.notes;
   listing.table = [&program](std::size_t width, bool colour) {
     std::vector<Row> rows;
-    if (!program.counters.empty()) rows.emplace_back();
-    for (const char* heading : {"id", "event", "scope", "type", "help"}) {
-      if (!rows.empty()) rows[0].push_back({heading, Style::bold});
-    }
+    if (!program.counters.empty())
+      rows.push_back(heading_row({"id", "event", "scope", "type", "help"}));
     for (const CounterDescription& counter : program.counters) {
       rows.push_back({{std::to_string(counter.id)},
                       {"app::" + counter.name},
@@ -33,9 +29,7 @@ Listing counter_listing(const ProgramCounters& program) {
                       {counter.help, Style::dim}});
     }
     std::vector<Column> columns{{Align::right, 1}, {}, {}, {}, {}};
-    std::string text = lay_out(columns, rows, colour);
-    for (const Note& note : program.notes) text += "\n" + paragraph(" ", note.text, width);
-    return text;
+    return lay_out(columns, rows, colour) + note_paragraphs(program.notes, width);
   };
   return listing;
 }

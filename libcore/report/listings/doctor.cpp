@@ -1,8 +1,6 @@
 // The listing of the doctor's findings.
 #include "base/text.h"
 #include "report/listings/listing.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {

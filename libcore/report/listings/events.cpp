@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/listings/listing.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {
@@ -51,9 +49,8 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
         return !other.info.name.starts_with(prefix);
       });
       name = prefix + "*";
-      description =
-          fmt::format("{} {}{}", next - entry, is_tracepoint(*entry) ? "tracepoint" : "device",
-                      next - entry == 1 ? "" : "s");
+      description = count_with_noun(static_cast<std::size_t>(next - entry),
+                                    is_tracepoint(*entry) ? "tracepoint" : "device");
     }
     if (!entry->info.aliases.empty())
       description += " (also " + join(entry->info.aliases, ", ") + ")";
@@ -78,12 +75,8 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
 }
 
-bool is_usable(const SourceEntry& source) {
-  return source.available > 0 || source.source->lists_on_request;
-}
-
 std::string state_of(const SourceEntry& source) {
-  return !is_usable(source)                ? "unavailable"
+  return !source.is_usable()               ? "unavailable"
          : source.available < source.known ? "partial"
                                            : "available";
 }
@@ -92,7 +85,7 @@ Fields source_fields(const SourceEntry& source) {
   return {{"name", std::string{source.source->name}},
           {"description", source.description},
           {"state", state_of(source)},
-          {"available", is_usable(source)},
+          {"available", source.is_usable()},
           {"events", std::uint64_t{source.available}},
           {"known_events", std::uint64_t{source.known}},
           {"reason", reason_field(source.problem)}};
@@ -115,9 +108,7 @@ Fields encoding_fields(const KernelEvent& event) {
 Listing event_listing(const EventInventory& inventory, bool folded) {
   Listing listing = listing_of("events", "pm.events/1", inventory.events, event_fields);
   listing.notes = inventory.notes;
-  listing.table = [&inventory, folded](std::size_t width, bool colour) {
-    return events_table(inventory, folded, width, colour);
-  };
+  listing.table = std::bind_front(events_table, std::cref(inventory), folded);
   return listing;
 }
 
@@ -125,8 +116,7 @@ Listing source_listing(const std::vector<SourceEntry>& sources) {
   Listing listing = listing_of("sources", "pm.sources/1", sources, source_fields);
   listing.table = [&sources](std::size_t width, bool colour) {
     Footnotes footnotes;
-    std::vector<Row> rows{
-        {{"source", Style::bold}, {"state", Style::bold}, {"events", Style::bold}}};
+    std::vector<Row> rows{heading_row({"source", "state", "events"})};
     for (const SourceEntry& source : sources) {
       rows.push_back(
           {{std::string{source.source->name}},
@@ -145,9 +135,8 @@ Listing source_listing(const std::vector<SourceEntry>& sources) {
 Listing encoding_listing(const std::vector<KernelEvent>& events) {
   Listing listing = listing_of("events", "pm.encode/1", events, encoding_fields);
   listing.table = [&events](std::size_t /*width*/, bool colour) {
-    std::vector<Row> rows(1);
-    for (const char* heading : {"event", "pmu", "type", "config", "config1", "counts in", "for"})
-      rows[0].push_back({heading, Style::bold});
+    std::vector<Row> rows{
+        heading_row({"event", "pmu", "type", "config", "config1", "counts in", "for"})};
     for (const KernelEvent& event : events) {
       rows.push_back({{event.name},
                       {event.pmu},

@@ -1,6 +1,7 @@
 #include "report/listings/gpu.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "report/data/json.h"
@@ -8,16 +9,10 @@
 namespace pm {
 namespace {
 
-struct GpuRows {
-  const char* key;
-  Fields columns;
-  std::vector<Fields> rows;
-};
-
-// Nothing is known of what a chip that is not here could measure.
+// With --chip there is no GPU to try, so `available` and `reason` are left out.
 Fields with_gpu_state(Fields fields, const std::optional<Problem>& problem, bool known = true) {
   fields.push_back({"available", known ? FieldValue{!problem} : FieldValue{}});
-  fields.push_back({"reason", known ? text_or_null(problem ? problem->text() : "") : FieldValue{}});
+  fields.push_back({"reason", known ? reason_field(problem) : FieldValue{}});
   return fields;
 }
 
@@ -44,6 +39,11 @@ Fields gpu_group_fields(const GpuInventory& inventory, const GpuGroup& group) {
 }
 
 Fields gpu_metric_fields(const GpuInventory& inventory, const GpuMetric& metric) {
+  const CuptiDetails* details = details_of(inventory, metric);
+  const auto passes = [&](std::optional<std::size_t> CuptiDetails::*count) -> FieldValue {
+    if (details == nullptr) return {};
+    return details->*count ? FieldValue{std::uint64_t{*(details->*count)}} : nullptr;
+  };
   Fields fields{{"name", metric.name},
                 {"group", metric.group},
                 {"code", metric.code_text()},
@@ -51,77 +51,72 @@ Fields gpu_metric_fields(const GpuInventory& inventory, const GpuMetric& metric)
                 {"unit", metric.unit},
                 {"type", metric.type()},
                 {"scope", std::string{metric.scope == Scope::command ? "command" : "device"}},
-                {"suffixes", {}},
-                {"passes", {}},
-                {"sampling_passes", {}}};
-  if (const CuptiDetails* details = details_of(inventory, metric)) {
-    const auto passes = [](std::optional<std::size_t> count) {
-      return count ? FieldValue{std::uint64_t{*count}} : FieldValue{nullptr};
-    };
-    fields.resize(fields.size() - 3);
-    fields.insert(fields.end(), {{"suffixes", details->suffixes},
-                                 {"passes", passes(details->passes)},
-                                 {"sampling_passes", passes(details->sampling_passes)}});
-  }
+                {"suffixes", details != nullptr ? FieldValue{details->suffixes} : FieldValue{}},
+                {"passes", passes(&CuptiDetails::passes)},
+                {"sampling_passes", passes(&CuptiDetails::sampling_passes)}};
   return with_gpu_state(std::move(fields), metric.problem, inventory.chip.empty());
 }
 
-std::vector<GpuRows> gpu_rows(const GpuInventory& inventory) {
-  GpuRows backends{"backends", gpu_backend_fields({})};
-  GpuRows devices{"devices", gpu_device_fields({}, 0)};
-  GpuRows groups{"groups", gpu_group_fields(inventory, {})};
-  GpuRows metrics{"metrics", gpu_metric_fields(inventory, {})};
-  for (const GpuBackendState& each : inventory.backends)
-    backends.rows.push_back(gpu_backend_fields(each));
+Listing gpu_backend_listing(const GpuInventory& inventory) {
+  return listing_of("backends", "", inventory.backends, gpu_backend_fields);
+}
+
+Listing gpu_device_listing(const GpuInventory& inventory) {
+  Listing devices{.key = "devices", .columns = gpu_device_fields({}, 0)};
   for (const GpuDevice& each : inventory.devices)
     devices.rows.push_back(gpu_device_fields(each, devices.rows.size()));
+  return devices;
+}
+
+Listing gpu_group_listing(const GpuInventory& inventory) {
+  return listing_of("groups", "", inventory.groups,
+                    std::bind_front(gpu_group_fields, std::cref(inventory)));
+}
+
+Listing gpu_metric_listing(const GpuInventory& inventory) {
+  Listing metrics{.key = "metrics", .columns = gpu_metric_fields(inventory, {})};
   for (const GpuGroup& group : inventory.groups) {
-    groups.rows.push_back(gpu_group_fields(inventory, group));
     for (const GpuMetric& each : group.metrics)
       metrics.rows.push_back(gpu_metric_fields(inventory, each));
   }
-  return {std::move(backends), std::move(devices), std::move(groups), std::move(metrics)};
+  return metrics;
 }
 
 void write_gpu_json(const GpuInventory& inventory, Output& output) {
   output.write("{\n  \"schema\": \"pm.gpu-metrics/1\",\n");
   if (!inventory.chip.empty())
     output.write(fmt::format("  \"chip\": {},\n", json_text(inventory.chip)));
-  for (const GpuRows& list : gpu_rows(inventory)) {
+  for (const Listing& list : {gpu_backend_listing(inventory), gpu_device_listing(inventory),
+                              gpu_group_listing(inventory), gpu_metric_listing(inventory)}) {
     output.write(fmt::format("  \"{}\": [", list.key));
     for (std::size_t i = 0; i < list.rows.size(); ++i)
       output.write((i == 0 ? "\n    " : ",\n    ") + json_text(json_object(list.rows[i])));
     output.write(list.rows.empty() ? "],\n" : "\n  ],\n");
   }
   output.write(fmt::format("  \"notes\": {}\n}}\n", json_text(texts_of(inventory.notes))));
+  output.flush();
 }
 
-// One rectangle: back ends and devices share theirs.
-void write_gpu_csv(const GpuInventory& inventory, Output& output) {
-  const auto lists = gpu_rows(inventory);
-  if (inventory.view != GpuInventory::View::backends) {
-    const GpuRows& list = lists[inventory.view == GpuInventory::View::groups ? 2 : 3];
-    output.write(csv_header(list.columns));
-    for (const Fields& row : list.rows) output.write(csv_line(row));
-    return;
-  }
-  Fields columns{{"kind", {}}};
-  for (const auto* list : {&lists[0].columns, &lists[1].columns}) {
-    for (const Field& field : *list) {
-      if (std::ranges::count(columns, field.name, &Field::name) == 0)
-        columns.push_back({field.name, {}});
+// CSV is one table, so back ends and devices have the columns of both, and a `kind`.
+Listing gpu_overview_listing(const GpuInventory& inventory) {
+  const std::array lists{std::pair{"backend", gpu_backend_listing(inventory)},
+                         std::pair{"device", gpu_device_listing(inventory)}};
+  Listing both{.columns = {{"kind", {}}}};
+  for (const auto& [kind, list] : lists) {
+    for (const Field& field : list.columns) {
+      if (std::ranges::count(both.columns, field.name, &Field::name) == 0)
+        both.columns.push_back({field.name, {}});
     }
   }
-  output.write(csv_header(columns));
-  for (const std::size_t index : {0, 1}) {
-    for (const Fields& row : lists[index].rows) {
-      Fields line = columns;
-      line[0].value = std::string{index == 0 ? "backend" : "device"};
+  for (const auto& [kind, list] : lists) {
+    for (const Fields& row : list.rows) {
+      Fields& line = both.rows.emplace_back(both.columns);
+      line[0].value = std::string{kind};
       for (const Field& field : row)
         std::ranges::find(line, field.name, &Field::name)->value = field.value;
-      output.write(csv_line(line));
     }
   }
+  return both;
 }
 
 }  // namespace
@@ -139,22 +134,14 @@ std::optional<Problem> gpu_group_problem(const GpuGroup& group) {
   return any || group.metrics.empty() ? std::nullopt : group.metrics[0].problem;
 }
 
-std::size_t gpu_metric_count(const GpuGroups& groups) {
-  std::size_t count = 0;
-  for (const GpuGroup& group : groups) count += group.metrics.size();
-  return count;
-}
-
 void write_gpu_listing(const GpuInventory& inventory, Format format, Output& output) {
-  if (format == Format::csv) {
-    write_gpu_csv(inventory, output);
-  } else if (format == Format::json) {
-    write_gpu_json(inventory, output);
-  } else {
-    const std::size_t width = output.terminal().value_or(TerminalSize{101}).columns - 1;
-    output.write(gpu_listing_text(inventory, width, output.wants_colour()));
-  }
-  output.flush();
+  if (format == Format::json) return write_gpu_json(inventory, output);
+  using View = GpuInventory::View;
+  Listing listing = inventory.view == View::backends ? gpu_overview_listing(inventory)
+                    : inventory.view == View::groups ? gpu_group_listing(inventory)
+                                                     : gpu_metric_listing(inventory);
+  listing.table = std::bind_front(gpu_listing_text, std::cref(inventory));
+  write_listing(listing, format, output);
 }
 
 }  // namespace pm

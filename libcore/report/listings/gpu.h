@@ -2,8 +2,7 @@
 #pragma once
 
 #include "counting/gpu_inventory.h"
-#include "os/output/output.h"
-#include "report/format.h"
+#include "report/listings/listing.h"
 
 namespace pm {
 
@@ -16,6 +15,5 @@ std::string gpu_listing_text(const GpuInventory& inventory, std::size_t width, b
 const CuptiDetails* details_of(const GpuInventory& inventory, const GpuMetric& metric);
 // Set if none of its metrics can be measured.
 std::optional<Problem> gpu_group_problem(const GpuGroup& group);
-std::size_t gpu_metric_count(const GpuGroups& groups);
 
 }  // namespace pm

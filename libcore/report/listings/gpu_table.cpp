@@ -1,15 +1,10 @@
 // pm-gpu-metrics's listings as tables.
 #include "base/text.h"
+#include "base/units.h"
 #include "report/listings/gpu.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {
-
-std::string gpu_count_text(std::size_t count, const char* one, const char* several) {
-  return fmt::format("{} {}", count, count == 1 ? one : several);
-}
 
 class GpuListingTable {
  public:
@@ -21,17 +16,14 @@ class GpuListingTable {
     std::string text = inventory_.view == View::backends ? backends() + devices()
                        : inventory_.view == View::groups ? groups()
                                                          : metrics();
-    text += footnotes_.text(width_, colour_);
-    for (const Note& note : inventory_.notes) text += "\n" + paragraph(" ", note.text, width_);
+    text += footnotes_.text(width_, colour_) + note_paragraphs(inventory_.notes, width_);
     return text + "\n " + totals() + "\n";
   }
 
  private:
-  [[nodiscard]] std::string table(std::initializer_list<const char*> headings,
+  [[nodiscard]] std::string table(std::initializer_list<std::string> headings,
                                   std::vector<Row> rows) const {
-    Row first;
-    for (const char* heading : headings) first.push_back({heading, Style::bold});
-    rows.insert(rows.begin(), first);
+    rows.insert(rows.begin(), heading_row(headings));
     std::vector<Column> columns(headings.size());
     columns[0].gap = 1;
     return lay_out(columns, rows, colour_);
@@ -132,11 +124,13 @@ class GpuListingTable {
       for (const GpuBackendState& each : inventory_.backends) working += each.problem ? 0 : 1;
       return fmt::format("Total: {} of {} back ends available, {}", working,
                          inventory_.backends.size(),
-                         gpu_count_text(inventory_.devices.size(), "device", "devices"));
+                         count_with_noun(inventory_.devices.size(), "device"));
     }
+    std::size_t metric_count = 0;
+    for (const GpuGroup& group : inventory_.groups) metric_count += group.metrics.size();
     return fmt::format("Total{}: {}, {}", inventory_.chip.empty() ? "" : " for " + inventory_.chip,
-                       gpu_count_text(inventory_.groups.size(), "group", "groups"),
-                       gpu_count_text(gpu_metric_count(inventory_.groups), "metric", "metrics"));
+                       count_with_noun(inventory_.groups.size(), "group"),
+                       count_with_noun(metric_count, "metric"));
   }
 
   const GpuInventory& inventory_;

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "model/copy_names.h"
 #include "report/listings/listing.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {

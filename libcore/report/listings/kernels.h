@@ -1,4 +1,4 @@
-// The listings of pm-bench validate and pm-bench roofline. Each refers to its argument.
+// The listings of pm-bench validate and pm-bench roofline. The argument must outlive each.
 #pragma once
 
 #include "bench/roofline/roofline.h"

@@ -1,4 +1,4 @@
-// What pm-list shows, and the writing of it in each format.
+// What pm-list and pm-bench show as a list of rows, and the writing of it in each format.
 #pragma once
 
 #include <algorithm>
@@ -10,19 +10,21 @@
 #include "os/output/output.h"
 #include "report/data/fields.h"
 #include "report/format.h"
+#include "report/text/footnotes.h"
+#include "report/text/layout.h"
 #include "sources/perf/doctor.h"
 #include "stat/program_counters.h"
 
 namespace pm {
 
 struct Listing {
-  // Of the JSON document's list, and of its schema.
+  // The JSON document's member that holds the rows, and its "schema".
   std::string key;
   std::string schema;
   // The fields that every row has, for CSV without rows.
   Fields columns;
   std::vector<Fields> rows;
-  // For each row, a list of objects that stands in JSON for its field of the name `nested_key`.
+  // In JSON, row i has the objects of nested[i] under `nested_key`, in place of any such field.
   std::string nested_key;
   std::vector<std::vector<Fields>> nested;
   Notes notes;
@@ -30,7 +32,8 @@ struct Listing {
   std::function<std::string(std::size_t, bool)> table;
 };
 
-// Each refers to its argument. With `folded`, the table has a row for each subsystem's tracepoints.
+// The argument must outlive the Listing. With `folded`, the table has one row for all tracepoints
+// of a subsystem, and one for all devices of a sensor.
 Listing event_listing(const EventInventory& inventory, bool folded);
 Listing source_listing(const std::vector<SourceEntry>& sources);
 Listing encoding_listing(const std::vector<KernelEvent>& events);
@@ -41,9 +44,10 @@ Listing group_listing(const std::vector<GroupReport>& groups, bool detailed);
 
 void write_listing(const Listing& listing, Format format, Output& output);
 
-template <typename Entry>
+// `fields` gives an entry's row, and must also take a default Entry.
+template <typename Entry, typename ToFields>
 Listing listing_of(const std::string& key, const std::string& schema,
-                   const std::vector<Entry>& entries, Fields (*fields)(const Entry&)) {
+                   const std::vector<Entry>& entries, const ToFields& fields) {
   Listing listing{key, schema, fields(Entry{})};
   std::ranges::transform(entries, std::back_inserter(listing.rows), fields);
   return listing;
@@ -52,5 +56,9 @@ Listing listing_of(const std::string& key, const std::string& schema,
 inline FieldValue reason_field(const std::optional<Problem>& problem) {
   return text_or_null(problem ? problem->text() : "");
 }
+
+Row heading_row(std::initializer_list<std::string> headings);
+// A paragraph for each, after a blank line.
+std::string note_paragraphs(const Notes& notes, std::size_t width);
 
 }  // namespace pm

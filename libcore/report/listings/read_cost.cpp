@@ -5,8 +5,6 @@
 #include "report/data/json.h"
 #include "report/listings/listing.h"
 #include "report/table/live.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {
@@ -30,9 +28,7 @@ Cell time_cell(double seconds) {
 }
 
 std::string read_cost_table(const ReadCosts& costs, std::size_t width, bool colour) {
-  std::vector<Row> rows(1);
-  for (const char* heading : {"", "minimum", "median", "p99", "min to p99", "through"})
-    rows[0].push_back({heading, Style::bold});
+  std::vector<Row> rows{heading_row({"", "minimum", "median", "p99", "min to p99", "through"})};
   for (const OperationCost& cost : costs.operations) {
     std::deque<std::optional<double>> heights;
     for (const HistogramBin& bin : cost_histogram(cost)) heights.emplace_back(bin.count);
@@ -46,10 +42,8 @@ std::string read_cost_table(const ReadCosts& costs, std::size_t width, bool colo
   }
   std::vector<Column> columns{
       {Align::left, 1}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
-  std::string text =
-      "\n " + styled(costs.names, Style::bold, colour) + "\n\n" + lay_out(columns, rows, colour);
-  for (const Note& note : costs.notes) text += "\n" + paragraph(" ", note.text, width);
-  return text + "\n";
+  return "\n " + styled(costs.names, Style::bold, colour) + "\n\n" +
+         lay_out(columns, rows, colour) + note_paragraphs(costs.notes, width) + "\n";
 }
 
 }  // namespace
@@ -75,9 +69,7 @@ void write_read_costs(const ReadCosts& costs, Format format, Output& output) {
     for (const HistogramBin& bin : cost_histogram(cost))
       bins.push_back({{"up_to", bin.up_to_s}, {"count", std::uint64_t{bin.count}}});
   }
-  listing.table = [&costs](std::size_t width, bool colour) {
-    return read_cost_table(costs, width, colour);
-  };
+  listing.table = std::bind_front(read_cost_table, std::cref(costs));
   write_listing(listing, format, output);
 }
 

@@ -7,7 +7,8 @@
 
 namespace pm {
 
-// As PAPI's benchPCP has them, so that a script can put the one above many of the other.
+// The heading and the line are those of PAPI's benchPCP. They are apart, so that a script can print
+// the heading once above the lines of many runs.
 inline constexpr const char* mean_read_heading = "Initialize, Event Read Avg uS\n";
 void write_mean_read_cost(const MeanReadCost& cost, Format format, Output& output);
 

@@ -2,8 +2,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/listings/kernels.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {
@@ -43,9 +41,7 @@ Row ceiling_row(const Ceiling& ceiling, double peak, Footnotes& footnotes) {
 std::string roofline_table(const Roofline& roofline, std::size_t width, bool colour) {
   std::vector<Column> columns{{Align::left, 1}, {Align::right}, {Align::right}, {Align::left, 1},
                               {Align::right},   {Align::right}, {Align::left}};
-  std::vector<Row> rows(1);
-  for (const char* title : {"ceiling", "threads", "peak", "", "working set", "ridge"})
-    rows[0].push_back({title, Style::bold});
+  std::vector<Row> rows{heading_row({"ceiling", "threads", "peak", "", "working set", "ridge"})};
   Footnotes footnotes;
   double peak = 0;
   for (const Ceiling& ceiling : roofline.ceilings) {
@@ -63,20 +59,16 @@ std::string roofline_table(const Roofline& roofline, std::size_t width, bool col
                     "Bandwidths are for reading. Code with fewer double-precision operations per "
                     "byte than a level's ridge is limited by that level.",
                     width);
-  for (const Note& note : roofline.notes) text += "\n" + paragraph(" ", note.text, width);
-  return text;
+  return text + note_paragraphs(roofline.notes, width);
 }
 
 }  // namespace
 
 Listing roofline_listing(const Roofline& roofline) {
-  Listing listing{"ceilings", "pm.roofline/1", ceiling_fields({}, roofline)};
-  for (const Ceiling& ceiling : roofline.ceilings)
-    listing.rows.push_back(ceiling_fields(ceiling, roofline));
+  Listing listing = listing_of("ceilings", "pm.roofline/1", roofline.ceilings,
+                               [&](const Ceiling& each) { return ceiling_fields(each, roofline); });
   listing.notes = roofline.notes;
-  listing.table = [&roofline](std::size_t width, bool colour) {
-    return roofline_table(roofline, width, colour);
-  };
+  listing.table = std::bind_front(roofline_table, std::cref(roofline));
   return listing;
 }
 

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/listings/kernels.h"
-#include "report/text/footnotes.h"
-#include "report/text/layout.h"
 
 namespace pm {
 namespace {
@@ -18,7 +16,7 @@ Cell check_verdict_cell(CheckVerdict verdict) {
   return verdict == CheckVerdict::pass ? Cell{"pass", Style::good} : Cell{"fail", Style::bad};
 }
 
-// A wrong definition can give any number, also one that no integer holds.
+// A wrongly defined event can give a number too large for an integer.
 bool is_whole_amount(double amount, const std::string& unit) {
   return unit != "s" && std::abs(amount) < 1e18;
 }
@@ -93,15 +91,14 @@ std::string validation_table(const Validation& validation, std::size_t width, bo
   for (const CheckResult& result : validation.results) {
     if (std::exchange(cpu, result.check.cpu) != result.check.cpu) {
       rows.emplace_back();
-      Row& heading = rows.emplace_back(Row{{fmt::format("check on CPU {}", *cpu), Style::bold}});
-      for (const char* title : {"expected", "measured", "error", "tolerance", "verdict"})
-        heading.push_back({title, Style::bold});
+      rows.push_back(heading_row({fmt::format("check on CPU {}", *cpu), "expected", "measured",
+                                  "error", "tolerance", "verdict"}));
     }
     rows.push_back(check_result_row(result, footnotes));
   }
   std::string text = " " + styled(validation.cpu_name, Style::bold, colour) + "\n";
   text += lay_out(columns, rows, colour) + footnotes.text(width, colour);
-  for (const Note& note : validation.notes) text += "\n" + paragraph(" ", note.text, width);
+  text += note_paragraphs(validation.notes, width);
   return text + "\n" + paragraph(" ", validation_summary(validation), width);
 }
 
@@ -110,9 +107,7 @@ std::string validation_table(const Validation& validation, std::size_t width, bo
 Listing validation_listing(const Validation& validation) {
   Listing listing = listing_of("checks", "pm.validate/1", validation.results, check_result_fields);
   listing.notes = validation.notes;
-  listing.table = [&validation](std::size_t width, bool colour) {
-    return validation_table(validation, width, colour);
-  };
+  listing.table = std::bind_front(validation_table, std::cref(validation));
   return listing;
 }
 

@@ -45,7 +45,7 @@ void add_memory_boxes(Boxes& boxes, const Topology& topology) {
   for (std::size_t i = topology.caches.size(); i-- > 0;) {
     const Cache& cache = topology.caches[i];
     if (cache.type == CacheType::instruction) continue;
-    const std::string name = std::exchange(cache_names[cache.cpus], "") + cache_name(cache);
+    const std::string name = std::exchange(cache_names[cache.cpus], "") + cache.name();
     boxes.push_back({BoxRole::cache, name + " " + capacity_text(cache.size_bytes), cache.cpus});
   }
 }

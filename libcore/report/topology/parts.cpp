@@ -42,11 +42,11 @@ std::vector<MachinePart> unfolded_parts(const Topology& topology) {
   return parts;
 }
 
-// Each hides more than the one before.
+// Which neighbouring parts share a row. Each gives fewer rows than the one before.
 enum class Folding { alike_in_a_socket, alike, whole_sockets, whole_machine };
 
 auto part_shape(const MachinePart& part) {
-  return std::tuple{part.threads.size(), count_distinct(part.threads, &HardwareThread::core),
+  return std::tuple{part.threads.size(), count_cores(part.threads),
                     only_allowed(part.threads).size(), part.cache_domains.size()};
 }
 

@@ -15,7 +15,6 @@ std::string topology_report(const Topology& topology, const CpuList& selected, F
 
 // About 80 columns by 24 lines, whatever the machine's size.
 std::string topology_table(const Topology& topology, bool colour);
-std::string topology_json(const Topology& topology, const CpuList& selected);
 std::string topology_svg(const Topology& topology, const CpuList& selected);
 
 }  // namespace pm

@@ -59,7 +59,7 @@ Row part_row(const MachinePart& part, bool has_caches, bool restricted) {
           {part_memory_text(part)}};
   if (part.threads.empty()) return row;
 
-  std::string cores = std::to_string(count_distinct(part.threads, &HardwareThread::core));
+  std::string cores = std::to_string(count_cores(part.threads));
   const CoreKind kind = part.threads.front().kind;
   if (kind != CoreKind::uniform) cores += kind == CoreKind::performance ? " P" : " E";
   const std::size_t allowed = only_allowed(part.threads).size();
@@ -95,7 +95,7 @@ std::string parts_section(const Topology& topology, bool colour) {
     if (std::ranges::any_of(rows, has_id)) rows.front()[column].text += " [id]";
   }
 
-  // Laying out once finds the widths.
+  // A trial layout gives the width of the other columns, and so the room left for the CPUs.
   lay_out(columns, rows, false);
   std::size_t used = columns.back().gap;
   for (std::size_t i = 0; i + 1 < columns.size(); ++i) {
@@ -120,49 +120,49 @@ std::string span_text(const std::set<Number>& values) {
   return fmt::format("{}-{}", *values.begin(), *values.rbegin());
 }
 
-// Caches of one design.
-struct CacheTally {
+// The caches that have the same level, type and geometry, which share a row.
+struct CacheDesign {
   const Cache* example = nullptr;
   std::size_t count = 0;
   std::set<std::size_t> cores;
   std::set<CoreKind> kinds;
 };
 
-std::string sharing_text(const CacheTally& tally) {
+std::string sharing_text(const CacheDesign& design) {
   std::string kind;
-  if (tally.kinds == std::set{CoreKind::performance}) kind = "P ";
-  if (tally.kinds == std::set{CoreKind::efficiency}) kind = "E ";
-  return fmt::format("{} {}core{}", span_text(tally.cores), kind,
-                     *tally.cores.rbegin() > 1 ? "s" : "");
+  if (design.kinds == std::set{CoreKind::performance}) kind = "P ";
+  if (design.kinds == std::set{CoreKind::efficiency}) kind = "E ";
+  return fmt::format("{} {}core{}", span_text(design.cores), kind,
+                     *design.cores.rbegin() > 1 ? "s" : "");
 }
 
 std::string caches_section(const Topology& topology, bool colour) {
-  std::vector<CacheTally> tallies;
+  std::vector<CacheDesign> designs;
   for (const auto& cache : topology.caches) {
-    auto tally = std::ranges::find_if(tallies, [&](const CacheTally& known) {
+    auto design = std::ranges::find_if(designs, [&](const CacheDesign& known) {
       const Cache& other = *known.example;
       return other.level == cache.level && other.type == cache.type && other.ways == cache.ways &&
              other.size_bytes == cache.size_bytes && other.line_bytes == cache.line_bytes;
     });
-    if (tally == tallies.end()) tally = tallies.insert(tally, {.example = &cache});
+    if (design == designs.end()) design = designs.insert(design, {.example = &cache});
     std::set<int> cores;
     for (const int cpu : cache.cpus) {
       cores.insert(topology.thread(cpu).core);
-      tally->kinds.insert(topology.thread(cpu).kind);
+      design->kinds.insert(topology.thread(cpu).kind);
     }
-    tally->cores.insert(cores.size());
-    ++tally->count;
+    design->cores.insert(cores.size());
+    ++design->count;
   }
 
   std::vector<Row> rows{dim_headings({"cache", "count", "size", "line", "ways", "each serves"})};
-  for (const auto& tally : tallies) {
-    const Cache& cache = *tally.example;
-    rows.push_back({{cache_name(cache), Style::bold},
-                    {std::to_string(tally.count)},
+  for (const auto& design : designs) {
+    const Cache& cache = *design.example;
+    rows.push_back({{cache.name(), Style::bold},
+                    {std::to_string(design.count)},
                     {capacity_text(cache.size_bytes)},
                     {capacity_text(cache.line_bytes)},
                     {cache.ways ? std::to_string(*cache.ways) : "?"},
-                    {sharing_text(tally)}});
+                    {sharing_text(design)}});
   }
   const Column right{.align = Align::right};
   std::vector<Column> columns{{.gap = 1}, right, right, right, right, {}};

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "topology/cpu_domains.h"
 
 namespace pm {
 namespace {
@@ -22,26 +21,11 @@ std::pair<std::string, std::size_t> even_run_from(const CpuList& numbers, std::s
 
 }  // namespace
 
-std::string count_with_noun(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string capacity_text(std::optional<std::uint64_t> bytes) {
   if (!bytes) return "?";
   auto [number, unit] = scale_for_reading(static_cast<double>(*bytes), "B");
   while (contains(number, ".") && (number.back() == '0' || number.back() == '.')) number.pop_back();
   return number + " " + unit;
-}
-
-std::string cache_name(const Cache& cache) {
-  std::string name = fmt::format("L{}", cache.level);
-  if (cache.type != CacheType::unified) name += cache.type == CacheType::data ? 'd' : 'i';
-  return name;
-}
-
-std::string core_kind_name(CoreKind kind) {
-  if (kind == CoreKind::uniform) return {};
-  return kind == CoreKind::performance ? "performance" : "efficiency";
 }
 
 std::string machine_title(const Topology& topology) {
@@ -52,11 +36,10 @@ std::string machine_title(const Topology& topology) {
 }
 
 std::string machine_counts(const Topology& topology) {
-  std::vector parts{
-      count_with_noun(count_distinct(topology.threads, &HardwareThread::socket), "socket"),
-      count_with_noun(topology.nodes.size(), "NUMA node"),
-      count_with_noun(count_distinct(topology.threads, &HardwareThread::core), "core"),
-      count_with_noun(topology.threads.size(), "thread")};
+  std::vector parts{count_with_noun(topology.socket_count(), "socket"),
+                    count_with_noun(topology.nodes.size(), "NUMA node"),
+                    count_with_noun(topology.core_count(), "core"),
+                    count_with_noun(topology.threads.size(), "thread")};
   std::uint64_t memory_bytes = 0;
   for (const auto& node : topology.nodes) memory_bytes += node.memory_bytes.value_or(0);
   if (memory_bytes > 0) parts.push_back(capacity_text(memory_bytes));

@@ -10,14 +10,8 @@
 
 namespace pm {
 
-// "1 core" or "2 cores".
-std::string count_with_noun(std::size_t count, std::string_view noun);
 // "32 KiB" or "1.25 MiB"; "?" if unknown.
 std::string capacity_text(std::optional<std::uint64_t> bytes);
-// "L1d" or "L3".
-std::string cache_name(const Cache& cache);
-// Empty on a machine that is not hybrid.
-std::string core_kind_name(CoreKind kind);
 
 // "AMD EPYC 9454 (zen4)"
 std::string machine_title(const Topology& topology);

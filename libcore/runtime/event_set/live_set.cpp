@@ -27,6 +27,13 @@ const char* LiveSet::lasting_text(const std::string& text) {
   return texts.insert(text).first->c_str();
 }
 
+pm_value LiveSet::public_value(const Value& value, const std::string& unit) {
+  if (!value.available()) return absent(lasting_text(value.problem->text()));
+  return {static_cast<double>(value.number),
+          nearest_integer(unit == "s" ? value.number * 1e9L : value.number), value.coverage,
+          nullptr, value.status == Status::estimated ? PM_ESTIMATED : PM_COUNTED};
+}
+
 Item LiveSet::item(std::size_t index) const {
   if (index < size_) return selection_.shown[index];
   throw UsageError{fmt::format("the event set has no value {}", static_cast<std::int64_t>(index)),
@@ -38,9 +45,7 @@ const std::string& LiveSet::name(std::size_t index) const {
 }
 
 const std::string& LiveSet::unit(std::size_t index) const {
-  const Item own = item(index);
-  return own.kind == Item::Kind::event ? selection_.events[own.index].unit
-                                       : selection_.metrics[own.index].unit;
+  return selection_.unit_of(item(index));
 }
 
 GroupedName LiveSet::grouped_name(std::size_t index) const {
@@ -155,10 +160,7 @@ void LiveSet::evaluate_shown(pm_value* values) {
       values[i] = absent(known.text);
       continue;
     }
-    values[i] = {static_cast<double>(value.number),
-                 nearest_integer(unit(i) == "s" ? value.number * 1e9L : value.number),
-                 value.coverage, nullptr,
-                 value.status == Status::estimated ? PM_ESTIMATED : PM_COUNTED};
+    values[i] = public_value(value, unit(i));
   }
 }
 

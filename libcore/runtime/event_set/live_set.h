@@ -78,6 +78,8 @@ class LiveSet {
   [[nodiscard]] const ThreadPlan& plan() const { return plan_; }
   ThreadPlan region_plan();
 
+  static pm_value public_value(const Value& value, const std::string& unit);
+
  private:
   // A value that needs no arithmetic: one word of the thread's snapshot, or never available.
   struct DirectValue {

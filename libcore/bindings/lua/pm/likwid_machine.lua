@@ -13,6 +13,16 @@ local function topology()
   return loaded
 end
 
+---@param path string In /proc or /sys
+---@return string? text Without its last line break
+local function machine_file(path)
+  local file = io.open((os.getenv("PM_SYSROOT") or "") .. path)
+  if not file then return nil end
+  local text = file:read("a")
+  file:close()
+  return text and (text:gsub("\n$", ""))
+end
+
 function machine.putTopology() loaded = nil end
 machine.putNumaInfo = machine.putTopology
 machine.putAffinityInfo = machine.putTopology
@@ -23,7 +33,7 @@ function machine.getCpuClock() return (native.nominal_hz()) end
 ---@return table
 function machine.getCpuInfo()
   local cpu = topology().cpu
-  local cpuinfo = "\n" .. (native.machine_file("/proc/cpuinfo") or "")
+  local cpuinfo = "\n" .. (machine_file("/proc/cpuinfo") or "")
   local function field(name) return tonumber(cpuinfo:match("\n" .. name .. "%s*: *(%w+)") or "") end
   local name = cpu.name or "unknown CPU"
   local hertz = machine.getCpuClock()
@@ -41,7 +51,7 @@ function machine.getCpuInfo()
     features = table.concat(cpu.features, " "):upper(),
     architecture = field("CPU part") and "armv8" or field("cpu family") and "x86_64" or nil,
     isIntel = cpu.vendor == "Intel" and 1 or 0,
-    -- The kernel chooses the counters, so none is fixed to a script's eyes.
+    -- The kernel chooses the counters, so a script is told of no fixed ones.
     perf_num_ctr = counters,
     perf_num_fixed_ctr = 0,
   }
@@ -126,7 +136,7 @@ function machine.getNumaInfo()
   for position, node in ipairs(topology().nodes) do
     local distances = {}
     for other, distance in ipairs(node.distances) do distances[other] = { [other - 1] = distance } end
-    local meminfo = native.machine_file(("/sys/devices/system/node/node%d/meminfo"):format(node.node)) or ""
+    local meminfo = machine_file(("/sys/devices/system/node/node%d/meminfo"):format(node.node)) or ""
     nodes[position] = {
       id = node.node,
       totalMemory = node.memory and node.memory // 1024,
@@ -176,7 +186,7 @@ end
 function machine.pinProcess(cpu) assert(native.pin(("%d"):format(cpu))) end
 
 ---@return string?
-function machine.gethostname() return (native.machine_file("/proc/sys/kernel/hostname")) end
+function machine.gethostname() return machine_file("/proc/sys/kernel/hostname") end
 
 machine.getpid = native.pid
 

@@ -1,0 +1,26 @@
+// The functions of pm/topology.h that ask this machine. The others are in topology/.
+#include "os/library_lock.h"
+#include "sources/nominal_clock.h"
+#include "topology/cpu_expression.h"
+
+namespace pm {
+
+Topology load_topology() {
+  const LibraryLock lock;
+  return load_topology(Sysroot::from_environment());
+}
+
+CpuList select_cpus(std::string_view expression, CpuUse use) {
+  const LibraryLock lock;
+  return select_cpus(expression, Sysroot::from_environment(), use);
+}
+
+void pin_thread(std::string_view expression) {
+  const LibraryLock lock;
+  // CpuUse::run would keep a thread that is already pinned from moving.
+  set_affinity(0, select_cpus(expression, Sysroot{}, CpuUse::observe));
+}
+
+std::optional<double> nominal_clock_hz() { return nominal_clock_hz(Sysroot::from_environment()); }
+
+}  // namespace pm
