@@ -6,21 +6,6 @@
 #include "pm/error.h"
 
 namespace pm {
-namespace {
-
-// Whether `wanted` is `value` or a part of it. `passed` grows by the values that begin before it.
-// NOLINTNEXTLINE(misc-no-recursion): bounded by json_depth_limit.
-bool find_json_value(const Json& value, const Json& wanted, std::size_t& passed) {
-  if (&value == &wanted) return true;
-  ++passed;
-  if (!value.is_structured()) return false;
-  for (const Json& part : value) {
-    if (find_json_value(part, wanted, passed)) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 // Handles the events of nlohmann's parser, since its own handler keeps neither lines nor repeated
 // keys. Each call returns whether to go on.
@@ -56,10 +41,7 @@ class JsonFile::Builder {
 
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const std::exception& error) {
-    std::string_view why = error.what();
-    if (const auto dash = why.find(" - "); dash != std::string_view::npos)
-      why.remove_prefix(dash + 3);
-    refuse(fmt::format("this is not JSON: {:.200}", why),
+    refuse(fmt::format("this is not JSON: {:.200}", json_syntax_error(error)),
            "check the commas, quotes and brackets there");
   }
 
@@ -106,8 +88,8 @@ JsonFile::JsonFile(std::string_view text, std::string name) : name_{std::move(na
 }
 
 int JsonFile::line_of(const Json& value) const {
-  std::size_t index = 0;
-  return find_json_value(top_, value, index) ? lines_[index] : 0;
+  const auto position = position_in(top_, value);
+  return position ? lines_.at(*position) : 0;
 }
 
 void JsonFile::refuse(const Json& value, const std::string& why, const std::string& remedy) const {

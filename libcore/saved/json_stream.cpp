@@ -126,10 +126,8 @@ class ObjectStreamer {
                    const std::exception& error) {
     const std::size_t line = cursor_.line();
     if (cursor_.ran_out()) return false;
-    std::string_view why = error.what();
-    if (const auto dash = why.find(" - "); dash != std::string_view::npos)
-      why.remove_prefix(dash + 3);
-    throw JsonFault{line, fmt::format("this is not JSON: {}", why.substr(0, 120))};
+    throw JsonFault{line,
+                    fmt::format("this is not JSON: {}", json_syntax_error(error).substr(0, 120))};
   }
 
  private:

@@ -5,25 +5,10 @@
 #include "base/text.h"
 
 namespace pm {
-namespace {
-
-// Adds to `count` the values that start before `wanted` in the text. False if it is not in `tree`.
-// NOLINTNEXTLINE(misc-no-recursion): bounded by json_depth_limit.
-bool count_values_before(const Json& tree, const Json* wanted, std::size_t& count) {
-  if (&tree == wanted) return true;
-  ++count;
-  if (!tree.is_structured()) return false;
-  for (const Json& child : tree) {
-    if (count_values_before(child, wanted, count)) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 std::size_t JsonValue::line() const {
-  std::size_t index = 0;
-  return count_values_before(document_->tree, json_, index) ? document_->lines.at(index) : 0;
+  const auto position = position_in(document_->tree, *json_);
+  return position ? document_->lines.at(*position) : 0;
 }
 
 void JsonValue::must_be(std::string_view what) const {
@@ -52,9 +37,8 @@ JsonValue JsonValue::operator[](std::string_view member) const {
 }
 
 const std::string& JsonValue::as_text() const {
-  static const std::string empty;
   if (*this && !json_->is_string()) must_be("text");
-  return *this ? json_->get_ref<const std::string&>() : empty;
+  return string_at(*json_);
 }
 
 bool JsonValue::as_flag() const {
