@@ -12,11 +12,11 @@ target_compile_options(pm_core PRIVATE -fno-semantic-interposition -fno-fast-mat
 target_include_directories(pm_core PUBLIC include .)
 target_link_libraries(pm_core PUBLIC pm::fmt pm::json PRIVATE pm::pfm pm::hwloc ${CMAKE_DL_LIBS})
 target_compile_definitions(pm_core PRIVATE PM_VERSION="${PROJECT_VERSION}")
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE STREQUAL Quick)
   target_precompile_headers(pm_core PRIVATE <algorithm> <chrono> <functional> <map> <memory> <optional>
                             <set> <span> <string> <variant> <vector> <fmt/core.h>)
 elseif(NOT DEFINED CMAKE_UNITY_BUILD)
-  # Nobody edits these files here, and compiling many at a time is several times quicker.
+  # Nobody edits these files in such a build, and compiling many at a time is several times quicker.
   set_target_properties(pm_core PROPERTIES UNITY_BUILD ON)
   if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
     set_target_properties(pm_core PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
