@@ -1,11 +1,10 @@
 #include "bench/read_cost.h"
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 
 #include "base/text.h"
-#include "perf_event/counter.h"
+#include "perf_event/opener.h"
 #include "pm/error.h"
 #include "runtime/event_set/live_set.h"
 #include "runtime/program_arena.h"
@@ -37,11 +36,8 @@ UniqueFd open_bare_counter(const LiveSet& set) {
   const auto own = std::ranges::find_if(entries, [](const ThreadEntry& entry) {
     return entry.way <= ThreadEntry::Way::hardware && entry.event != no_event;
   });
-  if (own != entries.end())
-    std::memcpy(&attr, own->attr.data(), std::min(sizeof attr, sizeof own->attr));
-  if (UniqueFd fd = open_counter(attr, {0})) return fd;
-  attr.exclude_kernel = attr.exclude_hv = 1;
-  return open_counter(attr, {0});
+  if (own != entries.end()) attr = own->attributes();
+  return open_event({.attr = attr, .may_narrow = true}).fd;
 }
 
 class CostSampler {

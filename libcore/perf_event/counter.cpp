@@ -1,29 +1,22 @@
 #include "perf_event/counter.h"
 
 #include <sched.h>
-#include <sys/syscall.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 
-#include "os/descriptors.h"
-#include "perf_event/permissions.h"
+#include "perf_event/ring.h"
 
 namespace pm {
 
-UniqueFd open_counter(const perf_event_attr& attr, const Site& site, int leader) {
-  if (perf_syscall_state() != SyscallState::answers) {
-    errno = ENOSYS;
-    return {};
-  }
-  return open_tried_counter(attr, site, leader);
+int enable_counter(int fd) {
+  return TEMP_FAILURE_RETRY(::ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)) == 0 ? 0 : errno;
 }
 
-UniqueFd open_tried_counter(perf_event_attr attr, const Site& site, int leader) {
-  attr.size = sizeof attr;
-  attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-  const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
-  return HighDescriptorScope::move_up(UniqueFd{static_cast<int>(TEMP_FAILURE_RETRY(
-      ::syscall(SYS_perf_event_open, &attr, site.task, site.cpu, leader, flags)))});
+int disable_counter(int fd) {
+  return TEMP_FAILURE_RETRY(::ioctl(fd, PERF_EVENT_IOC_DISABLE, 0)) == 0 ? 0 : errno;
 }
 
 std::optional<Reading> read_counter(int fd) {
@@ -46,13 +39,13 @@ bool read_group(int leader, std::span<std::uint64_t> words) {
   return got == static_cast<ssize_t>(size);
 }
 
-perf_event_attr unprivileged_software_event(std::uint64_t config) {
-  perf_event_attr attr{};
-  attr.type = PERF_TYPE_SOFTWARE;
-  attr.config = config;
-  attr.exclude_kernel = 1;
-  attr.exclude_hv = 1;
-  return attr;
+CounterPage* map_counter_page(int fd) {
+  void* page = ::mmap(nullptr, page_bytes(), PROT_READ, MAP_SHARED, fd, 0);
+  return page == MAP_FAILED ? nullptr : static_cast<CounterPage*>(page);
+}
+
+void unmap_counter_page(CounterPage* page) {
+  if (page != nullptr) ::munmap(const_cast<perf_event_mmap_page*>(page), page_bytes());
 }
 
 }  // namespace pm

@@ -1,6 +1,7 @@
 #include "perf_event/diagnosis.h"
 
 #include <cerrno>
+#include <csignal>
 
 #include "base/text.h"
 #include "os/descriptors.h"
@@ -8,14 +9,28 @@
 namespace pm {
 namespace {
 
-Problem diagnose_refusal(const OpenFailure& failure, const Permissions& permissions) {
-  const bool cpu_wide = failure.encoding.role() == PmuRole::uncore ||
-                        failure.target == TargetKind::cpus || failure.target == TargetKind::cgroup;
-  const int needed = cpu_wide ? 0 : failure.needs_kernel ? 1 : 2;
+// `needed` is the highest level that allows what was asked.
+Problem too_paranoid(std::int64_t paranoid, int needed) {
+  const char* denied = needed == 0    ? "counting whole CPUs, sockets and cgroups"
+                       : paranoid > 2 ? "all counting"
+                                      : "counting in the kernel";
+  return {fmt::format("kernel.perf_event_paranoid is {}, which denies ordinary users {}", paranoid,
+                      denied),
+          fmt::format("sudo sysctl kernel.perf_event_paranoid={}, or grant CAP_PERFMON",
+                      std::min(needed, 1)),
+          needed > 0 ? ProblemCode::needs_kernel_access : ProblemCode::other};
+}
+
+Problem diagnose_refusal(const OpenFailure& failure, const Encoding& encoding,
+                         const Permissions& permissions, const Target& target) {
+  const bool cpu_wide = encoding.role() == PmuRole::uncore || !target.follows_tasks();
+  const int needed = cpu_wide ? 0 : failure.with_kernel ? 1 : 2;
   const std::int64_t paranoid = permissions.paranoid.value_or(needed);
-  if (!permissions.privileged && !failure.foreign && paranoid > needed)
+  const bool attached = target.kind == TargetKind::process;
+  const bool another_users = attached && ::kill(target.pid, 0) != 0 && errno == EPERM;
+  if (!permissions.privileged && !another_users && paranoid > needed)
     return too_paranoid(paranoid, needed);
-  if (!permissions.privileged && failure.target == TargetKind::process) {
+  if (!permissions.privileged && attached) {
     return {"the process belongs to another user, or has special privileges",
             "run pm-stat with sudo, or as that user"};
   }
@@ -28,8 +43,7 @@ Problem diagnose_refusal(const OpenFailure& failure, const Permissions& permissi
           "check SELinux, AppArmor and kernel lockdown in dmesg"};
 }
 
-Problem diagnose_rejection(const OpenFailure& failure) {
-  const Encoding& encoding = failure.encoding;
+Problem diagnose_rejection(const OpenFailure& failure, const Encoding& encoding) {
   if (encoding.attr.type == PERF_TYPE_BREAKPOINT) {
     if (failure.error == ENOSPC) {
       return {"all of the CPU's debug registers are in use",
@@ -80,30 +94,9 @@ Problem blocked_syscall(SyscallState state) {
           "start the container with --cap-add PERFMON, or allow the call in the seccomp profile"};
 }
 
-Problem group_too_large() {
-  return {"its group does not fit the PMU's counters at once",
-          "split the braces, or add :W after them to let pm split the group"};
-}
-
-Problem cgroup_without_perf() {
-  return {"the cgroup lacks the perf_event controller",
-          "under cgroup version 2, enable any controller for it (echo +pids > "
-          "../cgroup.subtree_control); under version 1, create it in the perf_event hierarchy too"};
-}
-
-Problem too_paranoid(std::int64_t paranoid, int needed) {
-  const char* denied = needed == 0    ? "counting whole CPUs, sockets and cgroups"
-                       : paranoid > 2 ? "all counting"
-                                      : "counting in the kernel";
-  return {fmt::format("kernel.perf_event_paranoid is {}, which denies ordinary users {}", paranoid,
-                      denied),
-          fmt::format("sudo sysctl kernel.perf_event_paranoid={}, or grant CAP_PERFMON",
-                      std::min(needed, 1)),
-          needed > 0 ? ProblemCode::needs_kernel_access : ProblemCode::other};
-}
-
-Problem diagnose(const OpenFailure& failure, const Permissions& permissions) {
-  const bool no_pmu = failure.encoding.role() == PmuRole::core && failure.encoding.pmu == nullptr;
+Problem diagnose(OpenFailure failure, const Encoding& encoding, const Permissions& permissions,
+                 const Target& target) {
+  const bool no_pmu = encoding.role() == PmuRole::core && encoding.pmu == nullptr;
   if (permissions.syscall != SyscallState::answers) {
     Problem problem = blocked_syscall(permissions.syscall);
     if (no_pmu) {
@@ -114,10 +107,15 @@ Problem diagnose(const OpenFailure& failure, const Permissions& permissions) {
   }
   // No permission would make up for the missing hardware.
   if (no_pmu) return no_hardware_pmu();
+  // Some PMUs, such as msr, cannot leave the kernel out. The denial before that is the cause.
+  if (failure.narrowed_after != 0 && failure.error == EINVAL && encoding.pmu != nullptr &&
+      encoding.role() == PmuRole::software) {
+    failure = {.error = failure.narrowed_after, .with_kernel = true};
+  }
   switch (failure.error) {
     case EACCES:
     case EPERM:
-      return diagnose_refusal(failure, permissions);
+      return diagnose_refusal(failure, encoding, permissions, target);
     case EMFILE:
       return {
           fmt::format("the counters need more than the hard limit of {} open files (RLIMIT_NOFILE)",
@@ -134,10 +132,32 @@ Problem diagnose(const OpenFailure& failure, const Permissions& permissions) {
     case ENOSPC:
     case ENODEV:
     case EOPNOTSUPP:
-      return diagnose_rejection(failure);
+      return diagnose_rejection(failure, encoding);
     default:
       return {fmt::format("perf_event_open failed: {}", error_text(failure.error)),
               "pm-list doctor checks this machine"};
+  }
+}
+
+Problem thread_counter_problem(int error) {
+  switch (error) {
+    case error_displaced:
+      return {"other pinned counters left a thread's own no room on the PMU",
+              "count fewer events, or stop what else uses the PMU"};
+    case error_unreachable:
+      return {"a thread could not share its hardware counters with pm-stat",
+              "keep pm-stat running, in the command's network namespace"};
+    case EMFILE:
+      return {"the threads' own counters need more descriptors than the hard limit allows",
+              "raise it with ulimit -Hn, or count fewer events"};
+    case EBADF:
+      return {"the program closed the descriptors of its thread's counters",
+              "close descriptors before the first region or event set"};
+    case ENOSPC:
+      return {"the CPU has too few debug registers to watch this for the thread as well"};
+    default:
+      return {"a thread could not open, start or read its own counter: " + error_text(error),
+              "the program needs the same right to perf_event_open as pm-stat"};
   }
 }
 

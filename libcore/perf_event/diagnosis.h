@@ -1,32 +1,27 @@
-// Finds the actual cause behind a failed perf_event_open, and its remedy.
+// Finds the actual cause behind a perf event's failure, and its remedy.
 #pragma once
 
 #include "base/problem.h"
 #include "model/target.h"
 #include "perf_event/encoding.h"
+#include "perf_event/opener.h"
 #include "perf_event/permissions.h"
 
 namespace pm {
 
-struct OpenFailure {
-  int error = 0;
-  Encoding encoding;
-  // Whether the event cannot do without counting in the kernel.
-  bool needs_kernel = false;
-  TargetKind target = TargetKind::command;
-  // Whether the measured process is another user's.
-  bool foreign = false;
-};
+// `encoding` is the event as it was asked for, before any fallback.
+Problem diagnose(OpenFailure failure, const Encoding& encoding, const Permissions& permissions,
+                 const Target& target = {});
 
-Problem diagnose(const OpenFailure& failure, const Permissions& permissions);
+// For a counter that a thread opens for itself, after pm has tried the same event. The error is a
+// bare number, since it reaches pm-stat through shared memory: an errno, or one of these two.
+inline constexpr int error_displaced = -1;
+inline constexpr int error_unreachable = -2;
+Problem thread_counter_problem(int error);
 
 Problem no_hardware_pmu();
 Problem absent_pmu(const std::string& name);
 Problem unsupported_by_cpu();
 Problem blocked_syscall(SyscallState state);
-Problem group_too_large();
-Problem cgroup_without_perf();
-// `needed` is the highest level that allows what was asked.
-Problem too_paranoid(std::int64_t paranoid, int needed);
 
 }  // namespace pm

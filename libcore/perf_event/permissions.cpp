@@ -20,8 +20,8 @@ bool has_seccomp_filter() { return ::prctl(PR_GET_SECCOMP) > 0; }
 // The kernel refuses unknown flags before it looks at any permission.
 bool kernel_answers() {
   if (::syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) >= 0) return false;
-  // A shortage or a fault is no refusal, and is reported by the call that it hinders. A filter can
-  // give any error.
+  // A lack of descriptors or memory is no refusal: the real open will report it. Under a seccomp
+  // filter any other error is one, since a filter chooses its own errno.
   if (errno == EINVAL || errno == EINTR || errno == EMFILE || errno == ENOMEM) return true;
   return errno != ENOSYS && errno != EPERM && errno != EACCES && !has_seccomp_filter();
 }
@@ -51,6 +51,7 @@ bool has_perf_capability() {
     return (sets.at(capability / 32).effective >> capability % 32 & 1U) != 0;
   };
   if (!has(perfmon) && !has(CAP_SYS_ADMIN)) return false;
+  // Only the initial user namespace maps every id.
   const auto mapping = read_file("/proc/self/uid_map");
   return !mapping || contains(*mapping, "4294967295");
 }

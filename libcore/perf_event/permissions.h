@@ -28,7 +28,7 @@ struct Permissions {
 
 Permissions read_permissions(const Sysroot& root);
 
-// The same as Permissions::syscall, found once, and safe where a filter kills.
+// Permissions::syscall alone. It is tested once, in a child process if a filter might kill.
 SyscallState perf_syscall_state();
 
 }  // namespace pm

@@ -1,19 +1,45 @@
 #include "perf_event/ring.h"
 
-#include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <string>
+#include <algorithm>
+#include <span>
+
+#include "model/reading.h"
 
 namespace pm {
 
 std::size_t page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
-Ring::Ring(int fd, std::size_t data_pages) : mapping_{fd, (data_pages + 1) * page_bytes()} {}
+std::string_view RingRecord::take_bytes(std::size_t size_bytes) {
+  truncated_ = truncated_ || size_bytes > rest_.size();
+  if (truncated_) return {};
+  const std::string_view bytes = rest_.substr(0, size_bytes);
+  rest_.remove_prefix(size_bytes);
+  return bytes;
+}
 
-void Ring::drain(const Handler& handle) {
-  // The kernel says that it lost records only when it next has one to write, which may be never.
-  constexpr std::uint64_t largest_record_bytes = 128;
+std::string_view RingRecord::take_text() {
+  const std::size_t length = std::min(rest_.find('\0'), rest_.size());
+  return take_bytes(length / 8 * 8 + 8).substr(0, length);
+}
+
+Ring::Ring(int fd, std::size_t data_pages)
+    : fd_{fd}, mapping_{fd, (data_pages + 1) * page_bytes()} {}
+
+void Ring::add_writer(int fd) {
+  if (!mapping_ || ::ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, fd_) != 0) lost_ = true;
+}
+
+std::string_view Ring::bytes_at(std::string_view data, std::uint64_t position,
+                                std::size_t size_bytes) {
+  const std::string_view before_end = data.substr(position % data.size(), size_bytes);
+  if (before_end.size() == size_bytes) return before_end;
+  return joined_.assign(before_end).append(data.substr(0, size_bytes - before_end.size()));
+}
+
+void Ring::drain(const std::function<void(RingRecord)>& handle) {
   if (!mapping_) return;
   auto* control = static_cast<perf_event_mmap_page*>(mapping_.data());
   const std::string_view data{static_cast<const char*>(mapping_.data()) + control->data_offset,
@@ -21,21 +47,37 @@ void Ring::drain(const Handler& handle) {
   const std::uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
   const std::uint64_t first = control->data_tail;
 
-  std::string joined;
-  for (std::uint64_t tail = first; tail < head;) {
-    // Records are multiples of 8 bytes, so a header never wraps.
-    const auto header = field_at<perf_event_header>(data, tail % data.size());
-    if (header.size < sizeof header) break;
-    std::string_view record = data.substr(tail % data.size(), header.size);
-    if (record.size() < header.size) {
-      record = joined.assign(record).append(data.substr(0, header.size - record.size()));
-    }
-    handle(header.type, record.substr(sizeof header));
+  std::uint64_t tail = first;
+  while (tail != head && head - tail <= data.size()) {
+    perf_event_header header{};
+    std::memcpy(&header, bytes_at(data, tail, sizeof header).data(), sizeof header);
+    if (header.size < sizeof header || header.size > head - tail) break;
+    lost_ = lost_ || header.type == PERF_RECORD_LOST;
+    handle({header, bytes_at(data, tail + sizeof header, header.size - sizeof header)});
     tail += header.size;
   }
+  // After a damaged header, the next record that can be found is the one at the head.
+  lost_ = lost_ || tail != head;
   __atomic_store_n(&control->data_tail, head, __ATOMIC_SEQ_CST);
+  // The kernel went on writing, and saw no room freed until that store.
   const std::uint64_t fullest = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - first;
-  overflowed_ = overflowed_ || fullest + largest_record_bytes > data.size();
+  least_free_bytes_ = std::min(least_free_bytes_, excess(data.size(), fullest));
+}
+
+std::vector<Ring> map_rings(std::vector<RingSpec> specs) {
+  const auto can_shrink = [](const RingSpec& spec) { return spec.data_pages > 1; };
+  std::vector<Ring> rings;
+  while (rings.size() < specs.size()) {
+    const RingSpec& next = specs[rings.size()];
+    if (rings.emplace_back(next.writers[0], next.data_pages)) continue;
+    if (std::ranges::none_of(specs, can_shrink)) continue;
+    rings.clear();
+    for (RingSpec& spec : specs) spec.data_pages = std::max<std::size_t>(spec.data_pages / 2, 1);
+  }
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    for (const int writer : std::span{specs[i].writers}.subspan(1)) rings[i].add_writer(writer);
+  }
+  return rings;
 }
 
 }  // namespace pm

@@ -141,6 +141,12 @@ def test_libcore_folders_include_only_earlier_ones():
             assert not used & {"..", "common", *order[index + 1:]}, path
 
 
+def test_only_perf_event_calls_the_kernels_perf_interface():
+    users = {path.parent.name for folder in ("libcore", "tools") for path in (ROOT / folder).rglob("*.*")
+             if re.search("SYS_perf_event_open|PERF_EVENT_IOC_|perf_event_mmap_page", path.read_text())}
+    assert users == {"perf_event"}
+
+
 def test_no_folder_of_libcore_is_too_long_to_take_in():
     sizes = {folder: sum(path.is_file() for path in folder.iterdir()) for folder in (ROOT / "libcore").glob("**/")}
     assert len(sizes) > 30 and {folder: size for folder, size in sizes.items() if size > 32} == {}

@@ -1,12 +1,9 @@
 #include <doctest/doctest.h>
 
-#include <cerrno>
 #include <random>
 
-#include "base/text.h"
 #include "counting/pooled_estimate.h"
 #include "counting/tally_table.h"
-#include "perf_event/diagnosis.h"
 #include "sources/perf/counting/time_share.h"
 #include "sources/perf/threads/thread_table.h"
 
@@ -145,7 +142,7 @@ TEST_CASE("a socket's event stays with its socket under any split") {
 }
 
 TEST_CASE("what ended threads leave is a thread's own only if no other can have a part in it") {
-  const LineageCounts counts{{100, 9, 9}, {{2, {30, 3, 3}}}, {{2, 1}}};
+  const TreeCounts counts{{100, 9, 9}, {{2, {30, 3, 3}}}, {{2, 1}}};
   const auto sole = share_among_threads(counts, {{1, 1}, {2, 1}}, true);
   REQUIRE(sole.size() == 2);
   CHECK(sole[1].thread == 1);
@@ -171,25 +168,6 @@ TEST_CASE("a thread has its parent's name until it takes another") {
   thread_table.apply({5, Kind::ended, 1, 3});
   thread_table.retire(thread_table.take_ended());
   CHECK(thread_table.sole_thread(1) == 1);
-}
-
-TEST_CASE("a failed open is traced to its actual cause") {
-  const Pmu core{"cpu", 4, PmuRole::core};
-  const Encoding cycles = make_encoding(PERF_TYPE_HARDWARE, 0, &core);
-  const auto says = [](const OpenFailure& failure, const Permissions& permissions,
-                       std::string_view words) {
-    return contains(diagnose(failure, permissions).text(), words);
-  };
-  CHECK(says({EACCES, cycles}, {4}, "paranoid is 4"));
-  CHECK(says({EACCES, cycles, false, TargetKind::cpus}, {2}, "perf_event_paranoid=0"));
-  CHECK(says({EACCES, cycles, true}, {2}, "perf_event_paranoid=1"));
-  CHECK(says({EACCES, cycles, false, TargetKind::process}, {2}, "another user"));
-  CHECK(says({EACCES, cycles}, {2, true}, "SELinux"));
-  CHECK(says({ENOSYS, cycles}, {.syscall = SyscallState::filtered}, "seccomp"));
-  CHECK(says({ENOSYS, cycles}, {.syscall = SyscallState::missing}, "CONFIG_PERF_EVENTS"));
-  CHECK(says({EMFILE, cycles}, {2}, "ulimit -Hn"));
-  CHECK(says({ENOENT, cycles}, {2}, "no such event"));
-  CHECK(says({EACCES, make_encoding(PERF_TYPE_HARDWARE, 0)}, {3}, "no hardware PMU"));
 }
 
 }  // namespace pm

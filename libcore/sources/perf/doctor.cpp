@@ -1,10 +1,8 @@
 #include "sources/perf/doctor.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/text.h"
-#include "perf_event/counter.h"
 #include "perf_event/diagnosis.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/libpfm.h"
@@ -13,22 +11,17 @@
 namespace pm {
 namespace {
 
-// Zero if this process can count the event for itself.
-int try_open(perf_event_attr attr) {
-  attr.disabled = 1;
-  attr.exclude_kernel = attr.exclude_hv = 1;
-  return open_counter(attr, {0}) ? 0 : errno;
-}
-
 Finding check_pmu(PmuCatalog& pmus, const Permissions& permissions) {
   std::vector<std::string> names;
   for (const Pmu* pmu : pmus.cores()) names.push_back(pmu->name);
   const Encoding cycles = perf_detail(*resolve_generic("cycles", pmus)).encodings[0];
-  const int error = try_open(cycles.attr);
-  if (error == 0 && !names.empty())
+  EventSpec spec{in_user_space(cycles.attr)};
+  spec.attr.disabled = 1;
+  const OpenResult opened = open_event(spec);
+  if (opened.fd && !names.empty())
     return {"pmu", false, join(names, ", ") + ": cycles can be counted"};
   const Problem problem =
-      names.empty() ? no_hardware_pmu() : diagnose({error, cycles}, permissions);
+      names.empty() ? no_hardware_pmu() : diagnose(opened.failure, cycles, permissions);
   return {"pmu", true, names.empty() ? problem.cause : join(names, ", ") + ", but " + problem.cause,
           problem.remedy};
 }

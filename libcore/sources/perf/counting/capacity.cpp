@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "perf_event/counter.h"
+#include "perf_event/opener.h"
 #include "sources/perf/names/terms.h"
 
 namespace pm {
@@ -19,8 +19,8 @@ constexpr int most_general_counters = 32;
 
 // The kernel refuses a member that would make a group too large for the PMU.
 int probe_general_counters(const Pmu& pmu, bool hybrid) {
-  // Branch misses have no fixed counter. Where they do not exist, as under QEMU, nor have
-  // instructions.
+  // The event must have no fixed counter, as branch misses never do. QEMU lacks that event, and has
+  // no fixed counter for instructions.
   for (const std::uint64_t config : {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS}) {
     perf_event_attr attr =
         unprivileged_software_event(config | (hybrid ? std::uint64_t{pmu.type} << 32U : 0));
@@ -29,10 +29,10 @@ int probe_general_counters(const Pmu& pmu, bool hybrid) {
     attr.disabled = attr.enable_on_exec = 1;
     std::vector<UniqueFd> group;
     while (group.size() < most_general_counters) {
-      UniqueFd member = open_counter(attr, {0}, group.empty() ? -1 : group[0].get());
+      UniqueFd member =
+          open_event({.attr = attr, .leader = group.empty() ? -1 : group[0].get()}).fd;
       if (!member) break;
       group.push_back(std::move(member));
-      attr.disabled = attr.enable_on_exec = 0;
     }
     if (!group.empty()) return static_cast<int>(group.size());
   }
@@ -50,13 +50,14 @@ std::string_view fixed_counter_for(const Encoding& encoding, bool arm) {
   return !generic && config == slots_config ? "slots" : "";
 }
 
-// On x86, where AMD has its upper bits apart.
+// An x86 event's code, of which AMD keeps the upper four bits at config[35:32].
 std::uint64_t event_code(const Encoding& encoding) {
   if (encoding.attr.type != encoding.pmu->type) return UINT64_MAX;
   return (encoding.attr.config & 0xffU) | (encoding.attr.config >> 24U & 0xf00U);
 }
 
-// Whether each mask can have one of its own bits, no two the same, by augmenting paths.
+// Each mask has a bit for every counter that can count one event. This finds whether all events can
+// have a counter of their own: a bipartite matching, by augmenting paths.
 class CounterMatcher {
  public:
   explicit CounterMatcher(const std::vector<std::uint64_t>& masks) : masks_{masks} {
@@ -73,12 +74,12 @@ class CounterMatcher {
 
  private:
   // NOLINTNEXTLINE(misc-no-recursion): each level tries another of the 64 bits.
-  bool place(int claimant) {
-    while (const std::uint64_t untried = masks_[static_cast<std::size_t>(claimant)] & ~tried_) {
+  bool place(int event) {
+    while (const std::uint64_t untried = masks_[static_cast<std::size_t>(event)] & ~tried_) {
       const auto bit = static_cast<std::size_t>(std::countr_zero(untried));
       tried_ |= std::uint64_t{1} << bit;
       if (owners_.at(bit) < 0 || place(owners_.at(bit))) {
-        owners_.at(bit) = claimant;
+        owners_.at(bit) = event;
         return true;
       }
     }

@@ -1,7 +1,5 @@
 #include "sources/perf/counting/counter_set.h"
 
-#include <sys/ioctl.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <numeric>
@@ -14,7 +12,8 @@
 namespace pm {
 namespace {
 
-// Samples can outlive their counters. Zero is the error of a pinned counter that lost its place.
+// The problem is kept for good, as observations can outlive their counters. An error of zero is
+// that of a pinned counter that found no room.
 const Problem* counter_failure(const char* call, int error) {
   static auto& known = immortal(std::map<std::string, Problem>{});
   const Problem problem =
@@ -25,10 +24,10 @@ const Problem* counter_failure(const char* call, int error) {
   return &known.try_emplace(problem.cause, problem).first->second;
 }
 
-// Gives why it could not.
-const Problem* read_totals(Family& family, const std::vector<KernelGroup>& groups) {
-  family.totals.clear();
-  for (const Counter& counter : family.counters) {
+// Null on success.
+const Problem* read_totals(CounterSum& sum, const std::vector<KernelGroup>& groups) {
+  sum.totals.clear();
+  for (const Counter& counter : sum.counters) {
     std::optional<Reading> reading;
     if (!counter.group) {
       reading = read_counter(counter.fd.get());
@@ -37,7 +36,7 @@ const Problem* read_totals(Family& family, const std::vector<KernelGroup>& group
     }
     if (!reading)
       return counter_failure("reading", counter.group ? groups[*counter.group].error : errno);
-    family.totals.push_back(*reading);
+    sum.totals.push_back(*reading);
   }
   return nullptr;
 }
@@ -45,7 +44,7 @@ const Problem* read_totals(Family& family, const std::vector<KernelGroup>& group
 }  // namespace
 
 void CounterSet::read() {
-  // The wanted time is read first: read later, it would outrun the counters.
+  // The clocks come first. Read later, they would show time that the counters seem to have lost.
   for (auto& [site, clock] : clocks) {
     clock.reading = read_counter(clock.fd.get());
     clock.error = errno;
@@ -56,73 +55,70 @@ void CounterSet::read() {
     group.error = errno;
   }
 
-  for (Family& family : families) {
+  for (CounterSum& sum : sums) {
     // After a read that failed, the next increase is that of both stretches.
-    const Problem* earlier = family.totals.empty() ? family.problem : nullptr;
-    family.problem =
-        family.lasting_problem != nullptr ? family.lasting_problem : read_totals(family, groups);
-    auto& present_ns = family.present_ns;
-    present_ns.clear();
-    for (const PresenceClock* clock : family.presence_clocks) {
-      if (!clock->reading) family.problem = counter_failure("reading", clock->error);
-      present_ns.push_back(clock->reading.value_or(Reading{}).running_ns);
+    const Problem* earlier = sum.totals.empty() ? sum.problem : nullptr;
+    sum.problem = sum.lasting_problem != nullptr ? sum.lasting_problem : read_totals(sum, groups);
+    auto& on_cpu_ns = sum.on_cpu_ns;
+    on_cpu_ns.clear();
+    for (const OnCpuClock* clock : sum.clocks) {
+      if (!clock->reading) sum.problem = counter_failure("reading", clock->error);
+      on_cpu_ns.push_back(clock->reading.value_or(Reading{}).running_ns);
     }
-    family.increases.clear();
-    if (family.problem != nullptr) {
-      family.totals.clear();
+    sum.increases.clear();
+    if (sum.problem != nullptr) {
+      sum.totals.clear();
       continue;
     }
-    family.problem = earlier;
+    sum.problem = earlier;
     const std::uint64_t wanted_ns =
-        family.wanted_by_clocks
-            ? std::accumulate(present_ns.begin(), present_ns.end(), std::uint64_t{0})
-            : std::ranges::min(family.totals, {}, &Reading::enabled_ns).enabled_ns;
-    if (present_ns.size() != family.totals.size()) present_ns.clear();
-    family.increases =
-        family.share.advance(family.totals, family.can_lose_time ? wanted_ns : 0, present_ns);
+        sum.wanted_by_clocks ? std::accumulate(on_cpu_ns.begin(), on_cpu_ns.end(), std::uint64_t{0})
+                             : std::ranges::min(sum.totals, {}, &Reading::enabled_ns).enabled_ns;
+    if (on_cpu_ns.size() != sum.totals.size()) on_cpu_ns.clear();
+    sum.increases = sum.share.advance(sum.totals, sum.can_lose_time ? wanted_ns : 0, on_cpu_ns);
   }
 }
 
-void CounterSet::control(unsigned long request) {
-  const auto send = [request](const UniqueFd& fd, const Problem*& problem) {
-    if (fd && TEMP_FAILURE_RETRY(::ioctl(fd.get(), request, 0)) != 0)
-      problem = counter_failure("starting or stopping", errno);
-  };
+void CounterSet::set_enabled(bool enabled) {
   // A member counts only while its leader does, so one failure is that of all.
   const Problem* problem = nullptr;
-  for (const Family& family : families) {
-    if (family.task < 0) continue;
-    for (const Counter& counter : family.counters) send(counter.fd, problem);
+  const auto set = [&](const UniqueFd& fd) {
+    if (!fd) return;
+    if (const int error = enabled ? enable_counter(fd.get()) : disable_counter(fd.get());
+        error != 0)
+      problem = counter_failure("starting or stopping", error);
+  };
+  for (const CounterSum& sum : sums) {
+    if (sum.task < 0) continue;
+    for (const Counter& counter : sum.counters) set(counter.fd);
   }
-  for (const auto& clock : clocks) send(clock.second.fd, problem);
-  for (const UniqueFd& leader : idle) send(leader, problem);
-  for (Family& family : families) {
-    if (family.task >= 0 && problem != nullptr) family.lasting_problem = problem;
+  for (const auto& clock : clocks) set(clock.second.fd);
+  for (const UniqueFd& leader : idle) set(leader);
+  for (CounterSum& sum : sums) {
+    if (sum.task >= 0 && problem != nullptr) sum.lasting_problem = problem;
   }
 }
 
-Observation merged_observation(const Family& family) {
-  Observation observation{.event = family.event, .problem = family.problem};
-  if (family.problem != nullptr && family.task < 0) observation.place.cpu = family.counters[0].cpu;
-  if (family.problem != nullptr) return observation;
-  for (const Reading& increase : family.increases) observation.reading += increase;
-  if (family.task >= 0) return observation;
-  observation.place.cpu = family.counters[0].cpu;
-  if (!family.totals.empty()) observation.level = static_cast<double>(family.totals[0].count);
+Observation merged_observation(const CounterSum& sum) {
+  Observation observation{.event = sum.event, .problem = sum.problem};
+  if (sum.task < 0) observation.place.cpu = sum.counters[0].cpu;
+  if (sum.problem != nullptr) return observation;
+  for (const Reading& increase : sum.increases) observation.reading += increase;
+  if (sum.task < 0 && !sum.totals.empty())
+    observation.level = static_cast<double>(sum.totals[0].count);
   return observation;
 }
 
-void add_observations_by_cpu(const Family& family, Observations& observations) {
-  const Observation all = merged_observation(family);
-  if (family.task < 0) return observations.push_back(all);
+void add_observations_by_cpu(const CounterSum& sum, Observations& observations) {
+  const Observation all = merged_observation(sum);
+  if (sum.task < 0) return observations.push_back(all);
   if (all.problem != nullptr) {
-    for (const Counter& counter : family.counters)
-      observations.push_back(
-          {.event = family.event, .place = {counter.cpu}, .problem = all.problem});
+    for (const Counter& counter : sum.counters)
+      observations.push_back({.event = sum.event, .place = {counter.cpu}, .problem = all.problem});
     return;
   }
-  for (std::size_t i = 0; i < family.increases.size(); ++i) {
-    observations.push_back({family.event, {family.counters[i].cpu}, family.increases[i]});
+  for (std::size_t i = 0; i < sum.increases.size(); ++i) {
+    observations.push_back({sum.event, {sum.counters[i].cpu}, sum.increases[i]});
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "os/unique_fd.h"
+#include "perf_event/event_spec.h"
 #include "sources/perf/counting/time_share.h"
 #include "sources/source.h"
 
@@ -15,32 +16,33 @@ namespace pm {
 
 struct Counter {
   UniqueFd fd;
-  int cpu = -1;
+  int cpu = any_cpu;
   // If it is read through its kernel group: which that is, and its place in it.
   std::optional<std::size_t> group;
   std::size_t member = 0;
 };
 
-// A task's time on a CPU.
-struct PresenceClock {
+// A dummy event, whose running time is a task's time on one CPU, or on any.
+struct OnCpuClock {
   UniqueFd fd;
   // As of the last read.
   std::optional<Reading> reading;
   int error = 0;
 };
 
-// The counters that together cover one event for one task, or for one CPU.
-struct Family {
+// The counters that add up to one event's count for one task, or for one CPU. A task has several if
+// it is counted per CPU, or on several kinds of core.
+struct CounterSum {
   std::size_t event = 0;
-  // -1 unless it follows a task.
-  pid_t task = -1;
+  pid_t task = any_task;
   // Whether time in which none of its counters ran is time that the count lacks.
   bool can_lose_time = false;
   std::vector<Counter> counters;
-  // These of the set's clocks run whenever the counters should.
-  std::vector<const PresenceClock*> presence_clocks;
-  std::vector<std::uint64_t> present_ns;
-  // Whether the counters' own enabled time misleads, so that only those clocks tell what was lost.
+  // The clocks that run whenever the counters should, and their times at the last read.
+  std::vector<const OnCpuClock*> clocks;
+  std::vector<std::uint64_t> on_cpu_ns;
+  // Whether those clocks give the time that was to be counted, as the counters' enabled time does
+  // not.
   bool wanted_by_clocks = false;
   TimeShare share;
 
@@ -49,7 +51,7 @@ struct Family {
   std::vector<Reading> increases;
   // Why the increases are not those of the time since the read before; null if they are.
   const Problem* problem = nullptr;
-  // Why they never will be again.
+  // Set for good if a counter could not be started or stopped.
   const Problem* lasting_problem = nullptr;
 };
 
@@ -63,24 +65,24 @@ struct KernelGroup {
 };
 
 struct CounterSet {
-  std::vector<Family> families;
+  std::vector<CounterSum> sums;
   std::vector<KernelGroup> groups;
   // By task and CPU.
-  std::map<std::pair<pid_t, int>, PresenceClock> clocks;
+  std::map<std::pair<pid_t, int>, OnCpuClock> clocks;
   // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
   std::vector<UniqueFd> idle;
   // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
   // counters with a child's, which would lose the counts that the child leaves when it ends.
   std::vector<UniqueFd> guards;
 
-  // Updates each family's totals and increases. Only the first call allocates.
+  // Updates each sum's totals and increases. Only the first call allocates.
   void read();
-  // An ioctl on all that follows a task. What it fails for is unavailable from then on.
-  void control(unsigned long request);
+  // Starts or stops all that follows a task. After a failure, those sums stay unavailable.
+  void set_enabled(bool enabled);
 };
 
-// The family's increase: as one observation, or as one for each CPU.
-Observation merged_observation(const Family& family);
-void add_observations_by_cpu(const Family& family, Observations& observations);
+// The sum's increase: as one observation, or as one for each CPU.
+Observation merged_observation(const CounterSum& sum);
+void add_observations_by_cpu(const CounterSum& sum, Observations& observations);
 
 }  // namespace pm

@@ -2,16 +2,15 @@
 
 #include "base/immortal.h"
 #include "perf_event/counter.h"
+#include "perf_event/opener.h"
 #include "process/child.h"
-#include "sources/perf/counting/opener.h"
 
 namespace pm {
 
 DetachDetector::DetachDetector(const Target& target) : child_{target.child} {
   if (target.kind != TargetKind::command || child_ == nullptr || ::geteuid() == 0) return;
-  perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_PAGE_FAULTS);
-  follow_tasks(attr, {Trigger::at_exec});
-  faults_ = open_counter(attr, {target.pid});
+  const perf_event_attr attr = unprivileged_software_event(PERF_COUNT_SW_PAGE_FAULTS);
+  faults_ = open_event({following_tasks(attr, {Trigger::at_exec}), target.pid}).fd;
   opened_at_ = Clock::now();
 }
 
@@ -28,8 +27,8 @@ const Problem* DetachDetector::check() const {
     return child_->exit_code() || had_time ? &detached : nullptr;
   }
   if (!child_->exit_code()) return nullptr;
-  // A later exec shows as user time that no counter was on for. The margin covers the accounts'
-  // guess at how much of a short process's time was the user's.
+  // If a later exec detached the counters, the command has more user time than they were enabled
+  // for. The margin is for the kernel's rough split of a short process's time.
   constexpr std::uint64_t margin_ns = 20'000'000;
   const std::uint64_t user_ns = child_->usage({})[Account::user_ns].value_or(0);
   return user_ns > reading->enabled_ns + reading->enabled_ns / 2 + margin_ns &&

@@ -29,7 +29,7 @@ class CounterMeter final : public Meter {
                const std::vector<pid_t>& tasks, PmuCatalog& pmus)
       : target_{target}, detach_detector_{target} {
     if (target.split == Dimension::thread) choose_thread_method(events, pmus);
-    // Only the kernel's records need a counter for each CPU.
+    // A split by thread needs a counter for each CPU only if ending threads write to rings.
     Target planned = target;
     if (target.split == Dimension::thread && following_.descendants != Descendants::recorded)
       planned.split = Dimension::none;
@@ -56,7 +56,7 @@ class CounterMeter final : public Meter {
     }
   }
 
-  // A tracer has this meter for its listener, whatever could be opened.
+  // Even with no counter, the meter must live on if the command's tracer calls into it.
   [[nodiscard]] bool is_needless() const { return empty_ && !traced_; }
   void add_note(std::string note) { notes_.push_back(std::move(note)); }
 
@@ -67,8 +67,8 @@ class CounterMeter final : public Meter {
     counters_.read();
     if (following_.trigger == Trigger::on_request) {
       // Twice, for a thread that copied its parent's stopped counters during the first round.
-      counters_.control(PERF_EVENT_IOC_ENABLE);
-      counters_.control(PERF_EVENT_IOC_ENABLE);
+      counters_.set_enabled(true);
+      counters_.set_enabled(true);
     }
     started_at_ = Clock::now();
   }
@@ -79,7 +79,7 @@ class CounterMeter final : public Meter {
   void stop() override {
     stopped_at_ = Clock::now();
     // The threads' own counts must stay within the sums that are read next.
-    if (splitter_) counters_.control(PERF_EVENT_IOC_DISABLE);
+    if (splitter_) counters_.set_enabled(false);
   }
 
   void read(Observations& observations) override {
@@ -88,14 +88,14 @@ class CounterMeter final : public Meter {
     counters_.read();
     if (splitter_) splitter_->after_read();
     if (traced_) traced_->read(observations);
-    for (const Family& family : counters_.families) {
+    for (const CounterSum& sum : counters_.sums) {
       if (target_.split_by_place()) {
-        add_observations_by_cpu(family, observations);
+        add_observations_by_cpu(sum, observations);
         continue;
       }
-      observations.push_back(merged_observation(family));
-      if (splitter_ && family.task >= 0)
-        observations.back().place.thread = splitter_->owner_of_increase(family.task);
+      observations.push_back(merged_observation(sum));
+      if (splitter_ && sum.task >= 0)
+        observations.back().place.thread = splitter_->owner_of_increase(sum.task);
     }
 
     detached_ = detach_detector_.check();
@@ -148,11 +148,11 @@ class CounterMeter final : public Meter {
   void note_offline_cpus(Notes& notes) const {
     if (target_.kind != TargetKind::cpus) return;
     std::set<int> stopped;
-    for (const Family& family : counters_.families) {
-      if (family.totals.empty()) continue;
-      const Duration counted{family.totals[0].enabled_ns};
+    for (const CounterSum& sum : counters_.sums) {
+      if (sum.totals.empty()) continue;
+      const Duration counted{sum.totals[0].enabled_ns};
       if (counted + 20ms < (stopped_at_ - started_at_) * 99 / 100)
-        stopped.insert(family.counters[0].cpu);
+        stopped.insert(sum.counters[0].cpu);
     }
     if (stopped.empty()) return;
     notes.push_back(fmt::format("CPU {} went offline, and was not counted after that.",
@@ -169,7 +169,7 @@ class CounterMeter final : public Meter {
 
   bool empty_ = true;
   std::set<std::size_t> task_events_;
-  // The events that must move and have not yet, and whether they have run.
+  // The events that no command can leave at zero and that still are, and whether each has run.
   std::map<std::size_t, bool> unmoved_;
   const Problem* detached_ = nullptr;
   Instant started_at_;

@@ -1,4 +1,4 @@
-// Turns open counters into samples.
+// Turns open counters into observations.
 #pragma once
 
 #include "perf_event/pmu.h"

@@ -5,11 +5,10 @@
 #include <vector>
 
 #include "model/target.h"
+#include "perf_event/event_spec.h"
 #include "sources/perf/event_detail.h"
 
 namespace pm {
-
-inline constexpr int any_cpu = -1;
 
 struct PlannedCounter {
   // An index into the events; empty for a leader that only the hardware needs.

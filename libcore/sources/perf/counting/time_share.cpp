@@ -7,7 +7,7 @@ namespace pm {
 
 const std::vector<Reading>& TimeShare::advance(std::span<const Reading> totals,
                                                std::uint64_t wanted_ns,
-                                               std::span<const std::uint64_t> present_ns) {
+                                               std::span<const std::uint64_t> on_cpu_ns) {
   last_.resize(totals.size());
   increases_.clear();
   std::uint64_t running_ns = 0;
@@ -25,10 +25,10 @@ const std::vector<Reading>& TimeShare::advance(std::span<const Reading> totals,
   lost_ns_ += loss_ns;
 
   weights_.assign(totals.size(), 0);
-  last_present_ns_.resize(present_ns.size());
-  for (std::size_t i = 0; i < present_ns.size(); ++i) {
-    weights_[i] = excess(excess(present_ns[i], last_present_ns_[i]), increases_[i].running_ns);
-    last_present_ns_[i] = present_ns[i];
+  last_on_cpu_ns_.resize(on_cpu_ns.size());
+  for (std::size_t i = 0; i < on_cpu_ns.size(); ++i) {
+    weights_[i] = excess(excess(on_cpu_ns[i], last_on_cpu_ns_[i]), increases_[i].running_ns);
+    last_on_cpu_ns_[i] = on_cpu_ns[i];
   }
   if (std::ranges::max(weights_) == 0)
     std::ranges::transform(increases_, weights_.begin(), &Reading::running_ns);

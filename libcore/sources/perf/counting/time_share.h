@@ -18,17 +18,17 @@ class TimeShare {
 
   // Takes each counter's readings since it was opened, and the time for which the task was to be
   // counted. Gives their increases, each enabled for its running time plus its part of the loss.
-  // That part goes by `present_ns`, the task's time on each counter's CPU, if it is given, and else
+  // That part goes by `on_cpu_ns`, the task's time on each counter's CPU, if it is given, and else
   // by running time. If neither says anything, the first is enabled for all of the loss.
   const std::vector<Reading>& advance(std::span<const Reading> totals, std::uint64_t wanted_ns,
-                                      std::span<const std::uint64_t> present_ns = {});
+                                      std::span<const std::uint64_t> on_cpu_ns = {});
 
   [[nodiscard]] std::uint64_t lost_ns() const { return lost_ns_; }
 
  private:
   double tolerance_ = 0;
   std::vector<Reading> last_;
-  std::vector<std::uint64_t> last_present_ns_;
+  std::vector<std::uint64_t> last_on_cpu_ns_;
   std::uint64_t lost_ns_ = 0;
   // Kept, so that only the first call allocates.
   std::vector<Reading> increases_;

@@ -1,35 +1,31 @@
 // A thread's own counters, read without allocation or lock, and where possible without the kernel.
 #pragma once
 
-#include <cerrno>
 #include <span>
 #include <vector>
 
 #include "os/unique_fd.h"
-#include "sources/perf/self/machine_reads.h"
+#include "perf_event/diagnosis.h"
+#include "perf_event/direct_reads.h"
 #include "sources/perf/self/plan.h"
 
 namespace pm {
-
-// The errors that are not a system call's.
-inline constexpr int error_displaced = -1;
-inline constexpr int error_unreachable = -2;
-Problem thread_counter_problem(int error);
 
 class ThreadCounters {
  public:
   struct Group {
     // Set if every member may be read from user space.
     CounterPage* const* pages = nullptr;
-    // The leader's. Negative for accounts, and after an error.
+    // The leader's descriptor. Negative for process accounting, and after an error.
     int fd = -1;
+    // Where the group's read starts in a snapshot, and where its counts do.
     std::uint32_t word = 0;
     std::uint32_t first_count_word = 0;
     std::uint32_t members = 0;
     std::uint32_t bytes = 0;
-    // An errno value, or one of the above.
+    // As thread_counter_problem() takes it.
     int error = 0;
-    // For the reader: the difference of the two times when it last had them exactly.
+    // Kept for the caller: enabled less running time, as of its last read from the kernel.
     std::uint64_t known_lost_ns = 0;
     std::span<const ThreadEntry> entries;
   };
@@ -51,8 +47,8 @@ class ThreadCounters {
   // Whether a group has met an error since the last call.
   bool take_failure() { return failed_ && std::exchange(failed_, false); }
 
-  // Each writes the group's words of a snapshot. This one serves only the counted thread, and of
-  // the two times it may give just the difference.
+  // These three write the group's words of a snapshot. Only the counted thread may read registers,
+  // which give the time lost to multiplexing as the enabled time, and zero as the running time.
   [[gnu::always_inline]] void read_quickly(Group& group, std::uint64_t* words) {
     if (group.pages == nullptr || !read_registers(group, words)) read_from_kernel(group, words);
   }
@@ -76,7 +72,7 @@ class ThreadCounters {
  private:
   void open(Group& group, std::size_t first_entry);
   void map_pages(Group& group, std::size_t first_entry);
-  // `got` is what the kernel's read gave, if there was one.
+  // For process accounting, and for a read() that failed with the result `got`.
   void read_otherwise(Group& group, std::uint64_t* words, long got);
 
   std::vector<Group> groups_;

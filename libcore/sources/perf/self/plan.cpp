@@ -61,7 +61,8 @@ class ThreadPlanner {
     }
   }
 
-  // A breakpoint can find its register taken, which must not spoil the others.
+  // Software events and tracepoints share a group. A breakpoint gets its own, since it fails if
+  // the debug registers are taken.
   void add_software(const std::vector<std::size_t>& own) {
     std::map<std::size_t, std::vector<PlannedCounter>> groups;
     for (const std::size_t index : own) {
@@ -107,7 +108,7 @@ class ThreadPlanner {
     for (const PlannedCounter& counter : counters) {
       perf_event_attr attr = counter.encoding.attr;
       if (counter.event ? user_only(counter) : std::ranges::any_of(counters, user_only))
-        attr.exclude_kernel = attr.exclude_hv = 1;
+        attr = in_user_space(attr);
       std::memcpy(entry.attr.data(), &attr, std::min(sizeof attr, sizeof entry.attr));
       const Event* event = counter.event ? &events_[*counter.event] : nullptr;
       entry.event = event == nullptr ? no_event : static_cast<std::uint32_t>(*counter.event);
@@ -125,6 +126,28 @@ class ThreadPlanner {
 };
 
 }  // namespace
+
+perf_event_attr ThreadEntry::attributes() const {
+  perf_event_attr whole{};
+  std::memcpy(&whole, attr.data(), std::min(sizeof whole, sizeof attr));
+  return whole;
+}
+
+EventSpec thread_counter_spec(const ThreadEntry& entry, int leader, std::size_t members) {
+  perf_event_attr attr = entry.attributes();
+  // A member that joins a running group may not count until the thread's next context switch.
+  attr.disabled = 1;
+  attr.exclusive = 0;
+  // pm-stat keeps a pinned counter open, which after an exec would leave the new program no room.
+  attr.pinned = attr.remove_on_exec = entry.pinned ? 1 : 0;
+  attr.read_format = leader < 0 && members > 1 ? PERF_FORMAT_GROUP : 0;
+#if defined(__aarch64__)
+  // Arm's driver lets user space read only the counters that ask for it.
+  if (entry.user_readable) attr.config1 |= 2U;
+#endif
+  return {
+      .attr = attr, .leader = leader, .may_narrow = entry.may_narrow, .skips_seccomp_test = true};
+}
 
 std::size_t ThreadPlan::words() const {
   if (entries.empty()) return 1;
@@ -168,7 +191,7 @@ Reading thread_reading(const ThreadPlan& plan, std::span<const std::size_t> entr
         index == entries[0] ? enabled_ns : std::min(reading.enabled_ns, enabled_ns);
     reading.running_ns += increases[entry.group_word + 2];
   }
-  // A read from user space has old times, of which only the difference holds.
+  // After a read from user space, only the difference of the two times means anything.
   return reading.running_ns < reading.enabled_ns ? reading : Reading{reading.count};
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "perf_event/event_spec.h"
 #include "perf_event/pmu.h"
 #include "sources/source.h"
 
@@ -15,8 +16,8 @@ namespace pm {
 inline constexpr std::size_t thread_entry_limit = 512;
 inline constexpr std::uint32_t no_event = UINT32_MAX;
 
-// One counter or account. A snapshot of all of them is an array of words, whose first is left for
-// the time of day.
+// One counter, or one value of process accounting. A snapshot of all entries is an array of 64-bit
+// words, of which the first is left for a timestamp.
 struct ThreadEntry {
   enum class Way : std::uint8_t { software, hardware, usage, cpu_clock };
 
@@ -26,6 +27,7 @@ struct ThreadEntry {
   std::uint32_t event = no_event;
   // Entries that are read together are adjacent, and their leader comes first.
   std::uint32_t group = 0;
+  // Where its count is in a snapshot.
   std::uint32_t word = 0;
   // Where the group's read starts. A counter's enabled and running times are the next two words.
   std::uint32_t group_word = 0;
@@ -35,7 +37,12 @@ struct ThreadEntry {
   bool may_narrow = false;
   bool pinned = false;
   bool user_readable = false;
+
+  [[nodiscard]] perf_event_attr attributes() const;
 };
+
+// How a thread opens an entry of a group with so many members. `leader` is -1 for the first.
+EventSpec thread_counter_spec(const ThreadEntry& entry, int leader, std::size_t members);
 
 struct ThreadPlan {
   std::vector<ThreadEntry> entries;

@@ -9,8 +9,8 @@
 
 namespace pm {
 
-// Found by trying, on any online CPU: Linux 6.1 and 6.12 are among those that drop these records.
-// Nothing if perf_event_open is denied.
+// Whether the kernel writes PERF_RECORD_READ when a thread ends, which Linux 6.1 and 6.12 do not.
+// It is tried on `cpu`, which must be online. Nothing if perf_event_open is denied.
 std::optional<bool> kernel_records_ended_threads(int cpu);
 
 // Until a thread ends, its inherited counters can be read only as part of their root's sum. So
@@ -31,43 +31,39 @@ class ThreadSplitter {
   void after_read();
   Thread owner_of_increase(pid_t root);
 
-  // From the families' totals at the last read.
+  // From the sums' totals at the last read.
   void split_totals(Observations& whole, Notes& notes);
 
  private:
-  // A ring, and the events that write to it. The first of them owns it.
-  struct Channel {
-    std::vector<int> events;
-    Ring ring;
-    std::size_t family = 0;
-  };
-  // What one thread left on all counters of a family.
+  // What one thread left on all counters of a sum.
   struct Ending {
-    Reading sum;
+    Reading own;
     std::size_t records = 0;
   };
 
-  void open_trackers(const Target& target, const std::vector<pid_t>& roots);
-  void open_count_channels();
-  void map_rings(std::size_t cpus);
-  void settle();
-  void note_change(std::uint32_t type, std::string_view record);
-  void note_counts(const Channel& channel, std::string_view record);
+  std::vector<RingSpec> open_trackers(const Target& target, const std::vector<pid_t>& roots);
+  void open_rings(const Target& target, const std::vector<pid_t>& roots);
+  void drain_fully();
+  void note_change(RingRecord record);
+  void note_counts(std::size_t sum, RingRecord record);
   [[nodiscard]] bool knows_all_threads() const;
-  [[nodiscard]] LineageCounts counts_of(std::size_t index) const;
+  [[nodiscard]] TreeCounts counts_of(std::size_t index) const;
 
-  const std::vector<Family>& families_;
+  const std::vector<CounterSum>& sums_;
   bool recorded_;
   bool forgets_;
+  // Dummy events that record the threads' births, names and ends, into a ring for each CPU.
   std::vector<UniqueFd> trackers_;
-  std::vector<Channel> change_channels_;
-  std::vector<Channel> count_channels_;
+  std::vector<Ring> change_rings_;
+  // A ring for each counter, and the index of that counter's sum.
+  std::vector<Ring> count_rings_;
+  std::vector<std::size_t> sum_of_count_ring_;
   bool tracks_all_ = true;
 
   ThreadTable thread_table_;
   std::vector<ThreadChange> pending_;
   std::uint64_t newest_change_ns_ = 0;
-  std::vector<std::map<pid_t, Ending>> endings_by_family_;
+  std::vector<std::map<pid_t, Ending>> endings_by_sum_;
   std::set<pid_t> ended_before_start_;
   std::vector<pid_t> ended_before_read_;
   std::size_t reads_ = 0;

@@ -5,22 +5,22 @@
 namespace pm {
 
 void ThreadTable::add_root(pid_t root, const std::optional<Thread>& thread) {
-  lineages_.try_emplace(root);
+  trees_.try_emplace(root);
   if (thread) add(*thread, root);
 }
 
 void ThreadTable::add(const Thread& thread, pid_t root) {
   threads_[thread.id] = {thread, root};
-  Lineage& lineage = lineages_[root];
-  ++lineage.births[thread.id];
-  lineage.recent.insert(thread.id);
+  Tree& tree = trees_[root];
+  ++tree.births[thread.id];
+  tree.unretired.insert(thread.id);
 }
 
 void ThreadTable::apply(const ThreadChange& change) {
   const bool born = change.kind == ThreadChange::Kind::born;
   const auto known = threads_.find(born ? change.parent : change.thread);
-  // With one root, even a thread whose birth was not recorded must be its own.
-  const pid_t sole_root = lineages_.size() == 1 ? lineages_.begin()->first : 0;
+  // If there is only one root, a thread belongs to it even if its birth was not recorded.
+  const pid_t sole_root = trees_.size() == 1 ? trees_.begin()->first : 0;
   if (known == threads_.end()) {
     if (change.kind != ThreadChange::Kind::ended)
       add({change.thread, change.pid, change.name}, sole_root);
@@ -31,12 +31,12 @@ void ThreadTable::apply(const ThreadChange& change) {
     newly_ended_.push_back(change.thread);
   } else if (known->second.ended) {
     // A thread that calls exec takes over the id of the process's first thread, with its counts.
-    Lineage& lineage = lineages_[known->second.root];
+    Tree& tree = trees_[known->second.root];
     for (auto& [id, entry] : threads_) {
       if (entry.thread.pid != change.pid || entry.ended) continue;
       entry.ended = true;
-      lineage.births.erase(id);
-      lineage.recent.erase(id);
+      tree.births.erase(id);
+      tree.unretired.erase(id);
     }
     add({change.thread, change.pid, change.name}, known->second.root);
   } else {
@@ -44,8 +44,8 @@ void ThreadTable::apply(const ThreadChange& change) {
   }
 }
 
-const std::map<pid_t, unsigned>& ThreadTable::lineage(pid_t root) const {
-  return lineages_.at(root).births;
+const std::map<pid_t, unsigned>& ThreadTable::tree(pid_t root) const {
+  return trees_.at(root).births;
 }
 
 Thread ThreadTable::thread(pid_t id) const {
@@ -54,8 +54,8 @@ Thread ThreadTable::thread(pid_t id) const {
 }
 
 std::optional<pid_t> ThreadTable::sole_thread(pid_t root) const {
-  const auto& recent = lineages_.at(root).recent;
-  return recent.size() == 1 ? std::optional{*recent.begin()} : std::nullopt;
+  const auto& unretired = trees_.at(root).unretired;
+  return unretired.size() == 1 ? std::optional{*unretired.begin()} : std::nullopt;
 }
 
 std::vector<pid_t> ThreadTable::take_ended() { return std::exchange(newly_ended_, {}); }
@@ -64,7 +64,7 @@ void ThreadTable::retire(const std::vector<pid_t>& ended) {
   for (const pid_t id : ended) {
     const auto known = threads_.find(id);
     if (known != threads_.end() && known->second.ended)
-      lineages_[known->second.root].recent.erase(id);
+      trees_[known->second.root].unretired.erase(id);
   }
 }
 
@@ -72,16 +72,15 @@ void ThreadTable::forget(const std::vector<pid_t>& ended) {
   for (const pid_t id : ended) {
     const auto known = threads_.find(id);
     if (known == threads_.end() || !known->second.ended) continue;
-    lineages_[known->second.root].births.erase(id);
+    trees_[known->second.root].births.erase(id);
     threads_.erase(known);
   }
 }
 
-std::vector<ThreadShare> share_among_threads(const LineageCounts& counts,
-                                             const std::map<pid_t, unsigned>& lineage,
-                                             bool complete) {
+std::vector<ThreadShare> share_among_threads(const TreeCounts& counts,
+                                             const std::map<pid_t, unsigned>& tree, bool complete) {
   std::set<pid_t> unsettled;
-  for (const auto& [thread, births] : lineage) {
+  for (const auto& [thread, births] : tree) {
     const auto endings = counts.endings.find(thread);
     if (endings == counts.endings.end() || endings->second < births) unsettled.insert(thread);
   }

@@ -22,24 +22,25 @@ struct ThreadChange {
   std::string name;
 };
 
-// A root is a task that counters were opened on. Its lineage is the threads that inherited them.
+// A root is a task that counters were opened on. Its tree is itself and the threads and children
+// that inherited them. A thread that has ended is retired once all its counts have been read.
 class ThreadTable {
  public:
-  // A root that only starts the command has no Thread, and is not in its own lineage.
+  // A root that only starts the command has no Thread, and is not in its own tree.
   void add_root(pid_t root, const std::optional<Thread>& thread);
-  // In order of time.
+  // Changes must come in order of time.
   void apply(const ThreadChange& change);
 
-  // The lineage's threads, each with the number of times that its id was born into it.
-  [[nodiscard]] const std::map<pid_t, unsigned>& lineage(pid_t root) const;
+  // The tree's threads, each with the number of times that its id was born into it.
+  [[nodiscard]] const std::map<pid_t, unsigned>& tree(pid_t root) const;
   [[nodiscard]] Thread thread(pid_t id) const;
 
-  // The only one of the lineage that has not been retired, if there is just one.
+  // The only one of the tree that has not been retired, if there is just one.
   [[nodiscard]] std::optional<pid_t> sole_thread(pid_t root) const;
   // The threads that have ended since the previous call.
   std::vector<pid_t> take_ended();
   void retire(const std::vector<pid_t>& ended);
-  // Takes retired threads out of their lineages too.
+  // Takes retired threads out of their trees too.
   void forget(const std::vector<pid_t>& ended);
 
  private:
@@ -48,20 +49,20 @@ class ThreadTable {
     pid_t root = 0;
     bool ended = false;
   };
-  struct Lineage {
+  struct Tree {
     std::map<pid_t, unsigned> births;
-    std::set<pid_t> recent;
+    std::set<pid_t> unretired;
   };
 
   void add(const Thread& thread, pid_t root);
 
   std::map<pid_t, Entry> threads_;
-  std::map<pid_t, Lineage> lineages_;
+  std::map<pid_t, Tree> trees_;
   std::vector<pid_t> newly_ended_;
 };
 
 // What a root's counters showed: in all, and for each thread that left its counts when it ended.
-struct LineageCounts {
+struct TreeCounts {
   Reading total;
   std::map<pid_t, Reading> ended;
   // How many complete sets of counts each thread id left.
@@ -74,9 +75,8 @@ struct ThreadShare {
   std::optional<Reading> reading;
 };
 
-// The readings add up to the total. `complete` says that the lineage lacks no thread.
-std::vector<ThreadShare> share_among_threads(const LineageCounts& counts,
-                                             const std::map<pid_t, unsigned>& lineage,
-                                             bool complete);
+// The readings add up to the total. `complete` says that the tree lacks no thread.
+std::vector<ThreadShare> share_among_threads(const TreeCounts& counts,
+                                             const std::map<pid_t, unsigned>& tree, bool complete);
 
 }  // namespace pm

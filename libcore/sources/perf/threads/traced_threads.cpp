@@ -41,8 +41,8 @@ void TracedThreads::read_thread(Followed& followed, Observations& observations) 
   if (auto name = thread_name(followed.thread.pid, followed.thread.id); !name.empty())
     followed.thread.name = std::move(name);
   followed.counters.read();
-  for (const Family& family : followed.counters.families) {
-    observations.push_back(merged_observation(family));
+  for (const CounterSum& sum : followed.counters.sums) {
+    observations.push_back(merged_observation(sum));
     observations.back().place.thread = followed.thread;
   }
 }

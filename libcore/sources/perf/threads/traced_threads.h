@@ -4,7 +4,7 @@
 #include <map>
 
 #include "process/tracer.h"
-#include "sources/perf/counting/opener.h"
+#include "sources/perf/counting/open_plan.h"
 
 namespace pm {
 

@@ -1,12 +1,14 @@
-// The two ways to a counter, inline because each call and return shows in the cost of a read.
+// The two ways in which a thread reads its own counter: a bare system call, or the CPU's register.
+// Both are inline, because each call and return shows in the cost of a read.
 #pragma once
 
-#include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
+
+#include "perf_event/counter.h"
 
 namespace pm {
 
@@ -57,8 +59,6 @@ inline constexpr const char* counter_register_way = "counter registers";
 inline constexpr const char* counter_register_way = "";
 inline std::uint64_t counter_register(std::uint32_t /*number*/) { return 0; }
 #endif
-
-using CounterPage = const volatile perf_event_mmap_page;
 
 // Only for the thread that is counted. False if the counter is not on the PMU, or closed to user
 // space. `lost_ns` is the time for which it was enabled and did not run.
