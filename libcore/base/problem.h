@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "pm/error.h"
+
 namespace pm {
 
 // The problems that code must tell from the rest. Decisions go by this, never by the wording.
@@ -28,6 +30,8 @@ struct Problem {
 
   [[nodiscard]] std::string text() const { return remedy.empty() ? cause : cause + "; " + remedy; }
 };
+
+inline Problem problem_from(const Error& error) { return {error.what(), error.remedy()}; }
 
 // A sentence for the user, shown below a result.
 struct Note {

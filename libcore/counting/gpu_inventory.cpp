@@ -30,11 +30,11 @@ GpuAvailability gpu_availability(Gpus& gpus, const GpuMetric& metric) {
   if (gpus.devices().empty()) return {gpus.why_no_device()};
   GpuAvailability found;
   for (std::size_t device = 0; device < gpus.devices().size(); ++device) {
-    GpuTrack track{metric};
+    GpuTally tally{metric};
     GpuProbes probes;
-    gpus.open(device, {&track}, Target{}, probes);
-    if (track.served()) return {std::nullopt, false};
-    if (found.lacking) found = {track.refusal(), track.lacks()};
+    gpus.open(device, {&tally}, Target{}, probes);
+    if (tally.served()) return {std::nullopt, false};
+    if (found.lacking) found = {tally.refusal(), tally.lacks()};
   }
   return found;
 }
@@ -78,7 +78,7 @@ class GpuLister {
     const auto [base, suffix] = split_cupti_suffix(name);
     const GpuMetric& found = metric(base);
     add(found);
-    if (found.backend != "cupti") return;
+    if (found.backend != GpuBackendId::cupti) return;
     if (!cupti_) cupti_.emplace();
     inventory.details.emplace_back(found.full_name(),
                                    cupti_details(*cupti_, chip_with(found), found, suffix));
@@ -126,8 +126,8 @@ class GpuLister {
 void add_gpu_problems(Gpus& gpus, GpuGroups& groups) {
   for (GpuGroup& group : groups) {
     for (GpuMetric& metric : group.metrics) {
-      metric.problem = metric.backend.empty() ? gpu_availability(gpus, metric).problem
-                                              : with_cupti_suffix(metric, "").problem;
+      metric.problem = !metric.backend ? gpu_availability(gpus, metric).problem
+                                       : with_cupti_suffix(metric, "").problem;
     }
   }
 }
@@ -141,7 +141,8 @@ std::vector<std::string> default_gpu_events(Gpus& gpus, bool has_command) {
     }
   }
   // Intel's kernel driver reports little, so Level Zero's basic group is added.
-  if (const GpuGroup* basic = find_gpu_group(gpus.groups("level-zero"), "ComputeBasic")) {
+  if (const GpuGroup* basic =
+          find_gpu_group(gpus.groups(GpuBackendId::level_zero), "ComputeBasic")) {
     for (const GpuMetric& metric : basic->metrics) names.push_back("gpu::" + metric.full_name());
   }
   if (names.empty()) names.emplace_back("gpu::device.*");

@@ -133,7 +133,7 @@ std::vector<std::string> PmuCatalog::fields(const Pmu& pmu) const {
   return list(pmu.name + "/format/");
 }
 
-std::string pmu_family(const Pmu& pmu) {
+std::string pmu_base_name(const Pmu& pmu) {
   return pmu.role == PmuRole::core ? pmu.name : without_instance(pmu.name);
 }
 

@@ -67,6 +67,6 @@ class PmuCatalog {
 };
 
 // "uncore_imc" for "uncore_imc_3". Core PMUs keep their names.
-std::string pmu_family(const Pmu& pmu);
+std::string pmu_base_name(const Pmu& pmu);
 
 }  // namespace pm

@@ -37,11 +37,6 @@ std::optional<std::uint64_t> keyed_number(const std::optional<std::string>& text
   return std::nullopt;
 }
 
-// Those after the name in parentheses, which can hold anything. The first is proc(5)'s third.
-std::vector<std::string_view> proc_stat_fields(const std::string& stat) {
-  return words(std::string_view{stat}.substr(stat.rfind(')') + 1));
-}
-
 }  // namespace
 
 Usage::Usage(const rusage& usage) {
@@ -91,8 +86,9 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   };
   const auto stat = file("stat");
   if (!stat) return process_exists(pid) ? std::optional{Usage{}} : std::nullopt;
-  // The numbers below are those of proc(5).
-  const auto fields = proc_stat_fields(*stat);
+  // The numbers below are those of proc(5). The third field follows the name in parentheses, which
+  // can hold anything.
+  const auto fields = words(std::string_view{*stat}.substr(stat->rfind(')') + 1));
   if (fields.size() < 15) return std::nullopt;
   const auto own = [&](std::size_t number) {
     return parse_unsigned(fields[number - 3]).value_or(0);
@@ -102,6 +98,7 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   };
 
   Usage usage;
+  usage.reaped_faults = own(11);
   usage[Account::minor_faults] = own(10) + reaped(11);
   usage[Account::major_faults] = own(12) + reaped(13);
   usage[Account::faults] = own(10) + reaped(11) + own(12) + reaped(13);
@@ -122,13 +119,6 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
     usage[Account::write_bytes] = keyed_number(io, "write_bytes:");
   }
   return usage;
-}
-
-std::uint64_t reaped_faults(pid_t pid) {
-  constexpr std::size_t cminflt = 11 - 3;
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const auto fields = proc_stat_fields(stat);
-  return fields.size() > cminflt ? parse_unsigned(fields[cminflt]).value_or(0) : 0;
 }
 
 Usage cgroup_usage(const std::string& folder) {

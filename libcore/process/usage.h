@@ -45,6 +45,10 @@ class Usage {
   // Leaves the peak alone, and stops at zero.
   Usage& operator-=(const Usage& earlier);
 
+  // From process_usage(): the minor faults of the children that the process has waited for. Every
+  // child has some, so a rise shows that one has ended.
+  std::uint64_t reaped_faults = 0;
+
  private:
   std::array<std::optional<std::uint64_t>, account_count> accounts_{};
 };
@@ -61,9 +65,6 @@ enum class Reaped { left_out, included };
 // unknown: /proc drops those of a thread when it ends. So is what cannot be read. Nothing if the
 // process is gone.
 std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detail);
-
-// The minor faults of the children that it has waited for, which rise with each. Zero if unknown.
-std::uint64_t reaped_faults(pid_t pid);
 
 // `folder` is in the version 2 hierarchy.
 Usage cgroup_usage(const std::string& folder);

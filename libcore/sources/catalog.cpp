@@ -53,18 +53,19 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
   open_selected(events, selected, target, meters);
 
   std::erase_if(selected, [&](std::size_t index) {
-    return !events[index].problem || events[index].stand_in.empty();
+    return !events[index].problem || events[index].fallback.empty();
   });
   // Accounting knows commands, processes and cgroups, but not CPUs.
   if (selected.empty() || target.kind == TargetKind::cpus) return meters;
   Events originals;
   for (const std::size_t index : selected) {
-    Event stand_in = resolve(events[index].stand_in).front();
-    stand_in.name = events[index].name;
-    stand_in.canonical = events[index].canonical;
-    stand_in.pass = events[index].pass;
-    stand_in.by_default = events[index].by_default;
-    originals.push_back(std::exchange(events[index], std::move(stand_in)));
+    Event fallback = resolve(events[index].fallback).front();
+    fallback.name = events[index].name;
+    fallback.canonical = events[index].canonical;
+    fallback.is_fallback = true;
+    fallback.pass = events[index].pass;
+    fallback.by_default = events[index].by_default;
+    originals.push_back(std::exchange(events[index], std::move(fallback)));
   }
   open_selected(events, selected, target, meters);
 

@@ -41,7 +41,9 @@ struct Event {
   // On a hybrid CPU: it counts on one kind of core, and so is zero on the others.
   bool zero_elsewhere = false;
   // An event of another source that gives the same quantity, for when this one cannot be counted.
-  std::string stand_in;
+  std::string fallback;
+  // It is such a fallback, under the name of the event that it replaces.
+  bool is_fallback = false;
   // The source's own encoding.
   std::any detail;
   // What to bear in mind about its value.

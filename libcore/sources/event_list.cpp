@@ -10,6 +10,12 @@ namespace {
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
+// Whether the slash at `at` comes before a breakpoint's length, and so opens no terms.
+bool is_length_slash(std::string_view name, std::size_t at) {
+  return is_breakpoint(name) && at < name.size() - 1 &&
+         std::isdigit(static_cast<unsigned char>(name[at + 1])) != 0;
+}
+
 class EventListParser {
  public:
   explicit EventListParser(std::string_view list) : list_{list}, rest_{trim(list)} {}
@@ -97,9 +103,9 @@ std::vector<ListedName> parse_event_list(std::string_view list) {
 
 bool is_breakpoint(std::string_view name) { return equal_ignoring_case(name.substr(0, 4), "mem:"); }
 
-bool is_length_slash(std::string_view name, std::size_t at) {
-  return is_breakpoint(name) && at < name.size() - 1 &&
-         std::isdigit(static_cast<unsigned char>(name[at + 1])) != 0;
+std::size_t find_terms(std::string_view name) {
+  const auto slash = name.find('/');
+  return is_length_slash(name, slash) ? name.find('/', slash + 1) : slash;
 }
 
 std::vector<std::string_view> split_unquoted(std::string_view text, char separator) {

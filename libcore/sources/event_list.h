@@ -24,8 +24,8 @@ struct ListedName {
 std::vector<ListedName> parse_event_list(std::string_view list);
 
 bool is_breakpoint(std::string_view name);
-// Whether the slash at `at` comes before a breakpoint's length, and so opens no terms.
-bool is_length_slash(std::string_view name, std::size_t at);
+// The slash that opens a name's terms, which the one in mem:ADDRESS/LENGTH does not; or npos.
+std::size_t find_terms(std::string_view name);
 
 // Splits at separators outside quotes, and trims the parts.
 std::vector<std::string_view> split_unquoted(std::string_view text, char separator);

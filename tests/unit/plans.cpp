@@ -14,7 +14,7 @@ namespace {
 std::vector<PlannedGroup> groups_on(const Plan& plan, std::string_view pmu) {
   std::vector<PlannedGroup> found;
   std::ranges::copy_if(plan.groups, std::back_inserter(found), [&](const PlannedGroup& group) {
-    return group.pmu != nullptr && pmu_family(*group.pmu) == pmu;
+    return group.pmu != nullptr && pmu_base_name(*group.pmu) == pmu;
   });
   return found;
 }

@@ -61,7 +61,7 @@ std::optional<Event> resolve_with_options(const std::string& name, const LikwidO
   for (Encoding& encoding : perf_detail(event).encodings) {
     // The config of a generic event, such as cycles, is an index and has no fields to set.
     if (encoding.attr.type < PERF_TYPE_MAX && encoding.attr.type != PERF_TYPE_RAW) refuse();
-    set_table_terms(options.terms, encoding.pmu == nullptr ? "cpu" : pmu_family(*encoding.pmu),
+    set_table_terms(options.terms, encoding.pmu == nullptr ? "cpu" : pmu_base_name(*encoding.pmu),
                     encoding, catalog.machine());
   }
   return event;

@@ -79,7 +79,7 @@ class LikwidTranslator {
     for (const auto& [kind, units] : covered) {
       if (boxes[kind.first] > 1 && !units.empty() && units.size() < kind.second) {
         return fmt::format("The file's boxes cover only {} of this machine's {} {} units.",
-                           units.size(), kind.second, pmu_family(**units.begin()));
+                           units.size(), kind.second, pmu_base_name(**units.begin()));
       }
     }
     return "";

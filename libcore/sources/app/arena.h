@@ -15,8 +15,8 @@ inline constexpr const char* arena_variable = "PM_SHARED_MEMORY";
 
 class Arena {
  public:
-  // Each gives nothing on failure. The first is for a command, the last for a process and its
-  // forks.
+  // Each gives nothing on failure. pm-stat creates a shared arena, which the command's programs
+  // attach to. A program on its own creates a private one, which only its forks share.
   static std::optional<Arena> create_shared();
   static std::optional<Arena> attach(std::string_view address);
   static std::optional<Arena> create_private(std::size_t most_bytes = SIZE_MAX);
@@ -32,7 +32,7 @@ class Arena {
   [[nodiscard]] BlockId id_of(const void* block) const {
     return static_cast<BlockId>(static_cast<const std::byte*>(block) - bytes_.data());
   }
-  // Whether a block of that size can stand there.
+  // Whether a block of that size fits in the arena at that place.
   [[nodiscard]] bool holds(std::size_t id, std::size_t size_bytes) const;
 
   // Zeroed, and unseen by readers until it is published. Null if the arena is full.

@@ -16,8 +16,8 @@ void ArenaReader::advance(const std::function<bool(const BlockView&)>& visit) {
     damaged_ = damaged_ || view.kind > BlockKind::codelet || !visit(view);
     return true;
   };
-  // The end is found first. Whatever a block refers to was published before that block was claimed,
-  // and so is seen before it.
+  // All blocks are listed before any is visited. What a block refers to was published before the
+  // block was claimed, so it is then visited first.
   const std::size_t claimed = arena_.head().next;
   while (!damaged_ && arena_.holds(next_, block_alignment)) {
     const auto id = static_cast<BlockId>(next_);

@@ -16,7 +16,8 @@ struct BlockView {
   BlockKind kind{};
   std::span<std::byte> bytes;
 
-  // Null unless so much fits in it. Each member that a check rests on must be read only once.
+  // Null if it is another kind of block, or too small. The program can change it at any time, so
+  // copy a member before checking it.
   template <typename Block>
   [[nodiscard]] Block* as(std::size_t trailing_bytes = 0) const {
     const bool fits = kind == Block::kind && sizeof(Block) + trailing_bytes <= bytes.size();

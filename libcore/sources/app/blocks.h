@@ -29,7 +29,7 @@ struct ArenaHead {
   std::uint32_t version;
   // Set by a program whose library has another version.
   std::atomic<std::uint32_t> misunderstood;
-  // At or before the end of the blocks.
+  // Where the search for free space starts. Blocks past it may already be claimed.
   std::atomic<BlockId> next;
   std::atomic<std::uint32_t> overflowed;
 };

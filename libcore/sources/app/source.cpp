@@ -36,7 +36,7 @@ class AppMeter final : public Meter {
       const ArenaCounter* counter = reader_.find(each.name);
       const Values before = std::move(each.last);
       each.last = counter == nullptr ? Values{} : counter->values();
-      add_observations(each, counter, before, observations);
+      add_observations(each, before, observations);
     }
   }
 
@@ -47,13 +47,12 @@ class AppMeter final : public Meter {
     for (const ArenaCounter* counter : reader_.counters())
       names.push_back(counter->description.name);
     for (Watched& each : watched_) {
-      const ArenaCounter* counter = reader_.find(each.name);
-      if (counter == nullptr) {
+      if (reader_.find(each.name) == nullptr) {
         each.missing = {
             fmt::format("the program registered no counter '{}'", each.name),
             did_you_mean(each.name, names, "pm-list counters -- PROGRAM lists its counters")};
       }
-      add_observations(each, counter, each.first, whole);
+      add_observations(each, each.first, whole);
     }
   }
 
@@ -67,24 +66,24 @@ class AppMeter final : public Meter {
     Problem missing{"the program has not registered this counter yet"};
   };
 
-  [[nodiscard]] const Problem* problem_of(const Watched& each, const ArenaCounter* counter) const {
+  static const Problem* problem_of(const ArenaCounter& counter, const Values& values) {
     static const Problem& ambiguous = immortal(
         Problem{"two processes gave this counter different scopes", "give each its own name"});
     static const Problem& not_finite =
         immortal(Problem{"the program gave this counter a value that is not finite"});
-    if (reader_.problem() != nullptr) return reader_.problem();
-    if (counter == nullptr) return &each.missing;
-    if (counter->ambiguous) return &ambiguous;
-    for (const auto& entry : each.last) {
+    if (counter.ambiguous) return &ambiguous;
+    for (const auto& entry : values) {
       if (!std::isfinite(entry.second)) return &not_finite;
     }
     return nullptr;
   }
 
-  void add_observations(const Watched& each, const ArenaCounter* counter, const Values& before,
-                        Observations& observations) {
-    Observation total{.event = each.event, .problem = problem_of(each, counter)};
-    if (counter == nullptr || total.problem != nullptr) return observations.push_back(total);
+  void add_observations(const Watched& each, const Values& before, Observations& observations) {
+    const ArenaCounter* counter = reader_.find(each.name);
+    Observation total{.event = each.event, .problem = reader_.problem()};
+    if (total.problem == nullptr)
+      total.problem = counter == nullptr ? &each.missing : problem_of(*counter, each.last);
+    if (total.problem != nullptr) return observations.push_back(total);
     const CounterUse use = counter->use();
     const CounterScope scope = counter->description.scope;
     events_[each.event].aggregate = use == CounterUse::total   ? Aggregate::sum

@@ -6,11 +6,11 @@
 
 #include "model/target.h"
 #include "os/sysroot.h"
-#include "sources/gpu/track.h"
+#include "sources/gpu/tally.h"
 
 namespace pm {
 
-// Its number is its place in the list. Several back ends can serve one device.
+// A device's number is its index in GpuDevices. Several back ends can serve one device.
 struct GpuDevice {
   std::string name;
   std::string driver;
@@ -25,19 +25,17 @@ struct GpuDevice {
 };
 using GpuDevices = std::vector<GpuDevice>;
 
-// Feeds some tracks of one device. Its calls never overlap. If one throws an Error, its tracks
+// Feeds some tallies of one device. Its calls never overlap. If one throws an Error, its tallies
 // are unavailable from then on.
 class GpuProbe {
  public:
-  // A poll is on the probe's own thread; an interval or the measurement ends with the others.
+  // Why a sample is taken: a poll, on the probe's own thread, or the end of an interval or of all.
   enum class Moment { poll, interval, end };
 
-  explicit GpuProbe(GpuTracks tracks) : tracks_{std::move(tracks)} {}
-  GpuProbe(const GpuProbe&) = delete;
-  GpuProbe& operator=(const GpuProbe&) = delete;
+  explicit GpuProbe(GpuTallies tallies) : tallies_{std::move(tallies)} {}
   virtual ~GpuProbe() = default;
 
-  [[nodiscard]] const GpuTracks& tracks() const { return tracks_; }
+  [[nodiscard]] const GpuTallies& tallies() const { return tallies_; }
   // Zero for no polls.
   [[nodiscard]] virtual Duration period() const = 0;
   // Whether a sample takes so long that an interval's end must not wait for one.
@@ -46,29 +44,21 @@ class GpuProbe {
   virtual void sample(Moment moment) = 0;
 
  private:
-  GpuTracks tracks_;
+  GpuTallies tallies_;
 };
 using GpuProbes = std::vector<std::unique_ptr<GpuProbe>>;
 
 class GpuBackend {
  public:
-  GpuBackend() = default;
-  GpuBackend(const GpuBackend&) = delete;
-  GpuBackend& operator=(const GpuBackend&) = delete;
   virtual ~GpuBackend() = default;
 
-  [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual std::string description() const = 0;
-  // If not, it is loaded only for its own metrics.
-  [[nodiscard]] virtual bool finds_devices() const { return true; }
-
   // Adds its devices, and gives its version if it has one. Throws an Error that says what is
-  // missing. The others are called only after it succeeded.
+  // missing. The other two functions are called only after it succeeded.
   virtual std::string load(GpuDevices& devices) = 0;
   // The vendor's own metrics.
   virtual GpuGroups groups() { return {}; }
-  // Serves or refuses the tracks that it knows.
-  virtual void open(const GpuDevice& device, const GpuTracks& tracks, const Target& target,
+  // Serves or refuses the tallies that it knows.
+  virtual void open(const GpuDevice& device, const GpuTallies& tallies, const Target& target,
                     GpuProbes& probes) = 0;
 };
 
@@ -77,8 +67,8 @@ std::unique_ptr<GpuBackend> make_cupti_backend();
 std::unique_ptr<GpuBackend> make_drm_backend(const Sysroot& root);
 std::unique_ptr<GpuBackend> make_level_zero_backend();
 
-// Threads inherit the mask, and neither ours nor a vendor's may take a signal meant for the
-// program.
+// Blocks signals while it lives. The threads that pm or a vendor's library starts meanwhile inherit
+// the mask, and so never take a signal that is meant for the program.
 class SignalsHeldBack {
  public:
   SignalsHeldBack() {

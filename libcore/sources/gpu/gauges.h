@@ -18,9 +18,9 @@ struct GpuGauge {
   Kind kind = Kind::level;
 };
 
-// Serves each track for which `gauge_for` has a gauge that can be read. With `blocking`, reading
+// Serves each tally for which `gauge_for` has a gauge that can be read. With `blocking`, reading
 // is slow.
-void open_gpu_gauges(const GpuTracks& tracks,
+void open_gpu_gauges(const GpuTallies& tallies,
                      const std::function<std::optional<GpuGauge>(const std::string&)>& gauge_for,
                      GpuProbes& probes, bool blocking = false);
 

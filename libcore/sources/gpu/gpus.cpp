@@ -1,80 +1,87 @@
 #include "sources/gpu/gpus.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
 namespace pm {
 
-Gpus::Gpus(const Sysroot& root) {
-  // This order numbers the devices, so NVIDIA's have the numbers that CUDA gives them.
-  entries_.emplace_back().backend = make_nvml_backend();
-  entries_.emplace_back().backend = make_cupti_backend();
-  entries_.emplace_back().backend = make_drm_backend(root);
-  entries_.emplace_back().backend = make_level_zero_backend();
-}
+Gpus::Gpus(const Sysroot& root)
+    : entries_{
+          Entry{make_nvml_backend(),
+                {"nvml",
+                 "NVIDIA: load, memory, clocks, power, throttling and PCIe; SM and pipe use "
+                 "through GPM"}},
+          Entry{.backend = make_cupti_backend(),
+                .state = {"cupti",
+                          "NVIDIA: hardware counters by PM sampling, and the catalogues of --chip"},
+                .finds_devices = false},
+          Entry{make_drm_backend(root),
+                {"drm",
+                 "AMD and any other DRM driver: sysfs, hwmon, and the command's own use from "
+                 "fdinfo"}},
+          Entry{make_level_zero_backend(),
+                {"level-zero", "Intel: metric groups through Level Zero's metric streamer"}}} {}
 
-const GpuBackendState& Gpus::load(Entry& entry) {
-  if (entry.state) return *entry.state;
-  GpuBackendState state{entry.backend->name(), entry.backend->description()};
+void Gpus::load(Entry& entry) {
+  if (std::exchange(entry.tried, true)) return;
   try {
     const SignalsHeldBack held;
-    state.version = entry.backend->load(devices_);
+    entry.state.version = entry.backend->load(devices_);
   } catch (const Error& error) {
-    state.problem = problem_from(error);
+    entry.state.problem = problem_from(error);
   }
-  return entry.state.emplace(std::move(state));
 }
 
 const GpuDevices& Gpus::devices() {
   for (Entry& each : entries_) {
-    if (each.backend->finds_devices()) load(each);
+    if (each.finds_devices) load(each);
   }
   return devices_;
 }
 
-Gpus::Entry& Gpus::entry(std::string_view backend) {
+const GpuBackendState& Gpus::state(GpuBackendId backend) {
+  Entry& entry = entries_.at(static_cast<std::size_t>(backend));
+  // CUPTI needs the devices that the others find.
   devices();
-  return *std::ranges::find_if(entries_,
-                               [&](const Entry& each) { return each.backend->name() == backend; });
+  load(entry);
+  return entry.state;
 }
-
-const GpuBackendState& Gpus::state(std::string_view backend) { return load(entry(backend)); }
 
 std::vector<GpuBackendState> Gpus::states() {
   std::vector<GpuBackendState> all;
-  all.reserve(entries_.size());
-  for (const Entry& each : entries_) all.push_back(state(each.backend->name()));
+  for (std::size_t i = 0; i < entries_.size(); ++i)
+    all.push_back(state(static_cast<GpuBackendId>(i)));
   return all;
 }
 
-const GpuGroups& Gpus::groups(std::string_view backend) {
-  Entry& found = entry(backend);
-  if (found.groups) return *found.groups;
-  return found.groups.emplace(load(found).problem ? GpuGroups{} : found.backend->groups());
+const GpuGroups& Gpus::groups(GpuBackendId backend) {
+  Entry& entry = entries_.at(static_cast<std::size_t>(backend));
+  if (!entry.groups) entry.groups = state(backend).problem ? GpuGroups{} : entry.backend->groups();
+  return *entry.groups;
 }
 
 Problem Gpus::why_no_device() {
+  devices();
   std::vector<std::string> causes;
-  for (Entry& each : entries_) {
-    if (!each.backend->finds_devices()) continue;
-    if (const GpuBackendState& known = load(each); known.problem)
-      causes.push_back(known.name + ": " + known.problem->cause);
+  for (const Entry& each : entries_) {
+    if (each.finds_devices && each.state.problem)
+      causes.push_back(each.state.name + ": " + each.state.problem->cause);
   }
   return {fmt::format("no GPU was found ({})", join(causes, "; ")),
           "pm-gpu-metrics says what each vendor needs"};
 }
 
-void Gpus::open(std::size_t device, const GpuTracks& tracks, const Target& target,
+void Gpus::open(std::size_t device, const GpuTallies& tallies, const Target& target,
                 GpuProbes& probes) {
   const GpuDevice& gpu = devices().at(device);
   const SignalsHeldBack held;
   for (Entry& each : entries_) {
-    if (each.state && !each.state->problem) each.backend->open(gpu, tracks, target, probes);
+    if (each.tried && !each.state.problem) each.backend->open(gpu, tallies, target, probes);
   }
-  for (GpuTrack* track : tracks) {
-    if (track->served() || track->refusal()) continue;
-    track->refuse(GpuLacks{fmt::format("the {} driver does not report it", gpu.driver)});
+  for (GpuTally* tally : tallies) {
+    if (tally->served() || tally->refusal()) continue;
+    tally->refuse(GpuLacks{fmt::format("the {} driver does not report it", gpu.driver)});
   }
 }
 

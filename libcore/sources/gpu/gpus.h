@@ -1,6 +1,8 @@
 // This machine's GPUs and their back ends, each of which is loaded when first needed.
 #pragma once
 
+#include <array>
+
 #include "sources/gpu/backend.h"
 
 namespace pm {
@@ -18,25 +20,28 @@ class Gpus {
 
   const GpuDevices& devices();
   std::vector<GpuBackendState> states();
-  const GpuBackendState& state(std::string_view backend);
+  const GpuBackendState& state(GpuBackendId backend);
   // Empty if the back end does not work.
-  const GpuGroups& groups(std::string_view backend);
+  const GpuGroups& groups(GpuBackendId backend);
   // What each vendor's back end misses, for when there is no device.
   Problem why_no_device();
 
-  // Afterwards each track is served or refused.
-  void open(std::size_t device, const GpuTracks& tracks, const Target& target, GpuProbes& probes);
+  // Afterwards each tally is served or refused.
+  void open(std::size_t device, const GpuTallies& tallies, const Target& target, GpuProbes& probes);
 
  private:
   struct Entry {
     std::unique_ptr<GpuBackend> backend;
-    std::optional<GpuBackendState> state;
+    GpuBackendState state;
+    // If not, it is loaded only for its own metrics.
+    bool finds_devices = true;
+    bool tried = false;
     std::optional<GpuGroups> groups;
   };
-  Entry& entry(std::string_view backend);
-  const GpuBackendState& load(Entry& entry);
+  void load(Entry& entry);
 
-  std::vector<Entry> entries_;
+  // By GpuBackendId.
+  std::array<Entry, 4> entries_;
   GpuDevices devices_;
 };
 

@@ -17,10 +17,8 @@ GpuValue over_gpu_devices(const std::vector<GpuValue>& values, Aggregate aggrega
   for (const GpuValue& value : values) {
     if (value.lacking) continue;
     if (value.problem) return value;
-    const bool replaces =
-        aggregate == Aggregate::max && (count == 0 || value.number > total.number);
-    if (replaces) total.number = value.number;
-    if (aggregate != Aggregate::max) total.number += value.number;
+    total.number = aggregate == Aggregate::max && count > 0 ? std::max(total.number, value.number)
+                                                            : total.number + value.number;
     total.covered += value.covered;
     total.missed += value.missed;
     ++count;
@@ -35,38 +33,38 @@ class GpuMeter final : public Meter {
   explicit GpuMeter(Gpus& gpus) : gpus_{gpus} {}
 
   void want(std::size_t event, const std::string& name, const GpuEvent& wanted) {
-    Series& series = series_.emplace_back(Series{event, name});
+    Measured& measured = measured_.emplace_back(Measured{event, name});
     for (std::size_t device = 0; device < gpus_.devices().size(); ++device) {
       if (wanted.device.value_or(device) != device) continue;
-      // Two spellings of a name share a track, since a driver may refuse a duplicate.
-      auto& track = tracks_[{device, wanted.metric.full_name()}];
-      if (!track) {
-        track = std::make_unique<GpuTrack>(wanted.metric);
-        by_device_[device].push_back(track.get());
-      }
-      series.tracks[device] = track.get();
+      // Two spellings of a name share a tally, since a driver may refuse a duplicate.
+      const auto [entry, added] =
+          tallies_.try_emplace({device, wanted.metric.full_name()}, wanted.metric);
+      if (added) by_device_[device].push_back(&entry->second);
+      measured.tallies[device] = &entry->second;
     }
   }
 
   // False if nothing can be measured.
   bool open(Events& events, const Target& target) {
     GpuProbes probes;
-    for (const auto& [device, tracks] : by_device_) gpus_.open(device, tracks, target, probes);
+    for (const auto& [device, tallies] : by_device_) gpus_.open(device, tallies, target, probes);
     for (auto& probe : probes) pollers_.emplace_back(std::move(probe));
-    std::erase_if(series_, [&](const Series& series) {
-      const GpuTrack* telling = nullptr;
-      for (const auto& [device, track] : series.tracks) {
-        if (track->served()) return false;
-        if (telling == nullptr || (telling->lacks() && !track->lacks())) telling = track;
-      }
-      if (telling != nullptr) events[series.event].problem = telling->refusal();
+    std::erase_if(measured_, [&](const Measured& measured) {
+      const auto& tallies = measured.tallies;
+      if (std::ranges::any_of(tallies, [](const auto& each) { return each.second->served(); }))
+        return false;
+      // One device's failure says more than that another lacks the metric.
+      const auto failed =
+          std::ranges::find_if(tallies, [](const auto& each) { return !each.second->lacks(); });
+      events[measured.event].problem =
+          (failed == tallies.end() ? tallies.begin() : failed)->second->refusal();
       return true;
     });
-    return !series_.empty();
+    return !measured_.empty();
   }
 
   void start() override {
-    for (const auto& entry : tracks_) entry.second->restart();
+    for (auto& entry : tallies_) entry.second.restart();
     for (GpuPoller& poller : pollers_) poller.start();
     started_ = read_at_ = Clock::now();
     stopped_at_.reset();
@@ -84,16 +82,16 @@ class GpuMeter final : public Meter {
   void read(Observations& observations) override {
     const Instant now = stopped_at_.value_or(Clock::now());
     if (!stopped_at_) std::ranges::for_each(pollers_, &GpuPoller::end_interval);
-    report(&GpuTrack::take_interval, now - read_at_, observations);
+    report(&GpuTally::take_interval, now - read_at_, observations);
     read_at_ = now;
   }
 
   void finish(Observations& whole, Notes& notes) override {
-    report(&GpuTrack::whole, read_at_ - started_, whole);
+    report(&GpuTally::whole, read_at_ - started_, whole);
     std::map<std::size_t, std::vector<std::string>> left_out;
-    for (const Series& series : series_) {
-      for (const auto& [device, track] : series.tracks) {
-        if (track->lacks()) left_out[device].push_back(series.name);
+    for (const Measured& measured : measured_) {
+      for (const auto& [device, tally] : measured.tallies) {
+        if (tally->lacks()) left_out[device].push_back(measured.name);
       }
     }
     for (const auto& [device, names] : left_out) {
@@ -104,10 +102,11 @@ class GpuMeter final : public Meter {
   }
 
  private:
-  struct Series {
+  // One event, with a tally for each of its devices, of which there is at least one.
+  struct Measured {
     std::size_t event;
     std::string name;
-    std::map<std::size_t, GpuTrack*> tracks;
+    std::map<std::size_t, GpuTally*> tallies;
   };
 
   Observation observation_of(std::size_t event, const GpuValue& value, Place place) {
@@ -125,30 +124,31 @@ class GpuMeter final : public Meter {
     return observation;
   }
 
-  void report(GpuValue (GpuTrack::*take)(Duration), Duration length, Observations& observations) {
-    std::map<const GpuTrack*, GpuValue> taken;
-    for (const auto& entry : tracks_) taken[entry.second.get()] = (*entry.second.*take)(length);
-    for (const Series& series : series_) {
+  void report(GpuValue (GpuTally::*take)(Duration), Duration length, Observations& observations) {
+    std::map<const GpuTally*, GpuValue> taken;
+    for (auto& [key, tally] : tallies_) taken[&tally] = (tally.*take)(length);
+    for (const Measured& measured : measured_) {
       std::vector<GpuValue> values;
-      for (const auto& [device, track] : series.tracks) {
-        values.push_back(taken[track]);
+      for (const auto& [device, tally] : measured.tallies) {
+        values.push_back(taken[tally]);
         observations.push_back(
-            observation_of(series.event, values.back(),
+            observation_of(measured.event, values.back(),
                            {.app_split = Dimension::device,
                             .app_index = static_cast<int>(device),
                             .app_name = &gpus_.devices()[device].name,
                             .pci_address = &gpus_.devices()[device].pci_address}));
       }
-      const Aggregate aggregate = series.tracks.begin()->second->metric().over_devices;
-      observations.push_back(observation_of(series.event, over_gpu_devices(values, aggregate), {}));
+      const Aggregate aggregate = measured.tallies.begin()->second->metric().over_devices;
+      observations.push_back(
+          observation_of(measured.event, over_gpu_devices(values, aggregate), {}));
     }
   }
 
   Gpus& gpus_;
-  std::map<std::pair<std::size_t, std::string>, std::unique_ptr<GpuTrack>> tracks_;
-  std::map<std::size_t, GpuTracks> by_device_;
-  std::vector<Series> series_;
-  // After the tracks, so that the threads end first.
+  std::map<std::pair<std::size_t, std::string>, GpuTally> tallies_;
+  std::map<std::size_t, GpuTallies> by_device_;
+  std::vector<Measured> measured_;
+  // After the tallies, so that the threads end first.
   std::list<GpuPoller> pollers_;
   std::map<std::string, Problem> problems_;
   Instant started_;

@@ -8,6 +8,9 @@
 
 namespace pm {
 
+// In the order in which they number the devices, so that NVIDIA's have the numbers of CUDA.
+enum class GpuBackendId { nvml, cupti, drm, level_zero };
+
 struct GpuMetric {
   std::string group;
   std::string name;
@@ -20,7 +23,7 @@ struct GpuMetric {
   std::string caveat;
   // For a vendor's own metric: its back end, its type in the vendor's words, and base units per
   // vendor's unit.
-  std::string backend;
+  std::optional<GpuBackendId> backend;
   std::string vendor_type;
   double scale = 1;
   // Why it can be listed but not measured.

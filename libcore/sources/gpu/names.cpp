@@ -15,10 +15,11 @@ namespace {
 }
 
 GpuMetric look_up_cupti_metric(Gpus& gpus, const std::string& name) {
-  if (const auto& problem = gpus.state("cupti").problem) return {.name = name, .problem = problem};
+  if (const auto& problem = gpus.state(GpuBackendId::cupti).problem)
+    return {.name = name, .problem = problem};
   const auto [base, suffix] = split_cupti_suffix(name);
-  const GpuMetric* metric = find_gpu_metric(gpus.groups("cupti"), base);
-  if (metric == nullptr) refuse_gpu_metric(gpus.groups("cupti"), base);
+  const GpuMetric* metric = find_gpu_metric(gpus.groups(GpuBackendId::cupti), base);
+  if (metric == nullptr) refuse_gpu_metric(gpus.groups(GpuBackendId::cupti), base);
   return with_cupti_suffix(*metric, suffix);
 }
 
@@ -45,23 +46,26 @@ GpuName parse_gpu_name(std::string_view text) {
 
 GpuGroups all_gpu_groups(Gpus& gpus) {
   GpuGroups all = common_gpu_groups();
-  for (const char* backend : {"cupti", "level-zero"}) merge_gpu_groups(all, gpus.groups(backend));
+  for (const GpuBackendId backend : {GpuBackendId::cupti, GpuBackendId::level_zero})
+    merge_gpu_groups(all, gpus.groups(backend));
   return all;
 }
 
 GpuMetric look_up_gpu_metric(Gpus& gpus, const std::string& name) {
   const GpuGroups& common = common_gpu_groups();
+  // Only CUPTI's names have two underscores, as in dram__bytes_read.
   if (contains(name, "__")) return look_up_cupti_metric(gpus, name);
   if (const GpuMetric* metric = find_gpu_metric(common, name)) return *metric;
   const auto dot = name.find('.');
   const bool has_group = dot != std::string::npos;
   if (has_group && find_gpu_group(common, name.substr(0, dot)) != nullptr)
     refuse_gpu_metric(common, name);
-  if (const GpuMetric* metric = find_gpu_metric(gpus.groups("level-zero"), name)) return *metric;
+  if (const GpuMetric* metric = find_gpu_metric(gpus.groups(GpuBackendId::level_zero), name))
+    return *metric;
 
   const GpuGroups all = all_gpu_groups(gpus);
   if (const GpuMetric* metric = find_gpu_metric(all, name)) return with_cupti_suffix(*metric, "");
-  const auto& problem = gpus.state("level-zero").problem;
+  const auto& problem = gpus.state(GpuBackendId::level_zero).problem;
   if (!problem || !has_group || !nearest_names(name, gpu_metric_names(all, name)).empty())
     refuse_gpu_metric(all, name);
   return {.name = name,

@@ -5,7 +5,7 @@
 
 namespace pm {
 
-// A name without its ":1".
+// gpu::power:1 is the metric "power" on device 1.
 struct GpuName {
   std::string metric;
   std::optional<std::size_t> device;

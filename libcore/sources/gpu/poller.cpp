@@ -29,7 +29,7 @@ void GpuPoller::sample(GpuProbe::Moment moment) {
     failure_ = problem_from(error);
   }
   if (!failure_) return;
-  for (GpuTrack* track : probe_->tracks()) track->fail(*failure_);
+  for (GpuTally* tally : probe_->tallies()) tally->fail(*failure_);
 }
 
 void GpuPoller::poll_until_ended() {

@@ -1,4 +1,4 @@
-// Loads libpcp, and keeps its process-wide habits from the program and from launched commands.
+// Loads libpcp, and undoes what it does to the process's signals and environment.
 #pragma once
 
 #include <csignal>

@@ -46,12 +46,11 @@ std::vector<PcpListedMetric> list_pcp_events(const PcpName& pattern, Notes& note
           list_pcp_metric(*pmcd, *metric, pattern, listed);
       } catch (const Error& error) {
         if (pmcd->is_lost()) throw;
-        listed.push_back({{"pcp::" + name}, Problem{error.what(), error.remedy()}});
+        listed.push_back({{"pcp::" + name}, problem_from(error)});
       }
     }
   } catch (const Error& error) {
-    notes.push_back("PCP's metrics are unavailable: " +
-                    Problem{error.what(), error.remedy()}.text());
+    notes.push_back("PCP's metrics are unavailable: " + problem_from(error).text());
   }
   return listed;
 }

@@ -12,7 +12,7 @@ namespace pm {
 namespace {
 
 // Follows one event through the measurement.
-struct PcpTrack {
+struct PcpTally {
   std::size_t event = 0;
   // An index into the fetch.
   std::size_t metric = 0;
@@ -22,7 +22,7 @@ struct PcpTrack {
   // The latest values that were there.
   std::vector<PcpValue> last;
   long double total = 0;
-  // Why the latest fetch has no value, and why the one before it had none.
+  // Why the latest fetch has no value, and why the one before it had none. Null if they have.
   const Problem* missing = nullptr;
   const Problem* was_missing = nullptr;
   // Why the total cannot be known.
@@ -74,7 +74,8 @@ struct PcpTrack {
   }
 };
 
-// A counter goes on until pmcd gets round to it. The delays of a merely busy machine are let pass.
+// A counter keeps rising until pmcd reads it, so a late answer covers too much time. A tenth of the
+// measured time, or 100 ms, is accepted.
 const Problem* lateness(Duration delay, Duration measured) {
   static const Problem& late = immortal(
       Problem{"pmcd answered so late that its counter covers another time than was measured",
@@ -89,19 +90,19 @@ class PcpMeter final : public Meter {
 
   void add(std::size_t event, const PcpName& name) {
     const auto metric = pmcd_->metric(name.metric);
-    PcpTrack track{.event = event, .is_counter = metric && metric->is_counter};
+    PcpTally tally{.event = event, .is_counter = metric && metric->is_counter};
     if (metric && metric->instance_domain && name.instance) {
       const auto& instances = pmcd_->instances(*metric->instance_domain);
       const auto found = std::ranges::find(instances, *name.instance, &PcpInstance::name);
-      if (found != instances.end()) track.instance = found->id;
+      if (found != instances.end()) tally.instance = found->id;
     }
-    if (!metric || (name.instance && !track.instance)) {
+    if (!metric || (name.instance && !tally.instance)) {
       throw Error{fmt::format("pmcd at {} no longer has this metric or instance", pmcd_->host()),
                   "pm-list events 'pcp::*' lists what it has"};
     }
-    track.metric = std::ranges::find(metrics_, metric->id, &PcpMetric::id) - metrics_.begin();
-    if (track.metric == metrics_.size()) metrics_.push_back(*metric);
-    tracks_.push_back(std::move(track));
+    tally.metric = std::ranges::find(metrics_, metric->id, &PcpMetric::id) - metrics_.begin();
+    if (tally.metric == metrics_.size()) metrics_.push_back(*metric);
+    tallies_.push_back(std::move(tally));
   }
 
   void add_failure(std::size_t event, Problem problem) {
@@ -122,13 +123,13 @@ class PcpMeter final : public Meter {
     const Duration earlier_delay = std::exchange(delay_, Clock::now() - asked_at);
     const Problem* late =
         lateness(std::max(delay_, earlier_delay), asked_at - std::exchange(asked_at_, asked_at));
-    for (PcpTrack& track : tracks_) {
-      track.was_missing = std::exchange(track.missing, lost_ ? &*lost_ : nullptr);
+    for (PcpTally& tally : tallies_) {
+      tally.was_missing = std::exchange(tally.missing, lost_ ? &*lost_ : nullptr);
       std::span<const PcpValue> now;
-      if (!lost_) now = track.own(values_[track.metric].values);
-      if (!lost_ && now.empty()) track.missing = &why_missing(track.metric);
-      observations.push_back(track.advance(now));
-      if (track.is_counter && observations.back().problem == nullptr)
+      if (!lost_) now = tally.own(values_[tally.metric].values);
+      if (!lost_ && now.empty()) tally.missing = &why_missing(tally.metric);
+      observations.push_back(tally.advance(now));
+      if (tally.is_counter && observations.back().problem == nullptr)
         observations.back().problem = late;
     }
     for (const auto& [event, problem] : failures_)
@@ -136,9 +137,9 @@ class PcpMeter final : public Meter {
   }
 
   void finish(Observations& whole, Notes& /*notes*/) override {
-    for (const PcpTrack& track : tracks_) {
-      whole.push_back(track.whole());
-      if (track.is_counter && whole.back().problem == nullptr)
+    for (const PcpTally& tally : tallies_) {
+      whole.push_back(tally.whole());
+      if (tally.is_counter && whole.back().problem == nullptr)
         whole.back().problem = lateness(delay_, asked_at_ - started_at_);
     }
   }
@@ -147,9 +148,9 @@ class PcpMeter final : public Meter {
   template <typename Request>
   void attempt(const Request& request) {
     try {
-      if (!lost_ && !tracks_.empty()) request();
+      if (!lost_ && !tallies_.empty()) request();
     } catch (const Error& error) {
-      lost_ = Problem{error.what(), error.remedy()};
+      lost_ = problem_from(error);
     }
   }
 
@@ -157,10 +158,10 @@ class PcpMeter final : public Meter {
   [[nodiscard]] std::map<unsigned, std::vector<int>> named_instances() const {
     std::map<unsigned, std::vector<int>> named;
     std::set<unsigned> summed;
-    for (const PcpTrack& track : tracks_) {
-      const auto domain = metrics_[track.metric].instance_domain;
-      if (domain && track.instance) named[*domain].push_back(*track.instance);
-      if (domain && !track.instance) summed.insert(*domain);
+    for (const PcpTally& tally : tallies_) {
+      const auto domain = metrics_[tally.metric].instance_domain;
+      if (domain && tally.instance) named[*domain].push_back(*tally.instance);
+      if (domain && !tally.instance) summed.insert(*domain);
     }
     for (const unsigned domain : summed) named.erase(domain);
     return named;
@@ -176,7 +177,7 @@ class PcpMeter final : public Meter {
   std::shared_ptr<PcpConnection> pmcd_;
   std::vector<PcpMetric> metrics_;
   std::vector<PcpValues> values_;
-  std::vector<PcpTrack> tracks_;
+  std::vector<PcpTally> tallies_;
   std::vector<std::pair<std::size_t, Problem>> failures_;
   std::optional<Problem> lost_;
   Instant started_at_;
@@ -201,7 +202,7 @@ std::unique_ptr<Meter> open_pcp_meter(std::shared_ptr<PcpConnection> pmcd, const
     try {
       meter->add(event, std::any_cast<const PcpName&>(events[event].detail));
     } catch (const Error& error) {
-      meter->add_failure(event, {error.what(), error.remedy()});
+      meter->add_failure(event, problem_from(error));
     }
   }
   return meter;

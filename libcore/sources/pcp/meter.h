@@ -8,7 +8,7 @@
 namespace pm {
 
 // Each event's detail is a PcpName without wildcards. Without an instance, it is the sum of all.
-// Whatever fails, now or later, shows in the samples, so a set that starts again can recover.
+// Whatever fails, now or later, shows in the observations, so a set that starts again can recover.
 std::unique_ptr<Meter> open_pcp_meter(std::shared_ptr<PcpConnection> pmcd, const Events& events,
                                       const std::vector<std::size_t>& own);
 

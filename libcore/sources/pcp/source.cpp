@@ -111,9 +111,7 @@ class PcpSource final : public Source {
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
-      return {{.name = typed,
-               .scope = Scope::machine,
-               .problem = Problem{error.what(), error.remedy()}}};
+      return {{.name = typed, .scope = Scope::machine, .problem = problem_from(error)}};
     }
   }
 
@@ -130,7 +128,7 @@ class PcpSource final : public Source {
     try {
       pmcd_ = connect_to_pmcd();
     } catch (const Error& error) {
-      unreachable_ = Problem{error.what(), error.remedy()};
+      unreachable_ = problem_from(error);
     }
   }
 

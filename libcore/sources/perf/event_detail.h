@@ -24,6 +24,10 @@ struct PerfEvent {
   WithoutKernel without_kernel = WithoutKernel::user_share;
   // The name asks for the kernel by a modifier, so it must not be narrowed to user space.
   bool needs_kernel = false;
+  // task-clock and cpu-clock, which count nanoseconds.
+  bool is_clock = false;
+  // No command can leave it at zero, unless the PMU does not work.
+  bool never_zero = false;
 };
 
 inline const PerfEvent& perf_detail(const Event& event) {

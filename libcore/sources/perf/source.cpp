@@ -1,31 +1,293 @@
 #include "sources/perf/source.h"
 
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <set>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "perf_event/diagnosis.h"
+#include "pm/error.h"
+#include "sources/event_list.h"
 #include "sources/perf/counting/meter.h"
-#include "sources/perf/names/resolver.h"
+#include "sources/perf/names/breakpoint.h"
+#include "sources/perf/names/generic.h"
+#include "sources/perf/names/libpfm.h"
+#include "sources/perf/names/modifiers.h"
+#include "sources/perf/names/tables.h"
+#include "sources/perf/names/tracefs.h"
 
 namespace pm {
 namespace {
 
+// A name that may well be right, but cannot be looked up here.
+Event unresolvable(Problem problem) {
+  return {.detail = PerfEvent{}, .problem = std::move(problem)};
+}
+
+// Whether other machines have a PMU of this name, so that its absence here is no misspelling.
+bool is_common_pmu(const std::string& name) {
+  constexpr std::array patterns{"cpu",      "cpu_core", "cpu_atom",   "cpu_lowpower",
+                                "msr",      "power",    "power_core", "uncore_*",
+                                "cstate_*", "amd_*",    "arm_*",      "armv[789]_*"};
+  return std::ranges::any_of(patterns,
+                             [&](const char* pattern) { return matches_glob(pattern, name); });
+}
+
+// An Arm PMU opens any event number, and counts zero for those that the CPU lacks. sysfs lists
+// the ones that it has among the architecture's common events.
+bool arm_lacks_event(const Encoding& encoding, PmuCatalog& pmus) {
+  constexpr std::uint64_t common_events = 0x40;
+  if (encoding.pmu == nullptr || !matches_glob("armv[89]_*", encoding.pmu->name) ||
+      (encoding.attr.type != PERF_TYPE_RAW && encoding.attr.type != encoding.pmu->type) ||
+      encoding.attr.config >= common_events) {
+    return false;
+  }
+  return std::ranges::none_of(pmus.aliases(*encoding.pmu), [&](const std::string& alias) {
+    const auto terms = parse_terms(pmus.read(*encoding.pmu, "events/" + alias).value_or(""));
+    return !terms.empty() &&
+           parse_decimal_or_hex(terms[0].value.value_or("")) == encoding.attr.config;
+  });
+}
+
+// software/config=3/ is context-switches, and would read 0 in user space just the same.
+void apply_rules_of_kernel_event(Event& event) {
+  PerfEvent& detail = perf_detail(event);
+  if (detail.encodings.empty() || detail.encodings[0].role() != PmuRole::software) return;
+  const perf_event_attr attr = detail.encodings[0].attr;
+  if (attr.type == PERF_TYPE_TRACEPOINT) detail.without_kernel = WithoutKernel::nothing;
+  if (attr.type == PERF_TYPE_SOFTWARE) event = software_event(attr.config).value_or(event);
+}
+
+void finish_event(Event& event, PmuCatalog& pmus) {
+  PerfEvent& detail = perf_detail(event);
+  if (detail.encodings.empty()) return;
+  const Encoding first = detail.encodings.front();
+  if (first.role() == PmuRole::uncore) event.scope = Scope::socket;
+  event.user_only = first.attr.exclude_kernel != 0 && first.attr.exclude_user == 0 &&
+                    detail.without_kernel == WithoutKernel::user_share;
+  std::erase_if(detail.encodings,
+                [&](const Encoding& each) { return arm_lacks_event(each, pmus); });
+  if (detail.encodings.empty()) {
+    event.problem = unsupported_by_cpu();
+  } else if (first.role() == PmuRole::core && detail.encodings.size() < pmus.cores().size()) {
+    event.caveat = fmt::format("Counted only on the {} cores.", detail.encodings[0].pmu->name);
+  }
+}
+
 class PerfSource final : public Source {
  public:
-  explicit PerfSource(Machine& machine) : resolver_{machine} {}
+  explicit PerfSource(Machine& machine) : machine_{machine}, pmus_{machine.pmus()} {}
 
   [[nodiscard]] const SourceTraits& traits() const override { return source_traits::perf; }
   [[nodiscard]] std::string description() const override {
     return "CPU counters, kernel events, tracepoints and breakpoints, through perf_event";
   }
 
-  EventListing list(bool everything) override { return resolver_.list(everything); }
-  Events resolve(const std::string& name) override { return resolver_.resolve(name); }
-
+  EventListing list(bool everything) override;
+  Events resolve(const std::string& name) override;
   std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,
                               const Target& target) override {
-    return open_counters(events, own, target, resolver_.pmus());
+    return open_counters(events, own, target, pmus_);
   }
 
  private:
-  PerfResolver resolver_;
+  Events resolve_slashed(std::string_view name, std::size_t slash);
+  Event resolve_on_pmus(const std::vector<const Pmu*>& targets, const std::vector<Term>& terms);
+  Events resolve_plain(std::string_view name);
+  Events resolve_tracepoints(const std::vector<std::string_view>& parts,
+                             std::string_view modifiers);
+  void list_sysfs_events(std::vector<EventInfo>& listed);
+  const Tracefs& tracefs() { return tracefs_ ? *tracefs_ : tracefs_.emplace(pmus_.root()); }
+
+  Machine& machine_;
+  PmuCatalog& pmus_;
+  std::optional<Tracefs> tracefs_;
 };
+
+Events PerfSource::resolve(const std::string& name) {
+  try {
+    const auto slash = find_terms(name);
+    Events events = slash == std::string::npos ? resolve_plain(name) : resolve_slashed(name, slash);
+    for (Event& event : events) {
+      if (event.name.empty()) event.name = name;
+      finish_event(event, pmus_);
+    }
+    return events;
+  } catch (const UsageError& error) {
+    throw UsageError{fmt::format("cannot use event '{}': {}", name, error.what()),
+                     with_table_problem(error.remedy(), machine_)};
+  }
+}
+
+Events PerfSource::resolve_slashed(std::string_view name, std::size_t slash) {
+  const auto parts = split_unquoted(name.substr(slash + 1), '/');
+  if (parts.size() != 2) {
+    throw UsageError{"it needs exactly two slashes", "write PMU/TERMS/, such as msr/tsc/"};
+  }
+  const std::string head{trim(name.substr(0, slash))};
+  auto terms = parse_terms(parts[0]);
+  std::optional<std::string> label;
+  std::erase_if(terms, [&](const Term& term) {
+    if (!equal_ignoring_case(term.key, "name")) return false;
+    label = trim(term.value.value_or(""));
+    return true;
+  });
+  if (label == "") throw UsageError{"its name= is empty", "give a name, or leave name= out"};
+  if (label && label->find_first_of("{}\"#") != std::string::npos) {
+    throw UsageError{"its name= holds one of { } \" #, which formulas and results give a meaning",
+                     "choose another name"};
+  }
+
+  Events events;
+  if (const auto targets = pmus_.matching(head); !targets.empty()) {
+    events = {resolve_on_pmus(targets, terms)};
+    apply_rules_of_kernel_event(events[0]);
+  } else if (is_common_pmu(head)) {
+    const bool core = lowercase(head).starts_with("cpu") || lowercase(head).starts_with("armv");
+    events = {unresolvable(core && pmus_.cores().empty() ? no_hardware_pmu() : absent_pmu(head))};
+  } else {
+    // cycles/name=total/
+    events = resolve_plain(head);
+    if (events.empty()) {
+      throw UsageError{
+          fmt::format("there is no PMU named '{}'", head),
+          did_you_mean(head, pmus_.names(), "this machine has " + join(pmus_.names(), ", "))};
+    }
+    for (const Term& term : terms) {
+      if (term.key == "period" || term.key == "freq") continue;
+      throw UsageError{fmt::format("{} is an event, which takes name= but not {}", head, term.key),
+                       "other terms follow a PMU's name, as in cpu/event=0x3c,cmask=1/"};
+    }
+  }
+  for (Event& event : events) {
+    apply_modifiers(parts[1], event);
+    if (label) event.name = *label;
+  }
+  if (label && events.size() > 1) {
+    throw UsageError{"its name= would name several events", "leave name= or the wildcard out"};
+  }
+  return events;
+}
+
+// As in perf, a table's event can stand first between the slashes:
+// cpu_atom/INST_RETIRED.ANY,cmask=1/
+Event PerfSource::resolve_on_pmus(const std::vector<const Pmu*>& targets,
+                                  const std::vector<Term>& terms) {
+  try {
+    return encode_terms(targets, terms, pmus_);
+  } catch (const UsageError&) {
+    auto entries =
+        terms.empty() ? std::vector<TableEvent>{} : find_table_events(terms[0].key, machine_);
+    std::erase_if(entries, [&](const TableEvent& entry) {
+      return std::ranges::count(machine_.pmus_named(entry.pmu), targets[0]) == 0;
+    });
+    if (entries.empty()) throw;
+    Event event = encode_table_events(entries, machine_, {terms.begin() + 1, terms.end()});
+    event.canonical.clear();
+    std::erase_if(perf_detail(event).encodings, [&](const Encoding& encoding) {
+      return std::ranges::count(targets, encoding.pmu) == 0;
+    });
+    return event;
+  }
+}
+
+Events PerfSource::resolve_plain(std::string_view name) {
+  if (is_breakpoint(name)) return {resolve_breakpoint(name)};
+  const auto parts = split_unquoted(name, ':');
+  const auto from_part = [&](std::size_t index) {
+    return index < parts.size()
+               ? trim(name.substr(name.find(':', index == 1 ? 0 : name.find(':') + 1) + 1))
+               : std::string_view{};
+  };
+  // Some tracepoint subsystems share a name with an event, as msr:read_msr does.
+  const bool modifiers_follow = parts.size() == 1 || are_modifiers(from_part(1));
+  if (!modifiers_follow) {
+    if (auto events = resolve_tracepoints(parts, from_part(2)); !events.empty()) return events;
+  }
+  auto event = resolve_generic(parts[0], pmus_);
+  // Looking for a sysfs alias reads each of a server's hundreds of PMUs. That is spared for a name
+  // with a dot, which no alias has, and for one in the CPU's file, which means the same as the
+  // alias.
+  if (!event && modifiers_follow && !contains(parts[0], ".") &&
+      machine_.model().find_events(parts[0]).empty())
+    event = resolve_alias(parts[0], pmus_);
+  if (event) {
+    apply_modifiers(from_part(1), *event);
+    return {*event};
+  }
+  if (event = resolve_table_event(name, machine_); event) return {*event};
+  if (event = resolve_native(name, machine_); event) return {*event};
+
+  const bool like_tracepoint = !modifiers_follow && !parts[0].empty() && !parts[1].empty() &&
+                               lowercase(parts[0]) == parts[0] && !contains(parts[0], ".");
+  if (!like_tracepoint || !tracefs().problem()) return {};
+  event = unresolvable(*tracefs().problem());
+  apply_modifiers(from_part(2), *event);
+  return {*event};
+}
+
+Events PerfSource::resolve_tracepoints(const std::vector<std::string_view>& parts,
+                                       std::string_view modifiers) {
+  Events events;
+  const bool wildcard = has_wildcard(parts[0]) || has_wildcard(parts[1]);
+  for (const auto& name : tracefs().find(without_quotes(parts[0]), without_quotes(parts[1]))) {
+    Event event = tracefs().resolve(name);
+    apply_modifiers(modifiers, event);
+    if (!wildcard) {
+      event.name.clear();
+    } else if (!modifiers.empty()) {
+      event.name += fmt::format(":{}", modifiers);
+    }
+    events.push_back(std::move(event));
+  }
+  return events;
+}
+
+void PerfSource::list_sysfs_events(std::vector<EventInfo>& listed) {
+  std::set<std::string> seen;
+  for (const Pmu* pmu : pmus_.all()) {
+    for (const auto& alias : pmus_.aliases(*pmu)) {
+      const std::string name = fmt::format("{}/{}/", pmu_base_name(*pmu), alias);
+      if (!seen.insert(name).second) continue;
+      listed.push_back(
+          {name,
+           fmt::format("{} event {}", pmu->role == PmuRole::uncore ? "Socket-wide" : "The kernel's",
+                       pmus_.read(*pmu, "events/" + alias).value_or(""))});
+    }
+  }
+}
+
+EventListing PerfSource::list(bool everything) {
+  EventListing result{list_generic_events()};
+  list_sysfs_events(result.events);
+  if (everything || !pmus_.cores().empty()) {
+    std::set<std::string> seen;
+    for (auto listed : {list_table_events(machine_), list_native_events(machine_)}) {
+      for (EventInfo& info : listed) {
+        if (seen.insert(plain_event_name(info.name)).second)
+          result.events.push_back(std::move(info));
+      }
+    }
+  }
+  if (auto note = with_table_problem("", machine_); !note.empty()) result.notes.push_back(note);
+  const auto tracepoints = tracefs().find("*", "*");
+  const auto problem =
+      tracepoints.empty() ? tracefs().problem() : tracefs().resolve(tracepoints[0]).problem;
+  if (problem) {
+    result.notes.push_back("Tracepoints are not listed: " + problem->text());
+    return result;
+  }
+  for (const auto& name : tracepoints) {
+    // Closing a tracepoint's counter waits for an RCU grace period, about 70 ms.
+    result.events.push_back(
+        {.name = name,
+         .description = "Tracepoint",
+         .probe_instead = fires_in_user_space(name) ? "dummy" : "cpu-migrations"});
+  }
+  return result;
+}
 
 }  // namespace
 

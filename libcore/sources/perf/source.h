@@ -1,4 +1,5 @@
-// The events that perf_event_open counts.
+// The events that perf_event_open counts. names/ encodes each kind of name, and counting/ opens
+// them for a target; threads/ splits them by thread, and self/ has a thread's own counters.
 #pragma once
 
 #include <memory>

@@ -14,8 +14,8 @@ struct AccountEntry {
   std::size_t event = 0;
   Account account{};
   bool total_only = false;
-  // For a perf event, which would have followed new children.
-  bool stands_in = false;
+  // Whether it replaces a perf event, which would have counted new children too.
+  bool is_fallback = false;
   // The running total at the previous read, or the peak so far. Empty once it was unknown.
   std::optional<std::uint64_t> last = 0;
 };
@@ -40,7 +40,7 @@ inline const Problem& unreadable_accounts() {
   return problem;
 }
 
-// Differences successive snapshots, which the subclasses take.
+// Gives the difference between successive snapshots, which a subclass takes.
 class AccountingMeter : public Meter {
  public:
   explicit AccountingMeter(std::vector<AccountEntry> entries) : entries_{std::move(entries)} {
@@ -76,7 +76,7 @@ class AccountingMeter : public Meter {
   virtual Usage snapshot() = 0;
   // Whether a snapshot before the end has context switches.
   [[nodiscard]] virtual bool knows_switches() const { return false; }
-  // For the peak and context switches, which a snapshot can lack, and for one that failed.
+  // Why a snapshot lacks the peak or the context switches, and why a whole snapshot failed.
   [[nodiscard]] virtual const Problem& why_unknown() const = 0;
   [[nodiscard]] virtual const Problem& why_unreadable() const { return unreadable_accounts(); }
 

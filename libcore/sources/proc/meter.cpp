@@ -38,7 +38,8 @@ class CommandAccounting final : public AccountingMeter {
  private:
   Usage snapshot() override {
     Usage usage = child_.usage(detail());
-    // Until it ends, the peak is read from the command's own memory, and has no floor.
+    // wait4() includes the memory that the process had before its exec, so a peak below that is
+    // unknown. While the command runs, the peak comes from /proc, which leaves it out.
     auto& peak = usage[Account::max_rss_bytes];
     if (peak && *peak <= child_.rss_floor_bytes() && child_.exit_code()) peak = 0;
     return usage;
@@ -75,7 +76,7 @@ class OwnAccounting final : public AccountingMeter {
     rusage raw{};
     ::getrusage(RUSAGE_SELF, &raw);
     Usage usage{raw};
-    // That peak includes the process's size before its exec.
+    // getrusage()'s peak includes the process's size before its exec.
     if (detail().peak) {
       usage[Account::max_rss_bytes] = process_usage(::getpid(), Reaped::left_out, detail())
                                           .value_or(Usage{})[Account::max_rss_bytes];
@@ -148,8 +149,7 @@ std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::si
     const auto account = std::any_cast<Account>(event.detail);
     event.problem = accounting_problem(account, target);
     if (target.kind == TargetKind::cpus) event.scope = Scope::command;
-    if (!event.problem)
-      entries.push_back({index, account, event.total_only, !event.canonical.starts_with("proc::")});
+    if (!event.problem) entries.push_back({index, account, event.total_only, event.is_fallback});
   }
   if (entries.empty()) return nullptr;
   if (is_own_process(target)) return std::make_unique<OwnAccounting>(std::move(entries));

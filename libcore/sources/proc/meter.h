@@ -1,4 +1,4 @@
-// Turns the kernel's accounting of a target into samples.
+// Turns the kernel's accounting of a target into observations.
 #pragma once
 
 #include "process/usage.h"

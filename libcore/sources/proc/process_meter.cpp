@@ -21,9 +21,7 @@ class ProcessAccounting final : public AccountingMeter {
     if (gone_) return;
     known_ = *usage;
     known_at_ = Clock::now();
-    // It may be gone by the end.
-    if (std::ranges::any_of(entries(), &AccountEntry::stands_in))
-      reaped_faults_ = std::max(reaped_faults_, reaped_faults(pid_));
+    reaped_faults_ = std::max(reaped_faults_, known_.reaped_faults);
     peak_bytes_ = std::max(peak_bytes_, known_[Account::max_rss_bytes].value_or(0));
     if (peak_bytes_ == 0 || !known_[Account::max_rss_bytes]) {
       known_[Account::max_rss_bytes].reset();
@@ -36,7 +34,8 @@ class ProcessAccounting final : public AccountingMeter {
     AccountingMeter::start();
     read_at_ = Clock::now();
     first_cpu_ns_ = known_[Account::cpu_ns].value_or(0);
-    first_children_ = children();
+    first_children_ = live_children();
+    first_reaped_faults_ = reaped_faults_;
   }
 
   void read(Observations& observations) override {
@@ -63,32 +62,25 @@ class ProcessAccounting final : public AccountingMeter {
                          "proc::cpu-time and proc::page-faults cover the process alone; pm-list "
                          "doctor says what limits perf_event"});
     const std::uint64_t cpu_ns = excess(known_[Account::cpu_ns].value_or(0), first_cpu_ns_);
-    const Children last = children();
-    const bool ran_children = last.reaped_faults > first_children_.reaped_faults ||
-                              !std::ranges::includes(first_children_.live, last.live);
+    const std::vector<pid_t> children = live_children();
+    const bool ran_children =
+        reaped_faults_ > first_reaped_faults_ || !std::ranges::includes(first_children_, children);
     for (const AccountEntry& entry : entries()) {
-      if (entry.stands_in && ran_children) {
+      if (entry.is_fallback && ran_children) {
         whole.push_back({.event = entry.event, .problem = &without_children});
       } else if (counts_in_ticks(entry.account) && cpu_ns > 0 && cpu_ns < 2 * tick_ns()) {
         whole.push_back({.event = entry.event, .problem = &too_little});
       }
     }
-    if (last.reaped_faults > 0 || !last.live.empty())
+    if (reaped_faults_ > 0 || !children.empty())
       notes.emplace_back("Process accounting covers the process's threads, but not its children.");
   }
 
  private:
-  struct Children {
-    // Sorted.
-    std::vector<pid_t> live;
-    std::uint64_t reaped_faults = 0;
-  };
-
-  [[nodiscard]] Children children() const {
-    Children found{children_of(pid_).value_or(std::vector<pid_t>{}),
-                   std::max(reaped_faults_, reaped_faults(pid_))};
-    std::ranges::sort(found.live);
-    return found;
+  [[nodiscard]] std::vector<pid_t> live_children() const {
+    auto children = children_of(pid_).value_or(std::vector<pid_t>{});
+    std::ranges::sort(children);
+    return children;
   }
 
   Usage snapshot() override {
@@ -107,7 +99,8 @@ class ProcessAccounting final : public AccountingMeter {
   Usage known_;
   std::uint64_t peak_bytes_ = 0;
   std::uint64_t first_cpu_ns_ = 0;
-  Children first_children_;
+  std::vector<pid_t> first_children_;
+  std::uint64_t first_reaped_faults_ = 0;
   std::uint64_t reaped_faults_ = 0;
   Instant known_at_;
   Instant read_at_;

@@ -17,12 +17,13 @@ struct HwmonKind {
   std::string_view name;
   std::string_view unit;
   double scale;
+  bool is_total = false;
 };
 
 constexpr std::array hwmon_kinds{
     HwmonKind{"temp", "temperature", "°C", 1e-3}, HwmonKind{"fan", "fan", "rpm", 1},
     HwmonKind{"in", "voltage", "V", 1e-3},        HwmonKind{"curr", "current", "A", 1e-3},
-    HwmonKind{"power", "power", "W", 1e-6},       HwmonKind{"energy", "energy", "J", 1e-6},
+    HwmonKind{"power", "power", "W", 1e-6},       HwmonKind{"energy", "energy", "J", 1e-6, true},
     HwmonKind{"freq", "frequency", "Hz", 1},
 };
 
@@ -66,15 +67,14 @@ void add_chip_sensors(const Sysroot& root, const Chip& chip, Sensors& sensors) {
         trim(read_file(root.path(chip.folder + channel + "_label")).value_or(channel))};
     std::string name = fmt::format("hwmon.{}.{}.{}", chip.name, kind->name, name_part(label));
     if (!taken.insert(name).second) name += "_" + channel;
-    const bool total = kind->name == "energy";
     sensors.push_back(
         {.name = name,
          .description = fmt::format("The {} sensor '{}' of {}", kind->name, label, chip.name),
          .unit = std::string{kind->unit},
          .scale = kind->scale,
-         .aggregate = total ? Aggregate::sum : Aggregate::mean,
+         .aggregate = kind->is_total ? Aggregate::sum : Aggregate::mean,
          .gauges = {{root.path(chip.folder + file)}},
-         .poll_period = total ? 0ms : 250ms});
+         .poll_period = kind->is_total ? 0ms : 250ms});
   }
 }
 

@@ -53,9 +53,9 @@ const Problem& unreadable_sensor() {
 }
 
 // Follows one gauge through the measurement.
-class GaugeTrack {
+class GaugeTally {
  public:
-  GaugeTrack(std::size_t event, Gauge gauge, const Sensor& sensor)
+  GaugeTally(std::size_t event, Gauge gauge, const Sensor& sensor)
       : event_{event},
         gauge_{std::move(gauge)},
         is_level_{sensor.aggregate != Aggregate::sum},
@@ -144,26 +144,26 @@ class GaugeTrack {
 
 class SensorMeter final : public Meter {
  public:
-  SensorMeter(std::vector<GaugeTrack> tracks, Duration poll_period)
-      : tracks_{std::move(tracks)}, poll_period_{poll_period} {}
+  SensorMeter(std::vector<GaugeTally> tallies, Duration poll_period)
+      : tallies_{std::move(tallies)}, poll_period_{poll_period} {}
 
   void start() override {
     observe_all();
-    for (GaugeTrack& track : tracks_) track.start();
+    for (GaugeTally& tally : tallies_) tally.start();
   }
 
   [[nodiscard]] Duration poll_period() const override { return poll_period_; }
   void poll() override {
-    observe([](const GaugeTrack& track) { return track.polled(); });
+    observe([](const GaugeTally& tally) { return tally.polled(); });
   }
 
   void read(Observations& observations) override {
     observe_all();
-    for (GaugeTrack& track : tracks_) observations.push_back(track.take_interval());
+    for (GaugeTally& tally : tallies_) observations.push_back(tally.take_interval());
   }
 
   void finish(Observations& whole, Notes& /*notes*/) override {
-    for (const GaugeTrack& track : tracks_) whole.push_back(track.whole());
+    for (const GaugeTally& tally : tallies_) whole.push_back(tally.whole());
   }
 
  private:
@@ -171,20 +171,20 @@ class SensorMeter final : public Meter {
   void observe(Predicate wanted) {
     GaugeFiles files;
     const Instant now = Clock::now();
-    for (GaugeTrack& track : tracks_) {
-      if (wanted(track)) track.observe(files, now);
+    for (GaugeTally& tally : tallies_) {
+      if (wanted(tally)) tally.observe(files, now);
     }
   }
 
   // Sensors on a shared bus fail now and then, so each gets a second chance.
   void observe_all() {
-    observe([](const GaugeTrack&) { return true; });
-    if (std::ranges::all_of(tracks_, &GaugeTrack::current)) return;
+    observe([](const GaugeTally&) { return true; });
+    if (std::ranges::all_of(tallies_, &GaugeTally::current)) return;
     std::this_thread::sleep_for(1ms);
-    observe([](const GaugeTrack& track) { return !track.current(); });
+    observe([](const GaugeTally& tally) { return !tally.current(); });
   }
 
-  std::vector<GaugeTrack> tracks_;
+  std::vector<GaugeTally> tallies_;
   Duration poll_period_;
 };
 
@@ -205,7 +205,7 @@ std::optional<Problem> gauge_problem(const Gauge& gauge, GaugeFiles& files) {
 
 std::unique_ptr<Meter> open_sensors(Events& events, const std::vector<std::size_t>& own,
                                     const Target& target) {
-  std::vector<GaugeTrack> tracks;
+  std::vector<GaugeTally> tallies;
   Duration period{};
   GaugeFiles files;
   const std::set<int> cpus{target.cpus.begin(), target.cpus.end()};
@@ -221,12 +221,12 @@ std::unique_ptr<Meter> open_sensors(Events& events, const std::vector<std::size_
       if (!event.problem) event.problem = gauge_problem(gauge, files);
     }
     if (event.problem) continue;
-    for (const Gauge& gauge : sensor.gauges) tracks.emplace_back(index, gauge, sensor);
+    for (const Gauge& gauge : sensor.gauges) tallies.emplace_back(index, gauge, sensor);
     if (sensor.poll_period > 0ns && (period == 0ns || sensor.poll_period < period))
       period = sensor.poll_period;
   }
-  if (tracks.empty()) return nullptr;
-  return std::make_unique<SensorMeter>(std::move(tracks), period);
+  if (tallies.empty()) return nullptr;
+  return std::make_unique<SensorMeter>(std::move(tallies), period);
 }
 
 }  // namespace pm

@@ -1,4 +1,4 @@
-// Turns sensors into samples.
+// Turns sensors into observations.
 #pragma once
 
 #include "sources/sys/sensor.h"

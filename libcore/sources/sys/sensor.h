@@ -30,9 +30,9 @@ struct Sensor {
   std::string unit;
   double scale = 1;
   Aggregate aggregate = Aggregate::sum;
-  // They add up.
+  // Their values add up to the sensor's.
   std::vector<Gauge> gauges;
-  // How often it must be read besides; zero for never.
+  // How often it must be read between intervals; zero for never.
   Duration poll_period{};
   // Why it has no gauges.
   std::optional<Problem> problem;

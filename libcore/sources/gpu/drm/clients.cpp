@@ -2,24 +2,39 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
 #include "base/text.h"
+#include "model/reading.h"
 #include "sources/gpu/drm/fdinfo.h"
-#include "sources/gpu/family.h"
+#include "sources/gpu/process_tree.h"
 
 namespace pm {
 namespace {
 
+struct DrmTime {
+  std::string_view metric;
+  // As drm_engine_class() gives it; empty for all engines.
+  std::string_view engine_class;
+  // Whether ROCm's queues run on these engines, unseen by the kernel's accounting.
+  bool runs_rocm;
+};
+
+constexpr std::array drm_times{
+    DrmTime{"engine_time", "", true}, DrmTime{"graphics_time", "graphics", false},
+    DrmTime{"compute_time", "compute", true}, DrmTime{"copy_time", "copy", true},
+    DrmTime{"video_time", "video", false}};
+
 // A process's fdinfo is gone once it exits, so it must be polled.
 class DrmClientProbe final : public GpuProbe {
  public:
-  DrmClientProbe(Sysroot root, GpuDevice device, GpuTracks tracks, const Target& target)
-      : GpuProbe{std::move(tracks)},
+  DrmClientProbe(Sysroot root, GpuDevice device, GpuTallies tallies, const Target& target)
+      : GpuProbe{std::move(tallies)},
         root_{std::move(root)},
         device_{std::move(device)},
-        family_{target} {}
+        processes_{target} {}
 
   [[nodiscard]] Duration period() const override { return std::chrono::milliseconds{20}; }
 
@@ -41,11 +56,12 @@ class DrmClientProbe final : public GpuProbe {
       bytes += client.memory_bytes.value_or(0);
       has_memory_ = has_memory_ || client.memory_bytes;
     }
-    for (GpuTrack* track : tracks()) {
-      if (track->metric().name != "memory") {
-        report_time(*track);
+    for (GpuTally* tally : tallies()) {
+      const auto* time = std::ranges::find(drm_times, tally->metric().name, &DrmTime::metric);
+      if (time != drm_times.end()) {
+        report_time(*time, *tally);
       } else if (has_memory_) {
-        track->add(bytes, {});
+        tally->add(bytes, {});
       }
     }
     for (auto& entry : seconds_) entry.second = 0;
@@ -58,24 +74,23 @@ class DrmClientProbe final : public GpuProbe {
     std::optional<std::pair<std::uint64_t, Instant>> first_clock;
   };
 
-  void report_time(GpuTrack& track) const {
-    const std::string& name = track.metric().name;
-    if (uses_kfd_ && (name == "engine_time" || name == "compute_time" || name == "copy_time")) {
-      track.fail({"the command uses ROCm's queues, whose time the kernel does not account",
+  void report_time(const DrmTime& time, GpuTally& tally) const {
+    if (uses_kfd_ && time.runs_rocm) {
+      tally.fail({"the command uses ROCm's queues, whose time the kernel does not account",
                   "use gpu::device.utilization"});
     }
     if (seconds_.empty()) return;
     long double sum = 0;
     for (const auto& [engine, seconds] : seconds_) {
-      if (name == "engine_time" || name == std::string{drm_engine_class(engine)} + "_time")
+      if (time.engine_class.empty() || time.engine_class == drm_engine_class(engine))
         sum += seconds;
     }
-    track.add(sum, {});
+    tally.add(sum, {});
   }
 
   // The kernel allows a counter to fall back for a while.
   static std::uint64_t advance(Engine& engine, std::uint64_t count) {
-    const std::uint64_t increase = count > engine.latest ? count - engine.latest : 0;
+    const std::uint64_t increase = excess(count, engine.latest);
     engine.latest += increase;
     return increase;
   }
@@ -110,11 +125,11 @@ class DrmClientProbe final : public GpuProbe {
 
   std::map<std::uint64_t, DrmClient> clients() {
     std::map<std::uint64_t, DrmClient> found;
-    for (const pid_t pid : family_.members()) {
+    for (const pid_t pid : processes_.members()) {
       const std::string folder = fmt::format("/proc/{}/fdinfo", pid);
       errno = 0;
       const auto descriptors = root_.list(folder);
-      // A process that is ending also refuses, and has no program any more.
+      // The folder of a process that is ending gives EACCES too, but its cmdline is empty.
       if (descriptors.empty() && errno == EACCES &&
           !root_.read(fmt::format("/proc/{}/cmdline", pid)).value_or("").empty()) {
         throw Error{fmt::format("there is no permission to read {}", folder),
@@ -137,7 +152,7 @@ class DrmClientProbe final : public GpuProbe {
 
   Sysroot root_;
   GpuDevice device_;
-  ProcessFamily family_;
+  ProcessTree processes_;
   // By client and engine.
   std::map<std::pair<std::uint64_t, std::string>, Engine> engines_;
   // For each engine seen so far, since the previous sample.
@@ -148,22 +163,22 @@ class DrmClientProbe final : public GpuProbe {
 
 }  // namespace
 
-void open_drm_clients(const Sysroot& root, const GpuDevice& device, const GpuTracks& tracks,
+void open_drm_clients(const Sysroot& root, const GpuDevice& device, const GpuTallies& tallies,
                       const Target& target, GpuProbes& probes) {
-  GpuTracks own;
-  for (GpuTrack* track : tracks) {
-    if (track->metric().scope == Scope::command) own.push_back(track);
+  GpuTallies own;
+  for (GpuTally* tally : tallies) {
+    if (tally->metric().scope == Scope::command) own.push_back(tally);
   }
   if (own.empty()) return;
   try {
     probes.push_back(std::make_unique<DrmClientProbe>(root, device, own, target));
   } catch (const Error& error) {
-    for (GpuTrack* track : own) track->refuse(error);
+    for (GpuTally* tally : own) tally->refuse(error);
     return;
   }
-  for (GpuTrack* track : own) {
-    track->serve();
-    track->explain_silence(
+  for (GpuTally* tally : own) {
+    tally->serve();
+    tally->explain_no_values(
         {"no measured process was seen to use the device, or its driver does not account this",
          "a process must have it open for over 20 ms"});
   }

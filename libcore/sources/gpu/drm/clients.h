@@ -5,7 +5,7 @@
 
 namespace pm {
 
-void open_drm_clients(const Sysroot& root, const GpuDevice& device, const GpuTracks& tracks,
+void open_drm_clients(const Sysroot& root, const GpuDevice& device, const GpuTallies& tallies,
                       const Target& target, GpuProbes& probes);
 
 }  // namespace pm

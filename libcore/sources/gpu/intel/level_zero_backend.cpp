@@ -9,11 +9,6 @@ namespace {
 
 class LevelZeroBackend final : public GpuBackend {
  public:
-  [[nodiscard]] std::string name() const override { return "level-zero"; }
-  [[nodiscard]] std::string description() const override {
-    return "Intel: metric groups through Level Zero's metric streamer";
-  }
-
   std::string load(GpuDevices& devices) override {
     library_ = std::make_unique<LevelZero>();
     for (void* driver : library_->handles("zeDriverGet")) {
@@ -24,10 +19,11 @@ class LevelZeroBackend final : public GpuBackend {
                   "check access to /dev/dri/renderD*, and ZE_AFFINITY_MASK"};
     if (std::ranges::all_of(own_,
                             [](const LevelZeroDevice& each) { return each.groups.empty(); })) {
-      throw Error{"Level Zero's driver offers no metric groups" + why_no_groups_,
-                  "install Intel's metrics-discovery and metrics-library packages, leave "
-                  "ZET_ENABLE_METRICS unset, and sudo sysctl "
-                  "dev.i915.perf_stream_paranoid=0, or dev.xe.observation_paranoid=0 on xe"};
+      throw Error{
+          "Level Zero's driver offers no metric groups" + why_no_groups_,
+          fmt::format("install Intel's metrics-discovery and metrics-library packages, leave "
+                      "ZET_ENABLE_METRICS unset, and {}",
+                      level_zero_paranoid_remedy)};
     }
     return {};
   }
@@ -40,10 +36,10 @@ class LevelZeroBackend final : public GpuBackend {
     return all;
   }
 
-  void open(const GpuDevice& device, const GpuTracks& tracks, const Target& /*target*/,
+  void open(const GpuDevice& device, const GpuTallies& tallies, const Target& /*target*/,
             GpuProbes& probes) override {
     const auto found = std::ranges::find(own_, device.level_zero, &LevelZeroDevice::handle);
-    if (found != own_.end()) open_level_zero_streams(*library_, *found, tracks, probes);
+    if (found != own_.end()) open_level_zero_streams(*library_, *found, tallies, probes);
   }
 
  private:

@@ -37,7 +37,7 @@ GpuMetric level_zero_metric(const std::string& group, const ze::MetricProperties
   GpuMetric metric{.group = group,
                    .name = level_zero_text(about.name),
                    .description = level_zero_text(about.description),
-                   .backend = "level-zero",
+                   .backend = GpuBackendId::level_zero,
                    .vendor_type = type < type_names.size() ? type_names.at(type) : "other"};
   const std::string unit = lowercase(level_zero_text(about.unit));
   bool is_level = about.type == ratio || about.type == flag || unit.ends_with("/s");
@@ -60,7 +60,7 @@ GpuMetric level_zero_metric(const std::string& group, const ze::MetricProperties
 }  // namespace
 
 LevelZero::LevelZero() : library_{"libze_loader.so.1", level_zero_remedy} {
-  // Drivers read it as they start. The command must not inherit it.
+  // Drivers offer metrics only if this is set as they start. The command must not inherit it.
   constexpr const char* variable = "ZET_ENABLE_METRICS";
   const bool ours = std::getenv(variable) == nullptr;
   if (ours) ::setenv(variable, "1", 0);
@@ -75,28 +75,22 @@ LevelZero::LevelZero() : library_{"libze_loader.so.1", level_zero_remedy} {
   check(status, "zeInit");
 }
 
-void LevelZero::check(ze::Status status, const char* function) {
-  const char* paranoid =
-      "sudo sysctl dev.i915.perf_stream_paranoid=0, or dev.xe.observation_paranoid=0 on xe";
+void LevelZero::check(ze::Status status, const char* function, const char* remedy) {
   switch (status) {
     case ze::success:
       return;
     case ze::device_lost:
       throw Error{"the GPU is lost: it was reset or has disappeared", "see dmesg"};
     case ze::insufficient_permissions:
-      throw Error{"the kernel refuses this user permission to read the GPU's metrics", paranoid};
+      throw Error{"the kernel refuses this user permission to read the GPU's metrics",
+                  level_zero_paranoid_remedy};
     case ze::not_available:
       throw Error{"the GPU's metrics are in use", "end the other profiler"};
     case ze::dropped_data:
       throw Error{"Level Zero dropped some of the GPU's reports",
                   "keep pm running while it measures"};
     default:
-      // Intel's driver reports a refused stream as an unknown error.
-      throw Error{fmt::format("{} failed with Level Zero error {:#x}", function, status),
-                  contains(function, "StreamerOpen") ? paranoid
-                  : contains(function, "Calculate")
-                      ? "on a GPU of several tiles, set ZE_FLAT_DEVICE_HIERARCHY=FLAT"
-                      : ""};
+      throw Error{fmt::format("{} failed with Level Zero error {:#x}", function, status), remedy};
   }
 }
 
@@ -113,9 +107,9 @@ std::vector<LevelZeroGroup> level_zero_groups(const LevelZero& library, void* de
     LevelZeroGroup found{
         {level_zero_text(about.name), level_zero_text(about.description)}, handle, about.domain};
     // A group comes once for streams and once for queries.
-    const auto twin = std::ranges::find_if(
+    const auto earlier = std::ranges::find_if(
         groups, [&](const LevelZeroGroup& each) { return each.group.name == found.group.name; });
-    if (twin != groups.end() && !streams) continue;
+    if (earlier != groups.end() && !streams) continue;
     for (void* metric : library.handles("zetMetricGet", handle)) {
       ze::MetricProperties properties;
       library.call("zetMetricGetProperties", metric, &properties);
@@ -125,7 +119,7 @@ std::vector<LevelZeroGroup> level_zero_groups(const LevelZero& library, void* de
         added.problem = {"its group can only be queried from inside a program",
                          "choose another group"};
     }
-    (twin == groups.end() ? groups.emplace_back() : *twin) = std::move(found);
+    (earlier == groups.end() ? groups.emplace_back() : *earlier) = std::move(found);
   }
   return groups;
 }

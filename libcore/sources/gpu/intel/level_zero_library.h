@@ -7,6 +7,9 @@
 
 namespace pm {
 
+inline constexpr const char* level_zero_paranoid_remedy =
+    "sudo sysctl dev.i915.perf_stream_paranoid=0, or dev.xe.observation_paranoid=0 on xe";
+
 class LevelZero {
  public:
   LevelZero();
@@ -33,7 +36,8 @@ class LevelZero {
     return all;
   }
 
-  static void check(ze::Status status, const char* function);
+  // Throws an Error unless it is success. `remedy` is for a status that does not name its cause.
+  static void check(ze::Status status, const char* function, const char* remedy = "");
 
  private:
   SharedLibrary library_;
@@ -55,8 +59,8 @@ struct LevelZeroDevice {
 std::string level_zero_text(const ze::Text& text);
 std::vector<LevelZeroGroup> level_zero_groups(const LevelZero& library, void* device);
 
-// Streams one group from each domain, and refuses the tracks of the others.
+// Streams one group from each domain, and refuses the tallies of the others.
 void open_level_zero_streams(const LevelZero& library, const LevelZeroDevice& device,
-                             const GpuTracks& tracks, GpuProbes& probes);
+                             const GpuTallies& tallies, GpuProbes& probes);
 
 }  // namespace pm

@@ -54,8 +54,11 @@ class LevelZeroContext {
 
   void* open_stream(void* group, ze::StreamerDescription& description) const {
     void* stream = nullptr;
-    library_.call("zetMetricStreamerOpen", handle_, device_, group, &description,
-                  static_cast<void*>(nullptr), &stream);
+    const char* function = "zetMetricStreamerOpen";
+    // Intel's driver reports a refused stream as an unknown error.
+    LevelZero::check(library_.attempt(function, handle_, device_, group, &description,
+                                      static_cast<void*>(nullptr), &stream),
+                     function, level_zero_paranoid_remedy);
     return stream;
   }
 
@@ -68,9 +71,9 @@ class LevelZeroContext {
 class LevelZeroProbe final : public GpuProbe {
  public:
   LevelZeroProbe(const LevelZero& library, std::shared_ptr<LevelZeroContext> context,
-                 const LevelZeroGroup& group, const GpuTracks& tracks)
-      : GpuProbe{tracks}, library_{library}, context_{std::move(context)}, group_{group} {
-    for (const GpuTrack* track : tracks) columns_.push_back(column_of(track->metric().name));
+                 const LevelZeroGroup& group, const GpuTallies& tallies)
+      : GpuProbe{tallies}, library_{library}, context_{std::move(context)}, group_{group} {
+    for (const GpuTally* tally : tallies) columns_.push_back(column_of(tally->metric().name));
     // Opening now finds a refusal before the command runs.
     reopen();
   }
@@ -94,8 +97,11 @@ class LevelZeroProbe final : public GpuProbe {
 
     std::uint32_t count = 0;
     const auto calculate = [&](ze::TypedValue* values) {
-      library_.call("zetMetricGroupCalculateMetricValues", group_.handle, ze::calculate_values,
-                    bytes, static_cast<const std::uint8_t*>(raw_.data()), &count, values);
+      const char* function = "zetMetricGroupCalculateMetricValues";
+      LevelZero::check(
+          library_.attempt(function, group_.handle, ze::calculate_values, bytes,
+                           static_cast<const std::uint8_t*>(raw_.data()), &count, values),
+          function, "on a GPU of several tiles, set ZE_FLAT_DEVICE_HIERARCHY=FLAT");
     };
     calculate(nullptr);
     std::vector<ze::TypedValue> values(count);
@@ -120,10 +126,10 @@ class LevelZeroProbe final : public GpuProbe {
       if (ns >= 0 && ns < 1e15L) length = Duration{static_cast<std::int64_t>(ns)};
     }
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      GpuTrack& track = *tracks()[i];
+      GpuTally& tally = *tallies()[i];
       const long double number = level_zero_number(report[columns_[i]]);
-      if (!std::isfinite(number)) track.fail({"Level Zero marks a report as having no value"});
-      track.add(number * track.metric().scale, length);
+      if (!std::isfinite(number)) tally.fail({"Level Zero marks a report as having no value"});
+      tally.add(number * tally.metric().scale, length);
     }
   }
 
@@ -148,21 +154,21 @@ class LevelZeroProbe final : public GpuProbe {
   std::vector<std::uint8_t> raw_;
 };
 
-using LevelZeroPlan = std::map<std::uint32_t, std::pair<const LevelZeroGroup*, GpuTracks>>;
+using LevelZeroPlan = std::map<std::uint32_t, std::pair<const LevelZeroGroup*, GpuTallies>>;
 
-LevelZeroPlan plan_level_zero_streams(const LevelZeroDevice& device, const GpuTracks& tracks) {
+LevelZeroPlan plan_level_zero_streams(const LevelZeroDevice& device, const GpuTallies& tallies) {
   LevelZeroPlan by_domain;
-  for (GpuTrack* track : tracks) {
-    const GpuMetric& metric = track->metric();
+  for (GpuTally* tally : tallies) {
+    const GpuMetric& metric = tally->metric();
     for (const LevelZeroGroup& each : device.groups) {
-      if (metric.backend != "level-zero" || each.group.name != metric.group ||
+      if (metric.backend != GpuBackendId::level_zero || each.group.name != metric.group ||
           std::ranges::count(each.group.metrics, metric.name, &GpuMetric::name) == 0)
         continue;
-      auto& [group, own] = by_domain.try_emplace(each.domain, &each, GpuTracks{}).first->second;
+      auto& [group, own] = by_domain.try_emplace(each.domain, &each, GpuTallies{}).first->second;
       if (group == &each) {
-        own.push_back(track);
+        own.push_back(tally);
       } else {
-        track->refuse(Error{fmt::format("the device cannot measure {} together with {}",
+        tally->refuse(Error{fmt::format("the device cannot measure {} together with {}",
                                         metric.group, group->group.name),
                             "measure one group in each run"});
       }
@@ -174,8 +180,8 @@ LevelZeroPlan plan_level_zero_streams(const LevelZeroDevice& device, const GpuTr
 }  // namespace
 
 void open_level_zero_streams(const LevelZero& library, const LevelZeroDevice& device,
-                             const GpuTracks& tracks, GpuProbes& probes) {
-  const LevelZeroPlan plan = plan_level_zero_streams(device, tracks);
+                             const GpuTallies& tallies, GpuProbes& probes) {
+  const LevelZeroPlan plan = plan_level_zero_streams(device, tallies);
   std::vector<void*> handles;
   for (const auto& entry : plan) handles.push_back(entry.second.first->handle);
   std::shared_ptr<LevelZeroContext> context;
@@ -188,10 +194,10 @@ void open_level_zero_streams(const LevelZero& library, const LevelZeroDevice& de
         context = std::move(created);
       }
       auto probe = std::make_unique<LevelZeroProbe>(library, context, *group, own);
-      for (GpuTrack* track : own) track->serve(probe->report_period(), probe->report_period());
+      for (GpuTally* tally : own) tally->serve(probe->report_period(), probe->report_period());
       probes.push_back(std::move(probe));
     } catch (const Error& error) {
-      for (GpuTrack* track : own) track->refuse(error);
+      for (GpuTally* tally : own) tally->refuse(error);
     }
   }
 }

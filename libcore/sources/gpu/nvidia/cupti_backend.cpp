@@ -12,12 +12,6 @@ namespace {
 
 class CuptiBackend final : public GpuBackend {
  public:
-  [[nodiscard]] std::string name() const override { return "cupti"; }
-  [[nodiscard]] std::string description() const override {
-    return "NVIDIA: hardware counters by PM sampling, and the catalogues of --chip";
-  }
-  [[nodiscard]] bool finds_devices() const override { return false; }
-
   std::string load(GpuDevices& devices) override {
     cupti_ = std::make_unique<Cupti>();
     // Initialising the profiler without a driver is not safe.
@@ -53,7 +47,7 @@ class CuptiBackend final : public GpuBackend {
     return all;
   }
 
-  void open(const GpuDevice& device, const GpuTracks& tracks, const Target& /*target*/,
+  void open(const GpuDevice& device, const GpuTallies& tallies, const Target& /*target*/,
             GpuProbes& probes) override {
     const auto ordinal = ordinals_.find(device.nvml);
     if (ordinal == ordinals_.end()) return;
@@ -61,15 +55,15 @@ class CuptiBackend final : public GpuBackend {
     for (const GpuGroup& group : catalogues_[device.chip]) {
       for (const GpuMetric& metric : group.metrics) known.insert(metric.name);
     }
-    GpuTracks own;
-    std::ranges::copy_if(tracks, std::back_inserter(own), [&](const GpuTrack* track) {
-      return track->metric().backend == "cupti" &&
-             known.contains(split_cupti_suffix(track->metric().name).first);
+    GpuTallies own;
+    std::ranges::copy_if(tallies, std::back_inserter(own), [&](const GpuTally* tally) {
+      return tally->metric().backend == GpuBackendId::cupti &&
+             known.contains(split_cupti_suffix(tally->metric().name).first);
     });
     try {
       if (!own.empty()) open_cupti_sampling(*cupti_, ordinal->second, device.chip, own, probes);
     } catch (const Error& error) {
-      for (GpuTrack* track : own) track->refuse(error);
+      for (GpuTally* tally : own) tally->refuse(error);
     }
   }
 

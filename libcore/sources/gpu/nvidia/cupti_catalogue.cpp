@@ -11,7 +11,13 @@
 namespace pm {
 namespace {
 
+// By cupti::MetricType.
 constexpr std::array<std::string_view, 3> cupti_type_names{"counter", "ratio", "throughput"};
+
+cupti::MetricType cupti_type_of(const GpuMetric& metric) {
+  return static_cast<cupti::MetricType>(std::ranges::find(cupti_type_names, metric.vendor_type) -
+                                        cupti_type_names.begin());
+}
 
 std::string cupti_unit_description(const std::string& unit) {
   constexpr std::array<std::pair<std::string_view, const char*>, 20> known{
@@ -61,7 +67,7 @@ GpuMetric cupti_base_metric(const CuptiHost& host, const char* name, std::size_t
                    .name = name,
                    .description = cupti_text(about.description),
                    .unit = with_factors_apart(cupti_text(about.unit)),
-                   .backend = "cupti",
+                   .backend = GpuBackendId::cupti,
                    .vendor_type = std::string{cupti_type_names.at(type)}};
   if (metric.group.empty()) metric.group = "other";
   if (metric.unit == "byte") metric.unit = "B";
@@ -71,13 +77,14 @@ GpuMetric cupti_base_metric(const CuptiHost& host, const char* name, std::size_t
 }
 
 std::string usual_cupti_suffix(const GpuMetric& metric) {
-  if (metric.vendor_type == "counter") return ".sum";
-  return metric.vendor_type == "ratio" ? ".ratio" : ".avg.pct_of_peak_sustained_elapsed";
+  if (cupti_type_of(metric) == cupti::MetricType::counter) return ".sum";
+  return cupti_type_of(metric) == cupti::MetricType::ratio ? ".ratio"
+                                                           : ".avg.pct_of_peak_sustained_elapsed";
 }
 
 // Those that CUPTI gives each type of metric.
-std::vector<std::string> possible_cupti_suffixes(const std::string& type) {
-  if (type == "ratio") return {".ratio", ".pct", ".max_rate"};
+std::vector<std::string> possible_cupti_suffixes(cupti::MetricType type) {
+  if (type == cupti::MetricType::ratio) return {".ratio", ".pct", ".max_rate"};
   std::vector<std::string> all;
   for (const std::string rollup : {".sum", ".avg", ".min", ".max"}) {
     for (const std::string_view rest :
@@ -85,7 +92,8 @@ std::vector<std::string> possible_cupti_suffixes(const std::string& type) {
           ".peak_sustained_active", ".peak_sustained_active.per_second", ".peak_sustained_elapsed",
           ".peak_sustained_elapsed.per_second", ".pct_of_peak_sustained_active",
           ".pct_of_peak_sustained_elapsed"}) {
-      if (type == "counter" || rest.starts_with(".pct")) all.push_back(rollup + std::string{rest});
+      if (type == cupti::MetricType::counter || rest.starts_with(".pct"))
+        all.push_back(rollup + std::string{rest});
     }
   }
   return all;
@@ -134,9 +142,9 @@ std::pair<std::string, std::string> split_cupti_suffix(const std::string& name) 
 }
 
 GpuMetric with_cupti_suffix(GpuMetric metric, const std::string& suffix) {
-  if (metric.backend != "cupti") return metric;
+  if (metric.backend != GpuBackendId::cupti) return metric;
   const std::string chosen = suffix.empty() ? usual_cupti_suffix(metric) : suffix;
-  require_cupti_suffix(metric, chosen, possible_cupti_suffixes(metric.vendor_type));
+  require_cupti_suffix(metric, chosen, possible_cupti_suffixes(cupti_type_of(metric)));
   metric.name += chosen;
   if (metric.unit == "s") metric.scale = 1e-9;
   if (metric.unit != "B" && metric.unit != "s") metric.unit.clear();
@@ -153,7 +161,7 @@ GpuMetric with_cupti_suffix(GpuMetric metric, const std::string& suffix) {
   if (is_share || chosen.starts_with(".avg")) metric.over_devices = Aggregate::mean;
 
   // Neither a sum nor a mean of the samples' values gives these for a longer time.
-  if (metric.vendor_type == "ratio" || chosen.ends_with("cycle_active") ||
+  if (cupti_type_of(metric) == cupti::MetricType::ratio || chosen.ends_with("cycle_active") ||
       chosen.ends_with("pct_of_peak_sustained_active")) {
     metric.problem = {"a ratio cannot be added up over the GPU's samples",
                       "measure its two counters, and divide them with pm-stat --metric"};
@@ -167,12 +175,11 @@ GpuMetric with_cupti_suffix(GpuMetric metric, const std::string& suffix) {
 
 CuptiDetails cupti_details(const Cupti& cupti, const std::string& chip, const GpuMetric& base,
                            const std::string& suffix) {
-  const auto type = static_cast<cupti::MetricType>(
-      std::ranges::find(cupti_type_names, base.vendor_type) - cupti_type_names.begin());
   CuptiDetails details;
   for (const auto profiler : {cupti::Profiler::range, cupti::Profiler::sampling}) {
     const CuptiHost host{cupti, chip, profiler};
-    cupti::HostGetSubMetrics list{.host = host.handle(), .type = type, .name = base.name.c_str()};
+    cupti::HostGetSubMetrics list{
+        .host = host.handle(), .type = cupti_type_of(base), .name = base.name.c_str()};
     if (cupti.attempt(list) != cupti::success) continue;
     details.suffixes.assign(list.suffixes, list.suffixes + list.count);
     break;

@@ -15,8 +15,8 @@ GpuGroups cupti_groups(const CuptiHost& host);
 
 std::pair<std::string, std::string> split_cupti_suffix(const std::string& name);
 
-// The metric as it is measured; an empty suffix is the usual one. Others' metrics are unchanged.
-// Throws UsageError for a suffix that cannot be.
+// The metric as it is measured; an empty suffix is the usual one. Another back end's metric comes
+// back unchanged. Throws UsageError for a suffix that its type of metric never has.
 GpuMetric with_cupti_suffix(GpuMetric metric, const std::string& suffix);
 
 struct CuptiDetails {

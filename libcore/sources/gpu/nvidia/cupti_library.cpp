@@ -38,7 +38,7 @@ SharedLibrary find_cupti_library() {
 
 Cupti::Cupti() : library_{find_cupti_library()} {}
 
-void Cupti::check(cupti::Status status, const char* function) const {
+void Cupti::check(cupti::Status status, const char* function, bool claims_counters) const {
   if (status == cupti::success) return;
   if (status == cupti::insufficient_privileges ||
       status == cupti::virtual_insufficient_privileges) {
@@ -48,10 +48,9 @@ void Cupti::check(cupti::Status status, const char* function) const {
   const char* text = nullptr;
   library_.function<cupti::Status(cupti::Status, const char**)>("cuptiGetResultString")(status,
                                                                                         &text);
-  const bool enabling = std::string_view{function} == cupti::SamplingEnable::function;
   throw Error{
       fmt::format("{} failed: {}", function, text == nullptr ? std::to_string(status) : text),
-      enabling || status == cupti::hardware_busy
+      claims_counters || status == cupti::hardware_busy
           ? "only one profiler can use a GPU's counters: end Nsight or pause DCGM"
           : ""};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "os/shared_library.h"
@@ -22,11 +23,13 @@ class Cupti {
   // Gives the parameters back, with their results. Throws an Error on failure.
   template <typename Parameters>
   Parameters call(Parameters parameters) const {
-    check(attempt(parameters), Parameters::function);
+    check(attempt(parameters), Parameters::function,
+          std::is_same_v<Parameters, cupti::SamplingEnable>);
     return parameters;
   }
 
-  void check(cupti::Status status, const char* function) const;
+  // If the call `claims_counters`, any failure may mean that another profiler has them.
+  void check(cupti::Status status, const char* function, bool claims_counters = false) const;
   [[nodiscard]] std::string version() const;
 
  private:

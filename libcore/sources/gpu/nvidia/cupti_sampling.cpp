@@ -17,9 +17,9 @@ constexpr std::uint32_t cupti_image_samples = 256;
 // Each trial of what fits takes milliseconds, and a wildcard can name thousands of metrics.
 constexpr int cupti_trial_limit = 32;
 
-std::vector<const char*> cupti_names(const GpuTracks& tracks) {
+std::vector<const char*> cupti_names(const GpuTallies& tallies) {
   std::vector<const char*> names;
-  for (const GpuTrack* track : tracks) names.push_back(track->metric().name.c_str());
+  for (const GpuTally* tally : tallies) names.push_back(tally->metric().name.c_str());
   return names;
 }
 
@@ -33,29 +33,29 @@ struct CuptiChip {
   }
 
   // CUPTI also accepts a configuration of several passes, which sampling cannot run.
-  [[nodiscard]] bool fits(const GpuTracks& tracks) const {
+  [[nodiscard]] bool fits(const GpuTallies& tallies) const {
     try {
-      return host().configure(cupti_names(tracks)).passes <= 1;
+      return host().configure(cupti_names(tallies)).passes <= 1;
     } catch (const Error&) {
       return false;
     }
   }
 
-  [[nodiscard]] GpuTracks keep_what_fits(const GpuTracks& tracks) const {
-    if (fits(tracks)) return tracks;
-    GpuTracks kept;
+  [[nodiscard]] GpuTallies keep_what_fits(const GpuTallies& tallies) const {
+    if (fits(tallies)) return tallies;
+    GpuTallies kept;
     int failures = 0;
-    for (GpuTrack* track : tracks) {
-      kept.push_back(track);
+    for (GpuTally* tally : tallies) {
+      kept.push_back(tally);
       const bool tried = failures < cupti_trial_limit;
       if (tried && fits(kept)) continue;
       kept.pop_back();
       ++failures;
-      if (tried && !fits({track})) {
-        track->refuse(Error{"this device cannot sample it in one pass",
+      if (tried && !fits({tally})) {
+        tally->refuse(Error{"this device cannot sample it in one pass",
                             "choose another metric, or use Nsight Compute, which replays kernels"});
       } else {
-        track->refuse(Error{"it does not fit into one pass with the GPU counters before it",
+        tally->refuse(Error{"it does not fit into one pass with the GPU counters before it",
                             "measure it in a run of its own"});
       }
     }
@@ -93,10 +93,10 @@ class CuptiSession {
 
 class CuptiProbe final : public GpuProbe {
  public:
-  CuptiProbe(const CuptiChip& chip, std::size_t device, const GpuTracks& tracks)
-      : GpuProbe{tracks},
+  CuptiProbe(const CuptiChip& chip, std::size_t device, const GpuTallies& tallies)
+      : GpuProbe{tallies},
         cupti_{chip.cupti},
-        names_{cupti_names(tracks)},
+        names_{cupti_names(tallies)},
         host_{chip.host()},
         config_{host_.configure(names_)},
         session_{cupti_, device} {
@@ -179,11 +179,11 @@ class CuptiProbe final : public GpuProbe {
                                                .count = names_.size(),
                                                .values = values.data()});
     for (std::size_t i = 0; i < values.size(); ++i) {
-      GpuTrack& track = *tracks()[i];
+      GpuTally& tally = *tallies()[i];
       if (gap > cupti_period / 2)
-        track.fail({"some of the GPU's samples were lost", "measure again"});
-      if (!std::isfinite(values[i])) track.fail({"CUPTI marks a sample as having no value"});
-      track.add(static_cast<long double>(values[i]) * track.metric().scale,
+        tally.fail({"some of the GPU's samples were lost", "measure again"});
+      if (!std::isfinite(values[i])) tally.fail({"CUPTI marks a sample as having no value"});
+      tally.add(static_cast<long double>(values[i]) * tally.metric().scale,
                 Duration{times.end_ns - times.start_ns});
     }
   }
@@ -200,17 +200,17 @@ class CuptiProbe final : public GpuProbe {
 }  // namespace
 
 void open_cupti_sampling(const Cupti& cupti, std::size_t device, const std::string& chip,
-                         const GpuTracks& tracks, GpuProbes& probes) {
+                         const GpuTallies& tallies, GpuProbes& probes) {
   CuptiChip known{cupti, chip};
   known.availability.resize(
       cupti.call(cupti::SamplingGetCounterAvailability{.device = device}).bytes);
   cupti.call(cupti::SamplingGetCounterAvailability{.device = device,
                                                    .bytes = known.availability.size(),
                                                    .availability = known.availability.data()});
-  const GpuTracks kept = known.keep_what_fits(tracks);
+  const GpuTallies kept = known.keep_what_fits(tallies);
   if (kept.empty()) return;
   probes.push_back(std::make_unique<CuptiProbe>(known, device, kept));
-  for (GpuTrack* track : kept) track->serve(cupti_window, cupti_window * 9 / 10);
+  for (GpuTally* tally : kept) tally->serve(cupti_window, cupti_window * 9 / 10);
 }
 
 }  // namespace pm

@@ -6,9 +6,9 @@
 
 namespace pm {
 
-// `device` is CUDA's number. Serves the tracks that fit into one pass, and refuses the others.
+// `device` is CUDA's number. Serves the tallies that fit into one pass, and refuses the others.
 // Throws an Error if the device cannot be sampled.
 void open_cupti_sampling(const Cupti& cupti, std::size_t device, const std::string& chip,
-                         const GpuTracks& tracks, GpuProbes& probes);
+                         const GpuTallies& tallies, GpuProbes& probes);
 
 }  // namespace pm

@@ -112,11 +112,6 @@ class NvmlSensors {
 
 class NvmlBackend final : public GpuBackend {
  public:
-  [[nodiscard]] std::string name() const override { return "nvml"; }
-  [[nodiscard]] std::string description() const override {
-    return "NVIDIA: load, memory, clocks, power, throttling and PCIe; SM and pipe use through GPM";
-  }
-
   std::string load(GpuDevices& devices) override {
     nvml_ = std::make_unique<Nvml>();
     for (GpuDevice& device : visible_nvidia_devices(*nvml_)) devices.push_back(std::move(device));
@@ -125,22 +120,22 @@ class NvmlBackend final : public GpuBackend {
     return version.data();
   }
 
-  void open(const GpuDevice& device, const GpuTracks& tracks, const Target& target,
+  void open(const GpuDevice& device, const GpuTallies& tallies, const Target& target,
             GpuProbes& probes) override {
     if (device.driver != "nvidia") return;
     if (device.nvml == nullptr) {
-      for (GpuTrack* track : tracks)
-        track->refuse(
+      for (GpuTally* tally : tallies)
+        tally->refuse(
             Error{"NVML cannot reach the GPU, which may be lost", "see dmesg for Xid errors"});
       return;
     }
     const NvmlSensors sensors{*nvml_, device.nvml};
-    open_nvml_gpm(*nvml_, device.nvml, tracks, probes);
+    open_nvml_gpm(*nvml_, device.nvml, tallies, probes);
     open_gpu_gauges(
-        tracks, [&](const auto& name) { return sensors.gauge(name); }, probes);
+        tallies, [&](const auto& name) { return sensors.gauge(name); }, probes);
     open_gpu_gauges(
-        tracks, [&](const auto& name) { return sensors.blocking_gauge(name); }, probes, true);
-    open_nvml_processes(*nvml_, device.nvml, tracks, target, probes);
+        tallies, [&](const auto& name) { return sensors.blocking_gauge(name); }, probes, true);
+    open_nvml_processes(*nvml_, device.nvml, tallies, target, probes);
   }
 
  private:

@@ -45,7 +45,7 @@ class GpmSample {
     ended_ = Clock::now();
   }
   [[nodiscard]] void* handle() const { return handle_; }
-  // The least that can lie between them.
+  // The least time that can lie between the two samples.
   [[nodiscard]] Duration since(const GpmSample& earlier) const { return began_ - earlier.ended_; }
 
  private:
@@ -57,8 +57,8 @@ class GpmSample {
 
 class GpmProbe final : public GpuProbe {
  public:
-  GpmProbe(const Nvml& nvml, void* device, GpuTracks tracks)
-      : GpuProbe{std::move(tracks)},
+  GpmProbe(const Nvml& nvml, void* device, GpuTallies tallies)
+      : GpuProbe{std::move(tallies)},
         nvml_{nvml},
         device_{device},
         first_{nvml},
@@ -77,27 +77,27 @@ class GpmProbe final : public GpuProbe {
   void sample(Moment moment) override {
     GpmSample& latest = previous_ == &even_ ? odd_ : even_;
     latest.take(device_);
-    evaluate(*previous_, latest, GpuTrack::Span::interval);
+    evaluate(*previous_, latest, GpuTally::Span::interval);
     // From the first sample, so that intervals that were too short are included.
-    if (moment == Moment::end) evaluate(first_, latest, GpuTrack::Span::whole);
+    if (moment == Moment::end) evaluate(first_, latest, GpuTally::Span::whole);
     previous_ = &latest;
   }
 
  private:
-  void evaluate(const GpmSample& from, const GpmSample& to, GpuTrack::Span span) {
+  void evaluate(const GpmSample& from, const GpmSample& to, GpuTally::Span span) {
     if (to.since(from) <= gpm_window) return;
     const auto request = std::make_unique<nvml::GpmMetrics>();
     request->first = from.handle();
     request->second = to.handle();
-    for (const GpuTrack* track : tracks())
-      request->metrics.at(request->count++).id = gpm_id_of(track->metric()).value();
+    for (const GpuTally* tally : tallies())
+      request->metrics.at(request->count++).id = gpm_id_of(tally->metric()).value();
     nvml_.call("nvmlGpmMetricsGet", request.get());
-    for (std::size_t i = 0; i < tracks().size(); ++i) {
-      GpuTrack& track = *tracks()[i];
+    for (std::size_t i = 0; i < tallies().size(); ++i) {
+      GpuTally& tally = *tallies()[i];
       try {
-        track.add(value_of(request->metrics.at(i), track.metric()), to.since(from), span);
+        tally.add(value_of(request->metrics.at(i), tally.metric()), to.since(from), span);
       } catch (const Error& error) {
-        track.fail(problem_from(error), span);
+        tally.fail(problem_from(error), span);
       }
     }
   }
@@ -121,10 +121,10 @@ class GpmProbe final : public GpuProbe {
 
 }  // namespace
 
-void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTracks& tracks, GpuProbes& probes) {
-  GpuTracks own;
-  std::ranges::copy_if(tracks, std::back_inserter(own), [](const GpuTrack* track) {
-    return gpm_id_of(track->metric()).has_value();
+void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTallies& tallies, GpuProbes& probes) {
+  GpuTallies own;
+  std::ranges::copy_if(tallies, std::back_inserter(own), [](const GpuTally* tally) {
+    return gpm_id_of(tally->metric()).has_value();
   });
   if (own.empty()) return;
   try {
@@ -134,11 +134,12 @@ void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTracks& tracks, GpuP
                      "gpu::sm__cycles_active.avg.pct_of_peak_sustained_elapsed"};
     }
     probes.push_back(std::make_unique<GpmProbe>(nvml, device, own));
-    for (GpuTrack* track : own) track->serve(gpm_window);
+    for (GpuTally* tally : own) tally->serve(gpm_window);
   } catch (const Error& error) {
-    // PCIe has another way.
-    for (GpuTrack* track : own) {
-      if (track->metric().group == "gpm") track->refuse(error);
+    // The PCIe rates are left to nvmlDeviceGetPcieThroughput.
+    for (GpuTally* tally : own) {
+      const auto id = gpm_id_of(tally->metric());
+      if (id != nvml::Gpm::pcie_transmit && id != nvml::Gpm::pcie_receive) tally->refuse(error);
     }
   }
 }

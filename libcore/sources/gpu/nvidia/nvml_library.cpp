@@ -17,8 +17,8 @@ constexpr const char* nvidia_driver_remedy =
 }  // namespace
 
 Nvml::Nvml() : library_{"libnvidia-ml.so.1", nvidia_driver_remedy} {
-  // The toolkit's stub prints a banner on standard output, where a report may go. With other
-  // threads about, the descriptor is not ours to move.
+  // The toolkit's stub prints a banner on standard output, where a report may go. Moving that
+  // descriptor for a moment is safe only if no other thread can write to it.
   const bool alone = threads_of(::getpid()).size() == 1;
   const UniqueFd output{alone ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1};
   const auto send_output_to = [&](int fd) {

@@ -49,8 +49,8 @@ class Nvml {
 // In the order and with the restrictions of CUDA_VISIBLE_DEVICES. Throws if there are none.
 GpuDevices visible_nvidia_devices(const Nvml& nvml);
 
-void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTracks& tracks, GpuProbes& probes);
-void open_nvml_processes(const Nvml& nvml, void* device, const GpuTracks& tracks,
+void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTallies& tallies, GpuProbes& probes);
+void open_nvml_processes(const Nvml& nvml, void* device, const GpuTallies& tallies,
                          const Target& target, GpuProbes& probes);
 
 }  // namespace pm

@@ -1,16 +1,16 @@
 // The device memory of the measured processes, from NVML's lists of processes.
 #include <map>
 
-#include "sources/gpu/family.h"
 #include "sources/gpu/nvidia/nvml_library.h"
+#include "sources/gpu/process_tree.h"
 
 namespace pm {
 namespace {
 
 class NvmlProcessProbe final : public GpuProbe {
  public:
-  NvmlProcessProbe(const Nvml& nvml, void* device, GpuTrack* track, const Target& target)
-      : GpuProbe{{track}}, nvml_{nvml}, device_{device}, family_{target} {
+  NvmlProcessProbe(const Nvml& nvml, void* device, GpuTally* tally, const Target& target)
+      : GpuProbe{{tally}}, nvml_{nvml}, device_{device}, processes_{target} {
     memory_by_process();
   }
 
@@ -20,14 +20,14 @@ class NvmlProcessProbe final : public GpuProbe {
   void sample(Moment /*moment*/) override {
     const auto memory = memory_by_process();
     long double bytes = 0;
-    for (const pid_t pid : family_.members()) {
+    for (const pid_t pid : processes_.members()) {
       const auto found = memory.find(pid);
       if (found == memory.end()) continue;
       if (found->second == UINT64_MAX) throw Error{"NVML marks it as having no value"};
       bytes += found->second;
       seen_ = true;
     }
-    if (seen_) tracks()[0]->add(bytes, {});
+    if (seen_) tallies()[0]->add(bytes, {});
   }
 
  private:
@@ -51,24 +51,24 @@ class NvmlProcessProbe final : public GpuProbe {
 
   const Nvml& nvml_;
   void* device_;
-  ProcessFamily family_;
+  ProcessTree processes_;
   std::vector<nvml::Process> list_{64};
   bool seen_ = false;
 };
 
 }  // namespace
 
-void open_nvml_processes(const Nvml& nvml, void* device, const GpuTracks& tracks,
+void open_nvml_processes(const Nvml& nvml, void* device, const GpuTallies& tallies,
                          const Target& target, GpuProbes& probes) {
-  for (GpuTrack* track : tracks) {
-    if (track->metric().full_name() != "command.memory") continue;
+  for (GpuTally* tally : tallies) {
+    if (tally->metric().full_name() != "command.memory") continue;
     try {
-      probes.push_back(std::make_unique<NvmlProcessProbe>(nvml, device, track, target));
-      track->serve();
-      track->explain_silence({"NVML listed none of the measured processes on the device",
-                              "in a container, it may know them only with --pid=host"});
+      probes.push_back(std::make_unique<NvmlProcessProbe>(nvml, device, tally, target));
+      tally->serve();
+      tally->explain_no_values({"NVML listed none of the measured processes on the device",
+                                "in a container, it may know them only with --pid=host"});
     } catch (const Error& error) {
-      track->refuse(error);
+      tally->refuse(error);
     }
   }
 }

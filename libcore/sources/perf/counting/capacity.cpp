@@ -91,25 +91,33 @@ class CounterMatcher {
   std::uint64_t tried_ = 0;
 };
 
+// Null unless the event takes one of a PMU's limited counters.
+const Encoding* competing_encoding(const Event& event) {
+  const auto* detail = std::any_cast<PerfEvent>(&event.detail);
+  if (detail == nullptr || event.problem || detail->encodings[0].pmu == nullptr) return nullptr;
+  const Pmu& pmu = *detail->encodings[0].pmu;
+  // Any number of events can read an energy, residency or free-running counter.
+  const bool shared = pmu.name.starts_with("power") || pmu.name.starts_with("cstate") ||
+                      contains(pmu.name, "free_running");
+  return pmu.role == PmuRole::software || shared ? nullptr : detail->encodings.data();
+}
+
 }  // namespace
 
 std::string counter_bank(const Event& event) {
-  const auto* detail = std::any_cast<PerfEvent>(&event.detail);
-  if (detail == nullptr || event.problem || detail->encodings[0].pmu == nullptr) return "";
-  const Pmu& pmu = *detail->encodings[0].pmu;
-  // Energy, residency and free-running counters are always there for all.
-  const bool shared = pmu.name.starts_with("power") || pmu.name.starts_with("cstate") ||
-                      pmu.name.find("free_running") != std::string::npos;
-  if (pmu.role == PmuRole::software || shared) return "";
-  return pmu.role == PmuRole::core ? "core" : pmu_family(pmu);
+  const Encoding* encoding = competing_encoding(event);
+  if (encoding == nullptr) return "";
+  return encoding->role() == PmuRole::core ? "core" : pmu_base_name(*encoding->pmu);
 }
 
 bool needs_core_counter(const Event& event) {
-  return !counter_bank(event).empty() && perf_detail(event).encodings[0].role() == PmuRole::core;
+  const Encoding* encoding = competing_encoding(event);
+  return encoding != nullptr && encoding->role() == PmuRole::core;
 }
 
 bool is_pinned(const Event& event) {
-  return !counter_bank(event).empty() && perf_detail(event).encodings[0].attr.pinned != 0;
+  const Encoding* encoding = competing_encoding(event);
+  return encoding != nullptr && encoding->attr.pinned != 0;
 }
 
 const CounterCapacity::Counters& CounterCapacity::counters_of(const Pmu& pmu) {

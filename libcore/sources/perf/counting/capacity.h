@@ -10,7 +10,8 @@
 
 namespace pm {
 
-// "core" for the cores' counters, an uncore PMU's family, or empty if the event needs no counter.
+// Events compete for counters if they have the same bank: "core", or an uncore PMU's base name. It
+// is only a key to group them by. Empty if the event needs no counter.
 std::string counter_bank(const Event& event);
 bool needs_core_counter(const Event& event);
 bool is_pinned(const Event& event);

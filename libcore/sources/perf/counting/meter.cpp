@@ -16,13 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// No command can leave these at zero.
-bool always_moves(const Event& event) {
-  const std::string& name = event.canonical;
-  return name == "cycles" || name == "cycles:u" || name == "instructions" ||
-         name == "instructions:u";
-}
-
 class CounterMeter final : public Meter {
  public:
   CounterMeter(Events& events, const std::vector<std::size_t>& own, const Target& target,
@@ -48,8 +41,8 @@ class CounterMeter final : public Meter {
       empty_ = empty_ && event.problem;
       if (event.problem || event.scope != Scope::target || !target.follows_tasks()) continue;
       task_events_.insert(index);
-      if (always_moves(event) && target.kind == TargetKind::command && !target.delayed)
-        unmoved_[index] = false;
+      if (perf_detail(event).never_zero && target.kind == TargetKind::command && !target.delayed)
+        still_zero_[index] = false;
     }
     if (target.split == Dimension::thread && !traced_ && !task_events_.empty()) {
       splitter_.emplace(target, tasks, counters_, following_.descendants == Descendants::recorded);
@@ -101,9 +94,9 @@ class CounterMeter final : public Meter {
     detached_ = detach_detector_.check();
     for (std::size_t i = first; i < observations.size(); ++i) {
       Observation& observation = observations[i];
-      if (observation.reading.count > 0) unmoved_.erase(observation.event);
-      if (observation.reading.running_ns > 0 && unmoved_.contains(observation.event))
-        unmoved_[observation.event] = true;
+      if (observation.reading.count > 0) still_zero_.erase(observation.event);
+      if (observation.reading.running_ns > 0 && still_zero_.contains(observation.event))
+        still_zero_[observation.event] = true;
       if (detached_ != nullptr && task_events_.contains(observation.event))
         observation = {.event = observation.event, .problem = detached_};
     }
@@ -115,12 +108,13 @@ class CounterMeter final : public Meter {
                 "in a virtual machine, check that the host passes the PMU through"});
     std::ranges::move(notes_, std::back_inserter(notes));
     if (splitter_ && detached_ == nullptr) splitter_->split_totals(whole, notes);
-    std::erase_if(unmoved_, [](const auto& entry) { return !entry.second; });
+    std::erase_if(still_zero_, [](const auto& entry) { return !entry.second; });
     std::erase_if(whole, [this](const Observation& observation) {
-      return unmoved_.contains(observation.event);
+      return still_zero_.contains(observation.event);
     });
     for (const std::size_t event : task_events_) {
-      const Problem* problem = detached_ == nullptr && unmoved_.contains(event) ? &dead : detached_;
+      const Problem* problem =
+          detached_ == nullptr && still_zero_.contains(event) ? &dead : detached_;
       if (problem != nullptr) whole.push_back({.event = event, .problem = problem});
     }
     note_offline_cpus(notes);
@@ -170,7 +164,7 @@ class CounterMeter final : public Meter {
   bool empty_ = true;
   std::set<std::size_t> task_events_;
   // The events that no command can leave at zero and that still are, and whether each has run.
-  std::map<std::size_t, bool> unmoved_;
+  std::map<std::size_t, bool> still_zero_;
   const Problem* detached_ = nullptr;
   Instant started_at_;
   Instant stopped_at_;
@@ -216,7 +210,7 @@ std::unique_ptr<Meter> open_counters(Events& events, const std::vector<std::size
   std::vector<std::size_t> countable;
   for (const std::size_t index : own) {
     Event& event = events[index];
-    if (target.cgroup.is_root && event.stand_in == "proc::cpu-time") {
+    if (target.cgroup.is_root && perf_detail(event).is_clock) {
       event.problem = {"in the root cgroup, the clock events also run while a CPU idles",
                        "use -a -e sys::busy-time"};
     } else {

@@ -16,7 +16,8 @@ namespace {
 
 }  // namespace
 
-Event resolve_breakpoint(std::string_view text) {
+Event resolve_breakpoint(std::string_view name) {
+  const std::string_view text = name.substr(name.find(':') + 1);
   const auto parts = split(text, ':');
   const auto where = split(parts[0], '/');
   const auto address = parse_decimal_or_hex(where[0]);

@@ -7,7 +7,7 @@
 
 namespace pm {
 
-// Takes what follows "mem:", with any modifiers. Throws UsageError.
-Event resolve_breakpoint(std::string_view text);
+// Takes a name for which is_breakpoint() holds, with any modifiers. Throws UsageError.
+Event resolve_breakpoint(std::string_view name);
 
 }  // namespace pm

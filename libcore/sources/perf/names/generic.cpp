@@ -14,8 +14,9 @@ struct GenericEvent {
   std::string_view alias;
   std::uint64_t config;
   std::string_view description;
-  std::string_view stand_in;
+  std::string_view fallback;
   WithoutKernel without_kernel = WithoutKernel::user_share;
+  bool is_clock = false;
 };
 
 constexpr std::array hardware_events{
@@ -45,10 +46,10 @@ constexpr std::uint64_t cgroup_switches_config = 11;
 
 constexpr std::array software_events{
     GenericEvent{"task-clock", "", PERF_COUNT_SW_TASK_CLOCK, "Time that the threads spent on a CPU",
-                 "proc::cpu-time", WithoutKernel::unchanged},
+                 "proc::cpu-time", WithoutKernel::unchanged, true},
     GenericEvent{"cpu-clock", "", PERF_COUNT_SW_CPU_CLOCK,
                  "Time on a CPU by its own clock; with -a or -C, idle time too", "proc::cpu-time",
-                 WithoutKernel::unchanged},
+                 WithoutKernel::unchanged, true},
     GenericEvent{"page-faults", "faults", PERF_COUNT_SW_PAGE_FAULTS, "Page faults",
                  "proc::page-faults"},
     GenericEvent{"minor-faults", "", PERF_COUNT_SW_PAGE_FAULTS_MIN,
@@ -128,8 +129,8 @@ std::vector<Encoding> on_each_core_pmu(std::uint32_t type, std::uint64_t config,
   if (cores.size() < 2) return {make_encoding(type, config, cores.empty() ? nullptr : cores[0])};
   std::vector<Encoding> encodings;
   for (const Pmu* pmu : cores) {
-    // Older kernels take no PMU's type in a generic event on Arm, whose numbers are the same
-    // everywhere.
+    // On Arm, older kernels refuse a generic event with a PMU's type in it. The architecture's own
+    // event numbers work on every core.
     const std::map<std::uint64_t, std::uint64_t> arm_events{
         {PERF_COUNT_HW_CPU_CYCLES, 0x11},
         {PERF_COUNT_HW_INSTRUCTIONS, 0x08},
@@ -152,11 +153,9 @@ bool is_named(const GenericEvent& event, std::string_view name) {
          (!event.alias.empty() && equal_ignoring_case(name, event.alias));
 }
 
-bool is_clock(const GenericEvent& event) { return event.name.ends_with("-clock"); }
-
 EventInfo info_of(const GenericEvent& event) {
   EventInfo info{std::string{event.name}, std::string{event.description},
-                 is_clock(event) ? "s" : ""};
+                 event.is_clock ? "s" : ""};
   if (!event.alias.empty()) info.aliases.emplace_back(event.alias);
   return info;
 }
@@ -166,12 +165,13 @@ EventInfo info_of(const GenericEvent& event) {
 std::optional<Event> software_event(std::uint64_t config) {
   const auto event = std::ranges::find(software_events, config, &GenericEvent::config);
   if (event == software_events.end()) return std::nullopt;
-  return Event{
-      .canonical = std::string{event->name},
-      .unit = is_clock(*event) ? "s" : "",
-      .scale = is_clock(*event) ? 1e-9 : 1,
-      .stand_in = std::string{event->stand_in},
-      .detail = PerfEvent{{make_encoding(PERF_TYPE_SOFTWARE, config)}, event->without_kernel}};
+  return Event{.canonical = std::string{event->name},
+               .unit = event->is_clock ? "s" : "",
+               .scale = event->is_clock ? 1e-9 : 1,
+               .fallback = std::string{event->fallback},
+               .detail = PerfEvent{.encodings = {make_encoding(PERF_TYPE_SOFTWARE, config)},
+                                   .without_kernel = event->without_kernel,
+                                   .is_clock = event->is_clock}};
 }
 
 std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
@@ -180,8 +180,11 @@ std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
   }
   for (const GenericEvent& event : hardware_events) {
     if (!is_named(event, name)) continue;
-    return Event{.canonical = std::string{event.name},
-                 .detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HARDWARE, event.config, pmus)}};
+    return Event{
+        .canonical = std::string{event.name},
+        .detail = PerfEvent{.encodings = on_each_core_pmu(PERF_TYPE_HARDWARE, event.config, pmus),
+                            .never_zero = event.config == PERF_COUNT_HW_CPU_CYCLES ||
+                                          event.config == PERF_COUNT_HW_INSTRUCTIONS}};
   }
   if (const auto config = cache_config(name)) {
     return Event{.detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HW_CACHE, *config, pmus)}};

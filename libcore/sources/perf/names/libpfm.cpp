@@ -130,7 +130,7 @@ std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
   for (const auto& mask : native_entry(parts->index).unit_masks) masks.emplace_back(mask.name);
   std::string text = parts->event;
   std::string modifiers;
-  std::string stranger;
+  std::string unknown;
   for (const auto& attribute : parts->attributes) {
     const bool is_mask = std::ranges::any_of(
         masks, [&](const std::string& mask) { return equal_ignoring_case(mask, attribute); });
@@ -139,7 +139,7 @@ std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
       modifiers += attribute;
     } else {
       text += ":" + attribute;
-      if (!is_mask) stranger = attribute;
+      if (!is_mask) unknown = attribute;
     }
   }
 
@@ -148,7 +148,7 @@ std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
     const std::string listing =
         masks.empty() ? "it takes no unit mask" : "its unit masks are " + join(masks, ", ");
     throw UsageError{fmt::format("libpfm4 reports: {}", ::pfm_strerror(error)),
-                     stranger.empty() ? listing : did_you_mean(stranger, masks, listing)};
+                     unknown.empty() ? listing : did_you_mean(unknown, masks, listing)};
   }
   // libpfm4 leaves out the hypervisor and guests unasked, which some PMUs refuse.
   if (encoding.attr.exclude_user == 0 && encoding.attr.exclude_kernel == 0)

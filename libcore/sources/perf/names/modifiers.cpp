@@ -7,7 +7,7 @@
 namespace pm {
 namespace {
 
-// p, P, S and b concern sampling and BPF, and change no count. U and K mean nothing else.
+// p, P, S and b concern sampling and BPF, and change no count. U and K are taken for u and k.
 constexpr std::string_view modifier_letters = "ukhIGHDeWpPSbUK:";
 
 struct Modifiers {
@@ -48,9 +48,9 @@ struct Modifiers {
 // The kernel accepts some modifiers that it then ignores, or that leave nothing to count.
 void refuse_false_counts(const Modifiers& modifiers, Event& event) {
   const PerfEvent& detail = perf_detail(event);
-  const bool clock = event.stand_in == "proc::cpu-time";
+  const bool clock = detail.is_clock && !event.problem;
   const bool one_level = !modifiers.user() || !modifiers.kernel();
-  if (one_level || modifiers.guest_only()) event.stand_in.clear();
+  if (one_level || modifiers.guest_only()) event.fallback.clear();
   if (detail.encodings.empty()) return;
   const char* why = nullptr;
   if (detail.encodings[0].role() == PmuRole::software &&
@@ -58,7 +58,7 @@ void refuse_false_counts(const Modifiers& modifiers, Event& event) {
     why = "the kernel's own events cannot be limited to a guest or a hypervisor";
   } else if (clock && one_level) {
     why = "the kernel's clock events cannot tell user from system time";
-    event.stand_in = modifiers.user() ? "proc::user-time" : "proc::system-time";
+    event.fallback = modifiers.user() ? "proc::user-time" : "proc::system-time";
   } else if (!modifiers.kernel() && detail.without_kernel == WithoutKernel::nothing) {
     why = "this event happens only in the kernel, so :u would always read 0";
   }
@@ -84,7 +84,9 @@ void apply_modifiers(std::string_view text, Event& event) {
   for (Encoding& encoding : detail.encodings) modifiers.set(encoding.attr);
   detail.needs_kernel = detail.needs_kernel || modifiers.has("kKh");
   if (modifiers.has("W")) event.grouping = Grouping{.weak = true};
-  if (!event.canonical.empty()) event.canonical += modifiers.canonical();
+  const std::string suffix = modifiers.canonical();
+  if (!event.canonical.empty()) event.canonical += suffix;
+  detail.never_zero = detail.never_zero && (suffix.empty() || suffix == ":u");
   refuse_false_counts(modifiers, event);
 }
 

@@ -177,7 +177,7 @@ Event encode_terms(const std::vector<const Pmu*>& targets, const std::vector<Ter
   if (terms.empty()) {
     throw UsageError{
         "it names no event between the slashes",
-        fmt::format("pm-list events --all '{}/*' lists them", pmu_family(*targets[0]))};
+        fmt::format("pm-list events --all '{}/*' lists them", pmu_base_name(*targets[0]))};
   }
   Event event;
   PerfEvent detail;
@@ -197,7 +197,7 @@ Event encode_terms(const std::vector<const Pmu*>& targets, const std::vector<Ter
     known.insert(known.end(), fields.begin(), fields.end());
     const std::string listing =
         fmt::format("its terms are {}; pm-list events --all '{}/*' lists its events",
-                    fields.empty() ? "config" : join(fields, ", "), pmu_family(*targets[0]));
+                    fields.empty() ? "config" : join(fields, ", "), pmu_base_name(*targets[0]));
     throw UsageError{fmt::format("{} has no event or term '{}'", targets[0]->name, unknown->key),
                      did_you_mean(unknown->key, known, listing)};
   }
@@ -215,10 +215,10 @@ std::optional<Event> resolve_alias(std::string_view name, PmuCatalog& pmus) {
     std::ranges::copy_if(pmus.all(), std::back_inserter(owners), has_alias);
     // Different units give one name to different things, such as clockticks.
     for (const Pmu* pmu : owners) {
-      if (pmu_family(*pmu) == pmu_family(*owners[0])) continue;
+      if (pmu_base_name(*pmu) == pmu_base_name(*owners[0])) continue;
       throw UsageError{"several PMUs have an event of that name",
-                       fmt::format("write {0}/{2}/ or {1}/{2}/", pmu_family(*owners[0]),
-                                   pmu_family(*pmu), name)};
+                       fmt::format("write {0}/{2}/ or {1}/{2}/", pmu_base_name(*owners[0]),
+                                   pmu_base_name(*pmu), name)};
     }
   }
   if (owners.empty()) return std::nullopt;

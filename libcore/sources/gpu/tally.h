@@ -15,8 +15,6 @@ class GpuLacks : public Error {
   using Error::Error;
 };
 
-inline Problem problem_from(const Error& error) { return {error.what(), error.remedy()}; }
-
 struct GpuValue {
   long double number = 0;
   Duration covered{};
@@ -26,19 +24,19 @@ struct GpuValue {
 };
 
 // A probe's thread feeds it while the meter reads it.
-class GpuTrack {
+class GpuTally {
  public:
   enum class Span { interval, whole, both };
 
-  explicit GpuTrack(GpuMetric metric) : metric_{std::move(metric)} {}
+  explicit GpuTally(GpuMetric metric) : metric_{std::move(metric)} {}
 
   [[nodiscard]] const GpuMetric& metric() const { return metric_; }
 
-  // While opening: a back end serves it, and a span below `shortest` has no value.
+  // While opening, a back end calls one of these two. `window` is the time that the device needs
+  // for one value, and a span shorter than `shortest` has none.
   void serve(Duration window = {}, Duration shortest = {});
-  // Also while opening: it will never have a value.
   void refuse(const Error& error);
-  // A back end's verdict stands, unless it only lacked the metric.
+  // Whether another back end may try it: none has served it, nor refused it except with GpuLacks.
   [[nodiscard]] bool wanted() const { return !served_ && (!refusal_ || lacks_); }
   [[nodiscard]] bool served() const { return served_; }
   [[nodiscard]] bool lacks() const { return lacks_; }
@@ -47,10 +45,11 @@ class GpuTrack {
   void restart();
   // In the metric's base unit. `covered` weighs it in a mean.
   void add(long double value, Duration covered, Span span = Span::both);
+  // For time in which no value could be read, which lowers the coverage.
   void miss(Duration length);
   void fail(const Problem& problem, Span span = Span::both);
-  // What to say of a span without values, which a total then leaves out.
-  void explain_silence(Problem problem) { silence_ = std::move(problem); }
+  // Gives the problem of a span that has no value. The total over devices then leaves this one out.
+  void explain_no_values(Problem problem) { why_no_values_ = std::move(problem); }
 
   GpuValue take_interval(Duration length);
   GpuValue whole(Duration length);
@@ -67,7 +66,7 @@ class GpuTrack {
   bool served_ = false;
   bool lacks_ = false;
   std::optional<Problem> refusal_;
-  std::optional<Problem> silence_;
+  std::optional<Problem> why_no_values_;
   Duration window_{};
   Duration shortest_{};
   std::mutex mutex_;
@@ -75,6 +74,6 @@ class GpuTrack {
   Gathered whole_;
 };
 
-using GpuTracks = std::vector<GpuTrack*>;
+using GpuTallies = std::vector<GpuTally*>;
 
 }  // namespace pm

@@ -1,4 +1,4 @@
-#include "sources/gpu/family.h"
+#include "sources/gpu/process_tree.h"
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 
 namespace pm {
 
-ProcessFamily::ProcessFamily(const Target& target) {
+ProcessTree::ProcessTree(const Target& target) {
   if (target.follows_tasks()) {
     members_ = {target.pid == 0 ? ::getpid() : target.pid};
   } else if (target.child != nullptr) {
@@ -17,7 +17,7 @@ ProcessFamily::ProcessFamily(const Target& target) {
   }
 }
 
-const std::set<pid_t>& ProcessFamily::members() {
+const std::set<pid_t>& ProcessTree::members() {
   std::vector<pid_t> pending{members_.begin(), members_.end()};
   members_.clear();
   while (!pending.empty()) {

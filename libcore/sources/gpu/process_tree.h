@@ -4,14 +4,14 @@
 #include <set>
 
 #include "model/target.h"
-#include "sources/gpu/track.h"
+#include "sources/gpu/tally.h"
 
 namespace pm {
 
-class ProcessFamily {
+class ProcessTree {
  public:
   // Throws GpuLacks if the target has no process.
-  explicit ProcessFamily(const Target& target);
+  explicit ProcessTree(const Target& target);
 
   // The process and its descendants, with those whose parent has ended since they were seen.
   const std::set<pid_t>& members();

@@ -1,4 +1,4 @@
-#include "sources/gpu/track.h"
+#include "sources/gpu/tally.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +8,7 @@
 
 namespace pm {
 
-void GpuTrack::serve(Duration window, Duration shortest) {
+void GpuTally::serve(Duration window, Duration shortest) {
   served_ = true;
   lacks_ = false;
   refusal_.reset();
@@ -16,18 +16,18 @@ void GpuTrack::serve(Duration window, Duration shortest) {
   shortest_ = shortest;
 }
 
-void GpuTrack::refuse(const Error& error) {
+void GpuTally::refuse(const Error& error) {
   served_ = false;
   lacks_ = dynamic_cast<const GpuLacks*>(&error) != nullptr;
   refusal_ = problem_from(error);
 }
 
-void GpuTrack::restart() {
+void GpuTally::restart() {
   const std::scoped_lock lock{mutex_};
   interval_ = whole_ = {};
 }
 
-void GpuTrack::add_to(Gathered& gathered, long double value, Duration covered) const {
+void GpuTally::add_to(Gathered& gathered, long double value, Duration covered) const {
   long double& number = gathered.value.number;
   gathered.value.covered += covered;
   if (!std::exchange(gathered.any, true) || metric_.over_time == Aggregate::last) {
@@ -41,28 +41,28 @@ void GpuTrack::add_to(Gathered& gathered, long double value, Duration covered) c
   }
 }
 
-void GpuTrack::add(long double value, Duration covered, Span span) {
+void GpuTally::add(long double value, Duration covered, Span span) {
   const std::scoped_lock lock{mutex_};
   if (span != Span::whole) add_to(interval_, value, covered);
   if (span != Span::interval) add_to(whole_, value, covered);
 }
 
-void GpuTrack::miss(Duration length) {
+void GpuTally::miss(Duration length) {
   const std::scoped_lock lock{mutex_};
   interval_.value.missed += length;
   whole_.value.missed += length;
 }
 
-void GpuTrack::fail(const Problem& problem, Span span) {
+void GpuTally::fail(const Problem& problem, Span span) {
   const std::scoped_lock lock{mutex_};
   if (span != Span::whole && !interval_.value.problem) interval_.value.problem = problem;
   if (span != Span::interval && !whole_.value.problem) whole_.value.problem = problem;
 }
 
-GpuValue GpuTrack::value_of(const Gathered& gathered, Duration length) const {
+GpuValue GpuTally::value_of(const Gathered& gathered, Duration length) const {
   if (refusal_) return {.problem = refusal_, .lacking = lacks_};
   if (gathered.value.problem || (gathered.any && length >= shortest_)) return gathered.value;
-  if (silence_) return {.problem = silence_, .lacking = true};
+  if (why_no_values_) return {.problem = why_no_values_, .lacking = true};
   if (window_ == Duration{} || length > 2 * window_)
     return {.problem = Problem{"the device gave no sample in this time", "measure for longer"}};
   return {.problem = Problem{
@@ -70,12 +70,12 @@ GpuValue GpuTrack::value_of(const Gathered& gathered, Duration length) const {
               "measure a longer run, or use a longer interval", ProblemCode::needs_more_time}};
 }
 
-GpuValue GpuTrack::take_interval(Duration length) {
+GpuValue GpuTally::take_interval(Duration length) {
   const std::scoped_lock lock{mutex_};
   return value_of(std::exchange(interval_, {}), length);
 }
 
-GpuValue GpuTrack::whole(Duration length) {
+GpuValue GpuTally::whole(Duration length) {
   const std::scoped_lock lock{mutex_};
   return value_of(whole_, length);
 }
