@@ -35,8 +35,8 @@ bool fault(const char* name) {
   return chosen != nullptr && std::strcmp(chosen, name) == 0;
 }
 
-Status step(void* poller, State from, State to) {
-  State& state = static_cast<Session*>(poller)->state;
+Status step(void* sampler, State from, State to) {
+  State& state = static_cast<Session*>(sampler)->state;
   insist(state == from);
   state = to;
   return success;
@@ -114,21 +114,21 @@ Status cuptiPmSamplingGetCounterAvailability(SamplingGetCounterAvailability* p) 
 }
 Status cuptiPmSamplingEnable(SamplingEnable* p) {
   return insist(profiler_ready),
-         step(p->poller = &sessions.at(p->device), State::off, State::enabled);
+         step(p->sampler = &sessions.at(p->device), State::off, State::enabled);
 }
 Status cuptiPmSamplingSetConfig(SamplingSetConfig* p) {
-  return insist(*p->config == 1), step(p->poller, State::enabled, State::configured);
+  return insist(*p->config == 1), step(p->sampler, State::enabled, State::configured);
 }
 Status cuptiPmSamplingStart(SamplingStart* p) {
-  static_cast<Session*>(p->poller)->pending = 1;
-  return step(p->poller, State::configured, State::started);
+  static_cast<Session*>(p->sampler)->pending = 1;
+  return step(p->sampler, State::configured, State::started);
 }
 Status cuptiPmSamplingStop(SamplingStop* p) {
-  static_cast<Session*>(p->poller)->pending += 300;
-  return step(p->poller, State::started, State::stopped);
+  static_cast<Session*>(p->sampler)->pending += 300;
+  return step(p->sampler, State::started, State::stopped);
 }
 Status cuptiPmSamplingDisable(SamplingDisable* p) {
-  auto& session = *static_cast<Session*>(p->poller);
+  auto& session = *static_cast<Session*>(p->sampler);
   insist(session.state != State::off && session.state != State::started);
   return session = {}, success;
 }
@@ -139,7 +139,7 @@ Status cuptiPmSamplingCounterDataImageInitialize(SamplingCounterDataImageInitial
   return *reinterpret_cast<Image*>(p->image) = {p->bytes - sizeof(Image)}, success;
 }
 Status cuptiPmSamplingDecodeData(SamplingDecodeData* p) {
-  auto& session = *static_cast<Session*>(p->poller);
+  auto& session = *static_cast<Session*>(p->sampler);
   auto& image = *reinterpret_cast<Image*>(p->image);
   insist(session.state >= State::started && image.capacity > 0 && image.count == 0);
   image.first = session.decoded;

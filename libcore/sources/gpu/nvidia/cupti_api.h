@@ -154,21 +154,21 @@ struct SamplingEnable {
   std::size_t size = 32;
   void* reserved = nullptr;
   std::size_t device{};
-  void* poller{};
+  void* sampler{};
 };
 
 struct SamplingDisable {
   static constexpr const char* function = "cuptiPmSamplingDisable";
   std::size_t size = 24;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
 };
 
 struct SamplingSetConfig {
   static constexpr const char* function = "cuptiPmSamplingSetConfig";
   std::size_t size = 64;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
   std::size_t bytes{};
   const std::uint8_t* config{};
   std::size_t buffer_bytes{};
@@ -181,21 +181,21 @@ struct SamplingStart {
   static constexpr const char* function = "cuptiPmSamplingStart";
   std::size_t size = 24;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
 };
 
 struct SamplingStop {
   static constexpr const char* function = "cuptiPmSamplingStop";
   std::size_t size = 24;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
 };
 
 struct SamplingGetCounterDataSize {
   static constexpr const char* function = "cuptiPmSamplingGetCounterDataSize";
   std::size_t size = 56;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
   const char** names{};
   std::size_t count{};
   std::uint32_t samples{};
@@ -206,7 +206,7 @@ struct SamplingCounterDataImageInitialize {
   static constexpr const char* function = "cuptiPmSamplingCounterDataImageInitialize";
   std::size_t size = 40;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
   std::size_t bytes{};
   std::uint8_t* image{};
 };
@@ -215,7 +215,7 @@ struct SamplingDecodeData {
   static constexpr const char* function = "cuptiPmSamplingDecodeData";
   std::size_t size = 45;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
   std::uint8_t* image{};
   std::size_t bytes{};
   int stop_reason{};
@@ -237,7 +237,7 @@ struct SamplingCounterDataGetSampleInfo {
   static constexpr const char* function = "cuptiPmSamplingCounterDataGetSampleInfo";
   std::size_t size = 64;
   void* reserved = nullptr;
-  void* poller{};
+  void* sampler{};
   const std::uint8_t* image{};
   std::size_t bytes{};
   std::size_t index{};

@@ -66,23 +66,23 @@ struct CuptiChip {
 class CuptiSession {
  public:
   CuptiSession(const Cupti& cupti, std::size_t device)
-      : cupti_{cupti}, handle_{cupti.call(cupti::SamplingEnable{.device = device}).poller} {}
+      : cupti_{cupti}, handle_{cupti.call(cupti::SamplingEnable{.device = device}).sampler} {}
   CuptiSession(const CuptiSession&) = delete;
   CuptiSession& operator=(const CuptiSession&) = delete;
   ~CuptiSession() {
-    cupti::SamplingStop stop{.poller = handle_};
+    cupti::SamplingStop stop{.sampler = handle_};
     if (running_) cupti_.attempt(stop);
-    cupti::SamplingDisable disable{.poller = handle_};
+    cupti::SamplingDisable disable{.sampler = handle_};
     cupti_.attempt(disable);
   }
 
   [[nodiscard]] void* handle() const { return handle_; }
   void start() {
-    if (!running_) cupti_.call(cupti::SamplingStart{.poller = handle_});
+    if (!running_) cupti_.call(cupti::SamplingStart{.sampler = handle_});
     running_ = true;
   }
   void stop() {
-    if (std::exchange(running_, false)) cupti_.call(cupti::SamplingStop{.poller = handle_});
+    if (std::exchange(running_, false)) cupti_.call(cupti::SamplingStop{.sampler = handle_});
   }
 
  private:
@@ -102,7 +102,7 @@ class CuptiProbe final : public GpuProbe {
         session_{cupti_, device} {
     // Turing and GA100 have only a trigger by clock cycles, of which there are one or two per ns.
     const bool by_time = !chip.name.starts_with("TU") && chip.name != "GA100";
-    cupti_.call(cupti::SamplingSetConfig{.poller = session_.handle(),
+    cupti_.call(cupti::SamplingSetConfig{.sampler = session_.handle(),
                                          .bytes = config_.image.size(),
                                          .config = config_.image.data(),
                                          .buffer_bytes = cupti_buffer_bytes,
@@ -110,7 +110,7 @@ class CuptiProbe final : public GpuProbe {
                                          .trigger = by_time ? cupti::trigger_by_time : 0,
                                          .append_mode = cupti::keep_oldest});
     image_.resize(cupti_
-                      .call(cupti::SamplingGetCounterDataSize{.poller = session_.handle(),
+                      .call(cupti::SamplingGetCounterDataSize{.sampler = session_.handle(),
                                                               .names = names_.data(),
                                                               .count = names_.size(),
                                                               .samples = cupti_image_samples})
@@ -142,9 +142,9 @@ class CuptiProbe final : public GpuProbe {
   void decode(bool keep) {
     for (bool more = true; more;) {
       cupti_.call(cupti::SamplingCounterDataImageInitialize{
-          .poller = session_.handle(), .bytes = image_.size(), .image = image_.data()});
+          .sampler = session_.handle(), .bytes = image_.size(), .image = image_.data()});
       cupti::SamplingDecodeData decoded{
-          .poller = session_.handle(), .image = image_.data(), .bytes = image_.size()};
+          .sampler = session_.handle(), .image = image_.data(), .bytes = image_.size()};
       const cupti::Status status = cupti_.attempt(decoded);
       if (decoded.overflow != 0 || status == cupti::out_of_memory) {
         throw Error{"the GPU's sample buffer overflowed, and samples were lost",
@@ -162,7 +162,7 @@ class CuptiProbe final : public GpuProbe {
 
   void take(std::size_t index, bool keep) {
     const auto times =
-        cupti_.call(cupti::SamplingCounterDataGetSampleInfo{.poller = session_.handle(),
+        cupti_.call(cupti::SamplingCounterDataGetSampleInfo{.sampler = session_.handle(),
                                                             .image = image_.data(),
                                                             .bytes = image_.size(),
                                                             .index = index});
