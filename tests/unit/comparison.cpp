@@ -115,6 +115,7 @@ TEST_CASE("counts that never vary, or are zero") {
 
 TEST_CASE("a difference is significant exactly when its interval leaves 1 out") {
   std::mt19937 random{6};
+  int bounded = 0;
   for (int i = 0; i < 2000; ++i) {
     std::vector<Number> first(3 + random() % 10);
     std::vector<Number> other(first.size());
@@ -123,10 +124,12 @@ TEST_CASE("a difference is significant exactly when its interval leaves 1 out") 
     for (Number& value : other) value = shift + random() % 8;
     const PairedRatio found = paired_ratio(first, other, 0.04, 1);
     if (!found.low || !found.high) continue;
+    ++bounded;
     CHECK((found.low <= found.ratio && found.ratio <= found.high));
     CHECK(found.significant == (found.low > 1 || found.high < 1));
     CHECK(found.significant == paired_ratio(other, first, 0.04, 1).significant);
   }
+  CHECK(bounded > 500);
 }
 
 TEST_CASE("Student's t has its published values") {

@@ -117,12 +117,14 @@ TEST_CASE("Alder Lake: a generic event is planned once per core PMU, and no grou
 
   const Plan topdown = laptop.plan(laptop.select("", "TMA"));
   CHECK(groups_on(topdown, "cpu_core").at(0).counters[0].encoding.attr.config == 0x400);
+  CHECK_FALSE(groups_on(topdown, "cpu_atom").empty());
   for (const PlannedGroup& group : groups_on(topdown, "cpu_atom"))
     CHECK(group.counters[0].encoding.attr.config != 0x400);
 
   const Target big_cores{.kind = TargetKind::cpus, .cpus = {0, 1}};
-  for (const Event& event : laptop.select("flops.dp", "", big_cores).events)
-    CHECK(event.name.starts_with("cpu_core."));
+  const Selection flops = laptop.select("flops.dp", "", big_cores);
+  CHECK_FALSE(flops.events.empty());
+  for (const Event& event : flops.events) CHECK(event.name.starts_with("cpu_core."));
   CHECK(groups_on(laptop.plan(laptop.select("", "MEM")), "uncore_imc_free_running").size() == 4);
 }
 
