@@ -147,6 +147,14 @@ def test_only_perf_event_calls_the_kernels_perf_interface():
     assert users == {"perf_event"}
 
 
+@pytest.mark.parametrize("page", ["architecture.md", "one-run.md", "glossary.md"])
+def test_the_pages_on_the_code_name_files_that_exist(page):
+    paths = re.findall(r"`(\w+/[\w/.-]*)`", (ROOT / "docs/internals" / page).read_text())
+    assert len(paths) > 20
+    assert [path for path in paths
+            if not any((ROOT / folder / path).exists() for folder in (".", "libcore", "libcore/sources"))] == []
+
+
 def test_no_folder_of_libcore_is_too_long_to_take_in():
     sizes = {folder: sum(path.is_file() for path in folder.iterdir()) for folder in (ROOT / "libcore").glob("**/")}
     assert len(sizes) > 30 and {folder: size for folder, size in sizes.items() if size > 32} == {}
