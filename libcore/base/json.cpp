@@ -7,35 +7,9 @@
 #include "base/text.h"
 
 namespace pm {
-namespace {
-
-// Adds to `count` the values that begin before `wanted`. False if it is not in `tree`.
-// NOLINTNEXTLINE(misc-no-recursion): bounded by json_depth_limit.
-bool count_values_before(const Json& tree, const Json& wanted, std::size_t& count) {
-  if (&tree == &wanted) return true;
-  ++count;
-  if (!tree.is_structured()) return false;
-  for (const Json& child : tree) {
-    if (count_values_before(child, wanted, count)) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 std::string json_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-std::string_view json_syntax_error(const std::exception& error) {
-  const std::string_view text = error.what();
-  const auto dash = text.find(" - ");
-  return dash == std::string_view::npos ? text : text.substr(dash + 3);
-}
-
-std::optional<std::size_t> position_in(const Json& tree, const Json& part) {
-  std::size_t count = 0;
-  return count_values_before(tree, part, count) ? std::optional{count} : std::nullopt;
 }
 
 const Json& value_at(const Json& object, std::string_view key) {

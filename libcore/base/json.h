@@ -1,9 +1,7 @@
 // The JSON tree that all of pm uses: lookups in it, and the text that it is written as.
 #pragma once
 
-#include <exception>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,12 +13,6 @@ inline constexpr std::size_t json_depth_limit = 32;
 
 // Bytes that are not UTF-8 become U+FFFD. A negative indent gives one line.
 std::string json_text(const Json& value, int indent = -1);
-
-// What nlohmann's parser found wrong, without its error number and position.
-std::string_view json_syntax_error(const std::exception& error);
-
-// How many values of `tree` begin before `part` in its text. Nothing if it is no part of the tree.
-std::optional<std::size_t> position_in(const Json& tree, const Json& part);
 
 // These lookups never throw. They follow keys in any letter case, as in value_at(file, "pmus",
 // "cpu"). What is missing or of another type is null, empty or zero.

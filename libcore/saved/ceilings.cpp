@@ -4,10 +4,10 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/json_stream.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "saved/fields.h"
-#include "saved/json_stream.h"
 
 namespace pm {
 namespace {

@@ -6,11 +6,6 @@
 
 namespace pm {
 
-std::size_t JsonValue::line() const {
-  const auto position = position_in(document_->tree, *json_);
-  return position ? document_->lines.at(*position) : 0;
-}
-
 void JsonValue::must_be(std::string_view what) const {
   refuse(fmt::format("\"{:.80}\" must be {}", key_, what));
 }

@@ -6,29 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
-#include "pm/error.h"
+#include "base/json_stream.h"
 
 namespace pm {
-
-// Something is wrong at a line of a file, whose name the catcher knows.
-class JsonFault : public Error {
- public:
-  JsonFault(std::size_t line, const std::string& why, std::string remedy = {})
-      : Error{why, std::move(remedy)}, line_{line} {}
-
-  [[nodiscard]] std::size_t line() const { return line_; }
-
- private:
-  std::size_t line_;
-};
-
-// A tree, and the lines that nlohmann's tree does not keep.
-struct ParsedJson {
-  Json tree;
-  // Of each value, in the order of the text.
-  std::vector<std::size_t> lines;
-};
 
 // A view of one value in a document, which must outlive it.
 class JsonValue {
@@ -40,8 +20,7 @@ class JsonValue {
   const Json* operator->() const { return json_; }
   explicit operator bool() const { return !json_->is_null(); }
   [[nodiscard]] std::string_view key() const { return key_; }
-  // Searches the document, so it is for errors only.
-  [[nodiscard]] std::size_t line() const;
+  [[nodiscard]] std::size_t line() const { return document_->line_of(*json_); }
 
   // Members are found in any letter case. A missing one is null.
   JsonValue operator[](std::string_view member) const;

@@ -1,10 +1,10 @@
 // A measurement that pm-stat saved as JSON or JSON Lines, read back.
 #pragma once
 
+#include "base/json_stream.h"
 #include "model/record_store.h"
 #include "model/whole_result.h"
 #include "pm/error.h"
-#include "saved/json_stream.h"
 
 namespace pm {
 

@@ -1,8 +1,8 @@
-#include "saved/json_stream.h"
+#include "base/json_stream.h"
 
-#include "base/json.h"
+#include <utility>
+
 #include "base/text.h"
-#include "saved/json_value.h"
 
 namespace pm {
 namespace {
@@ -10,6 +10,18 @@ namespace {
 // A crash can leave zeros after the last whole block of a file.
 bool is_filler(char byte) {
   return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t' || byte == '\0';
+}
+
+// Adds to `count` the values that start before `wanted` in the text. False if it is not in `tree`.
+// NOLINTNEXTLINE(misc-no-recursion): bounded by json_depth_limit.
+bool count_values_before(const Json& tree, const Json* wanted, std::size_t& count) {
+  if (&tree == wanted) return true;
+  ++count;
+  if (!tree.is_structured()) return false;
+  for (const Json& child : tree) {
+    if (count_values_before(child, wanted, count)) return true;
+  }
+  return false;
 }
 
 class ByteCursor {
@@ -79,10 +91,22 @@ struct CursorIterator {
 
 // Builds trees from the events of nlohmann's SAX parser; each call returns whether to go on.
 // nlohmann's own builder keeps no lines, reads only one object, and holds all of a list.
-class ObjectStreamer {
+class JsonTreeBuilder {
  public:
-  ObjectStreamer(ByteCursor& cursor, const JsonStreamHandlers& handlers)
+  JsonTreeBuilder(ByteCursor& cursor, const JsonStreamHandlers& handlers)
       : cursor_{cursor}, handlers_{handlers} {}
+
+  // Any one value, which must be all of the input.
+  ParsedJson read_document() {
+    whole_document_ = true;
+    // The text is in memory already, and its caller has limited its size.
+    start_item();
+    Json::sax_parse(CursorIterator{&cursor_}, {}, this, Json::input_format_t::json,
+                    /*strict=*/true, /*ignore_comments=*/true);
+    if (!open_.empty()) close();
+    object_.tree = std::move(values_.back().second);
+    return std::move(object_);
+  }
 
   void read_object() {
     start_item();
@@ -109,6 +133,7 @@ class ObjectStreamer {
 
   bool key(std::string& name) {
     key_ = name;
+    key_line_ = cursor_.line();
     after_number_ = false;
     return true;
   }
@@ -125,9 +150,12 @@ class ObjectStreamer {
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const std::exception& error) {
     const std::size_t line = cursor_.line();
-    if (cursor_.ran_out()) return false;
-    throw JsonFault{line,
-                    fmt::format("this is not JSON: {}", json_syntax_error(error).substr(0, 120))};
+    if (!whole_document_ && cursor_.ran_out()) return false;
+    std::string_view why = error.what();
+    if (const auto dash = why.find(" - "); dash != std::string_view::npos)
+      why.remove_prefix(dash + 3);
+    throw JsonFault{line, fmt::format("this is not JSON: {}", why.substr(0, 200)),
+                    whole_document_ ? "check the commas, quotes and brackets there" : ""};
   }
 
  private:
@@ -137,20 +165,21 @@ class ObjectStreamer {
   }
 
   [[nodiscard]] bool in_long_list() const {
-    if (!first_ || open_.size() < 2) return false;
+    if (handlers_.long_list.empty() || !first_ || open_.size() < 2) return false;
     const auto& [key, value] = values_[open_[1]];
     return value.is_array() && equal_ignoring_case(key, handlers_.long_list);
   }
 
   void push(Json&& value) {
-    if (open_.empty() && !value.is_object())
+    if (!whole_document_ && open_.empty() && !value.is_object())
       throw JsonFault{cursor_.line(), "this is not a JSON object"};
-    if (++count_ > json_item_limit_values) {
+    if (!whole_document_ && ++count_ > json_item_limit_values) {
       throw JsonFault{cursor_.line(), fmt::format("a record or a header has over {} values",
                                                   json_item_limit_values)};
     }
     if (open_.size() == 2) item_lines_start_ = object_.lines.size();
-    object_.lines.push_back(cursor_.line());
+    const bool is_member = !open_.empty() && values_[open_.back()].second.is_object();
+    object_.lines.push_back(is_member ? key_line_ : cursor_.line());
     after_number_ = value.is_number();
     values_.emplace_back(std::move(key_), std::move(value));
   }
@@ -217,22 +246,41 @@ class ObjectStreamer {
   ParsedJson item_;
   std::size_t item_lines_start_ = 0;
   std::string key_;
+  std::size_t key_line_ = 0;
   // The values read since start_item().
   std::size_t count_ = 0;
+  bool whole_document_ = false;
   bool first_ = true;
   bool after_number_ = false;
 };
 
+void refuse_utf16(ByteCursor& cursor) {
+  if (!cursor.at_end() && (cursor.peek() == '\xff' || cursor.peek() == '\xfe'))
+    throw JsonFault{1, "it is in UTF-16", "save it as UTF-8"};
+}
+
 }  // namespace
+
+std::size_t ParsedJson::line_of(const Json& value) const {
+  std::size_t index = 0;
+  return count_values_before(tree, &value, index) ? lines.at(index) : 0;
+}
+
+ParsedJson parse_json(std::string_view text) {
+  const ByteSource source = [&] { return std::exchange(text, {}); };
+  ByteCursor cursor{source};
+  refuse_utf16(cursor);
+  const JsonStreamHandlers none;
+  return JsonTreeBuilder{cursor, none}.read_document();
+}
 
 void read_json_stream(const ByteSource& source, const JsonStreamHandlers& handlers) {
   ByteCursor cursor{source};
-  if (!cursor.at_end() && (cursor.peek() == '\xff' || cursor.peek() == '\xfe'))
-    throw JsonFault{1, "it is in UTF-16", "save it as UTF-8"};
+  refuse_utf16(cursor);
   if (!cursor.at_end() && cursor.peek() == '\x1f')
     throw JsonFault{1, "it is compressed", "pipe it through zcat, and give - for its name"};
-  ObjectStreamer streamer{cursor, handlers};
-  while (cursor.skip_filler()) streamer.read_object();
+  JsonTreeBuilder builder{cursor, handlers};
+  while (cursor.skip_filler()) builder.read_object();
 }
 
 }  // namespace pm
