@@ -130,6 +130,13 @@ def test_the_skips_of_ctest_and_doctest_are_found(tmp_path):
     assert re.fullmatch(r".*\[doctest\].*\n.*\*Skipped.*\n.*\(Disabled\).*", found), found
 
 
+@pytest.mark.parametrize("reason, skipped, unexpected", [
+    ("perf_event_open is denied", 1, 0), ("perf_event_open is denied", 2, 1), ("zsh is not installed", 1, 1)])
+def test_a_unit_test_that_says_why_it_is_skipped_is_judged_by_that(tmp_path, reason, skipped, unexpected):
+    log = f"1: SKIPPED a case of a.cpp: {reason}\n1: [doctest] test cases: 5 | 5 passed | 0 failed | {skipped} skipped"
+    assert len(unexpected_skips(tmp_path, "native", log)) == unexpected
+
+
 def test_a_missing_gpu_is_expected_only_in_the_gpus_suite(tmp_path):
     log = succeed(TESTS / "gpu/run", BUILD / "bin", env={"CUDA_VISIBLE_DEVICES": ""})
     assert unexpected_skips(tmp_path, "gpu", log) == [] and len(unexpected_skips(tmp_path, "native", log)) == 1
