@@ -154,7 +154,8 @@ class JsonTreeBuilder {
     std::string_view why = error.what();
     if (const auto dash = why.find(" - "); dash != std::string_view::npos)
       why.remove_prefix(dash + 3);
-    throw JsonFault{line, fmt::format("this is not JSON: {}", why.substr(0, 200)),
+    throw JsonFault{line,
+                    fmt::format("this is not JSON: {}", why.substr(0, whole_document_ ? 200 : 120)),
                     whole_document_ ? "check the commas, quotes and brackets there" : ""};
   }
 

@@ -37,6 +37,7 @@ std::optional<Part> part_of(const Place& place, Scope scope, Dimension split,
     if (place.thread->pid != 0) part.pid = place.thread->pid;
     return part;
   }
+  if (!dimension_info(split).is_hardware) return std::nullopt;
   // A socket's value cannot be given to one of its CPUs, so it stays with the socket.
   if (place.socket) return Part{Dimension::socket, place.socket};
   if (!place.cpu) return std::nullopt;
@@ -111,7 +112,8 @@ void TallyTable::append(const TallyTable& later, const Events& events, Duration 
 
 void TallyTable::keep_threads_of(const TallyTable& latest) {
   std::erase_if(rows_, [&](const auto& entry) {
-    return entry.first.first == Dimension::thread && !latest.rows_.contains(entry.first);
+    return dimension_info(entry.first.first).follows_threads() &&
+           !latest.rows_.contains(entry.first);
   });
 }
 

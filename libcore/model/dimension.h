@@ -117,6 +117,10 @@ struct DimensionInfo {
   [[nodiscard]] constexpr bool offered_by_per() const {
     return origin == Origin::per_flag || origin == Origin::merge;
   }
+  // Whether its parts are made of the target's threads, which must then be counted apart.
+  [[nodiscard]] constexpr bool follows_threads() const {
+    return origin == Origin::per_flag && !is_hardware;
+  }
   // Whether a measurement has it in Part::dimension.
   [[nodiscard]] constexpr bool has_parts() const {
     return origin == Origin::per_flag || origin == Origin::counters || origin == Origin::devices;

@@ -1,13 +1,10 @@
 #include "model/source_traits.h"
 
-#include <array>
-
 #include "base/text.h"
 
 namespace pm::source_traits {
 
 const SourceTraits& named(std::string_view name) {
-  static constexpr std::array all{&perf, &proc, &sys, &app, &gpu, &pcp, &clock, &regions};
   for (const SourceTraits* source : all) {
     if (equal_ignoring_case(source->name, name)) return *source;
   }

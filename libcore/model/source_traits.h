@@ -1,6 +1,8 @@
-// What the rest of pm needs to know about each source of values. A new source is a row here.
+// What the rest of pm needs to know about each source of values. A new source is a row here, and
+// an entry in `all`.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -67,6 +69,9 @@ inline constexpr SourceTraits clock{.name = "clock", .is_clock = true};
 inline constexpr SourceTraits regions{.name = "regions"};
 inline constexpr SourceTraits quantity{.name = "quantity"};
 inline constexpr SourceTraits unknown{};
+
+// Every row that a result can name.
+inline constexpr std::array all{&perf, &proc, &sys, &app, &gpu, &pcp, &clock, &regions};
 
 // By the name in a result, in any letter case. A result from another tool can name any source.
 const SourceTraits& named(std::string_view name);

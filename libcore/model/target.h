@@ -38,6 +38,7 @@ struct Target {
     return kind == TargetKind::command || kind == TargetKind::process;
   }
   [[nodiscard]] bool split_by_place() const { return dimension_info(split).is_hardware; }
+  [[nodiscard]] bool split_by_threads() const { return dimension_info(split).follows_threads(); }
 };
 
 }  // namespace pm

@@ -26,8 +26,8 @@ class Catalog {
   // As Source::resolve, over all of them.
   Events resolve(const std::string& name);
 
-  // Opens each selected event, or else its Event::stand_in, or sets its problem. The meters must
-  // not outlive this catalog. `notes` says which stand-ins count, and why.
+  // Opens each selected event, or else its Event::fallback, or sets its problem. The meters must
+  // not outlive this catalog. `notes` says which fallbacks count, and why.
   Meters open(Events& events, std::vector<std::size_t> selected, const Target& target,
               Notes& notes);
 

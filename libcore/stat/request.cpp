@@ -12,6 +12,7 @@ void check_request(const Request& request) {
   const std::array given{request.all_cpus, request.cpus.has_value(), request.pid.has_value(),
                          request.cgroup.has_value()};
   const auto targets = std::ranges::count(given, true);
+  const bool by_threads = dimension_info(request.split).follows_threads();
   const bool launches = !request.command.empty();
   const auto refuse_if = [](bool wrong, const char* why, const char* remedy) {
     if (wrong) throw UsageError{why, remedy};
@@ -21,7 +22,7 @@ void check_request(const Request& request) {
             "give a command, or one of -a, -C, -p and -G; see pm-stat --help");
   refuse_if(request.pin && !launches, "--pin places a command, and none is given",
             "use -C to choose the CPUs to measure");
-  refuse_if(request.split == Dimension::thread && targets == 1 && !request.pid,
+  refuse_if(by_threads && targets == 1 && !request.pid,
             "--per thread needs threads to follow, which CPUs and cgroups do not give",
             "measure a command, or a process with -p");
   refuse_if(request.interval && *request.interval < 1ms, "the interval of -I is under 1 ms",
@@ -29,7 +30,7 @@ void check_request(const Request& request) {
   refuse_if(request.duration == 0ns, "--duration is zero", "give a length of time, such as 2s");
   refuse_if(request.exact && !launches, "--exact runs a command several times, and none is given",
             "give a command, or leave --exact out");
-  refuse_if(request.exact && (request.interval || request.split == Dimension::thread),
+  refuse_if(request.exact && (request.interval || by_threads),
             "--exact runs the command several times, and neither intervals nor threads match "
             "between runs",
             "leave out --exact, or -I and --per thread");

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "counting/tally_table.h"
 #include "model/job.h"
 #include "report/table/text.h"
 #include "support/saved_text.h"
@@ -138,6 +139,19 @@ TEST_CASE("each dimension shows in the table, in HTML and in Prometheus") {
     for (const auto& field : measurement.fields)
       CHECK(contains(series, fmt::format("{}=\"{}\"", field.first, field.second)));
   }
+}
+
+TEST_CASE("every dimension of --per gives an observation a part of its own kind") {
+  const Topology topology{.threads = {{.cpu = 0}}};
+  const Place place{.cpu = 0, .thread = Thread{7, 7, "main"}};
+  int offered = 0;
+  for (const DimensionInfo& info : dimensions) {
+    if (info.origin != Origin::per_flag) continue;
+    ++offered;
+    const auto part = partition_by(info.dimension, &topology)(place, Scope::target);
+    CHECK(part.value_or(Part{}).dimension == info.dimension);
+  }
+  CHECK(offered >= 5);
 }
 
 }  // namespace

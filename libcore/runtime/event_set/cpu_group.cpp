@@ -118,8 +118,9 @@ void CpuGroup::read() {
 
 void CpuGroup::stop() {
   if (!session_) return;
+  const Instant now = Clock::now();
   session_->stop();
-  end_period(Clock::now());
+  end_period(now);
   session_.reset();
 }
 

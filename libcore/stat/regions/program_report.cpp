@@ -29,7 +29,8 @@ void ProgramReport::collect(const RegionPlan& plan, std::size_t pass, Duration l
                             Notes& notes) {
   regions_.add(plan, pass, longest, notes);
   find_windows(plan.counting);
-  if (pass == 0 && std::ranges::count(selection_.events, &source_traits::app, &Event::source) == 0)
+  const auto is_counter = [](const Event& event) { return event.source->is_program_defined; };
+  if (pass == 0 && std::ranges::none_of(selection_.events, is_counter))
     collect_counters(*plan.arena);
 }
 

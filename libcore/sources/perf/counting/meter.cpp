@@ -21,10 +21,10 @@ class CounterMeter final : public Meter {
   CounterMeter(Events& events, const std::vector<std::size_t>& own, const Target& target,
                const std::vector<pid_t>& tasks, PmuCatalog& pmus)
       : target_{target}, detach_detector_{target} {
-    if (target.split == Dimension::thread) choose_thread_method(events, pmus);
+    if (target.split_by_threads()) choose_thread_method(events, pmus);
     // A split by thread needs a counter for each CPU only if ending threads write to rings.
     Target planned = target;
-    if (target.split == Dimension::thread && following_.descendants != Descendants::recorded)
+    if (target.split_by_threads() && following_.descendants != Descendants::recorded)
       planned.split = Dimension::none;
     Plan plan = plan_counters(events, own, planned, pmus);
     if (traced_) {
@@ -44,7 +44,7 @@ class CounterMeter final : public Meter {
       if (perf_detail(event).never_zero && target.kind == TargetKind::command && !target.delayed)
         still_zero_[index] = false;
     }
-    if (target.split == Dimension::thread && !traced_ && !task_events_.empty()) {
+    if (target.split_by_threads() && !traced_ && !task_events_.empty()) {
       splitter_.emplace(target, tasks, counters_, following_.descendants == Descendants::recorded);
     }
   }
