@@ -10,11 +10,13 @@ import tempfile
 import pytest
 
 from support.pmcd import PMCD, private_pmcd
-from support.stat import STAT, Result, needs_root, refusal, started, stat
+from support.stat import CPUS, STAT, Result, needs_root, refusal, started, stat
 from support.tools import BUILD, ROOT, asan_option, run, run_json, tool
 
 BUILT = not re.search(r"^PM_PCP(:BOOL=OFF|_INCLUDE_DIR:.*NOTFOUND)", (BUILD / "CMakeCache.txt").read_text(), re.M)
 pytestmark = pytest.mark.skipif(not BUILT or not PMCD.exists(), reason="needs libpcp3-dev, and tests/fetch-pcp")
+needs_lua = pytest.mark.skipif(not shutil.which("lua5.4") or not (BUILD / "lib/lua/5.4/pm_native.so").exists(),
+                               reason="needs the Lua module")
 CPU0, USER, FREE = "pcp::kernel.percpu.cpu.user:cpu0", "pcp::kernel.percpu.cpu.user", "pcp::mem.util.free"
 
 
@@ -169,8 +171,24 @@ def test_a_pmcd_that_stalls_changes_neither_elapsed_nor_a_counter(pmcd, monkeypa
                                       ).reason("pcp::kernel.all.cpu.user")
 
 
-@pytest.mark.skipif(not shutil.which("lua5.4") or not (BUILD / "lib/lua/5.4/pm_native.so").exists(),
-                    reason="needs the Lua module")
+@needs_lua
+@pytest.mark.timing
+def test_a_pmcd_that_stalls_does_not_lengthen_a_likwid_group(pmcd, monkeypatch):
+    monkeypatch.setenv("PMCD_REQUEST_TIMEOUT", "20")
+    pid = pmcd.process.pid
+    script = f"""
+        local likwid = require("likwid")
+        assert(likwid.init(1, {{{CPUS[0]}}}) == 0)
+        local group = likwid.addEventSet("{FREE}")
+        assert(likwid.setupCounters(group) == 0 and likwid.startCounters() == 0)
+        os.execute("kill -STOP {pid}; (sleep 2; kill -CONT {pid}) >/dev/null 2>&1 &")
+        assert(likwid.stopCounters() == 0)
+        print(likwid.getRuntimeOfGroup(group))"""
+    process = run("lua5.4", "-e", script, env={"LUA_PATH_5_4": f"{BUILD}/share/lua/?.lua"})
+    assert process.returncode == 0 and 0 < float(process.stdout) < 1.5, process.stderr
+
+
+@needs_lua
 def test_an_event_set_outlives_its_pmcd_and_connects_again(pmcd):
     """Lua, unlike pm-stat, would die of the SIGPIPE."""
     script = f"""
