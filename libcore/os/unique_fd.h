@@ -1,6 +1,7 @@
 // The owner of a file descriptor.
 #pragma once
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <utility>
@@ -24,7 +25,8 @@ class UniqueFd {
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
   void reset() {
-    if (fd_ >= 0) ::close(std::exchange(fd_, -1));
+    // Unlike close(), this is no cancellation point, so a destructor can call it in any thread.
+    if (fd_ >= 0) ::syscall(SYS_close, std::exchange(fd_, -1));
   }
 
  private:

@@ -269,3 +269,14 @@ def test_the_environment_asks_for_a_report_at_exit(tmp_path):
 def test_a_report_that_cannot_be_had_is_explained_and_the_program_runs(settings, words):
     process = run(PROGRAM, "nested", env=settings)
     assert process.returncode == 0 and words in process.stderr and process.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("ends_cancelled", [0, 1])
+def test_no_call_is_a_cancellation_point(ends_cancelled):
+    command = [BUILD / "tests" / "with_cancellation", "cancel", str(ends_cancelled)]
+    result = stat(*FAULTS, *command)
+    assert result.stdout == "5\n"
+    assert by_region(result, "page-faults") == about({"cancelled": 100})
+    for settings in {}, {"PM_EVENTS": "page-faults"}:
+        process = run(*command, env=settings)
+        assert (process.returncode, process.stdout) == (0, "5\n"), process.stderr

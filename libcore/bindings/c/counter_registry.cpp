@@ -131,6 +131,7 @@ const char* pm_counter_help(int id) noexcept {
 }
 
 int pm_counter_list(FILE* stream, int scope) noexcept {
+  const pm::NoCancellation no_cancellation;
   return guarded([&] {
     std::string text;
     for (const int id : pm::ids_in_scope(scope)) {

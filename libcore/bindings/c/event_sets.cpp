@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "bindings/c/guard.h"
 #include "model/wording.h"
+#include "os/no_cancellation.h"
 #include "os/thread_exit.h"
 #include "pm/rates.h"
 #include "runtime/event_set/live_set.h"
@@ -105,7 +106,10 @@ int pm_event_set_open_cpus(pm_event_set** set, const char* names, const char* cp
       [&] { return pm::open_set(set, names, {.cpus = pm::given(cpus, "the list of CPUs")}); });
 }
 
-void pm_event_set_close(pm_event_set* set) noexcept { delete set; }
+void pm_event_set_close(pm_event_set* set) noexcept {
+  const pm::NoCancellation no_cancellation;
+  delete set;
+}
 
 int pm_event_set_size(const pm_event_set* set) noexcept {
   return guarded([&] { return static_cast<int>(given_set(set).size()); });

@@ -48,8 +48,17 @@ PerCpuSet::PerCpuSet(std::string_view names, std::string_view cpus) {
 }
 
 PerCpuSet::PerCpuSet(PerCpuSet&& other) noexcept = default;
-PerCpuSet& PerCpuSet::operator=(PerCpuSet&& other) noexcept = default;
-PerCpuSet::~PerCpuSet() = default;
+
+PerCpuSet& PerCpuSet::operator=(PerCpuSet&& other) noexcept {
+  const NoCancellation no_cancellation;
+  state_ = std::move(other.state_);
+  return *this;
+}
+
+PerCpuSet::~PerCpuSet() {
+  const NoCancellation no_cancellation;
+  state_.reset();
+}
 
 PerCpuSet::State& PerCpuSet::state() const {
   if (!state_) throw UsageError{"the set has been moved from"};

@@ -3,6 +3,7 @@
 
 #include "analysis/merge/input.h"
 #include "base/text.h"
+#include "os/no_cancellation.h"
 #include "pm/suggest.h"
 #include "report/data/stat_fields.h"
 
@@ -73,10 +74,12 @@ struct Result::Saved {
 };
 
 Result Result::load(const std::string& path) {
+  const NoCancellation no_cancellation;
   return Result{std::make_shared<Saved>(std::vector{path}, false)};
 }
 
 Result Result::merge(const std::vector<std::string>& paths) {
+  const NoCancellation no_cancellation;
   if (paths.empty()) throw UsageError{"there is no file to merge", "give the ranks' own files"};
   return Result{std::make_shared<Saved>(with_patterns_expanded(paths), true)};
 }

@@ -1,5 +1,6 @@
 // The functions of pm/topology.h that ask this machine. The others are in topology/.
 #include "os/library_lock.h"
+#include "os/no_cancellation.h"
 #include "sources/nominal_clock.h"
 #include "topology/cpu_expression.h"
 
@@ -21,6 +22,9 @@ void pin_thread(std::string_view expression) {
   set_affinity(0, select_cpus(expression, Sysroot{}, CpuUse::observe));
 }
 
-std::optional<double> nominal_clock_hz() { return nominal_clock_hz(Sysroot::from_environment()); }
+std::optional<double> nominal_clock_hz() {
+  const NoCancellation no_cancellation;
+  return nominal_clock_hz(Sysroot::from_environment());
+}
 
 }  // namespace pm

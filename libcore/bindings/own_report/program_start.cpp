@@ -11,6 +11,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/library_lock.h"
+#include "os/no_cancellation.h"
 #include "pm/error.h"
 #include "report/output_name.h"
 #include "report/stat_writers.h"
@@ -90,6 +91,7 @@ std::optional<std::string> path_for_report(const OwnReport& report) {
 // It runs after the program's atexit handlers and static destructors, which may end regions.
 [[gnu::destructor]] void write_own_report() {
   if (own_report == nullptr || own_report->process != ::getpid()) return;
+  const NoCancellation no_cancellation;
   try {
     finish_thread_recorder();
     std::fflush(stdout);
@@ -124,6 +126,7 @@ void start_program() {
 }
 
 RegionRecorder* start_thread_recorder() noexcept {
+  const NoCancellation no_cancellation;
   const int programs_errno = errno;
   RegionRecorder* recorder = nullptr;
   guarded([&] {

@@ -1,8 +1,9 @@
 /* pm's C interface: regions, event sets, rates and application counters.
  *
  * A function that can fail gives a negative pm_status, or null, and pm_last_error() then says why.
- * None exits or throws, and none may be called from a signal handler. The library prints only
- * when pm-stat or PM_EVENTS asks for a report: the report, or why it will be incomplete. */
+ * None exits, throws or is a cancellation point, and none may be called from a signal handler. The
+ * library prints only when pm-stat or PM_EVENTS asks for a report: the report, or why it will be
+ * incomplete. */
 #ifndef PM_PM_H
 #define PM_PM_H
 

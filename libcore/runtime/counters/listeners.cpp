@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/reading.h"
+#include "os/no_cancellation.h"
 #include "pm/error.h"
 #include "runtime/counters/thread_cells.h"
 
@@ -65,6 +66,7 @@ void call_listeners(CounterScope scope, int index) {
   }
   CounterListeners& listeners = CounterListeners::all();
   if (!listeners.any) return;
+  const NoCancellation no_cancellation;
   const std::lock_guard lock{listeners.mutex};
   // By handle, since a listener may add and remove others.
   const int end = listeners.next_handle;

@@ -19,8 +19,17 @@ EventSet EventSet::for_cpus(std::string_view names, std::string_view cpus) {
 }
 
 EventSet::EventSet(EventSet&& other) noexcept = default;
-EventSet& EventSet::operator=(EventSet&& other) noexcept = default;
-EventSet::~EventSet() = default;
+
+EventSet& EventSet::operator=(EventSet&& other) noexcept {
+  const NoCancellation no_cancellation;
+  set_ = std::move(other.set_);
+  return *this;
+}
+
+EventSet::~EventSet() {
+  const NoCancellation no_cancellation;
+  set_.reset();
+}
 
 pm_event_set& EventSet::set() const {
   if (!set_) throw UsageError{"the event set has been moved from"};

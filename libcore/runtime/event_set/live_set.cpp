@@ -9,6 +9,7 @@
 #include "counting/metric_value.h"
 #include "os/descriptors.h"
 #include "os/library_lock.h"
+#include "os/no_cancellation.h"
 #include "pm/error.h"
 #include "runtime/counters/thread_cells.h"
 
@@ -165,6 +166,7 @@ void LiveSet::evaluate_shown(pm_value* values) {
 }
 
 void LiveSet::start() {
+  const NoCancellation no_cancellation;
   require_own_process();
   if (counters_ && thread_token != owner_)
     throw UsageError{"this event set counts the thread that opened it",
@@ -193,6 +195,7 @@ void LiveSet::start() {
 }
 
 void LiveSet::read(pm_value* values) {
+  const NoCancellation no_cancellation;
   if (state_ == State::idle)
     throw UsageError{"the event set has not been started", "start it first"};
   if (state_ == State::stopped) {
@@ -209,6 +212,7 @@ void LiveSet::read(pm_value* values) {
 }
 
 void LiveSet::stop(pm_value* values) {
+  const NoCancellation no_cancellation;
   require_own_process();
   if (state_ != State::running) throw UsageError{"the event set is not running", "start it first"};
   take_snapshot(pooling_);
@@ -230,6 +234,7 @@ void LiveSet::stop(pm_value* values) {
 }
 
 void LiveSet::reset() {
+  const NoCancellation no_cancellation;
   require_own_process();
   if (state_ == State::idle) return;
   if (state_ == State::stopped) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/wording.h"
+#include "os/no_cancellation.h"
 #include "pm/error.h"
 #include "runtime/event_set/live_set.h"
 
@@ -51,6 +52,7 @@ void LiveSet::estimate_period() {
 }
 
 void LiveSet::accumulate(pm_value* sums) {
+  const NoCancellation no_cancellation;
   require_own_process();
   require_only_sums(selection_);
   if (state_ == State::idle)

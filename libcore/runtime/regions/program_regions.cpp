@@ -4,6 +4,7 @@
 
 #include "base/immortal.h"
 #include "os/library_lock.h"
+#include "os/no_cancellation.h"
 #include "os/thread_exit.h"
 
 namespace pm {
@@ -49,6 +50,7 @@ RegionRecorder* make_thread_recorder() {
 }
 
 void finish_thread_recorder() {
+  const NoCancellation no_cancellation;
   const std::unique_ptr<RegionRecorder> recorder{std::exchange(thread_recorder, nullptr)};
   if (recorder) recorder->finish();
 }
