@@ -9,6 +9,7 @@
 #include "os/files.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
+#include "sources/perf/names/modifiers.h"
 
 namespace pm {
 namespace {
@@ -34,6 +35,12 @@ void refuse_metric_or_group(const std::string& name) {
 }
 
 }  // namespace
+
+bool is_duration_time(std::string_view name) {
+  const auto parts = split(name, ':');
+  return equal_ignoring_case(parts[0], "duration_time") &&
+         (parts.size() == 1 || (parts.size() == 2 && are_modifiers(parts[1])));
+}
 
 bool is_default_metric(std::string_view name) {
   return std::ranges::count(default_metric_names, lowercase(name)) > 0;
@@ -62,7 +69,7 @@ void Selector::add_events(const std::string& list) {
   for (const auto& [name, braces] : listed) {
     // Every report has the elapsed time, which perf calls duration_time.
     if (equal_ignoring_case(name, "elapsed")) continue;
-    if (equal_ignoring_case(name, "duration_time")) {
+    if (is_duration_time(name)) {
       shown.push_back(
           binder_.add_metric({.name = name, .formula = Formula{"time"}, .unit = "s"}, {}));
       continue;

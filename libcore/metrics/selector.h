@@ -8,6 +8,8 @@ namespace pm {
 
 // Whether it is cpus_busy, clock, ipc or branch_miss_ratio, in any letter case.
 bool is_default_metric(std::string_view name);
+// perf's name for the elapsed time, with any modifiers, which change nothing.
+bool is_duration_time(std::string_view name);
 
 // Each call throws UsageError for a name that is unknown or malformed.
 class Selector {

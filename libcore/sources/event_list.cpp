@@ -22,10 +22,12 @@ class EventListParser {
 
   std::vector<ListedName> parse() {
     while (!rest_.empty()) {
-      if (take('{')) {
+      // As in perf, a name before the braces only labels them.
+      const std::string_view name = next_name();
+      if (name.find_first_of(":/") == std::string_view::npos && take('{')) {
         parse_braces();
       } else {
-        add(next_name(), std::nullopt);
+        add(name, std::nullopt);
       }
       if (!rest_.empty() && !take(',')) {
         refuse(rest_.front() == '}' ? "a } has no {" : "a comma is missing before a {");

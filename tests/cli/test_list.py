@@ -1,5 +1,6 @@
 """pm-list."""
 import csv
+import ctypes
 import json
 import os
 import re
@@ -153,3 +154,38 @@ def test_failures_and_misuse(arguments, code, words):
 def test_csv_is_one_rectangle(arguments):
     rows = list(csv.reader(run(LIST, *arguments, "--csv").stdout.splitlines()))
     assert rows[0][0] == "name" and {len(row) for row in rows} == {len(rows[0])}
+
+
+def libpfm4_portable_names():
+    """The names in libpfm4's table of the kernel's portable events, other than tracepoints."""
+    library = ctypes.CDLL("libpfm.so.4")
+    assert library.pfm_initialize() == 0
+    # A pfm_event_info_t begins with the name.
+    info = (ctypes.c_char_p * 32)()
+    index = library.pfm_find_event(b"perf::PERF_COUNT_HW_CPU_CYCLES")
+    while index >= 0:
+        ctypes.memset(info, 0, ctypes.sizeof(info))
+        assert library.pfm_get_event_info(index, 0, info) == 0
+        yield info[0].decode()
+        if info[0] == b"NODE-PREFETCH-MISSES":
+            return
+        index = library.pfm_get_event_next(index)
+
+
+def test_libpfm4s_names_for_the_portable_events_are_accepted():
+    names = [f"perf::{name}" + (":READ:ACCESS" if re.match("PERF_COUNT_HW_CACHE_(?!REF|MISS)", name) else "")
+             for name in libpfm4_portable_names()]
+    assert len(names) > 70
+    process = run(LIST, "encode", ",".join(names))
+    assert process.returncode == 0, process.stderr
+
+
+@pytest.mark.parametrize("theirs, ours", [
+    ("perf::TASK-CLOCK", "task-clock"), ("PERF_COUNT_SW_PAGE_FAULTS:u=1:k=0", "page-faults:u"),
+    ("perf::cycles:k", "cycles:k"), ("perf::PERF_COUNT_HW_CACHE_L1D:READ:MISS", "L1-dcache-load-misses"),
+    ("perf_raw::r01c7", "r01c7"), ("g{faults}", "page-faults")])
+def test_other_tools_spellings_mean_the_same(theirs, ours):
+    def encoded(name):
+        events = run_json("pm-list", "encode", name)["events"]
+        return [(event["type"], event["config"], event["user"], event["kernel"]) for event in events]
+    assert encoded(theirs) == encoded(ours) != []

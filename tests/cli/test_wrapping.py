@@ -217,3 +217,8 @@ def test_ctrl_z_and_fg_work_on_a_traced_command_that_handles_them():
 def test_the_flags_and_groups_of_other_tools_get_advice(arguments, advice):
     process = run(STAT, *arguments, "echo", "ran")
     assert (process.returncode, process.stdout) == (125, "") and advice in process.stderr
+
+
+def test_perfs_name_for_the_elapsed_time_takes_a_modifier():
+    result = stat("-e", "duration_time:u", "true")
+    assert result["duration_time:u"] == result["elapsed"] > 0

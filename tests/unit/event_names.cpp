@@ -22,7 +22,12 @@ TEST_CASE("a list is split at the commas that are not inside a name") {
   CHECK(names ==
         std::vector<ListedName>{
             {"a"}, {"cpu/x=1,name=\"p,/q\"/u"}, {"mem:0x10/8:w"}, {"b:k", 0}, {"m/t/k", 0}});
-  for (const char* bad : {"", ",", "{a", "a}", "{}", "{a,{b}}", "{a}b", "a{b}", "cpu/x=1", "\"a"}) {
+  const auto labelled = parse_event_list("g{a,b}:u,h {c}");
+  REQUIRE(labelled.size() == 3);
+  CHECK(labelled[1].name == "b:u");
+  CHECK(labelled[2].braces == 1);
+  for (const char* bad :
+       {"", ",", "{a", "a}", "{}", "{a,{b}}", "{a}b", "a:u{b}", "cpu/x=1", "\"a"}) {
     CAPTURE(bad);
     CHECK_THROWS_AS(parse_event_list(bad), UsageError);
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "metrics/selector.h"
 
 namespace pm {
 namespace {
@@ -155,7 +156,7 @@ std::vector<bool> find_sums(const std::vector<Definition>& definitions) {
         each.is_count || (each.group.empty() && (each.unit == "s" || each.unit == "J"));
     sums[i] =
         each.kind == Definition::Kind::total ||
-        (each.kind == Definition::Kind::metric && quantity && each.name != "duration_time" &&
+        (each.kind == Definition::Kind::metric && quantity && !is_duration_time(each.name) &&
          std::ranges::all_of(each.operands, [&](std::size_t operand) { return sums[operand]; }));
   }
   return sums;

@@ -174,6 +174,18 @@ std::optional<Event> software_event(std::uint64_t config) {
                                    .is_clock = event->is_clock}};
 }
 
+std::optional<Event> generic_event(const perf_event_attr& attr, PmuCatalog& pmus) {
+  if (attr.type == PERF_TYPE_SOFTWARE) return software_event(attr.config);
+  if (attr.type == PERF_TYPE_RAW) return resolve_generic(fmt::format("r{:x}", attr.config), pmus);
+  if (attr.type == PERF_TYPE_HW_CACHE)
+    return Event{.detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HW_CACHE, attr.config, pmus)}};
+  for (const GenericEvent& event : hardware_events) {
+    if (attr.type == PERF_TYPE_HARDWARE && event.config == attr.config)
+      return resolve_generic(event.name, pmus);
+  }
+  return std::nullopt;
+}
+
 std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
   for (const GenericEvent& event : software_events) {
     if (is_named(event, name)) return software_event(event.config);

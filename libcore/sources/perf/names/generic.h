@@ -15,6 +15,9 @@ std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus);
 // The software event of that number, with all that its name implies.
 std::optional<Event> software_event(std::uint64_t config);
 
+// The hardware, cache, raw or software event that has this type and config.
+std::optional<Event> generic_event(const perf_event_attr& attr, PmuCatalog& pmus);
+
 // 0x1c7 for "r01c7".
 std::optional<std::uint64_t> raw_config(std::string_view name);
 

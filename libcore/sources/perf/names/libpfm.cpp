@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
+#include "sources/perf/names/generic.h"
 #include "sources/perf/names/modifiers.h"
 
 namespace pm {
@@ -119,9 +120,25 @@ std::optional<NativeName> split_native(std::string name) {
   return std::nullopt;
 }
 
+// PAPI's users write the kernel's portable events as libpfm4 does: perf::TASK-CLOCK:u=1, or
+// PERF_COUNT_HW_CACHE_L1D:READ:MISS. Each becomes our own event, whose rules keep its count true.
+std::optional<Event> resolve_portable(const std::string& name, Machine& machine) {
+  const std::string lower = lowercase(name);
+  const bool is_portable = lower.starts_with("perf::") || lower.starts_with("perf_raw::") ||
+                           lower.starts_with("perf_count_");
+  perf_event_attr attr{};
+  if (!is_portable || !libpfm_ready(machine) || encode_native(name, attr) != PFM_SUCCESS)
+    return std::nullopt;
+  auto event = generic_event(attr, machine.pmus());
+  if (event && attr.exclude_user != attr.exclude_kernel)
+    apply_modifiers(attr.exclude_user != 0 ? "k" : "u", *event);
+  return event;
+}
+
 }  // namespace
 
 std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
+  if (auto event = resolve_portable(std::string{name}, machine)) return event;
   PmuCatalog& pmus = machine.pmus();
   const auto parts = libpfm_ready(machine) ? split_native(without_quotes(name)) : std::nullopt;
   if (!parts) return std::nullopt;
