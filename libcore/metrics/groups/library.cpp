@@ -99,6 +99,7 @@ Group find_group(const std::string& name_or_path) {
       [&](const std::string& each) { return lowercase(name).starts_with(lowercase(each)); });
   if (wider != names.rend())
     hint = fmt::format("did you mean {}? LIKWID's own groups load by path: -g FILE.txt", *wider);
+  if (contains(name, ":")) hint = "LIKWID's EVENT:COUNTER lists go after -e";
   throw UsageError{fmt::format("unknown group '{}'", name), hint};
 }
 
