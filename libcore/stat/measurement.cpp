@@ -258,7 +258,7 @@ ResolvedRequest resolve_request(const Request& request, Catalog& catalog) {
   Selection selection = select_request(request, catalog, target);
   return {
       std::move(target), std::move(selection),
-      request.pin ? select_cpus(*request.pin, catalog.machine().root(), CpuUse::run) : CpuList{}};
+      request.pin ? select_cpus(*request.pin, catalog.machine().root(), CpuUse::move) : CpuList{}};
 }
 
 }  // namespace

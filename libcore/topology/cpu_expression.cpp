@@ -148,7 +148,7 @@ CpuList select_terms(const std::vector<CpuTerm>& terms, const Topology& topology
   std::set<int> seen;
   for (const auto& term : terms) {
     for (const int cpu : select_term(term, topology, use)) {
-      if (use == CpuUse::run || seen.insert(cpu).second) cpus.push_back(cpu);
+      if (use != CpuUse::observe || seen.insert(cpu).second) cpus.push_back(cpu);
     }
     if (cpus.size() > cpu_limit) {
       throw cpu_term_error(term.text, fmt::format("it makes over {} CPUs", cpu_limit),

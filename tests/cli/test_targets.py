@@ -318,3 +318,10 @@ def test_accounting_does_not_stand_in_for_a_process_that_ran_children(tmp_path):
         result = stat("-p", target.pid, "-e", "page-faults,proc::page-faults", "sh", "-c", wake,
                       before=(RESTRICTED, "eperm", STAT))
     assert "children" in result.reason("page-faults") and result["proc::page-faults"] < 2000
+
+
+@needs_two_cpus
+def test_a_command_can_be_pinned_outside_the_affinity_of_pm_stat():
+    result = stat("--pin", CPUS[-1], "grep", "Cpus_allowed_list", "/proc/self/status",
+                  before=("taskset", "-c", str(CPUS[0]), STAT))
+    assert result.stdout.split()[1] == str(CPUS[-1])

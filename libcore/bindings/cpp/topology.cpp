@@ -18,8 +18,7 @@ CpuList select_cpus(std::string_view expression, CpuUse use) {
 
 void pin_thread(std::string_view expression) {
   const LibraryLock lock;
-  // CpuUse::run would keep a thread that is already pinned from moving.
-  set_affinity(0, select_cpus(expression, Sysroot{}, CpuUse::observe));
+  set_affinity(0, select_cpus(expression, Sysroot{}, CpuUse::move));
 }
 
 std::optional<double> nominal_clock_hz() {

@@ -115,6 +115,9 @@ Topology load_topology_xml(const std::string& path);
 enum class CpuUse {
   // Every CPU must be allowed. One named twice is kept twice, and so gets two threads.
   run,
+  // As `run`, but a CPU given by number need only be online. Like taskset, it can then leave this
+  // process's affinity, and only the cpuset limits it.
+  move,
   // A CPU given by number need only be online. One named twice is kept once, and so counted once.
   observe,
 };
