@@ -41,8 +41,15 @@ std::vector<Threads> domains_of(const Topology& topology, DomainType type) {
     return std::tuple{thread.socket, thread.core, thread.cpu};
   });
   std::map<std::pair<int, int>, Threads> by_key;
+  std::map<int, int> first_socket_of_cache;
   for (const auto& thread : compact) {
-    if (const auto key = domain_key(thread, type)) by_key[*key].push_back(thread);
+    auto key = domain_key(thread, type);
+    if (!key) continue;
+    // A cache can span sockets, and is then numbered with the first of them.
+    if (type == DomainType::cache)
+      key->first =
+          first_socket_of_cache.try_emplace(thread.last_cache, thread.socket).first->second;
+    by_key[*key].push_back(thread);
   }
   std::vector<Threads> domains;
   domains.reserve(by_key.size());

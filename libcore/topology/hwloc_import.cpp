@@ -64,6 +64,7 @@ std::vector<HardwareThread> import_threads(hwloc_topology_t tree, const HwlocObj
   for (auto* pu : pus) {
     auto* core = ancestor_of_type(pu, HWLOC_OBJ_CORE);
     auto* package = ancestor_of_type(pu, HWLOC_OBJ_PACKAGE);
+    auto* cache = last_level_cache_of(pu);
     threads.push_back({.cpu = static_cast<int>(pu->os_index),
                        .core = cores(core ? core : pu),
                        .socket = kernel_numbers && package ? static_cast<int>(package->os_index)
@@ -72,7 +73,7 @@ std::vector<HardwareThread> import_threads(hwloc_topology_t tree, const HwlocObj
                        .allowed = hwloc().bitmap_isset(allowed, pu->os_index) != 0,
                        .kind = kinds[threads.size()],
                        .die = dies(ancestor_of_type(pu, HWLOC_OBJ_DIE)),
-                       .last_cache = last_caches(last_level_cache_of(pu))});
+                       .last_cache = last_caches(cache ? cache : package)});
   }
   std::ranges::sort(threads, {}, &HardwareThread::cpu);
   return threads;

@@ -205,3 +205,10 @@ def test_an_unusable_hwloc_is_explained(tmp_path):
     result = run(TOPOLOGY, env={"LD_LIBRARY_PATH": str(tmp_path)})
     assert result.returncode == 1
     assert "cannot load libhwloc.so.15" in result.stderr and "install hwloc" in result.stderr
+
+
+@pytest.mark.parametrize("layout, domain, cpus", [
+    ("l3:1 package:4 core:2 pu:1", "C0", range(8)), ("l3:2 package:2 core:2 pu:1", "C1", range(4, 8)),
+    ("package:2 l3:2 core:2 pu:1", "C2", range(4, 6)), ("package:2 core:2 pu:1", "C1", range(2, 4))])
+def test_a_cache_domain_has_all_cpus_of_its_cache(layout, domain, cpus):
+    assert run_json("pm-topology", "--cpus", domain, env={"HWLOC_SYNTHETIC": layout})["cpus"] == list(cpus)

@@ -40,8 +40,9 @@ struct HardwareThread {
   // Whether this process may run there.
   bool allowed = true;
   CoreKind kind = CoreKind::uniform;
-  // Threads of one socket that share a die, or a last-level cache, have the same number.
+  // Threads of one socket that share a die have the same number.
   int die = 0;
+  // The same for those that share a last-level cache, which can span sockets, or else a socket.
   int last_cache = 0;
 };
 
