@@ -93,6 +93,7 @@ def test_odd_names_stay_apart_and_pass_promtool():
 
 
 @pytest.mark.parametrize("name, kind, unit, family, value", [
+    ("app::k", "total", "", "pm_app_k_total", 5), ("app::steps:u", "total", "", "pm_app_steps_u_total", 5),
     ("cycles:u", "total", "", "pm_cycles_user_total", 5),
     ("proc::read-bytes", "total", "B", "pm_proc_read_bytes_total", 5),
     ("Memory bandwidth", "level", "MBytes/s", "pm_memory_bandwidth_bytes_per_second", 5e6),

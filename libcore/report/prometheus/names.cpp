@@ -119,12 +119,14 @@ std::pair<NameWords, Number> unit_words(const std::string& unit) {
 
 NameWords own_words(const Definition& definition) {
   std::string name = definition.name;
+  // In app::k or pcp::disk:u, the ending is part of the name.
+  const bool takes_modifiers = !source_traits::of_prefix(name).has_prefix;
   for (const auto& [modifier, meaning] : {std::pair{":u", " user"},
                                           {":k", " kernel"},
                                           {":h", " hypervisor"},
                                           {":H", " host"},
                                           {":G", " guest"}}) {
-    if (name.ends_with(modifier)) name.replace(name.size() - 2, 2, meaning);
+    if (takes_modifiers && name.ends_with(modifier)) name.replace(name.size() - 2, 2, meaning);
   }
   NameWords all = name_words(definition.group);
   const NameWords own = name_words(name);
