@@ -65,14 +65,15 @@ def test_variables_and_functions(tmp_path):
     cpufreq = tmp_path / "sys/devices/system/cpu/cpu0/cpufreq"
     machine = made_up_machine(tmp_path, ("GenuineIntel", 6, 0x8f, 0), {})
     path = write_group(tmp_path, ["PMC0 page-faults"], "Clock [MHz] 1.E-06/inverseClock",
-                       "Sum SUM(1,2*true,MAX(3,4))+sqrt(16)+false", "Other floor(2)")
+                       "Sum SUM(1,2*true,MAX(3,4))+sqrt(16)+false", "Other frob(2)", "Rest floor(7.5)%4")
     assert "cpufreq" in reasons(describe(path, env=machine))["Clock"]
     cpufreq.mkdir(parents=True)
     (cpufreq / "base_frequency").write_text("2100000\n")
     values = measure(path, "true", env=machine)
     assert values["Clock"]["value"] == pytest.approx(2100)
     assert values["Sum"]["value"] == 11
-    assert "no function floor" in values["Other"]["reason"]
+    assert values["Rest"]["value"] == 3
+    assert "no function frob" in values["Other"]["reason"]
 
 
 def test_files_as_users_save_them_give_the_same_group(tmp_path):

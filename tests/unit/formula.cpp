@@ -69,6 +69,11 @@ TEST_CASE("formulas follow the usual precedence") {
                                             {"{page-faults} * 1.0E+01", 100},
                                             {"MAX(1, a, 2)", 6},
                                             {"abs(1 - a)", 5},
+                                            {"1 + 2 * 7 % 4", 3},
+                                            {"-7.5 % 2", -1.5},
+                                            {"FLOOR(-0.5) + ceil(2.1)", 2},
+                                            {"sqrt(a + 10) + cbrt(8) + log(1) + exp(0)", 7},
+                                            {"sin(0) + cos(0) + arctan(0)", 1},
                                             {"a > 5 ? 1 : 2", 1},
                                             {"1 if a < 5 else 2", 2},
                                             {"if(a == 6, 7, 8)", 7},
@@ -95,6 +100,7 @@ TEST_CASE("random formulas have the value that they were built with") {
 TEST_CASE("estimated and unavailable propagate, but only from what is used") {
   CHECK(evaluated("half / most").status == Status::estimated);
   CHECK(evaluated("most * a + half").coverage == 0.5);
+  CHECK(evaluated("floor(half)").coverage == 0.5);
   CHECK(evaluated("0 * gone").problem->cause == "no PMU");
   CHECK(evaluated("gone ? 1 : 1").status == Status::unavailable);
   CHECK(evaluated("a > 1 ? a : gone").status == Status::counted);
@@ -102,13 +108,14 @@ TEST_CASE("estimated and unavailable propagate, but only from what is used") {
   CHECK(evaluated("a < 1 && gone").number == 0);
   CHECK(evaluated("a > 1 && gone").status == Status::unavailable);
   CHECK(evaluated(R"(unavailable("not here"))").problem->cause == "not here");
-  for (const char* text : {"a / (b.c - 3)", "0 / 0", "(0 - a) ^ 0.5", "10 ^ 400"})
+  for (const char* text : {"a / (b.c - 3)", "0 / 0", "(0 - a) ^ 0.5", "10 ^ 400", "a % 0", "log(0)",
+                           "asin(2)", "floor(gone)"})
     CHECK_FALSE(evaluated(text).available());
 }
 
 TEST_CASE("a bad formula is refused with its column") {
   CHECK_THROWS_WITH(Formula{"a + * b"}, doctest::Contains("column 5"));
-  for (const char* bad : {"", "a +", "(a", "a)", "a b", "{a", "{}", "min(a)", "sqrt(a)", "a ? b",
+  for (const char* bad : {"", "a +", "(a", "a)", "a b", "{a", "{}", "min(a)", "frob(a)", "a ? b",
                           "1e999", "a = b", "1 if a", "1 < a < 2", "a == b + 1 > c"}) {
     CAPTURE(bad);
     CHECK_THROWS_AS(Formula{bad}, UsageError);

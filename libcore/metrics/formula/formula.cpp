@@ -22,13 +22,19 @@ Known chosen_branch(const Known& condition, const Known& then, const Known& othe
   return chosen ? Known{derived(chosen->number, *condition, *chosen)} : std::nullopt;
 }
 
+Value finite_result(Number result, const Value& a, const Value& b) {
+  static const Value& not_finite =
+      immortal(unavailable({wording::not_finite, "", ProblemCode::undefined_ratio}));
+  // Adding zero turns -0 into 0.
+  return std::isfinite(static_cast<double>(result)) ? derived(result + 0, a, b) : not_finite;
+}
+
 }  // namespace
 
 Value Formula::apply(Op op, const Value& a, const Value& b) {
   static const Value& by_zero =
       immortal(unavailable({wording::divides_by_zero, "", ProblemCode::undefined_ratio}));
-  static const Value& not_finite =
-      immortal(unavailable({wording::not_finite, "", ProblemCode::undefined_ratio}));
+
   // As in C, one side can decide && and ||, even if the other is unavailable.
   if (op == Op::logical_and || op == Op::logical_or) {
     const bool decisive = op == Op::logical_or;
@@ -39,7 +45,7 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
     return derived(decisive ? 0 : 1, a, b);
   }
   if (!a.available() || !b.available()) return derived(0, a, b);
-  if (op == Op::divide && b.number == 0) return by_zero;
+  if ((op == Op::divide || op == Op::remainder) && b.number == 0) return by_zero;
 
   const Number x = a.number;
   const Number y = b.number;
@@ -50,8 +56,6 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
         return -x;
       case Op::logical_not:
         return truth(x == 0);
-      case Op::abs:
-        return std::abs(x);
       case Op::add:
         return x + y;
       case Op::subtract:
@@ -60,6 +64,8 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
         return x * y;
       case Op::divide:
         return x / y;
+      case Op::remainder:
+        return std::fmod(x, y);
       case Op::power:
         return std::pow(x, y);
       case Op::min:
@@ -80,8 +86,7 @@ Value Formula::apply(Op op, const Value& a, const Value& b) {
         return truth(x != y);
     }
   }();
-  // Adding zero turns -0 into 0.
-  return std::isfinite(static_cast<double>(result)) ? derived(result + 0, a, b) : not_finite;
+  return finite_result(result, a, b);
 }
 
 std::optional<Value> Formula::combine(Op op, const Known& a, const Known& b) {
@@ -125,7 +130,11 @@ std::optional<Value> Formula::run(
         rule_out(holds ? otherwise.first_step : then.first_step, holds ? at : otherwise.first_step);
       }
       condition = chosen_branch(condition, then.value, otherwise.value);
-    } else if (step.op == Op::negate || step.op == Op::logical_not || step.op == Op::abs) {
+    } else if (step.op == Op::function) {
+      Known& argument = stack.back().value;
+      if (argument && argument->available())
+        argument = finite_result(step.function(argument->number), *argument, *argument);
+    } else if (step.op == Op::negate || step.op == Op::logical_not) {
       stack.back().value = combine(step.op, stack.back().value, stack.back().value);
     } else {
       const Entry right = pop();

@@ -49,11 +49,12 @@ class Formula {
     unavailable,
     negate,
     logical_not,
-    abs,
+    function,
     add,
     subtract,
     multiply,
     divide,
+    remainder,
     power,
     min,
     max,
@@ -76,6 +77,7 @@ class Formula {
     // Where an operand stands in the text.
     std::size_t begin = 0;
     std::size_t end = 0;
+    Number (*function)(Number) = nullptr;
   };
 
   // Calls `rule_out` with the range of steps of each branch that is not taken.

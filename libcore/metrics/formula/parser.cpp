@@ -12,6 +12,23 @@
 namespace pm {
 namespace {
 
+struct MathFunction {
+  std::string_view name;
+  Number (*function)(Number);
+};
+
+// Those of LIKWID's calculator.
+constexpr std::array math_functions{
+    MathFunction{"abs", ::fabsl},    MathFunction{"floor", ::floorl},
+    MathFunction{"ceil", ::ceill},   MathFunction{"sqrt", ::sqrtl},
+    MathFunction{"cbrt", ::cbrtl},   MathFunction{"exp", ::expl},
+    MathFunction{"log", ::logl},     MathFunction{"sin", ::sinl},
+    MathFunction{"cos", ::cosl},     MathFunction{"tan", ::tanl},
+    MathFunction{"asin", ::asinl},   MathFunction{"acos", ::acosl},
+    MathFunction{"atan", ::atanl},   MathFunction{"arcsin", ::asinl},
+    MathFunction{"arccos", ::acosl}, MathFunction{"arctan", ::atanl},
+};
+
 bool starts_identifier(char c) {
   return std::isalpha(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
@@ -49,6 +66,7 @@ class FormulaParser {
       Operator{"<", Op::less, 3},        Operator{">", Op::greater, 3},
       Operator{"+", Op::add, 4},         Operator{"-", Op::subtract, 4},
       Operator{"*", Op::multiply, 5},    Operator{"/", Op::divide, 5},
+      Operator{"%", Op::remainder, 5},
   };
 
   class Nesting {
@@ -68,7 +86,8 @@ class FormulaParser {
   [[noreturn]] void refuse(std::string_view why) const {
     throw UsageError{
         fmt::format("cannot read the formula '{:.200}' at column {}: {}", text_, at_ + 1, why),
-        "a formula has numbers, names, + - * / ^, comparisons, c ? a : b, min, max and abs; "
+        "a formula has numbers, names, + - * / % ^, comparisons, c ? a : b, and functions such as "
+        "min and abs;  "
         "braces hold other names, as in {page-faults} / time"};
   }
 
@@ -219,9 +238,10 @@ class FormulaParser {
         conditional();
         emit(name == "min" ? Op::min : Op::max);
       } while (take(","));
-    } else if (name == "abs") {
+    } else if (const auto known = std::ranges::find(math_functions, name, &MathFunction::name);
+               known != math_functions.end()) {
       conditional();
-      emit(Op::abs);
+      formula_.steps_.push_back({.op = Op::function, .function = known->function});
     } else if (name == "if") {
       conditional();
       expect(",");
