@@ -37,6 +37,15 @@ std::optional<std::uint64_t> keyed_number(const std::optional<std::string>& text
   return std::nullopt;
 }
 
+// Once the first thread has ended, only the others show the process's memory. Zero if none does.
+std::uint64_t peak_through_other_threads(pid_t pid) {
+  for (const pid_t thread : threads_of(pid)) {
+    const auto status = read_file(fmt::format("/proc/{}/task/{}/status", pid, thread));
+    if (const auto peak = keyed_number(status, "VmHWM:", 1024)) return *peak;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Usage::Usage(const rusage& usage) {
@@ -110,8 +119,9 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   // children.
   if (detail.peak && reaped(11) == 0) {
     const auto status = file("status");
-    if (status) usage[Account::max_rss_bytes] = keyed_number(status, "VmHWM:", 1024).value_or(0);
     if (!status) return process_exists(pid) ? std::optional{Usage{}} : std::nullopt;
+    const auto peak = keyed_number(status, "VmHWM:", 1024);
+    usage[Account::max_rss_bytes] = peak ? *peak : peak_through_other_threads(pid);
   }
   if (detail.storage) {
     const auto io = file("io");

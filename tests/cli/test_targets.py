@@ -325,3 +325,10 @@ def test_a_command_can_be_pinned_outside_the_affinity_of_pm_stat():
     result = stat("--pin", CPUS[-1], "grep", "Cpus_allowed_list", "/proc/self/status",
                   before=("taskset", "-c", str(CPUS[0]), STAT))
     assert result.stdout.split()[1] == str(CPUS[-1])
+
+
+def test_the_peak_memory_of_a_process_whose_first_thread_has_ended():
+    with started(KNOWN, "main-ends", 10240) as target:
+        assert target.stdout.readline() == "ready\n"
+        result = stat("-p", target.pid, "--duration", "100ms", "-e", "proc::max-rss")
+    assert 40 << 20 <= result["proc::max-rss"] < 48 << 20

@@ -236,6 +236,19 @@ constexpr std::array modes{
          "pages",
          mixed},
     Mode{"attachable N: as workers N 3, on a line of input", attachable},
+    Mode{"main-ends N: another thread goes on to touch N pages, and waits for the input's end",
+         [] {
+           start(
+               [](void*) -> void* {
+                 usleep(100'000);
+                 pages();
+                 say_ready();
+                 while (std::getchar() != EOF) continue;
+                 return nullptr;
+               },
+               0);
+           pthread_exit(nullptr);
+         }},
     Mode{"signals: prints how many SIGINT and SIGTERM came", count_signals},
 };
 

@@ -89,9 +89,9 @@ class ProcessAccounting final : public AccountingMeter {
   }
 
   [[nodiscard]] const Problem& why_unknown() const override {
-    static const Problem& ended = immortal(Problem{
-        "the process had ended, or its first thread had no memory, when its accounting was read",
-        "run it as pm-stat's command"});
+    static const Problem& ended =
+        immortal(Problem{"the process had ended, or had no memory, when its accounting was read",
+                         "run it as pm-stat's command"});
     return ended;
   }
 
