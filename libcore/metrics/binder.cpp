@@ -200,7 +200,8 @@ bool Binder::cycles_are_user_only() {
 std::string Binder::time_formula(const std::string& name) {
   // On a CPU, the clock events run while it idles too.
   const bool on_cpus = target_.kind == TargetKind::cpus;
-  if (name == "machine_cpu_time" || (name == "cpu_time" && on_cpus))
+  // The prefix keeps this name from hiding a metric in a user's group.
+  if (name == "pm::machine_cpu_time" || (name == "cpu_time" && on_cpus))
     return when_long_enough("{sys::busy-time}", "time", 0.08);
   if (name == "busy_time" && on_cpus)
     return when_long_enough("{sys::busy-time}", "{sys::busy-time}", 0.2);

@@ -47,7 +47,8 @@ class Binder {
   // By its canonical name, or its name in the results. Letter case tells :h from :H.
   [[nodiscard]] std::optional<Item> find_known(const std::string& name) const;
 
-  // Replaces cpu_time, busy_time and machine_cpu_time by the events that give them for this target.
+  // Replaces cpu_time, busy_time and pm::machine_cpu_time by the events that give them for this
+  // target.
   [[nodiscard]] Formula with_target_times(const Formula& formula);
 
   [[noreturn]] void refuse_unknown(std::string_view what, const std::string& name,
