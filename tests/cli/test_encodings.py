@@ -16,7 +16,8 @@ from support.event_references import REFERENCES, Absent, Encoding, linux_entries
 
 KNOWN_CPUS = [cpu for cpu in CPUS if cpu != "generic"]
 MACHINE_CONSTANTS = {"smt_active", "sve_bits", "online_cpus", "cores", "sockets", "numa_nodes"}
-BUILT_IN = {"time", "busy_time", "cpu_time", "pm::machine_cpu_time", "cycles", "instructions"} | MACHINE_CONSTANTS
+BUILT_IN = {"time", "busy_time", "cpu_time", "{pm::machine_cpu_time}", "cycles",
+            "instructions"} | MACHINE_CONSTANTS
 PORTABLE_EVENTS = {"{" + name + "}" for name in """
     ref-cycles branches branch-misses task-clock page-faults minor-faults major-faults
     context-switches cpu-migrations L1-dcache-load-misses L1-icache-load-misses LLC-load-misses

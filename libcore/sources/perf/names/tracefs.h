@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "sources/event.h"
 #include "os/sysroot.h"
 #include "os/unique_fd.h"
+#include "sources/event.h"
 
 namespace pm {
 
