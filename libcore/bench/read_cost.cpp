@@ -24,7 +24,7 @@ Notes unavailable_values(LiveSet& set) {
     // A ratio of events that have not moved yet is no failure to count.
     if (values.at(i).status == PM_UNAVAILABLE &&
         pm_value_cause(&values.at(i)) != PM_CAUSE_UNDEFINED)
-      found.push_back(fmt::format("{} is unavailable: {}", set.name(i), values.at(i).reason));
+      found.emplace_back(fmt::format("{} is unavailable: {}", set.name(i), values.at(i).reason));
   }
   return found;
 }

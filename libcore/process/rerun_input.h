@@ -25,7 +25,7 @@ class RerunInput {
     if (::fstat(STDIN_FILENO, &input) == 0 &&
         (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)) &&
         std::ranges::count(notes, note) == 0)
-      notes.push_back(note);
+      notes.emplace_back(note);
   }
 
  private:

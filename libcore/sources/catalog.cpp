@@ -83,8 +83,9 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
     const bool explained = std::ranges::any_of(events, [&text = cause](const Event& event) {
       return event.problem && event.problem->text() == text;
     });
-    notes.push_back(fmt::format("From the kernel's process accounting: {}.{}", join(replaced, ", "),
-                                explained ? "" : " Not from perf_event: " + cause));
+    notes.emplace_back(fmt::format("From the kernel's process accounting: {}.{}",
+                                   join(replaced, ", "),
+                                   explained ? "" : " Not from perf_event: " + cause));
   }
   return meters;
 }

@@ -100,7 +100,7 @@ void note_narrowing(const Events& asked, const Events& opened, Notes& notes) {
     const bool said = std::ranges::any_of(opened, [&](const Event& event) {
       return event.problem && event.problem->code == ProblemCode::needs_kernel_access;
     });
-    notes.push_back(
+    notes.emplace_back(
         std::string{"Without root, the marked events are counted in user space only."} +
         (said ? "" : " To include the kernel: sudo sysctl kernel.perf_event_paranoid=1"));
     return;
@@ -130,7 +130,7 @@ class Measurement {
     }
     note_narrowing(asked, selection_.events, outcome_.notes);
     if (runs_ > 1) {
-      outcome_.notes.push_back(
+      outcome_.notes.emplace_back(
           fmt::format("--exact ran the command {} times; elapsed is that of the first.", runs_));
       RerunInput::note_if_consumed(outcome_.notes);
     }

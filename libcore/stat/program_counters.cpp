@@ -33,7 +33,7 @@ ProgramCounters list_counters(const std::vector<std::string>& command) {
   if (link.arena() == nullptr)
     throw Error{"cannot make System V shared memory for the program", "see ipcs -l for the limits"};
   if (const int exit_code = run_with_link(command, link); exit_code != 0)
-    found.notes.push_back(fmt::format(
+    found.notes.emplace_back(fmt::format(
         "The program ended with exit code {}, perhaps before it had registered all.", exit_code));
 
   CounterReader reader{*link.arena()};

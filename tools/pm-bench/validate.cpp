@@ -21,7 +21,8 @@ Validation validate_with_progress(const ValidateFlags& given) {
   KernelProgressLine progress;
   KernelSite site = find_site(machine, given.pin);
   if (const auto path = find_cpu_amendment(machine.model().name()); !path.empty())
-    site.notes.push_back("The definitions of this CPU's quantities are amended by " + path + ".");
+    site.notes.emplace_back("The definitions of this CPU's quantities are amended by " + path +
+                            ".");
   return validate(site, given.patterns,
                   command_counter(machine, {"/proc/self/exe", "validate", "--kernel"}),
                   [&](double share, const std::string& next) { progress.show(share, next); });

@@ -65,12 +65,12 @@ class Comparer {
     if (comparison_.runs == 0) throw Error{"a signal ended the comparison before its first round"};
     Notes& notes = comparison_.notes;
     if (comparison_.interrupted) {
-      notes.push_back(fmt::format("A signal ended the comparison after {} of {} rounds.",
-                                  comparison_.runs, rounds));
+      notes.emplace_back(fmt::format("A signal ended the comparison after {} of {} rounds.",
+                                     comparison_.runs, rounds));
     }
     if (comparison_.runs < least_rounds_to_judge) {
-      notes.push_back(fmt::format("It takes {} runs of each command to judge a difference.",
-                                  least_rounds_to_judge));
+      notes.emplace_back(fmt::format("It takes {} runs of each command to judge a difference.",
+                                     least_rounds_to_judge));
     }
     pair_up();
     judge();
@@ -162,7 +162,7 @@ class Comparer {
       // Regions are not compared, but application counters can be.
 
       if (note.topic != Note::Topic::regions && std::ranges::count(comparison_.notes, note) == 0)
-        comparison_.notes.push_back(note);
+        comparison_.notes.emplace_back(note);
     }
   }
 

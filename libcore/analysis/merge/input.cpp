@@ -18,7 +18,7 @@ SavedInput::SavedInput(const std::vector<std::string>& paths, Dimension per, boo
     merged_ = single_->whole();
     const Job& job = *merged_->outcome.job;
     if (!job.rank_coverage.warning.empty())
-      faults_.push_back(fmt::format("The totals are {}.", job.rank_coverage.warning));
+      faults_.emplace_back(fmt::format("The totals are {}.", job.rank_coverage.warning));
     if (per != Dimension::none && job.entries(per).empty()) {
       throw UsageError{fmt::format("'{}' has no values per {}", paths[0], name_of(per)),
                        "merge the ranks' own files again"};

@@ -47,7 +47,7 @@ void append_first(const Notes& all, const char* kind, Notes& listed) {
   const std::size_t count = std::min(all.size(), most_faults_listed);
   listed.insert(listed.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count));
   if (count < all.size())
-    listed.push_back(fmt::format("Left out as {}: {} more.", kind, all.size() - count));
+    listed.emplace_back(fmt::format("Left out as {}: {} more.", kind, all.size() - count));
 }
 
 }  // namespace
@@ -83,19 +83,19 @@ bool RankTracker::accept(const Rank& rank, const WholeResult& result, const std:
   const bool same = earlier->second.digest == digest;
   duplicate_ranks_.push_back(rank.number);
   if (!same) ambiguous_ranks_.push_back(rank.number);
-  duplicates_.push_back(fmt::format("Duplicate rank {}: '{}' is used, and '{}', with {}, left out.",
-                                    rank.number, earlier->second.file, file,
-                                    same ? "the same values" : "other values"));
+  duplicates_.emplace_back(
+      fmt::format("Duplicate rank {}: '{}' is used, and '{}', with {}, left out.", rank.number,
+                  earlier->second.file, file, same ? "the same values" : "other values"));
   return false;
 }
 
 void RankTracker::add_damaged(const std::string& file, std::string why) {
   damaged_files_.push_back(file);
-  damage_.push_back("Left out as damaged: " + std::move(why) + ".");
+  damage_.emplace_back("Left out as damaged: " + std::move(why) + ".");
 }
 
 void RankTracker::add_unrelated(const std::string& file, const std::string& why) {
-  unrelated_.push_back(fmt::format("Left out: '{}' {}.", file, why));
+  unrelated_.emplace_back(fmt::format("Left out: '{}' {}.", file, why));
 }
 
 void RankTracker::add_note(const std::string& note, int rank) {
@@ -182,13 +182,14 @@ RankCoverage RankTracker::rank_coverage() const {
 Notes RankTracker::faults() const {
   Notes faults;
   if (!empty() && ranks_.size() < expected()) {
-    faults.push_back(
+    faults.emplace_back(
         fmt::format("Missing: {}. The totals cover only {} of {} ranks, and are not scaled up.",
                     rank_words(missing()), ranks_.size(), expected()));
   }
   if (const auto stale = stale_ranks(); !stale.empty()) {
-    faults.push_back(as_sentence(rank_words(stale)) +
-                     " ended before another rank started, and may be left from an earlier launch.");
+    faults.emplace_back(
+        as_sentence(rank_words(stale)) +
+        " ended before another rank started, and may be left from an earlier launch.");
   }
   append_first(damage_, "damaged", faults);
   append_first(duplicates_, "duplicates", faults);
@@ -203,16 +204,17 @@ void RankTracker::fill_outcome(Outcome& outcome) const {
   std::map<int, std::vector<int>> by_code;
   for (const auto& [rank, code] : failures_) by_code[code].push_back(rank);
   for (const auto& [code, ranks] : by_code)
-    notes.push_back(as_sentence(fmt::format("{} exited with {}.", rank_words(ranks), code)));
+    notes.emplace_back(as_sentence(fmt::format("{} exited with {}.", rank_words(ranks), code)));
   if (commands_differ_) notes.emplace_back("The ranks ran different commands; the first is shown.");
   if (!job_.count) {
     notes.emplace_back(
         "The files do not say how many ranks the job had, so any after the last go unnoticed.");
   }
   for (const auto& [note, ranks] : notes_)
-    notes.push_back(ranks.size() == ranks_.size() ? note : "On " + rank_words(ranks) + ": " + note);
+    notes.emplace_back(ranks.size() == ranks_.size() ? note
+                                                     : "On " + rank_words(ranks) + ": " + note);
   if (unkept_notes_ > 0)
-    notes.push_back(fmt::format("The ranks' own files have {} more notes.", unkept_notes_));
+    notes.emplace_back(fmt::format("The ranks' own files have {} more notes.", unkept_notes_));
   for (const auto& [verdict, count] : verdicts_) {
     if (2 * count <= ranks_.size()) continue;
     outcome.verdicts.push_back({verdict.first, verdict.second});

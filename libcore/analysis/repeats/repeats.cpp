@@ -41,7 +41,7 @@ class RunSeries {
 
   void stop(const std::string& why) {
     stopped_ = true;
-    notes_.push_back(
+    notes_.emplace_back(
         fmt::format("{} The result covers {} of {} runs.", why, runs_.size(), repeats_.runs));
   }
 
@@ -63,7 +63,7 @@ class RunSeries {
     const int exit_code = result->outcome.exit_code;
     const std::size_t number = runs_.size() + 1;
     if (warming && exit_code != 0 && exit_code_ == 0 && !result->outcome.interrupted)
-      notes_.push_back(fmt::format("A warm-up run exited with {}.", exit_code));
+      notes_.emplace_back(fmt::format("A warm-up run exited with {}.", exit_code));
     keep_exit_code(exit_code);
 
     if (result->outcome.interrupted) {

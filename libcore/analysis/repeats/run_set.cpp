@@ -52,12 +52,12 @@ class RunAverager {
     std::ranges::stable_sort(means_.records, {}, &Record::part);
 
     if (transient_ != nullptr && !like_parts) {
-      notes.push_back(fmt::format(
+      notes.emplace_back(fmt::format(
           "The runs had different {}, so these have no means. CSV and JSON have each run's.",
           transient_->plural));
     } else if (transient_ != nullptr && runs_.size() > 1) {
-      notes.push_back(fmt::format("{} are matched between runs by their order of creation.",
-                                  transient_->heading));
+      notes.emplace_back(fmt::format("{} are matched between runs by their order of creation.",
+                                     transient_->heading));
     }
     return std::move(means_);
   }
@@ -160,7 +160,7 @@ void note_outliers(const Header& header, const std::vector<RecordSet>& runs, Not
             : fmt::format("{} {}", numbers.size() == 1 ? "run" : "runs", join(numbers, ", "))));
   }
   if (found.empty()) return;
-  notes.push_back(fmt::format(
+  notes.emplace_back(fmt::format(
       "The means include outliers: {}. Cold caches can cause them, which --warmup helps with, and "
       "so can other work on the machine.",
       join(found, "; ")));

@@ -41,13 +41,13 @@ KernelSite find_site(Machine& machine, const std::optional<std::string>& pin) {
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
-    site.notes.push_back(fmt::format("The caches and kinds of core are unknown: {}.",
-                                     Problem{error.what(), error.remedy()}.text()));
+    site.notes.emplace_back(fmt::format("The caches and kinds of core are unknown: {}.",
+                                        Problem{error.what(), error.remedy()}.text()));
     for (const int cpu : allowed) site.topology.threads.push_back({.cpu = cpu, .core = cpu});
   }
   const std::string& origin = site.topology.origin;
   if (!origin.empty())
-    site.notes.push_back(fmt::format("The CPUs and cache sizes are taken from {}.", origin));
+    site.notes.emplace_back(fmt::format("The CPUs and cache sizes are taken from {}.", origin));
 
   const CpuList named = pin ? select_cpus(*pin, site.topology, CpuUse::run) : CpuList{};
   for (const HardwareThread& thread : site.topology.threads) {

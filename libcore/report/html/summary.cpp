@@ -224,7 +224,7 @@ std::string html_summary(HtmlPage& page) {
 std::string html_notes(const HtmlPage& page) {
   std::vector<std::string> notes;
   for (const auto& note : page.outcome.notes)
-    notes.push_back("<p>" + html_text(note.text) + "</p>\n");
+    notes.emplace_back("<p>" + html_text(note.text) + "</p>\n");
   const std::string body = page.explanations() + folded_list(notes, "", "");
   return body.empty() ? "" : html_card("Notes", "<div class=\"notes\">" + body + "</div>");
 }

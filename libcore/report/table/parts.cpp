@@ -176,8 +176,8 @@ class PartTabulator {
         unsplit.push_back(definition_label(definition));
     }
     if (!unsplit.empty())
-      notes.push_back(fmt::format("Known only in total, not per {}: {}.", name_of(header_.split),
-                                  join(unsplit, ", ")));
+      notes.emplace_back(fmt::format("Known only in total, not per {}: {}.", name_of(header_.split),
+                                     join(unsplit, ", ")));
   }
 
   const Header& header_;

@@ -28,7 +28,7 @@ EventSet& EventSet::operator=(EventSet&& other) noexcept {
 
 EventSet::~EventSet() {
   const NoCancellation no_cancellation;
-  set_.reset();
+  set_ = nullptr;
 }
 
 pm_event_set& EventSet::set() const {

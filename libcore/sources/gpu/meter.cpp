@@ -95,7 +95,7 @@ class GpuMeter final : public Meter {
       }
     }
     for (const auto& [device, names] : left_out) {
-      notes.push_back(
+      notes.emplace_back(
           fmt::format("Device {} does not have these, so their totals leave it out: {}.", device,
                       join(names, ", ")));
     }

@@ -50,7 +50,7 @@ std::vector<PcpListedMetric> list_pcp_events(const PcpName& pattern, Notes& note
       }
     }
   } catch (const Error& error) {
-    notes.push_back("PCP's metrics are unavailable: " + problem_from(error).text());
+    notes.emplace_back("PCP's metrics are unavailable: " + problem_from(error).text());
   }
   return listed;
 }

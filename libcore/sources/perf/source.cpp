@@ -271,12 +271,12 @@ EventListing PerfSource::list(bool everything) {
       }
     }
   }
-  if (auto note = with_table_problem("", machine_); !note.empty()) result.notes.push_back(note);
+  if (auto note = with_table_problem("", machine_); !note.empty()) result.notes.emplace_back(note);
   const auto tracepoints = tracefs().find("*", "*");
   const auto problem =
       tracepoints.empty() ? tracefs().problem() : tracefs().resolve(tracepoints[0]).problem;
   if (problem) {
-    result.notes.push_back("Tracepoints are not listed: " + problem->text());
+    result.notes.emplace_back("Tracepoints are not listed: " + problem->text());
     return result;
   }
   for (const auto& name : tracepoints) {

@@ -213,7 +213,7 @@ void RegionTable::add(const RegionPlan& plan, std::size_t pass, Duration longest
   ArenaReader reader{*plan.arena};
   reader.advance([&loader](const BlockView& view) { return loader.take(view); });
   if (const Problem* problem = reader.problem()) {
-    notes.push_back("Its regions and counters are left out, as " + problem->text() + ".");
+    notes.emplace_back("Its regions and counters are left out, as " + problem->text() + ".");
   } else if (loader.path_bytes > path_limit_bytes) {
     notes.emplace_back("The regions are left out, as their paths together are over 64 MiB.",
                        Note::Topic::regions);

@@ -51,7 +51,7 @@ class CounterMeter final : public Meter {
 
   // Even with no counter, the meter must live on if the command's tracer calls into it.
   [[nodiscard]] bool is_needless() const { return empty_ && !traced_; }
-  void add_note(std::string note) { notes_.push_back(std::move(note)); }
+  void add_note(std::string note) { notes_.emplace_back(std::move(note)); }
 
   void start() override {
     if (splitter_ && following_.trigger == Trigger::on_request) splitter_->start();
@@ -149,8 +149,8 @@ class CounterMeter final : public Meter {
         stopped.insert(sum.counters[0].cpu);
     }
     if (stopped.empty()) return;
-    notes.push_back(fmt::format("CPU {} went offline, and was not counted after that.",
-                                format_cpu_list({stopped.begin(), stopped.end()})));
+    notes.emplace_back(fmt::format("CPU {} went offline, and was not counted after that.",
+                                   format_cpu_list({stopped.begin(), stopped.end()})));
   }
 
   Target target_;

@@ -250,7 +250,7 @@ void ThreadSplitter::split_totals(Observations& whole, Notes& notes) {
       Problem{"the kernel lost records of ending threads, whose counts are under (several threads)",
               "raise the limit on locked memory (ulimit -l), or count fewer events"});
   const bool lost = !knows_all_threads() || std::ranges::any_of(count_rings_, lacks_thread_records);
-  if (lost) notes.push_back("Threads may be missing: " + dropped.text());
+  if (lost) notes.emplace_back("Threads may be missing: " + dropped.text());
   if (reads_ > 1 && !shared_roots_.empty()) {
     notes.emplace_back(
         "In the timeline, threads that started during the measurement share a row with the one "
