@@ -12,7 +12,10 @@ from pathlib import Path
 import pytest
 
 # A failed assertion of the standard library aborts, which handle_abort makes a finding.
-OPTIONS = {"ASAN_OPTIONS": "handle_abort=1", "TSAN_OPTIONS": "handle_abort=1", "UBSAN_OPTIONS": "print_stacktrace=1"}
+# Clang 14's leak check can take a loaded library's thread-local block for one of an old C library, and crash
+# (google/sanitizers#1322). Without that interception it still finds leaks.
+OPTIONS = {"ASAN_OPTIONS": "handle_abort=1:intercept_tls_get_addr=0",
+           "TSAN_OPTIONS": "handle_abort=1", "UBSAN_OPTIONS": "print_stacktrace=1"}
 FINDING = re.compile(r"(ERROR|WARNING): \w+Sanitizer:|runtime error:")
 LOGS = pytest.StashKey[Path]()
 
