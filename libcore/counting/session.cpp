@@ -8,12 +8,17 @@ namespace pm {
 
 CountingSession::CountingSession(Catalog& catalog, Events& events, const Target& target,
                                  Options options, TallyTable& totals, Notes& notes)
-    : events_{events},
-      partition_{std::move(options.partition)},
+    : catalog_{catalog},
+      events_{events},
+      options_{std::move(options)},
       forgets_ended_threads_{target.forgets_ended_threads},
-      meters_{catalog.open(events, std::move(options.selected), target, notes)},
       latest_{events.size()},
       totals_{totals} {
+  open(target, notes);
+}
+
+void CountingSession::open(const Target& target, Notes& notes) {
+  meters_ = catalog_.open(events_, options_.selected, target, notes);
   for (const auto* meters : {&meters_.quick, &meters_.slow}) {
     for (const auto& meter : *meters) polls_due_.emplace_back(meter.get(), Instant{});
   }
@@ -53,7 +58,7 @@ void CountingSession::read_period(bool is_last, const Correction& correct) {
   if (correct) correct(observations_);
   read_all(meters_.slow);
   latest_.clear();
-  latest_.add(observations_, events_, partition_);
+  latest_.add(observations_, events_, options_.partition);
 }
 
 void CountingSession::tally(Duration length) {
@@ -68,7 +73,7 @@ void CountingSession::finish(Notes& notes, const Correction& correct) {
   }
   if (correct) correct(observations_);
   TallyTable whole{events_.size()};
-  whole.add(observations_, events_, partition_);
+  whole.add(observations_, events_, options_.partition);
   totals_.replace(whole);
   latest_.replace(whole);
 }

@@ -44,14 +44,17 @@ class CountingSession {
   void finish(Notes& notes, const Correction& correct = {});
   // Gives the counters back, and keeps the values.
   void close();
+  // After close(). Unlike a new session's, its first read finds its buffers allocated.
+  void open(const Target& target, Notes& notes);
 
   [[nodiscard]] const TallyTable& latest() const { return latest_; }
 
  private:
   void read_period(bool is_last, const Correction& correct);
 
+  Catalog& catalog_;
   Events& events_;
-  Partition partition_;
+  Options options_;
   bool forgets_ended_threads_;
   Meters meters_;
   std::vector<std::pair<Meter*, Instant>> polls_due_;

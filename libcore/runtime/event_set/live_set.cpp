@@ -176,8 +176,13 @@ void LiveSet::start() {
   if (!metered_.empty()) {
     const HighDescriptorScope high_descriptors;
     Notes unused;
-    session_ = std::make_unique<CountingSession>(
-        catalog_, selection_.events, target_, CountingSession::Options{metered_}, totals_, unused);
+    if (session_) {
+      session_->open(target_, unused);
+    } else {
+      session_ =
+          std::make_unique<CountingSession>(catalog_, selection_.events, target_,
+                                            CountingSession::Options{metered_}, totals_, unused);
+    }
   }
   take_time();
   if (session_) session_->start();
