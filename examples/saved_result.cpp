@@ -3,11 +3,15 @@
 
 #include <iostream>
 
-static void print_calls(const pm::ResultRecord& record) {
+namespace {
+
+void print_calls(const pm::ResultRecord& record) {
   const auto region = record.coordinates.find("region");
   if (record.name == "calls" && record.number && region != record.coordinates.end())
     std::cout << std::get<std::string>(region->second) << ": " << *record.number << " calls\n";
 }
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   const pm::Result result = pm::Result::load(argc > 1 ? argv[1] : "-");

@@ -11,6 +11,7 @@
 
 namespace pm::lua {
 
+// NOLINTBEGIN(misc-no-recursion): a tree, as deep as the code that builds it.
 // A template, so that it can be named before LuaData is complete.
 template <typename Data>
 struct LuaKeyed {
@@ -23,7 +24,6 @@ using LuaField = LuaKeyed<LuaData>;
 using LuaList = std::vector<LuaData>;
 using LuaRecord = std::vector<LuaField>;
 
-// NOLINTBEGIN(misc-no-recursion): a tree, as deep as the code that builds it.
 struct LuaData {
   LuaData();
   LuaData(const char* text);
