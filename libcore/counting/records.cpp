@@ -41,6 +41,8 @@ PartValues part_values(const Selection& selection, const TallyTable::Row& row,
                        std::span<const Value> elapsed, bool is_interval = false) {
   const bool is_total = row.part.is_all();
   PartValues values;
+  values.events.reserve(selection.events.size());
+  values.metrics.reserve(selection.metrics.size());
   for (std::size_t i = 0; i < selection.events.size(); ++i) {
     const Event& event = selection.events[i];
     auto& value = values.events.emplace_back();
@@ -190,6 +192,8 @@ void add_part(RecordSet& record_set, const Selection& selection, const TallyTabl
 RecordSet make_record_set(const Selection& selection, const TallyTable& table,
                           std::span<const Value> elapsed, const std::optional<Interval>& interval) {
   RecordSet record_set{interval};
+  // A timeline makes one of these every few milliseconds, and a record is dear to move.
+  record_set.records.reserve(elapsed.size() + selection.events.size() + selection.metrics.size());
   for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
     record_set.records.push_back({pass, 0, elapsed[pass]});
   for (const auto& entry : table.rows()) add_part(record_set, selection, entry.second, elapsed);
