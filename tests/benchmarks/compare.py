@@ -105,7 +105,7 @@ def timelines() -> Iterator[Row]:
     no_events: list[str] = []
     for what, events in (("two events", TWO_EVENTS), ("the default events", no_events)):
         tail = ["-I", "10", *events, "sleep", "5"]
-        own, peer = medians(3, [STAT, *tail], ["perf", "stat", *tail], cpu=True)
+        own, peer = medians(5, [STAT, *tail], ["perf", "stat", *tail], cpu=True)
         yield ratio(f"CPU time for 5 s of `-I 10`, {what}, against `perf stat`", own, peer, "ms", 1)
     short, long = (peak_mib([STAT, "-I", "10", "--json", "-o", os.devnull, "sleep", seconds])
                    for seconds in ("1", "30"))
@@ -121,7 +121,9 @@ def scale() -> Iterator[Row]:
                                    if record["name"] == "task-clock" and record.get("thread"))
     yield Row("10,000 short threads and their parent, `--per thread`", f"{statuses['counted']:,} counted",
               "", f"{10001 - statuses['counted']} lost", "none lost", statuses["counted"] == 10001)
-    small, large = (float(subprocess.check_output([BUILD / "tests/scale_benchmark", cpus])) * 1e3
-                    for cpus in ("100", "1024"))
+    # The sizes take turns, since a shared machine's speed can double from one second to the next.
+    rounds = [[float(subprocess.check_output([BUILD / "tests/scale_benchmark", cpus])) * 1e3
+               for cpus in ("100", "1024")] for _ in range(9)]
+    small, large = sorted(rounds, key=lambda times: times[1] / times[0])[len(rounds) // 2]
     yield Row("Planning and reporting 20 events on 1,024 CPUs, against 100", f"{large:.0f} ms",
               f"{small:.1f} ms", f"{large / small:.1f} times", "linear, 10.2 times", large / small <= 10.2)
