@@ -77,15 +77,19 @@ add_test(NAME unit COMMAND unit_tests ${unit_options})
 # A finding in a child process does not reach the exit status.
 set_tests_properties(unit PROPERTIES FAIL_REGULAR_EXPRESSION "(ERROR|WARNING): [A-Za-z]+Sanitizer:;runtime error:")
 
-function(pm_add_pytest folder)
-  add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-           COMMAND /usr/bin/python3 -B -m pytest ${folder})
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 900
+# The arguments after the name are pytest's.
+function(pm_add_pytest name)
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND /usr/bin/python3 -B -m pytest ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
                        ENVIRONMENT "PM_BUILD=${PROJECT_BINARY_DIR};PM_SANITIZE=${PM_SANITIZE}")
 endfunction()
 
-pm_add_pytest(cli)
-pm_add_pytest(released)
+pm_add_pytest(cli cli)
+pm_add_pytest(released released)
 if(NOT PM_SANITIZE)
-  pm_add_pytest(vm)
+  pm_add_pytest(vm-arm vm -k "not test_x86_")
+  pm_add_pytest(vm-x86 vm -k test_x86_)
+  # tests/run gives it only the CPU time that the other suites leave.
+  set_tests_properties(vm-x86 PROPERTIES TIMEOUT 3600)
 endif()

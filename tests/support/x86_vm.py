@@ -22,6 +22,7 @@ import pytest
 from support.stat import Result
 from support.tools import BUILD, ROOT
 
+SCRIPT = ROOT / "tests/vm/x86-pmu-vm"
 # A name is a CPU of x86-pmu-vm, with "-6.1" for that kernel. Each further machine costs the suite a boot.
 MACHINES = ("skylakex", "sapphirerapids", "alderlake", "zen3", "zen5", "zen4-6.1")
 # This only ends a hang. The suite may get a small share of a busy host.
@@ -33,8 +34,14 @@ def on(*machines):
     return pytest.mark.parametrize("x86", machines, indirect=True)
 
 
+def can_prepare():
+    """Builds QEMU and fetches the kernels, unless they are cached."""
+    return all(subprocess.run([SCRIPT, "prepare"], env={**os.environ, "KERNEL": kernel}, check=False).returncode == 0
+               for kernel in ("6.12", "6.1"))
+
+
 class Vm:
-    """A booted machine with two CPUs, perf_event_paranoid at 2, and the NMI watchdog on."""
+    """A booted machine with two CPUs, perf_event_paranoid at 2, the NMI watchdog on, and no random addresses."""
 
     def __init__(self, name):
         self.name = name
@@ -47,11 +54,11 @@ class Vm:
         serve = shlex.join([f"{ROOT}/tests/vm/x86-serve", str(BUILD.resolve())])
         with its_port:
             self._process = subprocess.Popen(
-                [ROOT / "tests/vm/x86-pmu-vm", self.cpu, serve,
+                [SCRIPT, self.cpu, serve,
                  "-virtfs", f"local,path={self._share},mount_tag=share,security_model=none",
                  "-chardev", f"socket,id=port,fd={its_port.fileno()}", "-serial", "chardev:port"],
-                env={**os.environ, "KERNEL": kernel, "PMU_VM_TIMEOUT": "3600"}, pass_fds=[its_port.fileno()],
-                start_new_session=True)
+                env={**os.environ, "KERNEL": kernel, "PMU_VM_TIMEOUT": "3600", "TMPDIR": str(self._share)},
+                pass_fds=[its_port.fileno()], start_new_session=True)
         self._answer()
 
     @property
@@ -105,7 +112,7 @@ class Vm:
 
     def close(self):
         if self.is_running:
-            os.killpg(self._process.pid, signal.SIGTERM)
+            os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
         self._answers.close()
         self._port.close()

@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from support.x86_vm import Vm
+from support.x86_vm import Vm, can_prepare
 
 
 def machine_of(item):
@@ -20,6 +20,8 @@ def x86_machine():
     """A function from a machine's name to the booted machine. It stops the one before."""
     if platform.machine() != "x86_64":
         pytest.skip("needs x86-64: the x86 machines run this machine's programs")
+    if not can_prepare():
+        pytest.skip("tests/vm/x86-pmu-vm could not build QEMU or fetch a kernel")
     current = None
 
     def machine(name):
