@@ -18,7 +18,7 @@ find_package(Threads REQUIRED)
 # Clang's OpenMP is a package of its own.
 find_package(OpenMP QUIET)
 if(NOT OpenMP_CXX_FOUND)
-  list(FILTER workloads EXCLUDE REGEX "/openmp.cpp$")
+  list(FILTER workloads EXCLUDE REGEX "/openmp[^/]*$")
 endif()
 foreach(source IN LISTS workloads)
   get_filename_component(name ${source} NAME_WE)
@@ -34,6 +34,7 @@ endforeach()
 
 if(OpenMP_CXX_FOUND)
   target_link_libraries(openmp PRIVATE OpenMP::OpenMP_CXX)
+  target_link_libraries(openmp_only_linked PRIVATE OpenMP::OpenMP_CXX)
 endif()
 
 # These use the library as a program would.

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "process/job_control.h"
 #include "process/process.h"
 
 namespace pm {
@@ -19,21 +20,11 @@ namespace pm {
 // With fork(), execvp() and the C library behind them, that is more than a small program uses. So
 // all is prepared beforehand, and the new process only makes system calls.
 struct Child::ExecPlan {
-  explicit ExecPlan(const Launch& launch) {
+  explicit ExecPlan(const Launch& launch) : paths{executable_paths(launch.argv.front())} {
     for (const auto& word : launch.argv) argv.push_back(word.c_str());
     for (const auto& entry : launch.environment) environment.push_back(entry.c_str());
     argv.push_back(nullptr);
     environment.push_back(nullptr);
-
-    const std::string& name = launch.argv.front();
-    const char* search_path = std::getenv("PATH");
-    if (name.empty() || contains(name, "/")) {
-      paths = {name};
-      return;
-    }
-    for (const auto folder : split(search_path == nullptr ? "/bin:/usr/bin" : search_path, ':')) {
-      paths.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
-    }
   }
 
   // Follows execvp(). Returns only on failure, with its errno.
@@ -158,10 +149,12 @@ Instant Child::release() {
   if (TEMP_FAILURE_RETRY(::send(gate_.get(), &byte, 1, MSG_NOSIGNAL)) != 1 && errno != EPIPE) {
     fail_to_start(launch_.argv.front());
   }
-  // A signal would stop a traced process on its way there.
+  // On its way there, any signal stops a traced process, and Ctrl-Z stops any process.
   for (pollfd closed{gate_.get(), POLLIN};
-       tracer_ && TEMP_FAILURE_RETRY(::poll(&closed, 1, 1)) == 0;)
-    tracer_->next_ended();
+       TEMP_FAILURE_RETRY(::poll(&closed, 1, tracer_ ? 1 : 50)) == 0;) {
+    if (tracer_) tracer_->next_ended();
+    StopRequests::grant();
+  }
   if (TEMP_FAILURE_RETRY(::recv(gate_.get(), &byte, 1, 0)) < 0 && errno != ECONNRESET)
     fail_to_start(launch_.argv.front());
   gate_.reset();

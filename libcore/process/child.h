@@ -67,6 +67,13 @@ class Child {
   void reap();
   // As a shell gives it; nothing while the command runs.
   [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
+  // The signal that has stopped the command until a SIGCONT, if one has. Call reap() first.
+  // With `or_descendant`, any traced process will do: its parent may be waiting for it in vfork().
+  [[nodiscard]] std::optional<int> stop_signal(bool or_descendant) const;
+  // Call before reap(), once the command has been sent a SIGCONT or is about to be.
+  void expect_to_continue() {
+    if (tracer_) tracer_->forget_stops();
+  }
   // Whether the ended command left processes running.
   [[nodiscard]] bool left_processes() const { return exit_code_ && more_children_; }
 

@@ -60,6 +60,14 @@ void Child::reap() {
   more_children_ = exit_code_ && has_own_children();
 }
 
+std::optional<int> Child::stop_signal(bool or_descendant) const {
+  if (exit_code_) return std::nullopt;
+  if (tracer_) return tracer_->stop_signal_of(or_descendant ? 0 : pid_);
+  siginfo_t info{};
+  ::waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG | WNOWAIT);
+  return info.si_pid == 0 ? std::nullopt : std::optional{info.si_status};
+}
+
 bool Child::has_own_children() const {
   if (!adopts_orphans_ || !has_children()) return false;
   if (unrelated_.empty()) return true;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -20,6 +21,15 @@ std::optional<std::string> process_status(pid_t pid) {
 }
 
 }  // namespace
+
+std::vector<std::string> executable_paths(const std::string& name) {
+  if (name.empty() || contains(name, "/")) return {name};
+  const char* search_path = std::getenv("PATH");
+  std::vector<std::string> paths;
+  for (const auto folder : split(search_path == nullptr ? "/bin:/usr/bin" : search_path, ':'))
+    paths.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
+  return paths;
+}
 
 pid_t fork_unnoticed() { return static_cast<pid_t>(::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)); }
 

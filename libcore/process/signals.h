@@ -13,7 +13,8 @@ namespace pm {
 inline constexpr std::array stopping_signals{SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
                                              SIGUSR1, SIGUSR2, SIGALRM};
 
-struct ReceivedSignal {
+// Aligned, so that a signal handler can store one atomically.
+struct alignas(8) ReceivedSignal {
   int number = 0;
   // Sent by the kernel, as for Ctrl-C, and not by a process.
   bool from_terminal = false;

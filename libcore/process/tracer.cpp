@@ -1,6 +1,7 @@
 #include "process/tracer.h"
 
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,7 +10,6 @@
 
 #include "base/text.h"
 #include "pm/error.h"
-#include "process/signals.h"
 
 namespace pm {
 namespace {
@@ -29,11 +29,15 @@ siginfo_t changed_child(int states) {
   return info;
 }
 
+bool is_job_control_stop(int status) {
+  return status >> 8 == PTRACE_EVENT_STOP && (status & 0xff) != SIGTRAP;
+}
+
 void resume_tracee(pid_t thread, int status) {
   const int event = status >> 8;
   const long signal = status & 0xff;
   // Job control's stop must hold until SIGCONT; any other stop with a signal is its delivery.
-  const long result = event == PTRACE_EVENT_STOP && signal != SIGTRAP
+  const long result = is_job_control_stop(status)
                           ? ::ptrace(PTRACE_LISTEN, thread, 0L, 0L)
                           : ::ptrace(PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);
   if (result != 0 && errno != ESRCH) fail_to_follow();
@@ -44,9 +48,6 @@ void resume_tracee(pid_t thread, int status) {
 std::optional<Tracer> Tracer::seize(pid_t process, ThreadListener& listener) {
   constexpr long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
   if (::ptrace(PTRACE_SEIZE, process, 0L, options) != 0) return std::nullopt;
-  sigset_t job_control{};
-  ::sigaddset(&job_control, SIGTSTP);
-  if (!signal_is_ignored(SIGTSTP)) ::sigprocmask(SIG_BLOCK, &job_control, nullptr);
   return Tracer{process, listener};
 }
 
@@ -56,21 +57,21 @@ bool Tracer::resume_next() {
   if (info.si_pid == 0) return false;
   if (info.si_code != CLD_TRAPPED) return true;
   if (threads_.insert(info.si_pid).second) listener_->born(info.si_pid);
+  suspended_.erase(info.si_pid);
+  if (is_job_control_stop(info.si_status)) suspended_[info.si_pid] = info.si_status & 0xff;
   resume_tracee(info.si_pid, info.si_status);
   return true;
 }
 
-// The command gets Ctrl-Z only through us. Had we stopped first, it would get it after "fg".
-void Tracer::stop_after_command() {
-  for (int round = 0; round < 50; ++round) {
-    while (resume_next()) continue;
-    ::usleep(2000);
+std::optional<int> Tracer::stop_signal_of(pid_t process) const {
+  // Any of its threads will do, as the first may have ended. Signal 0 tests whose a thread is.
+  for (const auto& [thread, signal] : suspended_) {
+    if (process == 0 || ::syscall(SYS_tgkill, process, thread, 0) == 0) return signal;
   }
-  std::raise(SIGSTOP);
+  return std::nullopt;
 }
 
 std::optional<pid_t> Tracer::next_ended() {
-  if (take_signal(SIGTSTP)) stop_after_command();
   constexpr int stops_at_a_time = 64;
   int stops = 0;
   while (stops < stops_at_a_time && resume_next()) ++stops;
@@ -82,6 +83,7 @@ std::optional<pid_t> Tracer::next_ended() {
     std::raise(SIGCHLD);
     return std::nullopt;
   }
+  suspended_.erase(info.si_pid);
   if (threads_.erase(info.si_pid) > 0) listener_->ended(info.si_pid);
   return info.si_pid;
 }

@@ -10,10 +10,12 @@ namespace {
 
 // Few commands handle signals this early, and those that end by then spare the detector's fork.
 constexpr Duration detector_delay = std::chrono::milliseconds{3};
+// The other processes of a traced command need us to deliver their part of a Ctrl-Z.
+constexpr Duration stop_delay = std::chrono::milliseconds{50};
 // For kernels without pidfd_open.
 constexpr Duration process_poll_period = std::chrono::milliseconds{20};
 
-std::vector<std::string> environment_for(const WorkloadSpec& spec) {
+std::vector<std::string> environment_for(const WorkloadSpec& spec, const OpenMpBinding& pinning) {
   std::vector<std::string> environment = environment_entries();
   const auto unset = [&](std::string_view name) {
     std::erase_if(environment,
@@ -26,12 +28,7 @@ std::vector<std::string> environment_for(const WorkloadSpec& spec) {
   if (!spec.pin.empty()) {
     // The OpenMP runtimes' own variables would win over the standard ones.
     for (const char* name : {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET"}) unset(name);
-    std::vector<std::string> places;
-    for (const int cpu : spec.pin) places.push_back(fmt::format("{{{}}}", cpu));
-    set("OMP_PLACES=" + join(places, ","));
-    set("OMP_PROC_BIND=close");
-    if (std::getenv("OMP_NUM_THREADS") == nullptr)
-      set(fmt::format("OMP_NUM_THREADS={}", spec.pin.size()));
+    std::ranges::for_each(pinning.variables, set);
   }
   std::ranges::for_each(spec.variables, set);
   return environment;
@@ -42,8 +39,9 @@ std::vector<std::string> environment_for(const WorkloadSpec& spec) {
 Workload::Workload(ToolState& tool, const WorkloadSpec& spec)
     : signals_{tool.signals}, process_{spec.process} {
   if (spec.command.empty()) return;
+  if (!spec.pin.empty()) pinning_ = plan_pinning(spec.command.front(), spec.pin);
   child_.emplace(Launch{.argv = spec.command,
-                        .environment = environment_for(spec),
+                        .environment = environment_for(spec, pinning_),
                         .signal_mask = signals_.original_mask(),
                         .ignores_sigchld = signals_.sigchld_was_ignored(),
                         .open_files = tool.file_limit.original(),
@@ -59,9 +57,13 @@ Instant Workload::start() {
     if (process_ != nullptr) follow_process();
     return Clock::now();
   }
+  stop_requests_.emplace();
+  StopRequests::defer(true);
   const Instant exec_time = child_->release();
   loop_.add_timer(Clock::now() + detector_delay, [this] {
     child_->disown(detector_.emplace().pid());
+    // The detector knows nothing of earlier signals, so they are taken to be the whole job's.
+    if (const auto early = StopRequests::take()) stop_requested_ = early->number != SIGCONT;
     return Instant::max();
   });
   return exec_time;
@@ -81,11 +83,14 @@ void Workload::follow_process() {
 
 void Workload::wait_until(Instant deadline) {
   while (!over_) {
-    loop_.run_once(std::min(deadline, time_limit_));
+    StopRequests::defer(true);
+    loop_.run_once(std::min({deadline, time_limit_, stop_time_}));
     const Instant now = Clock::now();
     if (!over_ && now >= time_limit_) time_out();
-    if (now >= deadline) return;
+    if (now >= stop_time_) stop_with_command();
+    if (now >= deadline) break;
   }
+  StopRequests::defer(false);
 }
 
 void Workload::time_out() {
@@ -97,10 +102,30 @@ void Workload::time_out() {
 
 void Workload::reap() {
   if (!child_) return;
+  const auto request = StopRequests::take();
+  if (request && request->number == SIGCONT) child_->expect_to_continue();
   // If reaping throws, there is nothing more to wait for.
   over_ = true;
   child_->reap();
   over_ = child_->exit_code().has_value();
+  if (!over_) return follow_job_control(request);
+  // It came too late for the command, and so is ours: another run may follow.
+  if (request) std::raise(request->number);
+}
+
+void Workload::follow_job_control(const std::optional<ReceivedSignal>& request) {
+  if (request) {
+    stop_requested_ = request->number != SIGCONT;
+    if (detector_ && !reached_command(*request)) ::kill(child_->pid(), request->number);
+  }
+  const bool stops =
+      child_->stop_signal(stop_requested_) && (stop_requested_ || under_job_control());
+  stop_time_ = stops ? std::min(stop_time_, Clock::now() + stop_delay) : Instant::max();
+}
+
+void Workload::stop_with_command() {
+  stop_time_ = Instant::max();
+  if (const auto signal = child_->stop_signal(stop_requested_)) suspend(*signal, time_limit_);
 }
 
 // A signal to the whole process group has reached the command too, which must not get it twice.

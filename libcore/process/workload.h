@@ -12,6 +12,8 @@
 #include "process/event_loop.h"
 #include "process/exit_clock.h"
 #include "process/group_signal_detector.h"
+#include "process/job_control.h"
+#include "process/pinning.h"
 #include "process/process.h"
 #include "process/signals.h"
 
@@ -66,6 +68,10 @@ class Workload {
   [[nodiscard]] bool timed_out() const { return timed_out_; }
   // Whether the time limit's SIGTERM missed some of the command's processes.
   [[nodiscard]] bool left_survivors() const { return left_survivors_; }
+  // Whether the ended command left processes running.
+  [[nodiscard]] bool left_processes() const { return child_ && child_->left_processes(); }
+  // For the report, if `pin` may have confined some of the command's threads to one CPU.
+  [[nodiscard]] const std::optional<std::string>& pin_warning() const { return pinning_.warning; }
   // As a shell gives it. Zero without a command.
   [[nodiscard]] int exit_code() const { return child_ ? child_->exit_code().value_or(0) : 0; }
   // Instant::max() unless it was recorded.
@@ -77,16 +83,23 @@ class Workload {
   void follow_process();
   void time_out();
   void reap();
+  void follow_job_control(const std::optional<ReceivedSignal>& request);
+  void stop_with_command();
   void handle(const ReceivedSignal& signal);
   [[nodiscard]] bool reached_command(const ReceivedSignal& signal);
 
   SignalQueue& signals_;
   const ProcessWatch* process_;
+  OpenMpBinding pinning_;
   std::optional<Child> child_;
+  std::optional<StopRequests> stop_requests_;
   std::optional<ExitClock> exit_clock_;
   std::optional<GroupSignalDetector> detector_;
   EventLoop loop_;
   Instant time_limit_ = Instant::max();
+  // When this process is to stop, because the command has.
+  Instant stop_time_ = Instant::max();
+  bool stop_requested_ = false;
   bool over_ = false;
   bool interrupted_ = false;
   bool timed_out_ = false;

@@ -123,10 +123,11 @@ void Pass::finish() {
     notes_.emplace_back(
         "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
   }
+  if (const auto& warning = workload_.pin_warning()) notes_.emplace_back(*warning);
   session_->finish(notes_, [this](Observations& whole) {
     if (pinned() != nullptr) pinned()->complete_whole(whole);
   });
-  if (child != nullptr && child->left_processes() && context_.target.kind == TargetKind::command) {
+  if (workload_.left_processes() && context_.target.kind == TargetKind::command) {
     notes_.emplace_back(
         "The command left processes running. They are counted until it ended, except for their "
         "context switches where those come from process accounting.");

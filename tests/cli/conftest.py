@@ -16,7 +16,7 @@ from support.tools import tool
 def usual_signals():
     """A shell cannot trap a signal that whatever started the tests had ignored."""
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    for number in (signal.SIGTSTP, signal.SIGTERM, signal.SIGUSR1, signal.SIGQUIT, signal.SIGHUP):
+    for number in (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTERM, signal.SIGUSR1, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -119,6 +119,17 @@ def test_pinned_openmp_threads_take_the_cpus_in_order_through_a_script():
     assert sorted(result.stdout.splitlines()) == [f"0 {order[0]} 1", f"1 {order[1]} 1"]
 
 
+@needs_two_cpus
+def test_pinning_confines_other_threads_only_with_parallel_regions_and_says_so():
+    pin = ("--pin", f"{CPUS[1]},{CPUS[0]}")
+    show_cpus = "/usr/bin/python3 -c 'import os; print(sorted(os.sched_getaffinity(0)))' >&2"
+    linked = run(STAT, *pin, BUILD / "tests/openmp_only_linked", show_cpus).stderr
+    assert linked.startswith(f"{CPUS[:2]}\n") and "confined" not in linked
+    assert f"to CPU {CPUS[1]}, so any other" in stat(*pin, BUILD / "tests/openmp", "true").notes
+    assert "confined" in stat(*pin, "sh", "-c", f"{BUILD}/tests/openmp_only_linked true").notes
+    assert "confined" not in stat(*pin, "true").notes + stat("--pin", CPUS[0], "sh", "-c", ":").notes
+
+
 def test_pinning_takes_logical_expressions():
     cpu = run_json("pm-topology", "--cpus", "N:0")["cpus"][0]
     result = stat("--pin", "N:0", "grep", "Cpus_allowed_list", "/proc/self/status")
