@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "counting/records.h"
 #include "process/rerun_input.h"
+#include "stat/agreement.h"
 #include "stat/pass.h"
 #include "stat/regions/program_report.h"
 #include "stat/request_selection.h"
@@ -128,6 +129,7 @@ class Measurement {
       if (pass > 0) input.rewind();
       run_pass(pass);
     }
+    reconcile_totals(selection_.events, context_.target, left_processes_, totals_, outcome_.notes);
     note_narrowing(asked, selection_.events, outcome_.notes);
     if (runs_ > 1) {
       outcome_.notes.emplace_back(
@@ -223,6 +225,7 @@ class Measurement {
     }
     const Workload& workload = pass.workload();
     stopped_ = workload.interrupted();
+    left_processes_ = left_processes_ || workload.left_processes();
     if (workload.left_survivors() && !std::exchange(left_survivors_, true))
       outcome_.notes.emplace_back(survivors_note);
     if (runs_++ > 0 && workload.exit_code() != outcome_.exit_code) {
@@ -243,6 +246,7 @@ class Measurement {
   Outcome outcome_;
   int runs_ = 0;
   bool stopped_ = false;
+  bool left_processes_ = false;
   bool left_survivors_ = false;
 };
 

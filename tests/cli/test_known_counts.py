@@ -183,3 +183,22 @@ def test_a_refusal_that_is_not_seccomps_is_not_blamed_on_the_kernels_build():
     refusing = ("strace", "-o", os.devnull, "-e", "inject=perf_event_open:error=EPERM")
     assert "refused permission" in stat("true", before=(*refusing, STAT)).reason("cpu-migrations")
     assert "refused permission" in " ".join(run(*refusing, tool("pm-list"), "doctor").stdout.split())
+
+
+@pytest.mark.parametrize("command", [["true"], ["sh", "-c", "sleep 0.01; /bin/true"], [KNOWN, "short-threads", 50]])
+def test_context_switches_are_waits_plus_preemptions(command):
+    result = stat("-g", "SCHED", *command)
+    assert result["context-switches"] == result["waits"] + result["preemptions"] > 0
+    assert result["switch_rate"] == pytest.approx(result["context-switches"] / result["elapsed"])
+
+
+@needs_root
+def test_a_total_that_is_not_the_sum_of_its_parts_is_explained():
+    threads = stat("-g", "SCHED", "--per", "thread", "sh", "-c", "/bin/true;" * 20)
+    assert threads["context-switches"] == sum(threads.split("context-switches", "thread").values())
+    assert "context-switches differs from the sum" in threads.notes
+    crash = "import ctypes, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); ctypes.string_at(8)"
+    crashed = stat("-g", "OS", "/usr/bin/python3", "-c", crash, exit_code=139)
+    assert crashed["page-faults"] == crashed["minor_faults"] + crashed["major_faults"] + 1
+    assert "SIGSEGV" in crashed.notes
+    assert "page-faults differs" not in stat("-g", "OS", KNOWN, "pages", 100).notes
