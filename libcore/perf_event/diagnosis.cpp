@@ -127,6 +127,12 @@ Problem diagnose(OpenFailure failure, const Encoding& encoding, const Permission
       return {"another program has the PMU to itself", "stop the other profiler"};
     case ESRCH:
       return {"the process ended before it could be counted"};
+    case ENXIO:
+      if (encoding.role() != PmuRole::core) return diagnose_rejection(failure, encoding);
+      return {
+          "the event needs a filter register, such as offcore response, that the kernel "
+          "cannot access, as in most virtual machines",
+          "count it on bare metal, or use an event without a filter, such as cache-misses"};
     case ENOENT:
     case EINVAL:
     case ENOSPC:

@@ -44,6 +44,11 @@ OpenResult open_event(EventSpec spec) {
     result.failure.narrowed_after = error;
     error = open_once(spec, result.fd);
   }
+  // Apple's PMU cannot count in a guest, and refuses an event that does not say so.
+  if (error == EOPNOTSUPP && spec.attr.exclude_guest == 0 && spec.attr.exclude_host == 0) {
+    spec.attr.exclude_guest = 1;
+    error = open_once(spec, result.fd);
+  }
   if ((error == EINVAL || error == ENOSPC) && spec.may_leave_group && spec.leader >= 0) {
     spec.leader = -1;
     result.left_group = true;
@@ -53,5 +58,7 @@ OpenResult open_event(EventSpec spec) {
   result.failure.with_kernel = spec.attr.exclude_kernel == 0;
   return result;
 }
+
+bool is_shortage(int error) { return error == EMFILE || error == ENFILE || error == ENOMEM; }
 
 }  // namespace pm

@@ -28,4 +28,7 @@ struct OpenResult {
 
 OpenResult open_event(EventSpec spec);
 
+// Whether the errno is a lack of descriptors or memory, which says nothing about the event.
+bool is_shortage(int error);
+
 }  // namespace pm

@@ -80,7 +80,7 @@ void require_openable(const Selection& selection) {
 }
 
 // A ratio of two counts of zero is no failure to count.
-void require_counted(const Header& header, const RecordSet& totals) {
+void require_counted(const Header& header, const RecordSet& totals, bool exact) {
   if (header.split != Dimension::none && totals.parts.size() == 1) {
     throw Error{fmt::format("--strict: no event could be split by {}", name_of(header.split)),
                 "pm-list doctor says what limits perf_event here"};
@@ -88,8 +88,11 @@ void require_counted(const Header& header, const RecordSet& totals) {
   for (const Record& record : totals.records) {
     const Definition& definition = header.definitions[record.definition];
     const bool is_event = definition.kind != Definition::Kind::metric;
-    if (record.part == 0 && is_event && !definition.never_available && !record.value.available()) {
-      fail_strictly(definition.name, *record.value.problem);
+    if (record.part != 0 || !is_event || definition.never_available) continue;
+    if (!record.value.available()) fail_strictly(definition.name, *record.value.problem);
+    if (exact && record.value.status == Status::estimated) {
+      throw Error{fmt::format("--strict: {} is only estimated, despite --exact", definition.name),
+                  "stop what else uses the PMU, and measure again"};
     }
   }
 }
@@ -150,7 +153,7 @@ class Measurement {
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
     outcome_.interrupted = stopped_;
     end_report(totals);
-    if (context_.request.strict) require_counted(header_, totals);
+    if (context_.request.strict) require_counted(header_, totals, context_.request.exact);
     return outcome_.exit_code;
   }
 

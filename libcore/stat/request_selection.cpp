@@ -49,7 +49,7 @@ Selection select_request(const Request& request, Catalog& catalog, const Target&
   selector.add_default_metrics();
   Selection selection = selector.take();
   for (Event& event : std::span{selection.events}.first(defaults)) event.by_default = true;
-  selection = schedule(selection, catalog.machine(), request.exact);
+  selection = schedule(std::move(selection), catalog.machine(), request.exact);
   // After the schedule, so that --exact runs every rank's command as often.
   leave_sockets_to_first_rank(request, selection.events);
   return selection;

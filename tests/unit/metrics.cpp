@@ -109,7 +109,7 @@ TEST_CASE("on Alder Lake, FLOPs are known only if the program stayed off the eff
   std::map<std::string, std::uint64_t> counts{
       {"cpu_core.FP_ARITH_INST_RETIRED.256B_PACKED_DOUBLE", 25}};
   CHECK(GivenCounts{"alderlake", "flops.dp", "", counts}["flops.dp"] == 100);
-  counts["cpu_atom/cycles/"] = 1;
+  counts["cpu_atom.CPU_CLK_UNHALTED.CORE_P"] = 1;
   CHECK(contains(
       GivenCounts{"alderlake", "flops.dp", "", counts}.record("flops.dp").value.problem->cause,
       "efficiency cores"));

@@ -261,6 +261,7 @@ TEST_CASE("a failed open is traced to its actual cause") {
   CHECK(says(diagnose({ENOSYS}, cycles, {.syscall = SyscallState::filtered}), "seccomp"));
   CHECK(says(diagnose({ENOSYS}, cycles, {.syscall = SyscallState::missing}), "CONFIG_PERF_EVENTS"));
   CHECK(says(diagnose({EMFILE}, cycles, {2}), "ulimit -Hn"));
+  CHECK(says(diagnose({ENXIO}, cycles, {2}), "virtual machines"));
   CHECK(says(diagnose({ENOENT}, cycles, {2}), "no such event"));
   CHECK(says(diagnose({EACCES}, make_encoding(PERF_TYPE_HARDWARE, 0), {3}), "no hardware PMU"));
 

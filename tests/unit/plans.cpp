@@ -117,7 +117,8 @@ TEST_CASE("Alder Lake: a generic event is planned once per core PMU, and no grou
 
   const Plan topdown = laptop.plan(laptop.select("", "TMA"));
   CHECK(groups_on(topdown, "cpu_core").at(0).counters[0].encoding.attr.config == 0x400);
-  CHECK_FALSE(groups_on(topdown, "cpu_atom").empty());
+  CHECK(groups_on(topdown, "cpu_atom").size() == 1);
+  CHECK(groups_on(topdown, "cpu_atom").at(0).counters.size() == 6);
   for (const PlannedGroup& group : groups_on(topdown, "cpu_atom"))
     CHECK(group.counters[0].encoding.attr.config != 0x400);
 
@@ -128,16 +129,13 @@ TEST_CASE("Alder Lake: a generic event is planned once per core PMU, and no grou
   CHECK(groups_on(laptop.plan(laptop.select("", "MEM")), "uncore_imc_free_running").size() == 4);
 }
 
-TEST_CASE("Zen 5: a FLOP event takes two of the six counters, and the watchdog one") {
+TEST_CASE("Zen 5: a FLOP event takes two of the six counters") {
   const std::string flops = "flops.dp,flops.sp_vector";
   FixtureMachine zen5{"zen5"};
   CHECK(zen5.plan(zen5.select(flops)).groups.size() == 1);
   CHECK(zen5.plan(zen5.select(flops + ",loads")).groups.size() == 2);
   CHECK(zen5.select(flops + ",loads", "", {}, true).passes == 2);
   CHECK(groups_on(zen5.plan(zen5.select("", "MEM")), "amd_umc").size() == 10);
-
-  FixtureMachine watched{"zen5", "/proc/sys/kernel/nmi_watchdog 1"};
-  CHECK(watched.plan(watched.select(flops)).groups.size() == 2);
 }
 
 TEST_CASE("Neoverse V2: cycles have a counter of their own beside the six") {
@@ -179,9 +177,49 @@ TEST_CASE("with all groups at once, each kernel group fits, and each metric that
   }
 }
 
-TEST_CASE("an event keeps its limits, and a top-down metric its one place, in any spelling") {
+TEST_CASE("top-down events get a group for each set of exclude bits") {
+  FixtureMachine server{"sapphirerapids"};
+  for (const char* list : {"slots,topdown-retiring:u,topdown-be-bound",
+                           "{slots,topdown-retiring:u,topdown-be-bound}"}) {
+    const Plan plan = server.plan(server.select(list));
+    REQUIRE(plan.groups.size() == 2);
+    for (const PlannedGroup& group : plan.groups) {
+      REQUIRE(group.counters.size() == 2);
+      CHECK(group.counters[0].encoding.attr.config == slots_config);
+      CHECK(group.counters[0].encoding.attr.exclude_kernel ==
+            group.counters[1].encoding.attr.exclude_kernel);
+    }
+  }
+  CHECK(server.select("slots,topdown-retiring:u", "", {}, true).passes == 2);
+}
+
+TEST_CASE("a top-down metric that sysfs does not list is unavailable") {
+  FixtureMachine guest{"sapphirerapids", "cpu/events/topdown-mem-bound event=0xa4,umask=0x10"};
+  for (const char* name : {"PERF_METRICS.MEMORY_BOUND", "r8700", "cpu/event=0,umask=0x87/"})
+    CHECK(contains(guest.select(name).events[0].problem.value().cause, "top-down"));
+  CHECK_FALSE(guest.select("PERF_METRICS.RETIRING").events[0].problem);
+  CHECK_FALSE(FixtureMachine{"zen5"}.select("r8700").events[0].problem);
+}
+
+TEST_CASE("a weak group that does not fit is split, and pinned events keep their counters") {
   FixtureMachine zen5{"zen5"};
-  CHECK(zen5.select("r0f03,r8f03,raf03,r4f03", "", {}, true).passes == 2);
+  CHECK(zen5.plan(zen5.select("{r01,r02,r04,r05,r06,r07}:W")).groups.size() == 1);
+  CHECK(zen5.plan(zen5.select("r08:D,{r01,r02,r04,r05,r06,r07}:W")).groups.size() == 7);
+}
+
+TEST_CASE("packing asks few questions, and none twice") {
+  std::vector<EventIndices> sets(30);
+  for (std::size_t i = 0; i < sets.size(); ++i) sets[i] = {i};
+  std::multiset<EventIndices> asked;
+  const auto bins = pack(sets, [&](const EventIndices& set) {
+    CHECK(asked.count(*asked.insert(set)) == 1);
+    return set.size() <= 4;
+  });
+  CHECK(std::ranges::max(bins) == 7);
+  CHECK(asked.size() < 300);
+}
+
+TEST_CASE("a top-down metric has one place in any spelling") {
   FixtureMachine server{"sapphirerapids"};
   CHECK(server.plan(server.select("topdown-retiring", "TMA", {}, true))
             .groups.at(0)

@@ -17,6 +17,13 @@ std::string formula_of(const Json& definition) {
   return definition.is_object() ? string_at(definition, "formula") : string_at(definition);
 }
 
+// The CPU file's own event for one kind of core's cycles, if it has one. Its formulas use that
+// name, and a second name would take a second counter.
+std::string cycles_on(const std::string& kind, const CpuModel& model) {
+  const auto own = model.find_events(kind + ".CPU_CLK_UNHALTED.CORE_P");
+  return own.empty() ? fmt::format("{{{}/cycles/}}", kind) : own[0].name;
+}
+
 }  // namespace
 
 std::string unavailable_formula(std::string_view reason) {
@@ -51,9 +58,10 @@ void Quantities::sum_over_core_kinds(const Json& by_pmu, Quantity& quantity) {
   for (const std::string& kind : kinds) {
     const std::string formula = formula_of(value_at(by_pmu, kind));
     const bool guarded = lacks_it(kind) || contains(formula, "/");
-    terms.push_back(kinds.size() == 1 ? formula
-                    : guarded         ? fmt::format("({{{}/cycles/}} > 0 ? {} : 0)", kind, formula)
-                                      : "(" + formula + ")");
+    terms.push_back(
+        kinds.size() == 1 ? formula
+        : guarded ? fmt::format("({} > 0 ? {} : 0)", cycles_on(kind, machine_.model()), formula)
+                  : "(" + formula + ")");
     const std::string& note = string_at(by_pmu, kind, "note");
     if (!note.empty() && std::ranges::count(caveats, note) == 0) caveats.push_back(note);
   }

@@ -9,6 +9,8 @@ namespace pm {
 namespace {
 
 constexpr std::size_t packing_budget = 20'000;
+// For improving on the first answer. A question can cost a trial group.
+constexpr std::size_t question_budget = 128;
 
 EventIndices united(const EventIndices& a, const EventIndices& b) {
   EventIndices both;
@@ -37,8 +39,15 @@ class Packer {
  private:
   [[nodiscard]] bool worth_going_on() const {
     // pack() has found that one bin is too few, so an answer with two is the best.
-    return best_.empty() ||
-           (bins_.size() < best_count_ && best_count_ > 2 && tries_ < packing_budget);
+    return best_.empty() || (bins_.size() < best_count_ && best_count_ > 2 &&
+                             tries_ < packing_budget && later_questions_ < question_budget);
+  }
+
+  bool fits(const EventIndices& set) {
+    const auto [answer, is_new] = answers_.try_emplace(set);
+    if (!is_new) return answer->second;
+    if (!best_.empty()) ++later_questions_;
+    return answer->second = fits_(set);
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): as deep as there are sets, which the limits on events bound.
@@ -58,7 +67,7 @@ class Packer {
       if (!worth_going_on()) return;
       EventIndices grown = united(bins_[bin], sets_[index]);
       ++tries_;
-      if (growth > 0 && !fits_(grown)) continue;
+      if (growth > 0 && !fits(grown)) continue;
       bin_of_[index] = bin;
       bins_[bin].swap(grown);
       place(depth + 1);
@@ -80,6 +89,8 @@ class Packer {
   std::vector<std::size_t> best_;
   std::size_t best_count_ = 0;
   std::size_t tries_ = 0;
+  std::map<EventIndices, bool> answers_;
+  std::size_t later_questions_ = 0;
 };
 
 }  // namespace

@@ -19,9 +19,14 @@ using Placement = std::map<std::string, std::size_t>;
 // bounds.
 class Scheduler {
  public:
-  Scheduler(const Selection& asked, Machine& machine, bool exact)
-      : asked_{asked}, capacity_{machine}, exact_{exact} {
-    for (const Event& event : asked.events) {
+  Scheduler(Selection asked, Machine& machine, bool exact)
+      : asked_{std::move(asked)}, capacity_{machine}, exact_{exact} {
+    all_fit_ = capacity_.fits(competing([](const Event&) { return true; }));
+    if (!exact) {
+      pinned_ = competing(is_pinned);
+      split_weak_groups();
+    }
+    for (const Event& event : asked_.events) {
       std::string bank = counter_bank(event);
       // The user's own {groups} are kept, and a pinned event is never multiplexed.
       if (!exact && (event.grouping || is_pinned(event))) bank.clear();
@@ -58,12 +63,46 @@ class Scheduler {
     EventIndices events;
   };
 
+  [[nodiscard]] std::vector<const Event*> competing(
+      const std::function<bool(const Event&)>& wanted) const {
+    std::vector<const Event*> events;
+    for (const Event& event : asked_.events) {
+      if (!counter_bank(event).empty() && wanted(event)) events.push_back(&event);
+    }
+    return events;
+  }
+
+  // The kernel may accept a {group}:W that then never runs.
+  void split_weak_groups() {
+    std::set<int> weak;
+    for (const Event& event : asked_.events) {
+      if (event.grouping && event.grouping->weak) weak.insert(event.grouping->id);
+    }
+    for (const int id : weak) {
+      const auto is_member = [id](const Event& event) {
+        return event.grouping && event.grouping->id == id;
+      };
+      if (fit_beside_pinned(competing(is_member))) continue;
+      for (Event& event : asked_.events) {
+        if (is_member(event)) event.grouping.reset();
+      }
+    }
+  }
+
+  bool fit_beside_pinned(std::vector<const Event*> events) {
+    if (all_fit_ || events.size() < 2) return true;
+    for (const Event* event : pinned_) {
+      if (std::ranges::count(events, event) == 0) events.push_back(event);
+    }
+    return capacity_.fits(events);
+  }
+
   bool fits(const EventIndices& set) {
     std::vector<const Event*> events;
     for (const std::size_t index : set) {
       if (!banks_[index].empty()) events.push_back(&asked_.events[index]);
     }
-    return capacity_.fits(events);
+    return fit_beside_pinned(std::move(events));
   }
 
   // A metric with more events than there are counters at least keeps each operand's together.
@@ -132,7 +171,7 @@ class Scheduler {
       if (event.grouping) groups.insert(event.grouping->id);
       if (!event.grouping) ++loose;
     }
-    if (groups.size() + loose < 2 || !capacity_.fits(core)) return;
+    if (groups.size() + loose < 2 || !(all_fit_ || capacity_.fits(core))) return;
     const Grouping united{next_group_ + static_cast<int>(group_ids_.size() + pass), true};
     for (Event& event : result_.events) {
       const bool braced = event.grouping && groups.contains(event.grouping->id);
@@ -195,9 +234,13 @@ class Scheduler {
     return memo->second = entry->second;
   }
 
-  const Selection& asked_;
+  Selection asked_;
   CounterCapacity capacity_;
   bool exact_;
+  // In the usual case, this one trial answers every question.
+  bool all_fit_ = false;
+  // They keep their counters while the other events take turns.
+  std::vector<const Event*> pinned_;
   // By event; empty for one that is not packed.
   std::vector<std::string> banks_;
   int next_group_ = 0;
@@ -217,8 +260,8 @@ class Scheduler {
 
 }  // namespace
 
-Selection schedule(const Selection& asked, Machine& machine, bool exact) {
-  return Scheduler{asked, machine, exact}.run();
+Selection schedule(Selection asked, Machine& machine, bool exact) {
+  return Scheduler{std::move(asked), machine, exact}.run();
 }
 
 }  // namespace pm

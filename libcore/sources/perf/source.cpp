@@ -35,20 +35,35 @@ bool is_common_pmu(const std::string& name) {
                              [&](const char* pattern) { return matches_glob(pattern, name); });
 }
 
-// An Arm PMU opens any event number, and counts zero for those that the CPU lacks. sysfs lists
-// the ones that it has among the architecture's common events.
-bool arm_lacks_event(const Encoding& encoding, PmuCatalog& pmus) {
-  constexpr std::uint64_t common_events = 0x40;
-  if (encoding.pmu == nullptr || !matches_glob("armv[89]_*", encoding.pmu->name) ||
-      (encoding.attr.type != PERF_TYPE_RAW && encoding.attr.type != encoding.pmu->type) ||
-      encoding.attr.config >= common_events) {
-    return false;
-  }
-  return std::ranges::none_of(pmus.aliases(*encoding.pmu), [&](const std::string& alias) {
-    const auto terms = parse_terms(pmus.read(*encoding.pmu, "events/" + alias).value_or(""));
-    return !terms.empty() &&
-           parse_decimal_or_hex(terms[0].value.value_or("")) == encoding.attr.config;
+// Whether sysfs lists an event of the PMU in which this term has this value.
+bool lists_event(const Pmu& pmu, std::string_view prefix, const std::string& key,
+                 std::uint64_t value, PmuCatalog& pmus) {
+  return std::ranges::any_of(pmus.aliases(pmu), [&](const std::string& alias) {
+    if (!alias.starts_with(prefix)) return false;
+    const auto terms = parse_terms(pmus.read(pmu, "events/" + alias).value_or(""));
+    const auto term = std::ranges::find(terms, key, &Term::key);
+    return term != terms.end() && parse_decimal_or_hex(term->value.value_or("")) == value;
   });
+}
+
+// Some events open on a CPU that lacks them, and then give false counts. sysfs lists the ones that
+// it has among Arm's common events, and among Intel's top-down metrics.
+std::optional<Problem> lacking_despite_opening(const Encoding& encoding, Machine& machine) {
+  constexpr std::uint64_t arm_common_events = 0x40;
+  const Pmu* pmu = encoding.pmu;
+  const std::uint64_t config = encoding.attr.config;
+  if (pmu == nullptr || pmu->role != PmuRole::core ||
+      (encoding.attr.type != PERF_TYPE_RAW && encoding.attr.type != pmu->type))
+    return std::nullopt;
+  if (matches_glob("armv[89]_*", pmu->name) && config < arm_common_events &&
+      !lists_event(*pmu, "", "event", config, machine.pmus()))
+    return unsupported_by_cpu();
+  if (has_topdown_metric_config(encoding) && machine.cpu().vendor == "Intel" &&
+      !lists_event(*pmu, "topdown-", "umask", config >> 8U, machine.pmus())) {
+    return Problem{"the kernel lists no such top-down metric, as in most virtual machines",
+                   "measure on bare metal, with Linux 5.12 or later"};
+  }
+  return std::nullopt;
 }
 
 // software/config=3/ is context-switches, and would read 0 in user space just the same.
@@ -60,18 +75,22 @@ void apply_rules_of_kernel_event(Event& event) {
   if (attr.type == PERF_TYPE_SOFTWARE) event = software_event(attr.config).value_or(event);
 }
 
-void finish_event(Event& event, PmuCatalog& pmus) {
+void finish_event(Event& event, Machine& machine) {
   PerfEvent& detail = perf_detail(event);
   if (detail.encodings.empty()) return;
   const Encoding first = detail.encodings.front();
   if (first.role() == PmuRole::uncore) event.scope = Scope::socket;
   event.user_only = first.attr.exclude_kernel != 0 && first.attr.exclude_user == 0 &&
                     detail.without_kernel == WithoutKernel::user_share;
-  std::erase_if(detail.encodings,
-                [&](const Encoding& each) { return arm_lacks_event(each, pmus); });
+  std::optional<Problem> lack;
+  std::erase_if(detail.encodings, [&](const Encoding& each) {
+    lack = lacking_despite_opening(each, machine);
+    return lack.has_value();
+  });
   if (detail.encodings.empty()) {
-    event.problem = unsupported_by_cpu();
-  } else if (first.role() == PmuRole::core && detail.encodings.size() < pmus.cores().size()) {
+    event.problem = lack;
+  } else if (first.role() == PmuRole::core &&
+             detail.encodings.size() < machine.pmus().cores().size()) {
     event.caveat = fmt::format("Counted only on the {} cores.", detail.encodings[0].pmu->name);
   }
 }
@@ -112,7 +131,7 @@ Events PerfSource::resolve(const std::string& name) {
     Events events = slash == std::string::npos ? resolve_plain(name) : resolve_slashed(name, slash);
     for (Event& event : events) {
       if (event.name.empty()) event.name = name;
-      finish_event(event, pmus_);
+      finish_event(event, machine_);
     }
     return events;
   } catch (const UsageError& error) {

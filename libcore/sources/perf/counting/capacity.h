@@ -1,10 +1,10 @@
-// How many events a PMU can count at once.
+// Whether events can be counted at once.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "perf_event/group_trial.h"
 #include "sources/machine.h"
 #include "sources/perf/event_detail.h"
 
@@ -16,31 +16,22 @@ std::string counter_bank(const Event& event);
 bool needs_core_counter(const Event& event);
 bool is_pinned(const Event& event);
 
-// Goes by the CPU's file, except that a real core PMU is asked for its number of counters: a
-// hypervisor may pass on fewer, and a core without SMT may have more.
+// The kernel is asked, with a trial group. The CPU's file answers only for a machine that is not
+// this one, and where perf_event_open is denied.
 class CounterCapacity {
  public:
-  explicit CounterCapacity(Machine& machine) : machine_{machine} {}
+  explicit CounterCapacity(Machine& machine) : machine_{machine}, trials_{machine.pmus()} {}
 
-  // Whether every PMU has a counter for each of its events, and one for the NMI watchdog.
+  // Whether the events, which each have a counter_bank(), would all run as one group on each PMU.
   bool fits(const std::vector<const Event*>& events);
   // The general and fixed counters of the core that has fewest; zero if none can be opened.
   int core_counters();
 
  private:
-  struct Counters {
-    int general = 0;
-    std::vector<std::string> fixed;
-    bool watchdog = false;
-    // The CPU file's restrictions by event code, for events that are spelt some other way.
-    std::map<std::uint64_t, TableEvent> restricted;
-  };
-
-  const Counters& counters_of(const Pmu& pmu);
-  bool fits_on(const Pmu& pmu, const std::vector<const Encoding*>& encodings);
+  bool fits_on(const Pmu& pmu, std::span<const Encoding> group);
 
   Machine& machine_;
-  std::map<const Pmu*, Counters> counters_;
+  GroupTrials trials_;
 };
 
 }  // namespace pm

@@ -62,9 +62,7 @@ class PlanOpener {
       spec.attr.disabled = 1;
       guard = open_event(spec);
       if (guard.fd) return opened_.guards.push_back(std::move(guard.fd));
-      const int error = guard.failure.error;
-      if (error == ENOMEM || error == EMFILE || error == ENFILE)
-        return fail_unguarded(plan, guard.failure);
+      if (is_shortage(guard.failure.error)) return fail_unguarded(plan, guard.failure);
     }
   }
 

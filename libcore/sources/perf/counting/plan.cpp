@@ -21,6 +21,12 @@ bool is_slots(const Encoding& encoding, PmuCatalog& pmus) {
   return encoding.attr.config == slots_config && on_topdown_pmu(encoding, pmus);
 }
 
+// Slots and all of its group's top-down events come from one counter, which has one set of these.
+int exclude_bits(const perf_event_attr& attr) {
+  return static_cast<int>(attr.exclude_user | attr.exclude_kernel << 1U | attr.exclude_host << 2U |
+                          attr.exclude_guest << 3U);
+}
+
 void lead_with_slots(PlannedGroup& group, PmuCatalog& pmus) {
   auto& counters = group.counters;
   const auto metric = std::ranges::find_if(counters, [&](const PlannedCounter& counter) {
@@ -80,16 +86,20 @@ Plan plan_counters(const Events& events, const std::vector<std::size_t>& own, co
   constexpr int topdown_group = -1;
   const auto hosts = groups_on_sole_core_pmu(events, own, pmus);
   Plan plan;
-  std::map<std::tuple<int, PmuRole, const Pmu*>, std::size_t> shared_groups;
+  // The last number is zero, except for top-down events whose exclude bits are not the first's.
+  std::map<std::tuple<int, PmuRole, const Pmu*, int>, std::size_t> shared_groups;
+  std::map<int, int> first_topdown_bits;
 
   for (const std::size_t index : own) {
     const Event& event = events[index];
     for (const Encoding& encoding : perf_detail(event).encodings) {
       std::optional<int> id;
-      if (event.grouping) {
-        id = event.grouping->id;
-      } else if (is_topdown_metric(encoding, pmus) || is_slots(encoding, pmus)) {
-        id = topdown_group;
+      if (event.grouping) id = event.grouping->id;
+      int variant = 0;
+      if (is_topdown_metric(encoding, pmus) || is_slots(encoding, pmus)) {
+        id = id.value_or(topdown_group);
+        const int bits = exclude_bits(encoding.attr);
+        variant = bits ^ first_topdown_bits.try_emplace(*id, bits).first->second;
       }
       PlannedGroup group{.role = encoding.role(), .weak = !event.grouping || event.grouping->weak};
       if (group.role != PmuRole::software) {
@@ -99,7 +109,8 @@ Plan plan_counters(const Events& events, const std::vector<std::size_t>& own, co
         group.pmu = pmus.cores().front();
       }
       std::size_t at = plan.groups.size();
-      if (id) at = shared_groups.try_emplace({*id, group.role, group.pmu}, at).first->second;
+      if (id)
+        at = shared_groups.try_emplace({*id, group.role, group.pmu, variant}, at).first->second;
       if (at == plan.groups.size()) plan.groups.push_back(std::move(group));
       plan.groups[at].counters.push_back({index, encoding});
     }

@@ -24,19 +24,6 @@ std::string table_field_format(const std::string& key, const std::string& pmu,
   return machine.pmus().read(*encoding.pmu, "format/" + key).value_or(described);
 }
 
-// An event code that takes two counters does so with every unit mask.
-int counters_occupied(const TableEvent& entry, Machine& machine) {
-  const auto code = [](std::string_view terms) {
-    return parse_decimal_or_hex(split(split(terms, ',').front(), '=').back());
-  };
-  for (const Json& own : value_at(machine.model().file(), "events")) {
-    if (has_value_at(own, "occupies") && entry.pmu == "cpu" &&
-        code(string_at(own, "terms")) == code(entry.terms))
-      return static_cast<int>(number_at(own, "occupies"));
-  }
-  return entry.occupies;
-}
-
 Problem table_pmu_problem(const std::string& pmu, Machine& machine) {
   if (!machine.has_pretended_cpu()) return absent_pmu(pmu);
   return {fmt::format("pm's file for {} does not describe the PMU {}", machine.model().name(), pmu),
@@ -58,7 +45,7 @@ std::optional<Problem> encode_table_entry(const TableEvent& entry, const std::ve
 
   Encoding encoding = make_encoding(PERF_TYPE_RAW, 0, targets[0]);
   encoding.counters = entry.counters;
-  encoding.occupies = counters_occupied(entry, machine);
+  encoding.occupies = entry.occupies;
   try {
     set_table_terms(parse_terms(entry.terms), entry.pmu, encoding, machine);
   } catch (const UsageError& error) {
