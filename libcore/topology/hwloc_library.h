@@ -27,10 +27,12 @@ struct Hwloc {
   PM_HWLOC_FUNCTION(get_obj_by_depth);
   PM_HWLOC_FUNCTION(get_type_depth);
   PM_HWLOC_FUNCTION(topology_destroy);
+  PM_HWLOC_FUNCTION(topology_export_xml);
   PM_HWLOC_FUNCTION(topology_get_allowed_cpuset);
   PM_HWLOC_FUNCTION(topology_get_allowed_nodeset);
   PM_HWLOC_FUNCTION(topology_init);
   PM_HWLOC_FUNCTION(topology_load);
+  PM_HWLOC_FUNCTION(topology_set_components);
   PM_HWLOC_FUNCTION(topology_set_flags);
   PM_HWLOC_FUNCTION(topology_set_icache_types_filter);
   PM_HWLOC_FUNCTION(topology_set_synthetic);

@@ -1,6 +1,7 @@
 // Chooses what hwloc reads. Left to itself, hwloc answers a bad file or variable with the real
 // machine, so each source is checked here and is then the only one that hwloc is given.
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -15,12 +16,16 @@
 #include "os/library_lock.h"
 #include "os/unique_fd.h"
 #include "pm/error.h"
+#include "process/process.h"
 #include "topology/hwloc_import.h"
 #include "topology/hwloc_xml.h"
 #include "topology/topology.h"
 
 namespace pm {
 namespace {
+
+// Any of them may read or change the environment at any time.
+bool has_other_threads() { return threads_of(::getpid()).size() > 1; }
 
 // Some of hwloc's settings exist only as variables. Swapping the whole array, unlike setenv,
 // gives the old environment back exactly.
@@ -54,7 +59,8 @@ class ScopedHwlocVariables {
 // Gives hwloc its input, and returns 0 if it was taken.
 using HwlocInput = std::function<int(hwloc_topology_t)>;
 
-// Null if hwloc refuses. `components` are the only ones that may describe the machine.
+// Null if hwloc refuses. `components` are the only ones that may describe the machine. A
+// program with other threads does without the `settings`, and its own variables apply.
 HwlocTree load_hwloc_tree(const std::string& components, std::vector<std::string> settings = {},
                           const HwlocInput& give_input = {}) {
   settings.push_back(fmt::format("HWLOC_COMPONENTS={},stop", components));
@@ -62,11 +68,16 @@ HwlocTree load_hwloc_tree(const std::string& components, std::vector<std::string
   if (components != "xml") settings.emplace_back("HWLOC_PLUGINS_PATH=/dev/null");
   // A failure is reported once, by the caller.
   settings.emplace_back("HWLOC_HIDE_ERRORS=2");
-  const ScopedHwlocVariables variables{std::move(settings)};
+  std::optional<ScopedHwlocVariables> variables;
+  if (!has_other_threads()) variables.emplace(std::move(settings));
 
   hwloc_topology_t created = nullptr;
   if (hwloc().topology_init(&created) != 0) return nullptr;
   HwlocTree tree{created};
+  for (const char* other : {"linux", "x86", "no_os"}) {
+    if (!variables && !contains(components, other))
+      hwloc().topology_set_components(created, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, other);
+  }
   hwloc().topology_set_flags(created, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   hwloc().topology_set_icache_types_filter(created, HWLOC_TYPE_FILTER_KEEP_ALL);
   if ((give_input && give_input(created) != 0) || hwloc().topology_load(created) != 0) tree.reset();
@@ -128,10 +139,22 @@ HwlocTree tree_from_synthetic(const std::string& description, const std::string&
               "write it like 'package:2 l3:1 core:8 pu:2', or unset it"};
 }
 
+// Only a variable gives hwloc another root. Where that cannot be set, a child sets it.
+HwlocTree tree_from_files(const Sysroot& root, const std::string& origin) {
+  const auto load = [&] { return load_hwloc_tree("linux", {"HWLOC_FSROOT=" + root.folder()}); };
+  if (!has_other_threads()) return load();
+  const UniqueFd xml{::memfd_create("pm-topology", MFD_CLOEXEC)};
+  const std::string path = fmt::format("/proc/self/fd/{}", xml.get());
+  const bool exported = succeeds_in_a_child([&]() noexcept {
+    const HwlocTree tree = load();
+    return tree && hwloc().topology_export_xml(tree.get(), path.c_str(), 0) == 0;
+  });
+  return exported ? tree_from_xml(path, origin) : nullptr;
+}
+
 Topology topology_from_files(const Sysroot& root, const std::string& origin) {
   const bool has_cpus = root.exists("/sys/devices/system/cpu") || root.exists("/sys/bus/cpu");
-  const auto tree =
-      has_cpus ? load_hwloc_tree("linux", {"HWLOC_FSROOT=" + root.folder()}) : nullptr;
+  const auto tree = has_cpus ? tree_from_files(root, origin) : nullptr;
   if (tree) return import_topology(tree.get(), root, origin);
   throw Error{fmt::format("cannot use {}: it has no sys/devices/system/cpu/cpu*/topology", origin),
               "point it at a copy of a machine's /sys and /proc, or unset it"};

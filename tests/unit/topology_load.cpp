@@ -1,6 +1,9 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <thread>
+
 #include "os/shared_library.h"
 #include "pm/error.h"
 #include "topology/allowed_cpus.h"
@@ -25,6 +28,25 @@ TEST_CASE("loading the topology leaves the environment and the affinity alone") 
   CHECK_THROWS_AS(load_topology(Sysroot{PM_FIXTURES "/topology/arm64"}), Error);
   CHECK(environment_entries() == environment);
   CHECK(allowed_cpus({}) == affinity);
+}
+
+TEST_CASE("another thread never sees the environment change while a topology loads") {
+  const Topology alone = load_topology({});
+  char** const original = environ;
+  std::atomic<bool> done = false;
+  std::atomic<bool> changed = false;
+  std::thread watcher{[&] {
+    while (!done) changed = changed || environ != original;
+  }};
+  // The second root is this machine's too, but only a variable can give it to hwloc.
+  for (const Sysroot& root : {Sysroot{}, Sysroot{"/proc/self/root"}}) {
+    const Topology topology = load_topology(root);
+    CHECK(cpus_of(topology.threads) == cpus_of(alone.threads));
+    CHECK(topology.caches.size() == alone.caches.size());
+  }
+  done = true;
+  watcher.join();
+  CHECK_FALSE(changed);
 }
 
 TEST_CASE("CPU numbers are checked without hwloc") {

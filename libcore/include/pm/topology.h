@@ -108,8 +108,7 @@ const char* core_kind_name(CoreKind kind);
 const char* cache_type_name(CacheType type);
 
 // This machine, as pm-topology shows it; or one in a file from `lstopo FILE.xml`, where "-" is
-// standard input. Both throw Error. They replace the environment while they run, so no other thread
-// may use it meanwhile.
+// standard input. Both throw Error.
 Topology load_topology();
 Topology load_topology_xml(const std::string& path);
 
