@@ -89,17 +89,31 @@ struct CursorIterator {
   bool operator==(const CursorIterator& /*end*/) const { return cursor->at_end(); }
 };
 
+// What differs between a whole text and a stream of objects.
+struct JsonRules {
+  // For each object or item of the long list.
+  std::size_t value_limit = SIZE_MAX;
+  bool only_objects = false;
+  // Whether the input may end within an object, as a file does that is still being written.
+  bool may_be_cut_off = false;
+  // For text that is not JSON.
+  const char* remedy = "";
+};
+
+// A whole text is in memory already, and its caller has limited its size.
+constexpr JsonRules json_document_rules{.remedy = "check the commas, quotes and brackets there"};
+constexpr JsonRules json_stream_rules{
+    .value_limit = json_item_limit_values, .only_objects = true, .may_be_cut_off = true};
+
 // Builds trees from the events of nlohmann's SAX parser; each call returns whether to go on.
 // nlohmann's own builder keeps no lines, reads only one object, and holds all of a list.
 class JsonTreeBuilder {
  public:
-  JsonTreeBuilder(ByteCursor& cursor, const JsonStreamHandlers& handlers)
-      : cursor_{cursor}, handlers_{handlers} {}
+  JsonTreeBuilder(ByteCursor& cursor, const JsonRules& rules, const JsonStreamHandlers& handlers)
+      : cursor_{cursor}, rules_{rules}, handlers_{handlers} {}
 
   // Any one value, which must be all of the input.
   ParsedJson read_document() {
-    whole_document_ = true;
-    // The text is in memory already, and its caller has limited its size.
     start_item();
     Json::sax_parse(CursorIterator{&cursor_}, {}, this, Json::input_format_t::json,
                     /*strict=*/true, /*ignore_comments=*/true);
@@ -150,13 +164,11 @@ class JsonTreeBuilder {
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const std::exception& error) {
     const std::size_t line = cursor_.line();
-    if (!whole_document_ && cursor_.ran_out()) return false;
+    if (rules_.may_be_cut_off && cursor_.ran_out()) return false;
     std::string_view why = error.what();
     if (const auto dash = why.find(" - "); dash != std::string_view::npos)
       why.remove_prefix(dash + 3);
-    throw JsonFault{line,
-                    fmt::format("this is not JSON: {}", why.substr(0, whole_document_ ? 200 : 120)),
-                    whole_document_ ? "check the commas, quotes and brackets there" : ""};
+    throw JsonFault{line, fmt::format("this is not JSON: {}", why.substr(0, 200)), rules_.remedy};
   }
 
  private:
@@ -172,11 +184,11 @@ class JsonTreeBuilder {
   }
 
   void push(Json&& value) {
-    if (!whole_document_ && open_.empty() && !value.is_object())
+    if (rules_.only_objects && open_.empty() && !value.is_object())
       throw JsonFault{cursor_.line(), "this is not a JSON object"};
-    if (!whole_document_ && ++count_ > json_item_limit_values) {
-      throw JsonFault{cursor_.line(), fmt::format("a record or a header has over {} values",
-                                                  json_item_limit_values)};
+    if (++count_ > rules_.value_limit) {
+      throw JsonFault{cursor_.line(),
+                      fmt::format("a record or a header has over {} values", rules_.value_limit)};
     }
     if (open_.size() == 2) item_lines_start_ = object_.lines.size();
     const bool is_member = !open_.empty() && values_[open_.back()].second.is_object();
@@ -238,6 +250,7 @@ class JsonTreeBuilder {
   }
 
   ByteCursor& cursor_;
+  JsonRules rules_;
   const JsonStreamHandlers& handlers_;
   // Each open container, followed by its children so far, all with their keys.
   std::vector<std::pair<std::string, Json>> values_;
@@ -250,7 +263,6 @@ class JsonTreeBuilder {
   std::size_t key_line_ = 0;
   // The values read since start_item().
   std::size_t count_ = 0;
-  bool whole_document_ = false;
   bool first_ = true;
   bool after_number_ = false;
 };
@@ -272,7 +284,7 @@ ParsedJson parse_json(std::string_view text) {
   ByteCursor cursor{source};
   refuse_utf16(cursor);
   const JsonStreamHandlers none;
-  return JsonTreeBuilder{cursor, none}.read_document();
+  return JsonTreeBuilder{cursor, json_document_rules, none}.read_document();
 }
 
 void read_json_stream(const ByteSource& source, const JsonStreamHandlers& handlers) {
@@ -280,7 +292,7 @@ void read_json_stream(const ByteSource& source, const JsonStreamHandlers& handle
   refuse_utf16(cursor);
   if (!cursor.at_end() && cursor.peek() == '\x1f')
     throw JsonFault{1, "it is compressed", "pipe it through zcat, and give - for its name"};
-  JsonTreeBuilder builder{cursor, handlers};
+  JsonTreeBuilder builder{cursor, json_stream_rules, handlers};
   while (cursor.skip_filler()) builder.read_object();
 }
 
