@@ -9,7 +9,6 @@
 #include "metrics/selector.h"
 #include "model/copy_names.h"
 #include "pm/error.h"
-#include "sources/pcp/listing.h"
 #include "sources/perf/event_detail.h"
 
 namespace pm {
@@ -90,12 +89,13 @@ EventEntry Inventory::examine(const EventInfo& info, const SourceTraits& source,
 
 EventInventory Inventory::events(const std::string& pattern, bool all) {
   EventInventory inventory;
-  // Only a PCP name may cause a connection.
-  if (const auto pcp = parse_pcp_name(pattern)) {
-    for (auto& [info, problem] : list_pcp_events(*pcp, inventory.notes)) {
-      if (all || !problem)
-        inventory.events.push_back({std::move(info), &source_traits::pcp, problem});
+  for (const auto& source : catalog_.sources()) {
+    const auto found = source->search(pattern);
+    if (!found) continue;
+    for (const EventInfo& info : found->events) {
+      if (all || !info.problem) inventory.events.push_back({info, &source->traits(), info.problem});
     }
+    inventory.notes = found->notes;
     return inventory;
   }
   const auto add = [&](std::vector<EventInfo> listed, const SourceTraits& source) {
@@ -188,7 +188,8 @@ std::vector<GroupReport> Inventory::groups() {
 std::vector<KernelEvent> Inventory::encode(const std::vector<std::string>& lists) {
   Selector selector{catalog_, Target{}};
   for (const auto& list : lists) selector.add_events(list);
-  const Selection selection = selector.take();
+  Selection selection = selector.take();
+  if (catalog_.machine().has_pretended_cpu()) probe(selection);
   std::vector<KernelEvent> encoded;
   std::set<std::size_t> listed;
   for (const Item item : selection.shown) {

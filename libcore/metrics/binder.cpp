@@ -191,7 +191,7 @@ Operand Binder::bind(const std::string& name, const Locals& locals, const std::s
 // NOLINTEND(misc-no-recursion)
 
 bool Binder::cycles_are_user_only() {
-  if (!target_.follows_tasks()) return false;
+  if (!target_.follows_tasks() || catalog_.machine().has_pretended_cpu()) return false;
   const Permissions permissions = read_permissions(catalog_.machine().root());
   return !permissions.privileged && permissions.paranoid >= 2;
 }
@@ -237,8 +237,6 @@ void Binder::refuse_unknown(std::string_view what, const std::string& name,
     hint = fmt::format("a name with a hyphen goes in braces, as in {{{}}}", *hyphenated);
   } else {
     hint = did_you_mean(split_modifiers(name).first, names, hint);
-    if (lowercase(name).starts_with("papi_"))
-      hint += " (not all of PAPI's presets have a quantity: see pm-list events --all 'PAPI_*')";
   }
   throw UsageError{fmt::format("unknown {} '{}'", what, name),
                    with_table_problem(hint, catalog_.machine())};

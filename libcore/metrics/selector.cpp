@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "metrics/groups/library.h"
 #include "metrics/likwid/group.h"
+#include "model/names.h"
 #include "os/files.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
@@ -36,11 +37,7 @@ void refuse_metric_or_group(const std::string& name) {
 
 }  // namespace
 
-bool is_duration_time(std::string_view name) {
-  const auto parts = split(name, ':');
-  return equal_ignoring_case(parts[0], "duration_time") &&
-         (parts.size() == 1 || (parts.size() == 2 && are_modifiers(parts[1])));
-}
+bool is_duration_time(std::string_view name) { return names_tool_event(name, "duration_time"); }
 
 bool is_default_metric(std::string_view name) {
   return std::ranges::count(default_metric_names, lowercase(name)) > 0;
@@ -161,7 +158,7 @@ void Selector::add_group(const Group& group) {
     if (needless) continue;
     selection.shown.push_back(item);
     metrics_.try_emplace(lowercase(each.name), item);
-    with_groups_.try_emplace(lowercase(group.name + "." + each.name), item);
+    with_groups_.try_emplace(lowercase(GroupedName{group.name, each.name}.qualified()), item);
   }
   for (const GroupVerdict& each : group.verdicts) {
     add({.formula = each.condition, .role = Metric::Role::verdict, .help = each.text}, each.line);

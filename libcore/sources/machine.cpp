@@ -16,7 +16,7 @@ namespace {
 
 // The sysfs files of the model's PMUs, with one CPU for each.
 PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
-  PmuCatalog::Files files;
+  PmuCatalog::Files files{{"software/type", std::to_string(PERF_TYPE_SOFTWARE)}};
   std::uint32_t next_type = PERF_TYPE_MAX;
   int cores = 0;
   for (const auto& [folder, pmu] : members_at(model.file(), "pmus")) {
@@ -35,6 +35,15 @@ PmuCatalog::Files pretended_sysfs(const CpuModel& model) {
             fmt::format("event=0x00,umask={:#x}", unit_mask++);
       }
     }
+  }
+  // Linux names the memory controllers' reads and writes, as in cas_count_read_sch0.
+  for (const TableEvent& event : model.events()) {
+    constexpr std::string_view prefix = "UNC_M_CAS_COUNT";
+    if (!event.name.starts_with(prefix)) continue;
+    const std::string_view channel = split(event.name, '.')[0].substr(prefix.size());
+    files[fmt::format("{}/events/cas_count_{}{}", event.pmu,
+                      event.name.ends_with(".RD") ? "read" : "write", lowercase(channel))] =
+        event.terms;
   }
   if (cores == 0) files["cpu/type"] = std::to_string(PERF_TYPE_RAW);
   if (const Json& ids = value_at(model.file(), "ids");
@@ -75,6 +84,10 @@ Machine::Machine(const Sysroot& root, const std::string& microarchitecture)
       cpu_{CpuIdentity{.name = string_at(model_->file(), "summary"),
                        .microarchitecture = model_->name()}} {}
 
+std::string Machine::in_words() const {
+  return pretended_ ? "pm's file for " + model_->name() : "this machine";
+}
+
 const CpuIdentity& Machine::cpu() {
   if (!cpu_) cpu_ = identify_cpu(root_);
   return *cpu_;
@@ -112,7 +125,8 @@ VendorTable& Machine::vendor_table() {
 }
 
 std::optional<double> Machine::read_constant(const std::string& name) {
-  if (name == "nominal_hz") return nominal_clock_hz(root_);
+  // Every CPU has one, and for a CPU that is only named, nothing is computed with it.
+  if (name == "nominal_hz") return pretended_ ? 1 : nominal_clock_hz(root_);
   if (name == "online_cpus") return online_cpus(root_).size();
   if (name == "cores") return count_sibling_sets(root_, "thread_siblings_list");
   if (name == "sockets") return count_sibling_sets(root_, "core_siblings_list");

@@ -26,6 +26,9 @@ class Machine {
   // Whether its PMUs are those of the running kernel.
   [[nodiscard]] bool is_real() const { return !pretended_ && root_.folder().empty(); }
 
+  // For sentences on what it has: "this machine", or "pm's file for zen4".
+  [[nodiscard]] std::string in_words() const;
+
   const CpuIdentity& cpu();
   const Topology& topology();
   PmuCatalog& pmus() { return pmus_; }

@@ -74,6 +74,8 @@ struct EventInfo {
   std::vector<std::string> aliases;
   // If opening it is slow: a quick event that needs the same permissions.
   std::string probe_instead;
+  // Only from Source::search(): why it gives no value.
+  std::optional<Problem> problem;
 };
 
 struct EventListing {
@@ -91,6 +93,9 @@ class Source {
 
   // Unless `everything`, it may leave out what plainly cannot count here.
   virtual EventListing list(bool everything) = 0;
+  // For a source whose names only a server knows: the matching events, each already tried. Nothing
+  // if the pattern is not this source's, so that no other pattern causes a connection.
+  virtual std::optional<EventListing> search(const std::string& /*pattern*/) { return {}; }
 
   // Several events for a wildcard, and none if the name is not this source's. Throws UsageError
   // if it is, but malformed.

@@ -1,6 +1,5 @@
 """pm-list."""
 import csv
-import ctypes
 import json
 import os
 import re
@@ -156,36 +155,26 @@ def test_csv_is_one_rectangle(arguments):
     assert rows[0][0] == "name" and {len(row) for row in rows} == {len(rows[0])}
 
 
-def libpfm4_portable_names():
-    """The names in libpfm4's table of the kernel's portable events, other than tracepoints."""
-    library = ctypes.CDLL("libpfm.so.4")
-    assert library.pfm_initialize() == 0
-    # A pfm_event_info_t begins with the name.
-    info = (ctypes.c_char_p * 32)()
-    index = library.pfm_find_event(b"perf::PERF_COUNT_HW_CPU_CYCLES")
-    while index >= 0:
-        ctypes.memset(info, 0, ctypes.sizeof(info))
-        assert library.pfm_get_event_info(index, 0, info) == 0
-        yield info[0].decode()
-        if info[0] == b"NODE-PREFETCH-MISSES":
-            return
-        index = library.pfm_get_event_next(index)
+@pytest.mark.parametrize("cpu, alias, config", [
+    ("skylakex", "cas_count_read", "0x304"), ("sapphirerapids", "cas_count_write", "0xf005"),
+    ("graniterapids", "cas_count_read_sch1", "0xcf06")])
+def test_another_cpus_memory_controllers_have_linuxs_names(cpu, alias, config):
+    events = run_json("pm-list", "encode", f"uncore_imc/{alias}/", "--cpu", cpu)["events"]
+    assert [event["config"] for event in events] == [config]
 
 
-def test_libpfm4s_names_for_the_portable_events_are_accepted():
-    names = [f"perf::{name}" + (":READ:ACCESS" if re.match("PERF_COUNT_HW_CACHE_(?!REF|MISS)", name) else "")
-             for name in libpfm4_portable_names()]
-    assert len(names) > 70
-    process = run(LIST, "encode", ",".join(names))
-    assert process.returncode == 0, process.stderr
+@pytest.mark.parametrize("name", ["power/energy-pkg/", "cpu/mem-loads/", "nopmu/event=1/", "uncore_imc/clockticks/"])
+def test_a_name_that_another_cpus_file_lacks_is_blamed_on_that_file(name):
+    process = run(LIST, "encode", name, "--cpu", "zen4")
+    assert process.returncode != 0 and "pm's file for zen4" in process.stderr and "this machine" not in process.stderr
 
 
-@pytest.mark.parametrize("theirs, ours", [
-    ("perf::TASK-CLOCK", "task-clock"), ("PERF_COUNT_SW_PAGE_FAULTS:u=1:k=0", "page-faults:u"),
-    ("perf::cycles:k", "cycles:k"), ("perf::PERF_COUNT_HW_CACHE_L1D:READ:MISS", "L1-dcache-load-misses"),
-    ("perf_raw::r01c7", "r01c7"), ("g{faults}", "page-faults")])
-def test_other_tools_spellings_mean_the_same(theirs, ours):
-    def encoded(name):
-        events = run_json("pm-list", "encode", name)["events"]
-        return [(event["type"], event["config"], event["user"], event["kernel"]) for event in events]
-    assert encoded(theirs) == encoded(ours) != []
+def test_a_likwid_group_for_another_cpu_does_not_depend_on_this_machine(tmp_path):
+    (tmp_path / "POWER.txt").write_text(
+        "SHORT Power\n\nEVENTSET\nPWR0 RAPL_CORE_ENERGY\nPWR1 RAPL_PKG_ENERGY\nFIXC1 ACTUAL_CPU_CLOCK\n\n"
+        "METRICS\nCore PWR0\nPackage PWR1\nUnhalted FIXC1*inverseClock\n")
+    (tmp_path / "root/sys").mkdir(parents=True)
+    for env in ({}, {"PM_SYSROOT": str(tmp_path / "root")}):
+        (group,) = run_json("pm-list", "groups", tmp_path / "POWER.txt", "--cpu", "zen4", env=env)["groups"]
+        core, *others = [metric["reason"] for metric in group["metrics"]]
+        assert "pm's file for zen4" in core and others == [None, None]

@@ -101,9 +101,10 @@ TEST_CASE("modifiers, names and breakpoints") {
         std::tuple{0x601040, 8, HW_BREAKPOINT_W});
   CHECK(attr_of(zen5, "mem:4096/name=x/").bp_type == HW_BREAKPOINT_RW);
 
-  for (const char* bad : {"cycles:z", "cpu/umask=0x100/", "cpu/evnt=1/", "cpu//", "cpu/event=x/",
-                          "nopmu/a/", "mem:zz", "mem:1:wx", "mem:1/0", "cycles/name=time/",
-                          "cycles/name=/", "cs/name=a/,cycles/name=a/", "cycles/cmask=1/"}) {
+  for (const char* bad :
+       {"cycles:z", "cpu/umask=0x100/", "cpu/evnt=1/", "cs/no-inherit/", "cpu/event=x/", "nopmu/a/",
+        "mem:zz", "mem:1:wx", "mem:1/0", "cycles/name=time/", "cycles/name=/",
+        "cs/name=a/,cycles/name=a/", "cycles/cmask=1/"}) {
     CAPTURE(bad);
     CHECK_THROWS_AS(zen5.select(bad), UsageError);
   }

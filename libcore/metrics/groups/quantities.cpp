@@ -11,6 +11,24 @@ namespace {
 
 const Json& event_presets() { return value_at(shipped_file("quantities.json"), "event_presets"); }
 
+const Json& derived_presets() {
+  return value_at(shipped_file("quantities.json"), "derived_presets");
+}
+
+std::optional<Quantity> preset_without_quantity(std::string_view name) {
+  if (const std::string& formula = string_at(derived_presets(), name); !formula.empty())
+    return Quantity{
+        .name = std::string{name}, .description = "PAPI's name for " + formula, .formula = formula};
+  for (const Json& preset : value_at(shipped_file("quantities.json"), "undefined_presets")) {
+    if (!equal_ignoring_case(string_at(preset), name)) continue;
+    return Quantity{
+        .name = std::string{name},
+        .formula = unavailable_formula("pm has no definition of this PAPI preset; name the native "
+                                       "events that papi_avail -e gives for it")};
+  }
+  return std::nullopt;
+}
+
 std::string formula_of(const Json& definition) {
   if (has_value_at(definition, "unavailable"))
     return unavailable_formula(string_at(definition, "unavailable"));
@@ -71,7 +89,7 @@ void Quantities::sum_over_core_kinds(const Json& by_pmu, Quantity& quantity) {
 
 std::optional<Quantity> Quantities::find(std::string_view name) {
   const Json& entry = quantity_entry(name);
-  if (entry.is_null()) return std::nullopt;
+  if (entry.is_null()) return preset_without_quantity(name);
   Quantity quantity{string_at(entry, "name"), string_at(entry, "unit"),
                     string_at(entry, "description")};
   const Json& own = definition(quantity.name);
@@ -94,6 +112,8 @@ std::vector<EventInfo> Quantities::list() {
   std::vector<EventInfo> presets;
   for (const auto& [preset, event] : members_at(event_presets()))
     presets.push_back({preset, "PAPI's name for " + string_at(event)});
+  for (const auto& [preset, formula] : members_at(derived_presets()))
+    presets.push_back({preset, "PAPI's name for " + string_at(formula)});
   for (const Json& entry : quantity_entries()) {
     const std::string& name = string_at(entry, "name");
     listed.push_back({name, string_at(entry, "description"), string_at(entry, "unit")});

@@ -89,7 +89,7 @@ std::optional<LikwidEvent> resolve_in_box(const std::string& name, const LikwidB
   if (own.empty()) {
     result.box_is_absent = true;
     result.event.problem = {
-        fmt::format("this machine has no box {}{}", box.name, box.number.value_or(0))};
+        fmt::format("{} has no box {}{}", machine.in_words(), box.name, box.number.value_or(0))};
   }
   return result;
 }
@@ -106,8 +106,11 @@ Event resolve_spelling(const Json& spelling, const LikwidOptions& options, Catal
   } catch (const UsageError&) {
     if (!options.terms.empty()) throw;
   }
-  return likwid_refusal(
-      {"this machine does not have " + ours, "virtual machines and older kernels may lack it"});
+  const Machine& machine = catalog.machine();
+  return likwid_refusal({fmt::format("{} does not have {}", machine.in_words(), ours),
+                         machine.has_pretended_cpu()
+                             ? "on such a machine, without --cpu, sysfs may"
+                             : "virtual machines and older kernels may lack it"});
 }
 
 // The counter's name may be empty.

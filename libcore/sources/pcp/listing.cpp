@@ -11,8 +11,8 @@ namespace pm {
 namespace {
 
 void list_pcp_metric(PcpConnection& pmcd, const PcpMetric& metric, const PcpName& pattern,
-                     std::vector<PcpListedMetric>& listed) {
-  PcpListedMetric whole{{"pcp::" + metric.name, pmcd.help(metric), metric.unit}};
+                     std::vector<EventInfo>& listed) {
+  EventInfo whole{"pcp::" + metric.name, pmcd.help(metric), metric.unit};
   std::vector<PcpValues> fetched(1);
   if (metric.is_number) pmcd.fetch({metric}, fetched);
   const std::vector<PcpValue>& values = fetched[0].values;
@@ -24,8 +24,8 @@ void list_pcp_metric(PcpConnection& pmcd, const PcpMetric& metric, const PcpName
 
   for (const PcpInstance& instance : match_pcp_instances(pmcd.instances(*metric.instance_domain),
                                                          pattern.instance.value_or("*"))) {
-    PcpListedMetric& part = listed.emplace_back(whole);
-    part.info.name = pcp_event_name(metric.name, instance.name);
+    EventInfo& part = listed.emplace_back(whole);
+    part.name = pcp_event_name(metric.name, instance.name);
     if (!std::ranges::binary_search(values, instance.id, {}, &PcpValue::instance))
       part.problem = missing;
   }
@@ -33,8 +33,8 @@ void list_pcp_metric(PcpConnection& pmcd, const PcpMetric& metric, const PcpName
 
 }  // namespace
 
-std::vector<PcpListedMetric> list_pcp_events(const PcpName& pattern, Notes& notes) {
-  std::vector<PcpListedMetric> listed;
+EventListing list_pcp_events(const PcpName& pattern) {
+  EventListing listing;
   try {
     const auto pmcd = connect_to_pmcd();
     auto names = match_pcp_metrics(
@@ -43,16 +43,16 @@ std::vector<PcpListedMetric> list_pcp_events(const PcpName& pattern, Notes& note
     for (const std::string& name : names) {
       try {
         if (const auto metric = pmcd->metric(name))
-          list_pcp_metric(*pmcd, *metric, pattern, listed);
+          list_pcp_metric(*pmcd, *metric, pattern, listing.events);
       } catch (const Error& error) {
         if (pmcd->is_lost()) throw;
-        listed.push_back({{"pcp::" + name}, problem_from(error)});
+        listing.events.push_back({.name = "pcp::" + name, .problem = problem_from(error)});
       }
     }
   } catch (const Error& error) {
-    notes.emplace_back("PCP's metrics are unavailable: " + problem_from(error).text());
+    listing.notes.emplace_back("PCP's metrics are unavailable: " + problem_from(error).text());
   }
-  return listed;
+  return listing;
 }
 
 }  // namespace pm

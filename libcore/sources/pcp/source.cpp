@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "pm/error.h"
+#include "sources/pcp/listing.h"
 #include "sources/pcp/meter.h"
 
 namespace pm {
@@ -91,6 +92,10 @@ class PcpSource final : public Source {
   }
 
   EventListing list(bool /*everything*/) override { return {}; }
+  std::optional<EventListing> search(const std::string& pattern) override {
+    const auto name = parse_pcp_name(pattern);
+    return name ? std::optional{list_pcp_events(*name)} : std::nullopt;
+  }
 
   Events resolve(const std::string& typed) override {
     const auto name = parse_pcp_name(typed);

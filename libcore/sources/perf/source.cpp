@@ -1,7 +1,6 @@
 #include "sources/perf/source.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <set>
 
@@ -17,6 +16,7 @@
 #include "sources/perf/names/modifiers.h"
 #include "sources/perf/names/tables.h"
 #include "sources/perf/names/tracefs.h"
+#include "sources/perf/names/with_terms.h"
 
 namespace pm {
 namespace {
@@ -24,15 +24,6 @@ namespace {
 // A name that may well be right, but cannot be looked up here.
 Event unresolvable(Problem problem) {
   return {.detail = PerfEvent{}, .problem = std::move(problem)};
-}
-
-// Whether other machines have a PMU of this name, so that its absence here is no misspelling.
-bool is_common_pmu(const std::string& name) {
-  constexpr std::array patterns{"cpu",      "cpu_core", "cpu_atom",   "cpu_lowpower",
-                                "msr",      "power",    "power_core", "uncore_*",
-                                "cstate_*", "amd_*",    "arm_*",      "armv[789]_*"};
-  return std::ranges::any_of(patterns,
-                             [&](const char* pattern) { return matches_glob(pattern, name); });
 }
 
 // Whether sysfs lists an event of the PMU in which this term has this value.
@@ -66,15 +57,6 @@ std::optional<Problem> lacking_despite_opening(const Encoding& encoding, Machine
   return std::nullopt;
 }
 
-// software/config=3/ is context-switches, and would read 0 in user space just the same.
-void apply_rules_of_kernel_event(Event& event) {
-  PerfEvent& detail = perf_detail(event);
-  if (detail.encodings.empty() || detail.encodings[0].role() != PmuRole::software) return;
-  const perf_event_attr attr = detail.encodings[0].attr;
-  if (attr.type == PERF_TYPE_TRACEPOINT) detail.without_kernel = WithoutKernel::nothing;
-  if (attr.type == PERF_TYPE_SOFTWARE) event = software_event(attr.config).value_or(event);
-}
-
 void finish_event(Event& event, Machine& machine) {
   PerfEvent& detail = perf_detail(event);
   if (detail.encodings.empty()) return;
@@ -105,7 +87,7 @@ class PerfSource final : public Source {
   }
 
   EventListing list(bool everything) override;
-  Events resolve(const std::string& name) override;
+  Events resolve(const std::string& typed) override;
   std::unique_ptr<Meter> open(Events& events, const std::vector<std::size_t>& own,
                               const Target& target) override {
     return open_counters(events, own, target, pmus_);
@@ -113,7 +95,6 @@ class PerfSource final : public Source {
 
  private:
   Events resolve_slashed(std::string_view name, std::size_t slash);
-  Event resolve_on_pmus(const std::vector<const Pmu*>& targets, const std::vector<Term>& terms);
   Events resolve_plain(std::string_view name);
   Events resolve_tracepoints(const std::vector<std::string_view>& parts,
                              std::string_view modifiers);
@@ -125,17 +106,20 @@ class PerfSource final : public Source {
   std::optional<Tracefs> tracefs_;
 };
 
-Events PerfSource::resolve(const std::string& name) {
+Events PerfSource::resolve(const std::string& typed) {
   try {
+    // PAPI lets its component's name stand before an event's.
+    const bool of_component = matches_glob("perf_event*:::*", typed);
+    const std::string name = of_component ? typed.substr(typed.find(":::") + 3) : typed;
     const auto slash = find_terms(name);
     Events events = slash == std::string::npos ? resolve_plain(name) : resolve_slashed(name, slash);
     for (Event& event : events) {
-      if (event.name.empty()) event.name = name;
+      if (event.name.empty()) event.name = typed;
       finish_event(event, machine_);
     }
     return events;
   } catch (const UsageError& error) {
-    throw UsageError{fmt::format("cannot use event '{}': {}", name, error.what()),
+    throw UsageError{fmt::format("cannot use event '{}': {}", typed, error.what()),
                      with_table_problem(error.remedy(), machine_)};
   }
 }
@@ -147,38 +131,20 @@ Events PerfSource::resolve_slashed(std::string_view name, std::size_t slash) {
   }
   const std::string head{trim(name.substr(0, slash))};
   auto terms = parse_terms(parts[0]);
-  std::optional<std::string> label;
-  std::erase_if(terms, [&](const Term& term) {
-    if (!equal_ignoring_case(term.key, "name")) return false;
-    label = trim(term.value.value_or(""));
-    return true;
-  });
-  if (label == "") throw UsageError{"its name= is empty", "give a name, or leave name= out"};
-  if (label && label->find_first_of("{}\"#") != std::string::npos) {
-    throw UsageError{"its name= holds one of { } \" #, which formulas and results give a meaning",
-                     "choose another name"};
-  }
+  const auto label = take_general_terms(terms);
 
   Events events;
-  if (const auto targets = pmus_.matching(head); !targets.empty()) {
-    events = {resolve_on_pmus(targets, terms)};
-    apply_rules_of_kernel_event(events[0]);
-  } else if (is_common_pmu(head)) {
-    const bool core = lowercase(head).starts_with("cpu") || lowercase(head).starts_with("armv");
-    events = {unresolvable(core && pmus_.cores().empty() ? no_hardware_pmu() : absent_pmu(head))};
+  if (auto event = resolve_on_pmu(head, terms, machine_)) {
+    events = {std::move(*event)};
   } else {
-    // cycles/name=total/
     events = resolve_plain(head);
-    if (events.empty()) {
-      throw UsageError{
-          fmt::format("there is no PMU named '{}'", head),
-          did_you_mean(head, pmus_.names(), "this machine has " + join(pmus_.names(), ", "))};
-    }
-    for (const Term& term : terms) {
-      if (term.key == "period" || term.key == "freq") continue;
-      throw UsageError{fmt::format("{} is an event, which takes name= but not {}", head, term.key),
-                       "other terms follow a PMU's name, as in cpu/event=0x3c,cmask=1/"};
-    }
+    for (Event& each : events) amend_with_terms(each, head, terms, machine_);
+  }
+  if (events.empty()) {
+    throw UsageError{
+        fmt::format("there is no PMU named '{}'", head),
+        did_you_mean(head, pmus_.names(),
+                     fmt::format("{} has {}", machine_.in_words(), join(pmus_.names(), ", ")))};
   }
   for (Event& event : events) {
     apply_modifiers(parts[1], event);
@@ -190,28 +156,7 @@ Events PerfSource::resolve_slashed(std::string_view name, std::size_t slash) {
   return events;
 }
 
-// As in perf, a table's event can stand first between the slashes:
-// cpu_atom/INST_RETIRED.ANY,cmask=1/
-Event PerfSource::resolve_on_pmus(const std::vector<const Pmu*>& targets,
-                                  const std::vector<Term>& terms) {
-  try {
-    return encode_terms(targets, terms, pmus_);
-  } catch (const UsageError&) {
-    auto entries =
-        terms.empty() ? std::vector<TableEvent>{} : find_table_events(terms[0].key, machine_);
-    std::erase_if(entries, [&](const TableEvent& entry) {
-      return std::ranges::count(machine_.pmus_named(entry.pmu), targets[0]) == 0;
-    });
-    if (entries.empty()) throw;
-    Event event = encode_table_events(entries, machine_, {terms.begin() + 1, terms.end()});
-    event.canonical.clear();
-    std::erase_if(perf_detail(event).encodings, [&](const Encoding& encoding) {
-      return std::ranges::count(targets, encoding.pmu) == 0;
-    });
-    return event;
-  }
-}
-
+// NOLINTNEXTLINE(misc-no-recursion): the name gets shorter.
 Events PerfSource::resolve_plain(std::string_view name) {
   if (is_breakpoint(name)) return {resolve_breakpoint(name)};
   const auto parts = split_unquoted(name, ':');
@@ -221,11 +166,22 @@ Events PerfSource::resolve_plain(std::string_view name) {
                : std::string_view{};
   };
   // Some tracepoint subsystems share a name with an event, as msr:read_msr does.
-  const bool modifiers_follow = parts.size() == 1 || are_modifiers(from_part(1));
+  const bool modifiers_follow =
+      from_part(1).empty() ? parts.size() <= 2 : are_modifiers(from_part(1));
+  if (auto event = modifiers_follow ? std::nullopt : resolve_numeric(parts[0], parts[1], pmus_)) {
+    apply_modifiers(from_part(2), *event);
+    return {*event};
+  }
   if (!modifiers_follow) {
     if (auto events = resolve_tracepoints(parts, from_part(2)); !events.empty()) return events;
   }
   auto event = resolve_generic(parts[0], pmus_);
+  if (event && !modifiers_follow) {
+    // cycles:u=1 has libpfm4's modifiers.
+    const char* table = raw_config(parts[0]) ? "perf_raw" : "perf";
+    if (auto portable = resolve_native(fmt::format("{}::{}", table, name), machine_))
+      return {*portable};
+  }
   // Looking for a sysfs alias reads each of a server's hundreds of PMUs. That is spared for a name
   // with a dot, which no alias has, and for one in the CPU's file, which means the same as the
   // alias.
@@ -238,6 +194,8 @@ Events PerfSource::resolve_plain(std::string_view name) {
   }
   if (event = resolve_table_event(name, machine_); event) return {*event};
   if (event = resolve_native(name, machine_); event) return {*event};
+  // libpfm4's table of that name also has the tracepoints, and the core PMU's aliases.
+  if (equal_ignoring_case(name.substr(0, 6), "perf::")) return resolve_plain(name.substr(6));
 
   const bool like_tracepoint = !modifiers_follow && !parts[0].empty() && !parts[1].empty() &&
                                lowercase(parts[0]) == parts[0] && !contains(parts[0], ".");

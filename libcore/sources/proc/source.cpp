@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "sources/perf/names/modifiers.h"
 #include "sources/proc/meter.h"
 
 namespace pm {
@@ -66,7 +67,10 @@ class ProcSource final : public Source {
   }
 
   Events resolve(const std::string& name) override {
-    const std::string typed = lowercase(name);
+    std::string typed = lowercase(name);
+    for (const char* of_perf : {"user_time", "system_time"}) {
+      if (names_tool_event(name, of_perf)) typed = of_perf;
+    }
     const bool prefixed = typed.starts_with("proc::");
     const bool wildcard = prefixed && has_wildcard(typed);
     Events events;

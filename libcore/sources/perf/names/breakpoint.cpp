@@ -23,7 +23,9 @@ Event resolve_breakpoint(std::string_view name) {
   const auto address = parse_decimal_or_hex(where[0]);
   if (!address) refuse_breakpoint(fmt::format("'{}' is not an address", where[0]));
 
-  const bool access_given = parts.size() > 1 && !are_modifiers(parts[1]);
+  const bool access_given =
+      parts.size() > 1 &&
+      (!are_modifiers(parts[1]) || parts[1].find_first_of("RX") != std::string_view::npos);
   const std::string access = access_given ? lowercase(trim(parts[1])) : "rw";
   std::uint32_t type = 0;
   if (access == "r" || access == "rw" || access == "wr") type |= HW_BREAKPOINT_R;

@@ -67,6 +67,9 @@ constexpr std::array software_events{
                  "Unaligned accesses that the kernel completed"},
     GenericEvent{"emulation-faults", "", PERF_COUNT_SW_EMULATION_FAULTS,
                  "Instructions that the kernel emulated"},
+    GenericEvent{"bpf-output", "", PERF_COUNT_SW_BPF_OUTPUT,
+                 "Carries a BPF program's output, and counts nothing", "",
+                 WithoutKernel::unchanged},
     GenericEvent{"dummy", "", PERF_COUNT_SW_DUMMY, "Counts nothing", "", WithoutKernel::unchanged},
 };
 
@@ -79,12 +82,12 @@ struct CachePart {
 };
 
 constexpr std::array cache_parts{
-    CachePart{"L1-dcache l1-d l1d l1-data", "level 1 data cache"},
-    CachePart{"L1-icache l1-i l1i l1-instruction", "level 1 instruction cache", 0b101},
-    CachePart{"LLC", "last-level cache"},
-    CachePart{"dTLB d-tlb data-tlb", "data TLB"},
-    CachePart{"iTLB i-tlb instruction-tlb", "instruction TLB", 0b001},
-    CachePart{"branch bpu btb bpc", "branch predictor", 0b001},
+    CachePart{"L1-dcache l1-d l1d L1-data", "level 1 data cache"},
+    CachePart{"L1-icache l1-i l1i L1-instruction", "level 1 instruction cache", 0b101},
+    CachePart{"LLC L2", "last-level cache"},
+    CachePart{"dTLB d-tlb Data-TLB", "data TLB"},
+    CachePart{"iTLB i-tlb Instruction-TLB", "instruction TLB", 0b001},
+    CachePart{"branch branches bpu btb bpc", "branch predictor", 0b001},
     CachePart{"node", "local NUMA node"},
 };
 constexpr std::array cache_operations{
@@ -108,17 +111,25 @@ bool take_spelling(std::string_view& text, std::string_view spellings) {
 }
 
 std::optional<std::uint64_t> cache_config(std::string_view name) {
-  if (!contains(name, "-")) return std::nullopt;
+  // A cache's name alone must be in perf's letter case, since BRANCH is one of our groups.
+  const auto is_spelt_so = [&](const CachePart& part) { return contains(part.spellings, name); };
+  if (!contains(name, "-") && std::ranges::none_of(cache_parts, is_spelt_so)) return std::nullopt;
   std::uint64_t cache = 0;
   while (cache < cache_parts.size() && !take_spelling(name, cache_parts.at(cache).spellings))
     ++cache;
-  if (cache == cache_parts.size() || name.empty()) return std::nullopt;
+  if (cache == cache_parts.size()) return std::nullopt;
+  // The operation and the result come in either order. Without them, loads and accesses are meant.
+  std::uint64_t miss = 0;
+  const auto take_result = [&] {
+    if (take_spelling(name, "misses miss")) miss = 1;
+    return miss == 1 || take_spelling(name, "refs reference ops access");
+  };
+  const bool result_came_first = take_result();
   std::uint64_t operation = 0;
   while (operation < 3 && !take_spelling(name, cache_operations.at(operation).spellings))
     ++operation;
-  operation %= 3;  // Without one, loads are meant.
-  const std::uint64_t miss = take_spelling(name, "misses miss") ? 1 : 0;
-  if (miss == 0) take_spelling(name, "refs reference ops access");
+  operation %= 3;
+  if (!result_came_first) take_result();
   if (!name.empty() || (cache_parts.at(cache).operations >> operation & 1U) == 0)
     return std::nullopt;
   return cache | operation << 8U | miss << 16U;
@@ -186,6 +197,26 @@ std::optional<Event> generic_event(const perf_event_attr& attr, PmuCatalog& pmus
   return std::nullopt;
 }
 
+std::optional<Event> resolve_numeric(std::string_view type, std::string_view config,
+                                     PmuCatalog& pmus) {
+  const auto type_number = parse_decimal_or_hex(type);
+  const auto config_number = parse_decimal_or_hex(config);
+  if (!type_number || !config_number || *type_number > UINT32_MAX) return std::nullopt;
+  Encoding encoding = make_encoding(static_cast<std::uint32_t>(*type_number), *config_number);
+  const bool is_portable = *type_number == PERF_TYPE_HARDWARE || *type_number == PERF_TYPE_HW_CACHE;
+  // The upper half of a portable event's config chooses one kind of core.
+  const auto pmu_type =
+      static_cast<std::uint32_t>(is_portable ? *config_number >> 32U : *type_number);
+  if (pmu_type == 0 || *type_number == PERF_TYPE_SOFTWARE) {
+    if (auto event = generic_event(encoding.attr, pmus)) return event;
+  }
+  encoding.pmu = pmus.with_type(pmu_type);
+  return Event{.detail =
+                   PerfEvent{{encoding},
+                             *type_number == PERF_TYPE_TRACEPOINT ? WithoutKernel::nothing
+                                                                  : WithoutKernel::user_share}};
+}
+
 std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
   for (const GenericEvent& event : software_events) {
     if (is_named(event, name)) return software_event(event.config);
@@ -199,7 +230,12 @@ std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
                                           event.config == PERF_COUNT_HW_INSTRUCTIONS}};
   }
   if (const auto config = cache_config(name)) {
-    return Event{.detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HW_CACHE, *config, pmus)}};
+    return Event{
+        .detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HW_CACHE, *config, pmus)},
+        .caveat =
+            equal_ignoring_case(name.substr(0, 2), "L2")
+                ? "As in perf, L2 stands for the last-level cache; -g L2 measures the L2 cache."
+                : ""};
   }
   if (const auto config = raw_config(name)) {
     return Event{

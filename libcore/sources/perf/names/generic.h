@@ -18,6 +18,10 @@ std::optional<Event> software_event(std::uint64_t config);
 // The hardware, cache, raw or software event that has this type and config.
 std::optional<Event> generic_event(const perf_event_attr& attr, PmuCatalog& pmus);
 
+// perf's TYPE:CONFIG, such as 1:2 for page-faults. Nothing unless both are numbers.
+std::optional<Event> resolve_numeric(std::string_view type, std::string_view config,
+                                     PmuCatalog& pmus);
+
 // 0x1c7 for "r01c7".
 std::optional<std::uint64_t> raw_config(std::string_view name);
 

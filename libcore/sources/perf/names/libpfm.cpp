@@ -69,13 +69,47 @@ NativeEntry native_entry(int index) {
   return entry;
 }
 
-int encode_native(const std::string& name, perf_event_attr& attr) {
-  attr = {};
+struct NativeEncoding {
+  int error = PFM_SUCCESS;
+  perf_event_attr attr{};
+  // From the attribute cpu=, by which PAPI counts all that runs on one CPU.
+  int cpu = -1;
+};
+
+// It takes the attributes that PAPI does. Those for sampling change no count, and are dropped.
+NativeEncoding encode_native(const std::string& name) {
+  perf_event_attr attr{};
   pfm_perf_encode_arg_t argument{};
   argument.attr = &attr;
   argument.size = sizeof argument;
-  return ::pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
-                                     &argument);
+  const int error = ::pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3,
+                                                PFM_OS_PERF_EVENT_EXT, &argument);
+  attr.sample_period = 0;
+  attr.freq = attr.precise_ip = 0;
+  // libpfm4 leaves out the hypervisor and guests unasked, which some PMUs refuse.
+  if (attr.exclude_user == 0 && attr.exclude_kernel == 0) attr.exclude_hv = 0;
+  if (!matches_glob("*:m[gh]", name) && !matches_glob("*:m[gh][:=]*", name)) attr.exclude_guest = 0;
+  return {error, attr, argument.cpu};
+}
+
+// The same restrictions as perf's modifiers.
+std::string modifiers_of(const perf_event_attr& attr) {
+  std::string letters;
+  if (attr.exclude_user != 0 || attr.exclude_kernel != 0)
+    letters = attr.exclude_user == 0 ? "u" : attr.exclude_kernel == 0 ? "k" : "h";
+  if (attr.exclude_host != 0) letters += 'G';
+  if (attr.exclude_guest != 0) letters += 'H';
+  if (attr.pinned != 0) letters += 'D';
+  if (attr.exclusive != 0) letters += 'e';
+  return letters;
+}
+
+void refuse_chosen_cpu(int cpu, Event& event) {
+  if (cpu < 0) return;
+  event.canonical.clear();
+  event.fallback.clear();
+  event.problem = Problem{"pm chooses CPUs for a whole measurement, and not for one event",
+                          fmt::format("leave cpu={0} out, and use -C {0}", cpu)};
 }
 
 // The event's index, if libpfm4 has it among the CPU's own. Its "perf" tables repeat our names,
@@ -126,12 +160,13 @@ std::optional<Event> resolve_portable(const std::string& name, Machine& machine)
   const std::string lower = lowercase(name);
   const bool is_portable = lower.starts_with("perf::") || lower.starts_with("perf_raw::") ||
                            lower.starts_with("perf_count_");
-  perf_event_attr attr{};
-  if (!is_portable || !libpfm_ready(machine) || encode_native(name, attr) != PFM_SUCCESS)
-    return std::nullopt;
-  auto event = generic_event(attr, machine.pmus());
-  if (event && attr.exclude_user != attr.exclude_kernel)
-    apply_modifiers(attr.exclude_user != 0 ? "k" : "u", *event);
+  if (!is_portable || !libpfm_ready(machine)) return std::nullopt;
+  const NativeEncoding native = encode_native(name);
+  auto event =
+      native.error == PFM_SUCCESS ? generic_event(native.attr, machine.pmus()) : std::nullopt;
+  if (!event) return std::nullopt;
+  apply_modifiers(modifiers_of(native.attr), *event);
+  refuse_chosen_cpu(native.cpu, *event);
   return event;
 }
 
@@ -160,17 +195,14 @@ std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
     }
   }
 
-  Encoding encoding;
-  if (const int error = encode_native(text, encoding.attr); error != PFM_SUCCESS) {
+  const NativeEncoding native = encode_native(text);
+  if (native.error != PFM_SUCCESS) {
     const std::string listing =
         masks.empty() ? "it takes no unit mask" : "its unit masks are " + join(masks, ", ");
-    throw UsageError{fmt::format("libpfm4 reports: {}", ::pfm_strerror(error)),
+    throw UsageError{fmt::format("libpfm4 reports: {}", ::pfm_strerror(native.error)),
                      unknown.empty() ? listing : did_you_mean(unknown, masks, listing)};
   }
-  // libpfm4 leaves out the hypervisor and guests unasked, which some PMUs refuse.
-  if (encoding.attr.exclude_user == 0 && encoding.attr.exclude_kernel == 0)
-    encoding.attr.exclude_hv = 0;
-  encoding.attr.exclude_guest = 0;
+  Encoding encoding{.attr = native.attr};
   encoding.pmu = pmus.with_type(encoding.attr.type);
   if (const auto cores = pmus.cores(); encoding.role() == PmuRole::core && cores.size() == 1) {
     encoding.pmu = cores[0];
@@ -178,6 +210,7 @@ std::optional<Event> resolve_native(std::string_view name, Machine& machine) {
   Event event{.detail = PerfEvent{.encodings = {encoding},
                                   .needs_kernel = encoding.attr.exclude_user != 0}};
   apply_modifiers(modifiers, event);
+  refuse_chosen_cpu(native.cpu, event);
   return event;
 }
 

@@ -7,8 +7,9 @@
 namespace pm {
 namespace {
 
-// p, P, S and b concern sampling and BPF, and change no count. U and K are taken for u and k.
-constexpr std::string_view modifier_letters = "ukhIGHDeWpPSbUK:";
+// p, P, S, b and X concern sampling, BPF and perf's regrouping, and change no count. U and K are
+// taken for u and k.
+constexpr std::string_view modifier_letters = "ukhIGHDeWpPSbXRUK:";
 
 struct Modifiers {
   std::string_view text;
@@ -53,8 +54,12 @@ void refuse_false_counts(const Modifiers& modifiers, Event& event) {
   if (one_level || modifiers.guest_only()) event.fallback.clear();
   if (detail.encodings.empty()) return;
   const char* why = nullptr;
-  if (detail.encodings[0].role() == PmuRole::software &&
-      (modifiers.guest_only() || (!modifiers.user() && !modifiers.kernel()))) {
+  if (modifiers.has("R")) {
+    why = ":R asks for a retirement latency, which only sampling gives";
+    event.fallback.clear();
+    event.canonical.clear();
+  } else if (detail.encodings[0].role() == PmuRole::software &&
+             (modifiers.guest_only() || (!modifiers.user() && !modifiers.kernel()))) {
     why = "the kernel's own events cannot be limited to a guest or a hypervisor";
   } else if (clock && one_level) {
     why = "the kernel's clock events cannot tell user from system time";
@@ -70,6 +75,15 @@ void refuse_false_counts(const Modifiers& modifiers, Event& event) {
 bool are_modifiers(std::string_view text) {
   return text.find_first_not_of(':') != std::string_view::npos &&
          text.find_first_not_of(modifier_letters) == std::string_view::npos;
+}
+
+bool names_tool_event(std::string_view name, std::string_view event) {
+  if (!equal_ignoring_case(name.substr(0, event.size()), event)) return false;
+  name.remove_prefix(event.size());
+  if (name.empty()) return true;
+  if (!name.starts_with(':') && !name.starts_with("//")) return false;
+  name.remove_prefix(name[0] == ':' ? 1 : 2);
+  return name.empty() || are_modifiers(name);
 }
 
 void apply_modifiers(std::string_view text, Event& event) {

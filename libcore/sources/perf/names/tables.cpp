@@ -24,12 +24,6 @@ std::string table_field_format(const std::string& key, const std::string& pmu,
   return machine.pmus().read(*encoding.pmu, "format/" + key).value_or(described);
 }
 
-Problem table_pmu_problem(const std::string& pmu, Machine& machine) {
-  if (!machine.has_pretended_cpu()) return absent_pmu(pmu);
-  return {fmt::format("pm's file for {} does not describe the PMU {}", machine.model().name(), pmu),
-          "on such a machine, without --cpu, sysfs does"};
-}
-
 // Adds the entry's encoding for each instance of its PMU.
 std::optional<Problem> encode_table_entry(const TableEvent& entry, const std::vector<Term>& more,
                                           std::vector<Encoding>& encodings, Machine& machine) {
@@ -81,6 +75,12 @@ std::vector<TableEvent> find_model_events(std::string_view name, Machine& machin
 
 }  // namespace
 
+Problem missing_pmu_problem(const std::string& pmu, Machine& machine) {
+  if (!machine.has_pretended_cpu()) return absent_pmu(pmu);
+  return {fmt::format("{} does not describe the PMU {}", machine.in_words(), pmu),
+          "on such a machine, without --cpu, sysfs does"};
+}
+
 void set_table_terms(const std::vector<Term>& terms, const std::string& pmu, Encoding& encoding,
                      Machine& machine) {
   for (const Term& term : terms) {
@@ -119,7 +119,7 @@ Event encode_table_events(const std::vector<TableEvent>& entries, Machine& machi
   if (event.problem) {
     detail.encodings.clear();
   } else if (detail.encodings.empty()) {
-    event.problem = table_pmu_problem(entries[0].pmu, machine);
+    event.problem = missing_pmu_problem(entries[0].pmu, machine);
   }
   if (!is_core_pmu_name(entries[0].pmu)) event.scope = Scope::socket;
   event.detail = std::move(detail);

@@ -19,6 +19,9 @@ std::vector<TableEvent> find_table_events(std::string_view name, Machine& machin
 Event encode_table_events(const std::vector<TableEvent>& entries, Machine& machine,
                           const std::vector<Term>& more = {});
 
+// Why a PMU is not there: on this machine, or in the file of the CPU that --cpu names.
+Problem missing_pmu_problem(const std::string& pmu, Machine& machine);
+
 // Sets terms in an encoding for the PMU that the CPU files call `pmu`. Throws UsageError.
 void set_table_terms(const std::vector<Term>& terms, const std::string& pmu, Encoding& encoding,
                      Machine& machine);

@@ -46,7 +46,11 @@ class TermEncoder {
     // Aliases first, so that the user's own terms override theirs.
     std::vector<const Term*> plain;
     for (const Term& term : terms) {
-      if (term.value || find_name(fields_, term.key) || !apply_alias(term.key))
+      // As in perf, ALIAS=1 and event=ALIAS name an alias too.
+      const bool as_value = term.value && equal_ignoring_case(term.key, "event") &&
+                            !parse_decimal_or_hex(*term.value);
+      const bool as_key = term.value.value_or("1") == "1" && !find_name(fields_, term.key);
+      if (!(as_value ? apply_alias(*term.value) : as_key && apply_alias(term.key)))
         plain.push_back(&term);
     }
     for (const Term* term : plain) {
@@ -118,7 +122,7 @@ class TermEncoder {
       format = "config:0-63";
       value = raw;
     }
-    // A sampling period means nothing to a count, but comes along with copied event strings.
+    // Some aliases come with a sampling period, which means nothing to a count.
     if (!format) return key == "period" || key == "freq";
     if (!value) {
       throw UsageError{fmt::format("{}={} is not a number", term.key, *term.value),
@@ -155,6 +159,30 @@ std::vector<Term> parse_terms(std::string_view text) {
   return terms;
 }
 
+std::optional<std::string> take_general_terms(std::vector<Term>& terms) {
+  // They concern sampling or perf's own output, and come along with copied event strings.
+  constexpr std::string_view without_effect =
+      "period freq branch_type time call-graph stack-size max-stack nr overwrite no-overwrite "
+      "aux-output aux-action aux-sample-size metric-id percore";
+  std::optional<std::string> label;
+  std::erase_if(terms, [&](const Term& term) {
+    const std::string key = lowercase(term.key);
+    const bool is_zero = parse_decimal_or_hex(term.value.value_or("1")) == 0;
+    if (key == "name") label = trim(term.value.value_or(""));
+    if (key == (is_zero ? "inherit" : "no-inherit"))
+      throw UsageError{"pm always counts new threads and children",
+                       "--per thread shows each apart"};
+    return key == "name" || key == "inherit" || key == "no-inherit" ||
+           (key == "config3" && is_zero) || std::ranges::count(words(without_effect), key) > 0;
+  });
+  if (label == "") throw UsageError{"its name= is empty", "give a name, or leave name= out"};
+  if (label && label->find_first_of("{}\"#") != std::string::npos) {
+    throw UsageError{"its name= holds one of { } \" #, which formulas and results give a meaning",
+                     "choose another name"};
+  }
+  return label;
+}
+
 bool set_format_field(perf_event_attr& attr, std::string_view format, std::uint64_t value) {
   const auto parts = split(format, ':');
   auto* config = parts[0] == "config"    ? &attr.config
@@ -174,11 +202,6 @@ bool set_format_field(perf_event_attr& attr, std::string_view format, std::uint6
 
 Event encode_terms(const std::vector<const Pmu*>& targets, const std::vector<Term>& terms,
                    PmuCatalog& pmus) {
-  if (terms.empty()) {
-    throw UsageError{
-        "it names no event between the slashes",
-        fmt::format("pm-list events --all '{}/*' lists them", pmu_base_name(*targets[0]))};
-  }
   Event event;
   PerfEvent detail;
   const Term* unknown = nullptr;

@@ -18,6 +18,10 @@ struct Term {
 
 std::vector<Term> parse_terms(std::string_view text);
 
+// Removes the terms that are no part of an encoding, and gives the value of name=, if any. Throws
+// UsageError.
+std::optional<std::string> take_general_terms(std::vector<Term>& terms);
+
 // Encodes the terms for each of the PMUs that has the alias among them. Throws UsageError.
 Event encode_terms(const std::vector<const Pmu*>& targets, const std::vector<Term>& terms,
                    PmuCatalog& pmus);
