@@ -66,7 +66,7 @@ Definition define_event(const Event& event) {
       .name = event.name,
       .kind = event.aggregate == Aggregate::sum ? Definition::Kind::total : Definition::Kind::level,
       .unit = event.unit,
-      .source = std::string{event.source->name},
+      .source = SourceName{event.source->name},
       .aggregate = event.aggregate,
       .over_devices = event.over_devices,
       .scope = event.scope,
@@ -134,7 +134,7 @@ void define(const Selection& selection, Header& header) {
   for (std::size_t pass = 0; pass < selection.passes; ++pass) {
     definitions.push_back({.name = elapsed_name(pass),
                            .unit = "s",
-                           .source = "clock",
+                           .source = SourceName{source_traits::clock.name},
                            .aggregate = Aggregate::max,
                            .pass = pass});
   }

@@ -24,6 +24,10 @@ std::optional<int> match_rank(const GroupedName& candidate, std::string_view typ
 
 }  // namespace
 
+std::string name_in_any_case(std::string_view name) {
+  return lowercase(name) + case_sensitive_ending(name);
+}
+
 std::optional<std::size_t> find_name(std::string_view typed, std::size_t count,
                                      const std::function<GroupedName(std::size_t)>& name_at) {
   std::optional<std::pair<int, std::size_t>> best;

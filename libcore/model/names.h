@@ -19,6 +19,9 @@ struct GroupedName {
   }
 };
 
+// The same text for names that differ only in a letter case without meaning.
+std::string name_in_any_case(std::string_view name);
+
 // The best match among `count` names: as it is, in another letter case, as GROUP.NAME, or without
 // the proc:: that tables leave out.
 std::optional<std::size_t> find_name(std::string_view typed, std::size_t count,

@@ -24,7 +24,7 @@ struct Definition {
   std::string group;
 
   // Of an event.
-  std::string source;
+  SourceName source;
   Aggregate aggregate = Aggregate::sum;
   std::optional<Aggregate> over_devices;
   Scope scope = Scope::target;
@@ -48,7 +48,7 @@ struct Definition {
   // The definition that a table shows it beside.
   std::optional<std::size_t> beside;
 
-  [[nodiscard]] const SourceTraits& traits() const { return source_traits::named(source); }
+  [[nodiscard]] const SourceTraits& traits() const { return *source.traits; }
   // These two names are reserved, and are all that a file from another program says about them.
   [[nodiscard]] bool is_elapsed() const { return name == "elapsed"; }
   [[nodiscard]] bool is_call_count() const { return name == "calls"; }

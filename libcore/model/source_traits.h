@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "model/value.h"
@@ -79,4 +80,15 @@ const SourceTraits& named(std::string_view name);
 const SourceTraits& of_prefix(std::string_view event);
 
 }  // namespace source_traits
+
+// A source as a result names it, which may be one that pm does not know.
+struct SourceName {
+  SourceName() = default;
+  explicit SourceName(std::string_view its_text)
+      : text{its_text}, traits{&source_traits::named(its_text)} {}
+
+  std::string text;
+  const SourceTraits* traits = &source_traits::unknown;
+};
+
 }  // namespace pm

@@ -197,7 +197,7 @@ Definition read_definition(const JsonValue& json) {
   Definition definition{.name = json["name"].as_text(),
                         .unit = json["unit"].as_text(),
                         .group = json["group"].as_text(),
-                        .source = json["source"].as_text(),
+                        .source = SourceName{json["source"].as_text()},
                         .scope = saved_word(json["scope"], scope_names, Scope::target),
                         .pass = static_cast<std::size_t>(json["pass"].as_whole(1).value_or(1) - 1),
                         .formula = json["formula"].as_text(),

@@ -149,7 +149,11 @@ void SavedNames::show(Header& header, const JsonValue& shown) const {
 
 void SavedNames::define(Header& header, const JsonValue& definitions, const JsonValue& shown,
                         bool last) {
-  place(header, {.name = "elapsed", .unit = "s", .source = "clock", .aggregate = Aggregate::max},
+  place(header,
+        {.name = "elapsed",
+         .unit = "s",
+         .source = SourceName{source_traits::clock.name},
+         .aggregate = Aggregate::max},
         0);
   if (definitions.as_list().size() > saved_name_limit) refuse_many_names(definitions);
   for (const JsonValue& json : definitions.as_list()) {

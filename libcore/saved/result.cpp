@@ -37,9 +37,8 @@ class SavedResult::Reader {
   }
 
  private:
-  // Totals and runs are held unpacked, and tables index every name of every part.
+  // Totals and runs are held unpacked.
   static constexpr std::size_t unpacked_limit = 5'000'000;
-  static constexpr std::size_t cell_limit = 100'000'000;
 
   // A fault waits until the schema, which may follow the values, has been checked: a wrong schema
   // explains a file of another kind best.
@@ -125,7 +124,6 @@ class SavedResult::Reader {
     const std::size_t copy =
         (is_total ? total_copies_ : copies_)[{record.definition, record.part}]++;
     if (copy > 0) record.definition = names_.number_of(json, copy, where.interval.has_value());
-    if (!where.member) parts_ = std::max(parts_, record.part + 1);
     if (part.dimension == Dimension::socket) names_.note_socket(record.definition);
     if (!is_total) return store.add({.interval = where.interval, .run = where.run}, record);
     auto& totals = result_.whole_.totals.records;
@@ -170,8 +168,6 @@ class SavedResult::Reader {
   void finish() {
     WholeResult& whole = result_.whole_;
     finish_header();
-    if (parts_ * whole.header.definitions.size() > cell_limit)
-      throw JsonFault{last_line_, fmt::format("its names times its parts are over {}", cell_limit)};
     const auto promised = static_cast<std::size_t>(ending_["totals"].as_whole().value_or(0));
     const bool unended = !is_document_ && (!ending_ || whole.totals.records.size() < promised);
     if ((cut_ || unended) && !whole.header.interval && !is_timeline_) refuse_as_cut();
@@ -208,7 +204,6 @@ class SavedResult::Reader {
   std::size_t last_line_ = 1;
   std::size_t records_ = 0;
   std::size_t unpacked_ = 0;
-  std::size_t parts_ = 0;
   Dimension split_ = Dimension::none;
   Interval latest_;
 

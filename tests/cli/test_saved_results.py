@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from support.made_up_results import record, result
 from support.stat import KNOWN, STAT, refusal, stat
-from support.tools import BUILD, FIXTURES, run
+from support.tools import BUILD, FIXTURES, SANITIZED, run
 
 SAVED = FIXTURES / "results"
 MINIMAL = (SAVED / "minimal.json").read_text()
@@ -121,3 +122,29 @@ def test_the_input_is_never_overwritten(tmp_path, flag, rest):
     (tmp_path / "link").symlink_to(path)
     assert "overwrite" in refusal("-o", tmp_path / "link", flag, path, *rest)
     assert path.read_text() == MINIMAL
+
+
+def report_and_peak_kib(*arguments):
+    measured_run = stat("-e", "max-rss", STAT, "-o", "-", *arguments)
+    return measured_run.stdout, measured_run["max-rss"] / 1024
+
+
+@pytest.mark.parametrize("by", ["cpu", "thread", "region", "device", "rank", "time_s", "run"])
+def test_names_that_each_have_a_part_of_their_own_cost_no_more_than_their_records(tmp_path, by):
+    """A cell for each name and part would be 4,000,000 cells, and at least 4 MB of text."""
+    count = 2000
+    values = [record(f"n{i}", 7_000_000 + i, by, **{by: f"r{i}" if by == "region" else i + 1}) for i in range(count)]
+    for rank in range(2):
+        (tmp_path / f"{rank}.json").write_text(json.dumps(result(values, rank=rank, ranks=2)))
+    first = ["--from", tmp_path / "0.json"]
+    _, streamed_kib = report_and_peak_kib(*first, "--csv")
+    ways = [["--format", "table"], ["--format", "prometheus"], ["--baseline", tmp_path / "1.json"]]
+    # A timeline's page has a chart of fixed size for each name.
+    ways += [] if by == "time_s" else [["--format", "html"]]
+    ways += [[tmp_path / "1.json", "--per", "rank"]] if by in ("cpu", "thread", "region") else []
+    for way in ways:
+        text, peak_kib = report_and_peak_kib(*first, *way)
+        assert len(text) < 500 * count, way
+        assert SANITIZED or peak_kib < streamed_kib + 24 * 1024, way
+    if by not in ("rank", "run"):
+        assert re.search(r"n1999 +7,001,999\n", report_and_peak_kib(*first)[0])

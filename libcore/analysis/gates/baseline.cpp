@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/job.h"
+#include "model/names.h"
 #include "model/wording.h"
 
 namespace pm {
@@ -20,15 +21,21 @@ std::vector<std::optional<std::size_t>> counterparts_in(const Header& baseline, 
   std::map<DefinitionKey, std::size_t> exact;
   for (DefinitionKey& key : keys_of(baseline.definitions))
     exact.emplace(std::move(key), exact.size());
+  std::map<std::pair<std::string, std::string>, std::size_t> in_any_case;
+  for (std::size_t i = 0; i < baseline.definitions.size(); ++i) {
+    const Definition& each = baseline.definitions[i];
+    in_any_case.try_emplace({each.group, name_in_any_case(each.name)}, i);
+  }
   std::vector<std::optional<std::size_t>> found;
   for (const DefinitionKey& key : keys_of(own.definitions)) {
     const Definition& definition = own.definitions[found.size()];
-    const auto same = exact.find(key);
-    auto other =
-        same != exact.end() ? same->second : find_definition(baseline.definitions, definition.name);
-    if (other && (baseline.definitions[*other].group != definition.group ||
-                  baseline.definitions[*other].unit != definition.unit))
-      other.reset();
+    std::optional<std::size_t> other;
+    for (const std::string& name : {"proc::" + definition.name, definition.name}) {
+      const auto alike = in_any_case.find({definition.group, name_in_any_case(name)});
+      if (alike != in_any_case.end()) other = alike->second;
+    }
+    if (const auto same = exact.find(key); same != exact.end()) other = same->second;
+    if (other && baseline.definitions[*other].unit != definition.unit) other.reset();
     found.push_back(other);
   }
   return found;

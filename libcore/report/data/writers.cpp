@@ -27,7 +27,7 @@ Json definition_json(const Header& header, const Definition& definition) {
                            ? FieldValue{word_for(aggregate_names, *definition.over_devices)}
                            : FieldValue{}},
       {"unit", unless_empty(definition.unit)},
-      {"source", unless_empty(definition.source)},
+      {"source", unless_empty(definition.source.text)},
       {"formula", unless_empty(definition.formula)},
       {"scope", word_for(scope_names, definition.scope)},
       {"user_only", definition.user_only},

@@ -102,7 +102,9 @@ std::string heat_maps_by(HtmlPage& page, Dimension split) {
       parts, [&](std::size_t a, std::size_t b) { return before_in_topology(all[a], all[b]); });
   const bool large = parts.size() > 128;
   std::vector<std::string> cards;
-  for (const std::size_t index : page.columns_of(parts)) {
+  std::vector<std::size_t> mapped = page.columns_of(parts);
+  if (page.grid.is_sparse(parts, mapped.size())) mapped.clear();
+  for (const std::size_t index : mapped) {
     const HeatMap map{page, parts, index};
     if (map.empty()) continue;
     cards.push_back(html_card(

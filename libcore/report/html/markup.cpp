@@ -121,7 +121,8 @@ HtmlPage::HtmlPage(const Header& its_header, const RecordSet& its_totals,
     : header{its_header},
       totals{its_totals},
       outcome{its_outcome},
-      grid{record_grid(its_header, its_totals)} {}
+      grid{its_totals},
+      labels{column_labels(its_header)} {}
 
 std::string HtmlPage::mark(const Problem& problem) {
   const auto [entry, added] = numbers_.try_emplace(problem.text(), numbers_.size() + 1);
@@ -170,9 +171,7 @@ std::string HtmlPage::verdicts(const std::string& group) const {
   return markup;
 }
 
-std::string HtmlPage::name(std::size_t definition) const {
-  return html_text(column_label(header, definition));
-}
+std::string HtmlPage::name(std::size_t definition) const { return html_text(labels[definition]); }
 
 const Record* HtmlPage::available(std::size_t part, std::size_t definition) const {
   const Record* record = grid[part][definition];
@@ -192,11 +191,10 @@ std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts
   std::vector<std::size_t> columns{0};
   if (const auto calls = calls_definition(header)) columns.push_back(*calls);
   for (const std::size_t index : live_definitions(header)) columns.push_back(index);
-  std::set<std::size_t> seen;
+  std::set<std::size_t> unused = records.definitions_of(parts);
   std::vector<std::size_t> present;
   for (const std::size_t index : columns) {
-    const auto has = [&](std::size_t part) { return records[part][index] != nullptr; };
-    if (seen.insert(index).second && std::ranges::any_of(parts, has)) present.push_back(index);
+    if (unused.erase(index) > 0) present.push_back(index);
   }
   return present;
 }

@@ -69,6 +69,8 @@ class HtmlPage {
   const RecordSet& totals;
   const Outcome& outcome;
   const RecordGrid grid;
+  // By definition, as plain text.
+  const std::vector<std::string> labels;
 
  private:
   std::map<std::string, std::size_t> numbers_;

@@ -9,7 +9,8 @@
 namespace pm {
 namespace {
 
-// A value in each cell, over a bar that compares it with the greatest of its column.
+// A value in each cell, over a bar that compares it with the greatest of its column. Where
+// most cells would be empty, one cell lists a part's values instead.
 class BarColumns {
  public:
   BarColumns(HtmlPage& page, std::span<const std::size_t> parts, const RecordGrid& grid)
@@ -17,6 +18,10 @@ class BarColumns {
         grid_{grid},
         indices_{page.columns_of(parts, grid)},
         greatest_(indices_.size()) {
+    if (grid.is_sparse(parts, indices_.size())) {
+      listed_ = {indices_.begin(), indices_.end()};
+      indices_.clear();
+    }
     for (std::size_t column = 0; column < indices_.size() && parts.size() > 1; ++column) {
       for (const std::size_t part : parts) {
         if (const Record* record = available(part, column))
@@ -26,8 +31,10 @@ class BarColumns {
   }
 
   [[nodiscard]] const std::vector<std::size_t>& indices() const { return indices_; }
+  [[nodiscard]] bool is_list() const { return !listed_.empty(); }
 
   [[nodiscard]] std::string headings(const char* tag) const {
+    if (is_list()) return html_cells(tag, {"values"});
     std::string markup;
     for (const std::size_t index : indices_)
       markup += fmt::format("<{0}>{1}</{0}>", tag, page_.name(index));
@@ -35,6 +42,7 @@ class BarColumns {
   }
 
   [[nodiscard]] std::string cells(std::size_t part, const char* tag) const {
+    if (is_list()) return fmt::format("<{0}>{1}</{0}>", tag, value_list(part));
     std::string markup;
     for (std::size_t column = 0; column < indices_.size(); ++column) {
       const Record* record = available(part, column);
@@ -51,6 +59,16 @@ class BarColumns {
   }
 
  private:
+  [[nodiscard]] std::string value_list(std::size_t part) const {
+    std::vector<std::string> items;
+    for (const Record* record : grid_[part].records) {
+      if (!listed_.contains(record->definition)) continue;
+      items.push_back(page_.name(record->definition) + " " + page_.value(record) +
+                      (record->baseline ? " <small>" + change_markup(*record) + "</small>" : ""));
+    }
+    return join(items, "<br>");
+  }
+
   [[nodiscard]] const Record* available(std::size_t part, std::size_t column) const {
     const Record* record = grid_[part][indices_[column]];
     return record != nullptr && record->value.available() ? record : nullptr;
@@ -60,6 +78,7 @@ class BarColumns {
   const RecordGrid& grid_;
   std::vector<std::size_t> indices_;
   std::vector<Number> greatest_;
+  std::set<std::size_t> listed_;
 };
 
 class RegionTree {
@@ -152,7 +171,7 @@ class RegionTree {
     std::string tracks = fmt::format("minmax(0,{}fr)", total);
     for (const std::size_t index : columns_.indices()) {
       const Definition& definition = page_.header.definitions[index];
-      std::size_t width = std::min<std::size_t>(column_label(page_.header, index).size(), 20);
+      std::size_t width = std::min<std::size_t>(page_.labels[index].size(), 20);
       for (const std::size_t part : parts_) {
         const Record* record = page_.grid[part][index];
         if (record == nullptr) continue;
@@ -161,6 +180,11 @@ class RegionTree {
       }
       tracks += fmt::format(" minmax(0,{}fr)", width + 3);
       total += width + 3;
+    }
+    if (columns_.is_list()) {
+      constexpr std::size_t list_width = 48;
+      tracks += fmt::format(" minmax(0,{}fr)", list_width);
+      total += list_width;
     }
     return fmt::format("--tracks:{};--width:{}ch", tracks, total);
   }
@@ -227,7 +251,7 @@ std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts) 
 std::string html_record_table(HtmlPage& page, const RecordSet& record_set) {
   std::vector<std::size_t> parts(record_set.parts.size() - 1);
   std::iota(parts.begin(), parts.end(), 1);
-  return table_of_parts(page, record_set, record_grid(page.header, record_set), parts);
+  return table_of_parts(page, record_set, RecordGrid{record_set}, parts);
 }
 
 std::string html_application_counters(HtmlPage& page) {

@@ -9,16 +9,16 @@
 namespace pm {
 namespace {
 
-// One name's record in each run; null where a run has none.
-using RunRecords = std::vector<const Record*>;
+// One name's records, by the position of their run.
+using RunRecords = std::map<std::size_t, const Record*>;
 
 class RunPlot {
  public:
   RunPlot(HtmlPage& page, std::size_t index, const RunRecords& records)
       : page_{page}, index_{index}, mean_{page.available(0, index)} {
-    for (std::size_t i = 0; i < records.size(); ++i) {
-      if (records[i] != nullptr && records[i]->value.available())
-        dots_.push_back({page.outcome.runs[i].run.value_or(i + 1), records[i]});
+    for (const auto& [i, record] : records) {
+      if (record->value.available())
+        dots_.push_back({page.outcome.runs[i].run.value_or(i + 1), record});
     }
     std::ranges::stable_sort(dots_, {}, &Dot::number);
   }
@@ -139,7 +139,8 @@ std::string run_table(HtmlPage& page, const std::map<std::size_t, RunRecords>& b
   std::vector<std::string> rows;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     std::string row = fmt::format("<tr><th>{}</th>", runs[i].run.value_or(i + 1));
-    for (const auto& entry : by_name) row += "<td>" + page.value(entry.second[i]) + "</td>";
+    for (const auto& [index, records] : by_name)
+      row += "<td>" + page.value(records.contains(i) ? records.at(i) : nullptr) + "</td>";
     rows.push_back(row + "</tr>\n");
   }
   return html_card("The values of each run", html_table(headings, rows), false);
@@ -155,7 +156,7 @@ std::string html_runs(HtmlPage& page) {
   for (std::size_t i = 0; i < runs.size(); ++i) {
     for (const Record& record : runs[i].records) {
       if (record.part == 0 && wanted.contains(record.definition))
-        by_name.try_emplace(record.definition, runs.size()).first->second[i] = &record;
+        by_name[record.definition][i] = &record;
     }
   }
   if (by_name.empty() || runs.size() < 2) return {};

@@ -17,11 +17,10 @@ std::string html_chip(std::string_view kind, std::string_view text) {
 class TotalsCards {
  public:
   explicit TotalsCards(HtmlPage& page) : page_{page}, totals_{page.grid[0]} {
-    for (const Record* record : totals_) {
-      has_spread_ = has_spread_ || (record != nullptr && record->spread && record->spread->stddev);
-      has_balance_ =
-          has_balance_ || (record != nullptr && record->balance && record->balance->count > 1);
-      has_baseline_ = has_baseline_ || (record != nullptr && record->baseline);
+    for (const Record* record : totals_.records) {
+      has_spread_ = has_spread_ || (record->spread && record->spread->stddev);
+      has_balance_ = has_balance_ || (record->balance && record->balance->count > 1);
+      has_baseline_ = has_baseline_ || record->baseline;
     }
   }
 
@@ -134,7 +133,7 @@ class TotalsCards {
   }
 
   HtmlPage& page_;
-  const std::vector<const Record*>& totals_;
+  RecordGrid::PartRecords totals_;
   bool has_spread_ = false;
   bool has_balance_ = false;
   bool has_baseline_ = false;

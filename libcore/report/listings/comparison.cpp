@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/names.h"
 #include "report/data/json.h"
 #include "report/data/stat_fields.h"
 #include "report/listings/listing.h"
@@ -87,8 +88,7 @@ Cell verdict_cell(const Compared& item) {
 
 Row compared_row(const Compared& item, Footnotes& footnotes) {
   const Definition definition = with_all_digits(item.definition);
-  const Cell label{(definition.group.empty() ? "" : definition.group + ".") +
-                   definition_label(definition)};
+  const Cell label{GroupedName{definition.group, definition_label(definition)}.qualified()};
   if (!item.mean.available())
     return {
         label, {}, {"unavailable", Style::dim}, {footnotes.mark(*item.mean.problem), Style::dim}};

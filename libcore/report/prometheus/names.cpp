@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "metrics/selector.h"
+#include "model/names.h"
 
 namespace pm {
 namespace {
@@ -139,8 +140,7 @@ NameWords own_words(const Definition& definition) {
 // The help depends on nothing but the definition, since node_exporter wants one help in all its
 // files.
 std::string prometheus_help(const Definition& definition) {
-  const std::string name =
-      (definition.group.empty() ? "" : definition.group + ".") + definition.name;
+  const std::string name = GroupedName{definition.group, definition.name}.qualified();
   const std::string_view help = trim(definition.help);
   if (!help.empty()) return fmt::format("{}: {}", name, help);
   return fmt::format("The {} {}.", definition.kind == Definition::Kind::metric ? "metric" : "event",

@@ -86,6 +86,7 @@ class PrometheusWriter final : public Sink {
       });
       add_interval(snapshot, *latest_);
     } else {
+      sums_.clear();
       add_totals(snapshot, totals);
     }
     if (outcome.job)
@@ -98,12 +99,15 @@ class PrometheusWriter final : public Sink {
  private:
   // A program's counter shows only in use whether it is a level, and whether it can fall.
   void update_names(const RecordSet& record_set) {
-    sums_ = find_sums(header_->definitions);
+    const std::size_t fallen_before = fallen_.size();
     for (const Record& record : record_set.records) {
       if (record.value.number < 0 &&
           header_->definitions[record.definition].traits().is_program_defined)
         fallen_.insert(record.definition);
     }
+    // A saved header changes only before the end.
+    if (header_->replayed && !sums_.empty() && fallen_.size() == fallen_before) return;
+    sums_ = find_sums(header_->definitions);
     std::vector<bool> counters = sums_;
     for (const std::size_t definition : fallen_) counters[definition] = false;
     if (counters == counters_) return;

@@ -32,7 +32,7 @@ double LiveView::height_of(const Record& record, const Interval& interval) const
 
 std::string LiveView::frame_for(const RecordSet& record_set, TerminalSize size) {
   constexpr std::size_t longest_history = 400;
-  const RecordGrid grid = record_grid(header_, record_set);
+  const RecordGrid grid{record_set};
   const std::size_t room = std::max<std::size_t>(size.rows, 5) - 4;
   // Totals come first, so that they are what stays when the screen is short.
   std::vector<const Record*> records;
@@ -57,9 +57,8 @@ std::string LiveView::frame_for(const RecordSet& record_set, TerminalSize size) 
                           : std::nullopt);
     if (history.size() > longest_history) history.pop_front();
     history_of_row.push_back(&history);
-    rows.push_back({{column_label(header_, record->definition)},
-                    {key.second, Style::dim},
-                    value_cell(*record, definition)});
+    rows.push_back(
+        {{labels_[record->definition]}, {key.second, Style::dim}, value_cell(*record, definition)});
   }
   histories_.swap(histories);
   lay_out(columns_, rows, false);

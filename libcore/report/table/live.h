@@ -12,7 +12,10 @@ namespace pm {
 class LiveView {
  public:
   LiveView(const Header& header, bool colour)
-      : header_{header}, definitions_{timeline_definitions(header)}, colour_{colour} {}
+      : header_{header},
+        definitions_{timeline_definitions(header)},
+        labels_{column_labels(header)},
+        colour_{colour} {}
 
   // What replaces the previous frame on the screen.
   std::string frame_for(const RecordSet& record_set, TerminalSize size);
@@ -26,6 +29,7 @@ class LiveView {
 
   const Header& header_;
   std::vector<std::size_t> definitions_;
+  std::vector<std::string> labels_;
   bool colour_;
   // Only of the rows on the screen.
   std::map<Key, History> histories_;

@@ -40,7 +40,12 @@ class PartTabulator {
  public:
   PartTabulator(const Header& header, const RecordSet& totals, const RecordGrid& grid,
                 const Display& display, Footnotes& footnotes)
-      : header_{header}, totals_{totals}, grid_{grid}, display_{display}, footnotes_{footnotes} {}
+      : header_{header},
+        totals_{totals},
+        grid_{grid},
+        labels_{column_labels(header)},
+        display_{display},
+        footnotes_{footnotes} {}
 
   // `members` is the heading if the parts are ranks or hosts, which also have their own elapsed.
   PartTables tables(const std::string& members = {}) {
@@ -73,9 +78,11 @@ class PartTabulator {
   }
 
  private:
-  [[nodiscard]] bool any_has(const Indices& parts, std::size_t definition) const {
-    return std::ranges::any_of(
-        parts, [&](std::size_t part) { return grid_[part][definition] != nullptr; });
+  // Those of the definitions that one of the parts has a record for.
+  [[nodiscard]] Indices present(const Indices& parts, Indices definitions) const {
+    const auto had = grid_.definitions_of(parts);
+    std::erase_if(definitions, [&](std::size_t index) { return !had.contains(index); });
+    return definitions;
   }
 
   Cell part_cell(const Record* record) {
@@ -86,8 +93,7 @@ class PartTabulator {
 
   // A definition's values under its name, and their changes if any has a baseline.
   std::vector<Row> cells_of(const Indices& parts, std::size_t definition) {
-    std::vector<Row> rows{
-        {{column_label(header_, definition), Style::bold}, {"change", Style::bold}}};
+    std::vector<Row> rows{{{labels_[definition], Style::bold}, {"change", Style::bold}}};
     bool any_changes = false;
     for (const std::size_t part : parts) {
       const Record* record = grid_[part][definition];
@@ -99,9 +105,33 @@ class PartTabulator {
     return rows;
   }
 
+  // A row for each value, in place of a table that would be nearly empty.
+  std::string value_list(const char* heading, const Indices& parts, const Indices& definitions) {
+    const std::set<std::size_t> wanted{definitions.begin(), definitions.end()};
+    std::vector<Row> rows{{{heading, Style::bold}}};
+    for (const std::size_t part : parts) {
+      std::string label = printable(tree_label(totals_.parts[part]));
+      if (display_width(label) > widest_label) label = fmt::format("{:.45}...", label);
+      const std::size_t first_row = rows.size();
+      for (const Record* record : grid_[part].records) {
+        if (!wanted.contains(record->definition)) continue;
+        rows.push_back({{label},
+                        {labels_[record->definition]},
+                        part_cell(record),
+                        {record->baseline ? change_text(*record) : ""}});
+      }
+      if (rows.size() == first_row) rows.push_back({{label}});
+    }
+    std::vector<Column> columns{{Align::left, 1}, {Align::left}, {Align::right}, {Align::right}};
+    return lay_out(columns, rows, display_.colour);
+  }
+
   // A row for each part. On a terminal, columns that do not fit go into a further table.
-  std::string table(const char* heading, const Indices& parts, const Indices& definitions,
+  std::string table(const char* heading, const Indices& parts, const Indices& wanted,
                     const char* before, const char* after) {
+    const Indices definitions = present(parts, wanted);
+    if (grid_.is_sparse(parts, definitions.size()))
+      return before + value_list(heading, parts, definitions) + after;
     std::vector<Row> labels{{{heading, Style::bold}}};
     // A long name gets a line of its own, so that it does not push every row's values away.
     std::map<std::size_t, std::string> long_labels;
@@ -128,7 +158,6 @@ class PartTabulator {
     std::size_t width = label_column.width + 1;
 
     for (const std::size_t index : definitions) {
-      if (!any_has(parts, index)) continue;
       std::vector<Row> cells = cells_of(parts, index);
       const std::size_t needed = width_of(cells);
       if (display_.is_terminal && columns.size() > 1 && width + needed > display_.width) {
@@ -146,7 +175,10 @@ class PartTabulator {
   }
 
   // Devices are few and their values many, so each has a column. A single one's are the totals.
-  std::string device_table(const Indices& devices, const Indices& definitions) {
+  std::string device_table(const Indices& devices, const Indices& wanted) {
+    const Indices definitions = present(devices, wanted);
+    if (grid_.is_sparse(devices, definitions.size()))
+      return "\n" + value_list("", devices, definitions);
     std::string text;
     std::vector<Row> rows{{{}}};
     for (const std::size_t part : devices) {
@@ -157,8 +189,7 @@ class PartTabulator {
     }
     if (devices.size() < 2) return text.empty() ? text : "\n" + text;
     for (const std::size_t index : definitions) {
-      if (!any_has(devices, index)) continue;
-      Row& row = rows.emplace_back(Row{{column_label(header_, index)}});
+      Row& row = rows.emplace_back(Row{{labels_[index]}});
       for (const std::size_t part : devices) row.push_back(part_cell(grid_[part][index]));
     }
     std::vector<Column> columns(devices.size() + 1, {Align::right});
@@ -167,12 +198,13 @@ class PartTabulator {
   }
 
   void note_unsplit(const Indices& places, const Indices& live, Notes& notes) const {
+    const auto split = grid_.definitions_of(places);
     std::vector<std::string> unsplit;
     for (const std::size_t index : live) {
       const Definition& definition = header_.definitions[index];
       const bool counted = grid_[0][index] != nullptr && grid_[0][index]->value.available();
       if (dimension_info(header_.split).has_parts() && !definition.beside && counted &&
-          !any_has(places, index))
+          !split.contains(index))
         unsplit.push_back(definition_label(definition));
     }
     if (!unsplit.empty())
@@ -183,6 +215,7 @@ class PartTabulator {
   const Header& header_;
   const RecordSet& totals_;
   const RecordGrid& grid_;
+  std::vector<std::string> labels_;
   const Display& display_;
   Footnotes& footnotes_;
 };
@@ -197,7 +230,7 @@ PartTables part_tables(const Header& header, const RecordSet& totals, const Reco
 std::string member_tables(const Header& header, const RecordSet& members,
                           const std::string& heading, const Display& display,
                           Footnotes& footnotes) {
-  const RecordGrid grid = record_grid(header, members);
+  const RecordGrid grid{members};
   const PartTables tables =
       PartTabulator{header, members, grid, display, footnotes}.tables(heading);
   return tables.above_totals + tables.below_totals;

@@ -30,8 +30,12 @@ class Summary {
         totals_{totals},
         outcome_{outcome},
         display_{display},
-        grid_{record_grid(header, totals)},
-        spread_{totals, outcome} {}
+        grid_{totals},
+        spread_{totals, outcome} {
+    for (const std::size_t index : header.shown) {
+      if (header.definitions[index].beside) annotations_.push_back(index);
+    }
+  }
 
   std::string text() {
     std::string text = "\n" + title() + series_text(header_, outcome_, display_) + "\n";
@@ -100,7 +104,7 @@ class Summary {
     const Style style = value_cell(record, definition).style;
     row[1] = {number, style};
     row[2] = {unit, style};
-    for (const std::size_t other : header_.shown) {
+    for (const std::size_t other : annotations_) {
       const Definition& beside = header_.definitions[other];
       if (beside.beside != index || !has_value(other) || has_own_row(other)) continue;
       const Scaled text = value_text(grid_[0][other]->value, beside);
@@ -157,21 +161,20 @@ class Summary {
     }
     add_row(rows, 0);
     std::vector<std::string> groups;
+    std::map<std::string, std::vector<std::size_t>> by_group;
     for (const std::size_t index : header_.shown) {
       const Definition& definition = header_.definitions[index];
       if (definition.group.empty() && has_own_row(index)) add_row(rows, index);
-      if (!definition.group.empty() && grid_[0][index] != nullptr &&
-          std::ranges::count(groups, definition.group) == 0)
-        groups.push_back(definition.group);
+      if (definition.group.empty() || grid_[0][index] == nullptr) continue;
+      if (!by_group.contains(definition.group)) groups.push_back(definition.group);
+      by_group[definition.group].push_back(index);
     }
     for (const std::size_t index : operands_to_show()) add_row(rows, index);
 
     std::vector<std::vector<Row>> sections{rows};
     for (const auto& group : groups) {
       auto& section = sections.emplace_back();
-      for (const std::size_t index : header_.shown) {
-        if (header_.definitions[index].group == group) add_row(section, index, "  ");
-      }
+      for (const std::size_t index : by_group[group]) add_row(section, index, "  ");
     }
     std::vector<Column> columns{{Align::left, 1, 16}, {Align::right, 2, 13}, {Align::left, 1},
                                 {Align::right, 3},    {Align::left, 1},      {Align::left, 3}};
@@ -198,6 +201,8 @@ class Summary {
   const Display& display_;
   RecordGrid grid_;
   SpreadColumns spread_;
+  // The shown definitions that stand beside another.
+  std::vector<std::size_t> annotations_;
   Footnotes footnotes_;
 };
 

@@ -58,11 +58,16 @@ std::string definition_label(const Definition& definition) {
   return definition.name;
 }
 
-std::string column_label(const Header& header, std::size_t definition) {
-  const Definition& own = header.definitions[definition];
-  const auto namesakes = std::ranges::count(header.definitions, own.name, &Definition::name);
-  const std::string label = definition_label(own);
-  return namesakes > 1 ? GroupedName{own.group, label}.qualified() : label;
+std::vector<std::string> column_labels(const Header& header) {
+  std::map<std::string_view, std::size_t> namesakes;
+  for (const Definition& each : header.definitions) ++namesakes[each.name];
+  std::vector<std::string> labels;
+  labels.reserve(header.definitions.size());
+  for (const Definition& each : header.definitions) {
+    const std::string label = definition_label(each);
+    labels.push_back(namesakes[each.name] > 1 ? GroupedName{each.group, label}.qualified() : label);
+  }
+  return labels;
 }
 
 std::string part_label(const Part& part) {
@@ -102,12 +107,6 @@ std::vector<std::size_t> timeline_definitions(const Header& header) {
   std::vector<std::size_t> live = live_definitions(header);
   std::erase_if(live, [&](std::size_t index) { return header.definitions[index].total_only; });
   return live;
-}
-
-RecordGrid record_grid(const Header& header, const RecordSet& record_set) {
-  RecordGrid grid(record_set.parts.size(), std::vector<const Record*>(header.definitions.size()));
-  for (const Record& record : record_set.records) grid[record.part][record.definition] = &record;
-  return grid;
 }
 
 }  // namespace pm

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "model/result.h"
+#include "model/record_grid.h"
 #include "report/text/layout.h"
 
 namespace pm {
@@ -25,8 +25,8 @@ std::string with_unit(const std::string& number, const std::string& unit);
 Definition with_all_digits(Definition definition);
 
 std::string definition_label(const Definition& definition);
-// With its group, if another has the same name.
-std::string column_label(const Header& header, std::size_t definition);
+// The label of each definition, with its group if another has the same name.
+std::vector<std::string> column_labels(const Header& header);
 // "cpu 3", "4211 worker", "all".
 std::string part_label(const Part& part);
 // The command, or else the target.
@@ -38,9 +38,5 @@ std::vector<std::size_t> live_definitions(const Header& header);
 std::optional<std::size_t> calls_definition(const Header& header);
 // The live definitions that intervals have.
 std::vector<std::size_t> timeline_definitions(const Header& header);
-
-// A record set's records by part, and then by definition; null where there is none.
-using RecordGrid = std::vector<std::vector<const Record*>>;
-RecordGrid record_grid(const Header& header, const RecordSet& record_set);
 
 }  // namespace pm

@@ -8,7 +8,8 @@
 namespace pm {
 
 TimelineTable::TimelineTable(const Header& header, const Display& display)
-    : header_{header}, display_{display}, definitions_{timeline_definitions(header)} {
+    : header_{header}, display_{display} {
+  constexpr std::size_t most_columns = 128;
   // Wide enough from the start for what is likely to come, since printed rows cannot be moved.
   const auto any_source = [&](bool SourceTraits::*trait) {
     return std::ranges::any_of(header.definitions,
@@ -24,9 +25,11 @@ TimelineTable::TimelineTable(const Header& header, const Display& display)
   headings_ = {{"time", Style::bold}, {}};
   std::size_t line = 11 + part_width;
   std::size_t longest_name = 0;
-  for (const std::size_t index : definitions_) {
+  const std::vector<std::string> labels = column_labels(header);
+  for (const std::size_t index : timeline_definitions(header)) {
+    if (!column_numbers_.try_emplace(index, headings_.size()).second) continue;
     const Definition& definition = header.definitions[index];
-    headings_.push_back({column_label(header, index), Style::bold});
+    headings_.push_back({labels[index], Style::bold});
     const std::size_t name = display_width(printable(headings_.back().text));
     const std::size_t usual =
         definition.unit.empty() ? definition.is_count ? 13 : 6 : 7 + definition.unit.size();
@@ -34,7 +37,8 @@ TimelineTable::TimelineTable(const Header& header, const Display& display)
     line += columns_.back().width + 2;
     longest_name = std::max(longest_name, name);
   }
-  row_per_value_ = display.is_terminal && line > display.width;
+  row_per_value_ =
+      display.is_terminal ? line > display.width : column_numbers_.size() > most_columns;
   if (!row_per_value_) return;
   columns_.resize(2);
   columns_.push_back({Align::left, 2, longest_name});
@@ -45,7 +49,7 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
   constexpr std::size_t rows_between_headings = 40;
   std::vector<Row> rows;
   if (!row_per_value_ && rows_since_headings_ == 0) rows.push_back(headings_);
-  const RecordGrid grid = record_grid(header_, record_set);
+  const RecordGrid grid{record_set};
   // The total follows its parts.
   for (std::size_t step = 1; step <= grid.size(); ++step) {
     const std::size_t part = step % grid.size();
@@ -57,14 +61,18 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
             {(grid.size() == 1 || one_device) && header_.split == Dimension::none
                  ? ""
                  : part_label(record_set.parts[part])}};
-    for (const std::size_t index : definitions_) {
-      const Record* record = grid[part][index];
-      const Definition& definition = header_.definitions[index];
-      const Cell cell = record == nullptr ? Cell{} : value_cell(*record, definition);
-      if (!row_per_value_) {
-        row.push_back(cell);
-      } else if (record != nullptr) {
-        rows.push_back({row[0], row[1], {column_label(header_, index)}, cell});
+    std::map<std::size_t, Cell> cells;
+    for (const Record* record : grid[part].records) {
+      if (const auto column = column_numbers_.find(record->definition);
+          column != column_numbers_.end())
+        cells[column->second] = value_cell(*record, header_.definitions[record->definition]);
+    }
+    if (!row_per_value_) row.resize(headings_.size());
+    for (auto& [column, cell] : cells) {
+      if (row_per_value_) {
+        rows.push_back({row[0], row[1], {headings_[column].text}, std::move(cell)});
+      } else {
+        row[column] = std::move(cell);
       }
     }
     rows.push_back(row_per_value_ ? Row{} : std::move(row));

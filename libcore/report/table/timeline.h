@@ -5,7 +5,8 @@
 
 namespace pm {
 
-// A row for each interval and part. Where a terminal is too narrow for that, a row for each value.
+// A row for each interval and part. Where a terminal is too narrow for that, or there are very many
+// names, a row for each value.
 class TimelineTable {
  public:
   TimelineTable(const Header& header, const Display& display);
@@ -15,7 +16,8 @@ class TimelineTable {
  private:
   const Header& header_;
   Display display_;
-  std::vector<std::size_t> definitions_;
+  // Into `headings_`, by definition.
+  std::map<std::size_t, std::size_t> column_numbers_;
   std::vector<Column> columns_;
   Row headings_;
   bool row_per_value_ = false;

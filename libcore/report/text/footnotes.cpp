@@ -9,10 +9,9 @@
 namespace pm {
 
 std::string Footnotes::mark(const Problem& problem) {
-  const auto number =
-      std::ranges::find(problems_, problem.text(), &Problem::text) - problems_.begin() + 1;
-  if (static_cast<std::size_t>(number) > problems_.size()) problems_.push_back(problem);
-  return fmt::format("[{}]", number);
+  const auto [entry, added] = numbers_.try_emplace(problem.text(), problems_.size() + 1);
+  if (added) problems_.push_back(problem);
+  return fmt::format("[{}]", entry->second);
 }
 
 std::string Footnotes::text(std::size_t width, bool colour) const {

@@ -1,6 +1,7 @@
 // Numbered explanations under a table, so that each is said once.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ class Footnotes {
 
  private:
   std::vector<Problem> problems_;
+  // By the problem's text.
+  std::map<std::string, std::size_t> numbers_;
 };
 
 // Wrapped to `width`, after `lead` on its first line and as many spaces on the others.

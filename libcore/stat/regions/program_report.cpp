@@ -136,8 +136,10 @@ void ProgramReport::extend(Header& header, RecordSet& totals, Notes& notes) cons
   const auto rows = regions_.rows();
   if (rows.empty()) return;
   const std::size_t calls = header.definitions.size();
-  header.definitions.push_back(
-      {.name = "calls", .source = "regions", .is_count = true, .total_only = true});
+  header.definitions.push_back({.name = "calls",
+                                .source = SourceName{source_traits::regions.name},
+                                .is_count = true,
+                                .total_only = true});
   for (const RegionTable::Row* row : rows) add_region(*row, calls, totals);
 
   for (const Warning* warning : {&brief_warning, &turns_warning}) {
