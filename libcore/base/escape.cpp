@@ -16,6 +16,8 @@ bool safe_in_shell(char c) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string{text};
   const std::string valid = valid_utf8(text);
   std::string result;
   for (std::size_t i = 0; i < valid.size(); ++i) {

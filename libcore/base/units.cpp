@@ -15,7 +15,7 @@ std::string four_digits(double value) {
   if (size < 0.01) return fmt::format("{:.3g}", value);
   int decimals = 3;
   for (const double bound : {9.9995, 99.995, 999.95}) decimals -= size >= bound ? 1 : 0;
-  return fmt::format("{:.{}f}", value, decimals);
+  return with_decimals(value, decimals);
 }
 
 }  // namespace
@@ -23,6 +23,18 @@ std::string four_digits(double value) {
 std::string with_thousands(std::uint64_t count) {
   std::string digits = std::to_string(count);
   for (std::size_t at = digits.size(); at > 3;) digits.insert(at -= 3, 1, ',');
+  return digits;
+}
+
+std::string with_decimals(double value, int decimals) {
+  if (std::signbit(value) || !(value < 1e15)) return fmt::format("{:.{}f}", value, decimals);
+  // A long double holds the product exactly, so ties go to even as they do in fmt.
+  long double scaled = value;
+  for (int i = 0; i < decimals; ++i) scaled *= 10;
+  std::string digits = std::to_string(std::llrint(scaled));
+  const auto fraction = static_cast<std::size_t>(decimals);
+  if (digits.size() <= fraction) digits.insert(0, fraction + 1 - digits.size(), '0');
+  if (fraction > 0) digits.insert(digits.size() - fraction, 1, '.');
   return digits;
 }
 

@@ -14,6 +14,9 @@ struct Scaled {
 
 // 1,234,567
 std::string with_thousands(std::uint64_t count);
+// As the format {:.Nf}, for N up to 3. A timeline runs with cold caches, where that format's code
+// is a large part of an interval's cost.
+std::string with_decimals(double value, int decimals);
 
 // Four significant digits, under the prefix that suits the base unit: {"412.3", "MiB"}.
 Scaled scale_for_reading(double value, std::string_view base_unit);

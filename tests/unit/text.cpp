@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <random>
 
 #include "base/escape.h"
@@ -16,6 +17,19 @@
 #include "report/text/layout.h"
 
 namespace pm {
+
+TEST_CASE("a number with decimals has the digits that fmt gives it") {
+  std::mt19937_64 random{11};
+  for (int round = 0; round < 4000; ++round) {
+    // Small multiples of a power of two are the ties.
+    const auto mantissa = static_cast<double>(random() >> (random() % 64));
+    const double value = std::ldexp(mantissa, -static_cast<int>(random() % 40));
+    const int decimals = round % 4;
+    CHECK(with_decimals(value, decimals) == fmt::format("{:.{}f}", value, decimals));
+  }
+  CHECK(with_decimals(0.125, 2) == "0.12");
+  CHECK(with_decimals(-1.5, 1) == "-1.5");
+}
 
 TEST_CASE("times take a unit, in any case and spacing") {
   using namespace std::chrono_literals;

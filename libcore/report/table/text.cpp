@@ -15,7 +15,7 @@ Scaled value_text(const Value& value, const Definition& definition) {
   Scaled text;
   const bool is_tally = definition.is_count || (number == std::floor(number) && !definition.beside);
   if (definition.unit == "share") {
-    text = {fmt::format("{:.2f}", number * 100), "%"};
+    text = {with_decimals(number * 100, 2), "%"};
   } else if (definition.unit.empty() && definition.is_count && std::abs(number) < 1000 &&
              number != std::floor(number)) {
     // A mean of 0.4 is not "nothing happened".
@@ -25,7 +25,7 @@ Scaled value_text(const Value& value, const Definition& definition) {
     const auto whole = static_cast<std::uint64_t>(size);
     text = {(number < 0 ? "-" : "") + with_thousands(whole + (size - whole >= 0.5L ? 1 : 0))};
   } else if (definition.unit.empty() && definition.beside) {
-    text = {fmt::format("{:.2f}", number)};
+    text = {with_decimals(number, 2)};
   } else {
     text = scale_for_reading(number, definition.unit);
   }

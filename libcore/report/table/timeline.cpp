@@ -57,24 +57,23 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
     const bool one_device =
         grid.size() == 2 && dimension_info(record_set.parts[1]).origin == Origin::devices;
     if (one_device && part == 1) continue;
-    Row row{{fmt::format("{:.3f}", to_seconds(record_set.interval->end))},
-            {(grid.size() == 1 || one_device) && header_.split == Dimension::none
-                 ? ""
-                 : part_label(record_set.parts[part])}};
-    std::map<std::size_t, Cell> cells;
+    Row row(row_per_value_ ? 2 : headings_.size());
+    row[0].text = with_decimals(to_seconds(record_set.interval->end), 3);
+    if ((grid.size() > 1 && !one_device) || header_.split != Dimension::none)
+      row[1].text = part_label(record_set.parts[part]);
+    std::map<std::size_t, Row> value_rows;
     for (const Record* record : grid[part].records) {
-      if (const auto column = column_numbers_.find(record->definition);
-          column != column_numbers_.end())
-        cells[column->second] = value_cell(*record, header_.definitions[record->definition]);
-    }
-    if (!row_per_value_) row.resize(headings_.size());
-    for (auto& [column, cell] : cells) {
+      const auto found = column_numbers_.find(record->definition);
+      if (found == column_numbers_.end()) continue;
+      const std::size_t column = found->second;
+      Cell cell = value_cell(*record, header_.definitions[record->definition]);
       if (row_per_value_) {
-        rows.push_back({row[0], row[1], {headings_[column].text}, std::move(cell)});
+        value_rows[column] = {row[0], row[1], {headings_[column].text}, std::move(cell)};
       } else {
         row[column] = std::move(cell);
       }
     }
+    for (auto& entry : value_rows) rows.push_back(std::move(entry.second));
     rows.push_back(row_per_value_ ? Row{} : std::move(row));
   }
   rows_since_headings_ += rows.size();
