@@ -214,6 +214,7 @@ def test_ctrl_z_and_fg_work_on_a_traced_command_that_handles_them():
     (["--timeout=100"], "--duration"), (["-m", "-g", "OS"], "by itself"), (["-g", "L2CACHE"], "did you mean L2?"),
     (["-g", "mem_dp2"], "did you mean MEM_DP?"), (["-g", "INSTR_RETIRED_ANY:FIXC0,L1D_REPLACEMENT:PMC0"], "after -e"),
     (["-i"], "--per thread"), (["--append"], "2>>"), (["--pre", "sync"], "script"), (["--control=fd:3"], "regions"),
+    (["--per-cache"], "-C C0"), (["--no-scale"], "--exact"), (["-v"], "pm-list encode"),
 ])
 def test_the_flags_and_groups_of_other_tools_get_advice(arguments, advice):
     process = run(STAT, *arguments, "echo", "ran")

@@ -40,6 +40,13 @@ inline constexpr auto peer_flags = std::to_array<PeerFlag>({
     {"-B --big-num --scale --summary --metric-only",
      "leave it out; --format chooses what is written"},
     {"-s --skip", "leave it out: --pin places OpenMP threads through OMP_PLACES"},
+    {"--per-cache --per-cluster", "use --per cpu, or -C C0 for one cache's CPUs"},
+    {"--interval-clear", "leave it out: -I without a command redraws its table on a terminal"},
+    {"--no-scale", "--exact avoids scaling, and --json gives each estimate's coverage"},
+    {"--stats", "for each CPU's values, use --per cpu; for a spread over runs, -r N"},
+    {"-v --verbose", "pm-list encode NAME shows an event's encoding"},
+    {"--quiet", "use -o /dev/null"},
+    {"-T", "leave it out: the kernel multiplexes groups, and --exact runs each in full"},
     {"-H", "pm-list groups NAME explains a group"},
     {"-E", "pm-list events PATTERN finds events"},
 });
