@@ -22,6 +22,14 @@ std::pair<std::string, std::string> split_modifiers(const std::string& name) {
   return {name.substr(0, colon), name.substr(colon)};
 }
 
+bool is_preset(const std::string& name) { return lowercase(name).starts_with("papi_"); }
+
+// PAPI's default domain is user space.
+std::string with_preset_domain(const std::string& modifiers) {
+  if (modifiers.find_first_of("uUkKh") != std::string::npos) return modifiers;
+  return modifiers.empty() ? ":u" : modifiers + "u";
+}
+
 // Events with the same key share a counter. Intel's top-down events are keyed by their encoding,
 // because the kernel refuses a group that has one of them twice.
 std::string sharing_key(const Event& event) {
@@ -98,26 +106,41 @@ bool Binder::is_portable_name(const std::string& name) {
 
 Events Binder::resolve_events(const std::string& name) {
   const auto [bare, modifiers] = split_modifiers(name);
-  const auto preset =
-      lowercase(bare).starts_with("papi_") ? Quantities::event_of_preset(bare) : std::nullopt;
+  const auto preset = is_preset(bare) ? Quantities::event_of_preset(bare) : std::nullopt;
   if (names_likwid_counter(name)) return resolve_likwid_name(name, catalog_);
-  Events events = catalog_.resolve(preset ? *preset + modifiers : name);
+  Events events = catalog_.resolve(preset ? *preset + with_preset_domain(modifiers) : name);
   if (events.empty()) return resolve_likwid_name(name, catalog_);
   if (preset) events.at(0).name = name;
   return events;
 }
 
+// Such an event, as of AMD's L3 cache, cannot tell user space from the kernel.
+// NOLINTBEGIN(misc-no-recursion): as deep as the shipped quantities build on each other.
+bool Binder::has_socket_event(const Formula& formula) {
+  return std::ranges::any_of(formula.operands(), [this](const std::string& name) {
+    if (is_portable_name(name)) {
+      if (catalog_.machine().constant(name)) return false;
+      if (const auto inner = quantities_.find(name))
+        return has_socket_event(Formula{inner->formula});
+    }
+    return std::ranges::count(catalog_.resolve(name), Scope::socket, &Event::scope) > 0;
+  });
+}
+// NOLINTEND(misc-no-recursion)
+
 std::optional<Binder::QuantityUse> Binder::resolve_quantity(const std::string& name) {
   const auto [bare, modifiers] = split_modifiers(name);
   const auto quantity = is_portable_name(bare) ? quantities_.find(bare) : std::nullopt;
   if (!quantity) return std::nullopt;
+  const Formula formula{quantity->formula};
+  const bool in_user_space = is_preset(bare) && !has_socket_event(formula);
   return QuantityUse{{.name = name,
-                      .formula = Formula{quantity->formula},
+                      .formula = formula,
                       .role = Metric::Role::quantity,
                       .unit = quantity->unit,
                       .help = quantity->description,
                       .caveat = quantity->caveat},
-                     modifiers};
+                     in_user_space ? with_preset_domain(modifiers) : modifiers};
 }
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the shipped quantities build on each other.

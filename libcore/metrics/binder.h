@@ -58,6 +58,7 @@ class Binder {
   Operand bind(const std::string& name, const Locals& locals, const std::string& modifiers);
   Item add_event(Event event);
   bool is_portable_name(const std::string& name);
+  bool has_socket_event(const Formula& formula);
   bool cycles_are_user_only();
   std::string time_formula(const std::string& name);
 

@@ -54,8 +54,10 @@ TEST_CASE("Intel weighs vectors by their lanes, and memory traffic by its lines"
     counts["FP_ARITH_INST_RETIRED.256B_PACKED_" + precision] = 10'000;
     counts["FP_ARITH_INST_RETIRED.512B_PACKED_" + precision] = 1'000'000;
   }
-  const GivenCounts result{"sapphirerapids", "PAPI_DP_OPS", "FLOPS_SP,MEM_DP", counts};
-  CHECK(result["PAPI_DP_OPS"] == 8'040'201);
+  counts["FP_ARITH_INST_RETIRED.512B_PACKED_DOUBLE:u"] = 1'000;
+  const GivenCounts result{"sapphirerapids", "PAPI_DP_OPS,flops.dp", "FLOPS_SP,MEM_DP", counts};
+  CHECK(result["PAPI_DP_OPS"] == 8'000);
+  CHECK(result["flops.dp"] == 8'040'201);
   CHECK(result["sp_rate"] == 16'080'401 / 2.0);
   CHECK(result["memory_bandwidth"] == 1600);
   CHECK(result["arithmetic_intensity"] == 8'040'201 / 3200.0);

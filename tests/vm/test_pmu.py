@@ -46,7 +46,7 @@ CASES = {
     "exact": f"{STAT} --exact -e {copies(11)} sh -c 'echo >>/tmp/runs; exec known loop 1000000'",
     "runs": "wc -l </tmp/runs",
     "exact_ratios": f"{STAT} --exact {ratios(8)} --metric 'rate=i7 / time' known loop 10000000",
-    "cpi": f"{STAT} -g CPI,BRANCH -e PAPI_TOT_INS,INST_RETIRED,L1D_CACHE_REFILL known loop 10000000",
+    "cpi": f"{STAT} -g CPI,BRANCH -e PAPI_TOT_INS:uk,INST_RETIRED,L1D_CACHE_REFILL known loop 10000000",
     "narrowed": f"{NOBODY} known loop {TURNS}",
     "events": "pm-list events --json",
     "doctor": "restricted nobody pm-list doctor --json",
@@ -160,7 +160,7 @@ def test_exact_runs_the_command_once_for_each_pass(vm):
 def test_groups_presets_and_native_names_on_a_cpu_without_a_file(vm):
     result = vm("cpi")
     assert result["cpi"] == pytest.approx(1, rel=0.001)
-    assert result["INST_RETIRED"] == pytest.approx(result["PAPI_TOT_INS"], rel=0.001)
+    assert result["INST_RETIRED"] == pytest.approx(result["PAPI_TOT_INS:uk"], rel=0.001)
     assert result.reason("branch_miss_ratio") and result.reason("L1D_CACHE_REFILL")
 
 

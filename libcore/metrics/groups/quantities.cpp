@@ -111,7 +111,7 @@ std::vector<EventInfo> Quantities::list() {
   std::vector<EventInfo> listed;
   std::vector<EventInfo> presets;
   for (const auto& [preset, event] : members_at(event_presets()))
-    presets.push_back({preset, "PAPI's name for " + string_at(event)});
+    presets.push_back({preset, "PAPI's name for " + string_at(event) + ":u"});
   for (const auto& [preset, formula] : members_at(derived_presets()))
     presets.push_back({preset, "PAPI's name for " + string_at(formula)});
   for (const Json& entry : quantity_entries()) {
