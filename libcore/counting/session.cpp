@@ -7,13 +7,12 @@
 namespace pm {
 
 CountingSession::CountingSession(Catalog& catalog, Events& events, const Target& target,
-                                 Options options, TallyTable& totals, Notes& notes)
+                                 Options options, Notes& notes)
     : catalog_{catalog},
       events_{events},
       options_{std::move(options)},
       forgets_ended_threads_{target.forgets_ended_threads},
-      latest_{events.size()},
-      totals_{totals} {
+      latest_{events.size()} {
   open(target, notes);
 }
 
@@ -61,12 +60,12 @@ void CountingSession::read_period(bool is_last, const Correction& correct) {
   latest_.add(observations_, events_, options_.partition);
 }
 
-void CountingSession::tally(Duration length) {
-  totals_.append(latest_, events_, length);
-  if (forgets_ended_threads_) totals_.keep_threads_of(latest_);
+void CountingSession::tally(TallyTable& totals, Duration length) const {
+  totals.append(latest_, events_, length);
+  if (forgets_ended_threads_) totals.keep_threads_of(latest_);
 }
 
-void CountingSession::finish(Notes& notes, const Correction& correct) {
+TallyTable CountingSession::finish(Notes& notes, const Correction& correct) {
   observations_.clear();
   for (const auto* meters : {&meters_.quick, &meters_.slow}) {
     for (const auto& meter : *meters) meter->finish(observations_, notes);
@@ -74,8 +73,7 @@ void CountingSession::finish(Notes& notes, const Correction& correct) {
   if (correct) correct(observations_);
   TallyTable whole{events_.size()};
   whole.add(observations_, events_, options_.partition);
-  totals_.replace(whole);
-  latest_.replace(whole);
+  return whole;
 }
 
 void CountingSession::close() {

@@ -21,10 +21,10 @@ class CountingSession {
   // Changes observations before they are tallied.
   using Correction = std::function<void(Observations&)>;
 
-  // Each selected event is opened, or gets a problem. The catalog, the events and `totals` must
-  // outlive the session.
+  // Each selected event is opened, or gets a problem. The catalog and the events must outlive the
+  // session.
   CountingSession(Catalog& catalog, Events& events, const Target& target, Options options,
-                  TallyTable& totals, Notes& notes);
+                  Notes& notes);
 
   [[nodiscard]] bool counts_nothing() const { return meters_.quick.empty() && !has_slow_source(); }
   [[nodiscard]] bool has_slow_source() const { return !meters_.slow.empty(); }
@@ -37,17 +37,18 @@ class CountingSession {
   // not allocate after its first call.
   void read(const Correction& correct = {}) { read_period(false, correct); }
   void stop(const Correction& correct = {}) { read_period(true, correct); }
-  // Adds the latest period to the totals.
-  void tally(Duration length);
-  // Some sources know a whole measurement better than its periods. Their values then replace both
-  // the totals and the latest ones.
-  void finish(Notes& notes, const Correction& correct = {});
+  // Adds the latest period to `totals`.
+  void tally(TallyTable& totals, Duration length) const;
+  // Some sources know a whole measurement better than its periods. This gives their values, for
+  // TallyTable::replace().
+  [[nodiscard]] TallyTable finish(Notes& notes, const Correction& correct = {});
   // Gives the counters back, and keeps the values.
   void close();
   // After close(). Unlike a new session's, its first read finds its buffers allocated.
   void open(const Target& target, Notes& notes);
 
   [[nodiscard]] const TallyTable& latest() const { return latest_; }
+  [[nodiscard]] TallyTable& latest() { return latest_; }
 
  private:
   void read_period(bool is_last, const Correction& correct);
@@ -60,7 +61,6 @@ class CountingSession {
   std::vector<std::pair<Meter*, Instant>> polls_due_;
   Observations observations_;
   TallyTable latest_;
-  TallyTable& totals_;
 };
 
 // The indices of the events for which `wanted` holds.

@@ -1,6 +1,6 @@
 // The fixed wording of the problems, warnings and notes that have a code.
 //
-// Saved results, group files and pm_value hold only the text, so this wording is part of their
+// Saved results and group files hold only the text, so this wording is part of their
 // formats and must not change. Where such text comes in, it gets its code back here.
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,8 +13,12 @@
 namespace pm {
 namespace {
 
-// The soft limit outside this thread's HighDescriptorScope; zero without one.
-constinit thread_local rlim_t programs_file_limit = 0;
+constinit thread_local const HighDescriptorScope* outermost_scope = nullptr;
+
+// The kernel's table grows to the highest number, so a larger limit is passed only when needed.
+constexpr rlim_t largest_small_limit = 4096;
+// Enough for one thread's default events.
+constexpr rlim_t least_descriptor_share = 8;
 
 }  // namespace
 
@@ -35,28 +40,40 @@ const rlimit& RaisedFileLimit::original() const {
   throw Error{fmt::format("cannot read the limit on open files: {}", error_text(error_))};
 }
 
-HighDescriptorScope::HighDescriptorScope() : outermost_{programs_file_limit == 0} {
-  if (outermost_ && limit_.known()) programs_file_limit = limit_.original().rlim_cur;
+HighDescriptorScope::HighDescriptorScope(DescriptorShare share) : share_{share} {
+  if (outermost_scope == nullptr) outermost_scope = this;
 }
 
 HighDescriptorScope::~HighDescriptorScope() {
-  if (outermost_) programs_file_limit = 0;
+  if (outermost_scope == this) outermost_scope = nullptr;
 }
 
+bool HighDescriptorScope::is_active() { return outermost_scope != nullptr; }
+
 UniqueFd HighDescriptorScope::move_up(UniqueFd fd) {
-  const rlim_t soft = programs_file_limit;
-  if (!fd || soft == 0 || static_cast<rlim_t>(fd.get()) >= soft) return fd;
+  if (!fd || !is_active() || !outermost_scope->limit_.known()) return fd;
+  const rlim_t soft = outermost_scope->limit_.original().rlim_cur;
+  if (static_cast<rlim_t>(fd.get()) >= soft) return fd;
   const auto copy_from = [&fd](rlim_t lowest) {
     return UniqueFd{::fcntl(fd.get(), F_DUPFD_CLOEXEC, static_cast<int>(lowest))};
   };
-  // The kernel's table grows to the highest number, so a large limit is passed only when needed.
-  UniqueFd low = copy_from(std::min<rlim_t>(soft / 2, 1024));
-  if (low && static_cast<rlim_t>(low.get()) < soft / 2) return low;
-  if (UniqueFd high = copy_from(soft)) return high;
-  if (low) return low;
+  if (soft > largest_small_limit) {
+    UniqueFd low = copy_from(1024);
+    if (low && static_cast<rlim_t>(low.get()) < soft / 2) return low;
+  }
+  if (UniqueFd past_limit = copy_from(soft)) return past_limit;
+  const bool is_small = outermost_scope->share_ == DescriptorShare::small;
+  const rlim_t share =
+      std::min(soft / 2, is_small ? std::max(soft / 16, least_descriptor_share) : soft);
+  if (UniqueFd top = copy_from(soft - share)) return top;
   fd.reset();
   errno = EMFILE;
   return fd;
+}
+
+std::uint64_t inode_identity(int fd) {
+  struct stat status {};
+  return ::fstat(fd, &status) == 0 ? status.st_ino ^ status.st_dev << 40U : 0;
 }
 
 std::uint64_t hard_file_limit() {

@@ -28,16 +28,22 @@ class RaisedFileLimit {
   int error_ = 0;
 };
 
-// While it lives, the calling thread's counters get high descriptors, past the soft limit if need
-// be. A program then has all that it counts on, and one that closes every descriptor does not get
-// our numbers again for files of its own.
+// How many of the program's own numbers counters may take, where there is no room past the soft
+// limit: the top sixteenth, or the top half. Of a large limit they may always take half.
+enum class DescriptorShare { small, half };
+
+// While it lives, the calling thread's counters are for the library to keep inside a program. They
+// get high descriptors, past the soft limit if possible, so that the program has all that it counts
+// on.
 class HighDescriptorScope {
  public:
-  HighDescriptorScope();
+  explicit HighDescriptorScope(DescriptorShare share = DescriptorShare::half);
   HighDescriptorScope(const HighDescriptorScope&) = delete;
   HighDescriptorScope& operator=(const HighDescriptorScope&) = delete;
   ~HighDescriptorScope();
 
+  // Whether one lives in the calling thread.
+  static bool is_active();
   // Gives the descriptor, or a copy if a scope lives. Empty, with errno set, if it was or if there
   // is no room.
   static UniqueFd move_up(UniqueFd fd);
@@ -45,8 +51,11 @@ class HighDescriptorScope {
  private:
   LibraryLock lock_;
   RaisedFileLimit limit_;
-  bool outermost_;
+  DescriptorShare share_;
 };
+
+// For UniqueFd::remember_identity(): a number for the file's inode, or zero if `fd` is closed.
+std::uint64_t inode_identity(int fd);
 
 std::uint64_t hard_file_limit();
 

@@ -154,10 +154,10 @@ Problem thread_counter_problem(int error) {
       return {"a thread could not share its hardware counters with pm-stat",
               "keep pm-stat running, in the command's network namespace"};
     case EMFILE:
-      return {"the threads' own counters need more descriptors than the hard limit allows",
-              "raise it with ulimit -Hn, or count fewer events"};
+      return {"the threads' own counters would take descriptors that the program may need",
+              "raise the hard limit on open files (ulimit -Hn), or count fewer events"};
     case EBADF:
-      return {"the program closed the descriptors of its thread's counters",
+      return {"the program closed the descriptors of pm's counters",
               "close descriptors before the first region or event set"};
     case ENOSPC:
       return {"the CPU has too few debug registers to watch this for the thread as well"};

@@ -8,26 +8,44 @@
 #include <atomic>
 #include <cstdint>
 
+#include "os/clock.h"
 #include "perf_event/counter.h"
 
 namespace pm {
 
-// Unlike the C library's read(), it leaves errno alone and cannot cancel the thread.
-// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes there.
-[[gnu::always_inline]] inline long read_directly(int fd, std::uint64_t* words, std::size_t bytes) {
+// Unlike the C library's calls, it gives an error negated, leaves errno alone and cannot cancel the
+// thread.
+[[gnu::always_inline]] inline long call_directly(long call, int fd, long second, long third) {
 #if defined(__x86_64__)
-  long result = SYS_read;
-  asm volatile("syscall" : "+a"(result) : "D"(fd), "S"(words), "d"(bytes) : "rcx", "r11", "memory");
-  return result;
+  asm volatile("syscall" : "+a"(call) : "D"(fd), "S"(second), "d"(third) : "rcx", "r11", "memory");
+  return call;
 #elif defined(__aarch64__)
   register long result asm("x0") = fd;
-  register std::uint64_t* buffer asm("x1") = words;
-  register std::size_t size asm("x2") = bytes;
-  register long number asm("x8") = SYS_read;
-  asm volatile("svc #0" : "+r"(result) : "r"(buffer), "r"(size), "r"(number) : "memory");
+  register long x1 asm("x1") = second;
+  register long x2 asm("x2") = third;
+  register long number asm("x8") = call;
+  asm volatile("svc #0" : "+r"(result) : "r"(x1), "r"(x2), "r"(number) : "memory");
   return result;
 #else
-  return ::syscall(SYS_read, fd, words, bytes);
+  return ::syscall(call, fd, second, third);
+#endif
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes there.
+[[gnu::always_inline]] inline long read_directly(int fd, std::uint64_t* words, long bytes) {
+  return call_directly(SYS_read, fd, reinterpret_cast<long>(words), bytes);
+}
+
+// The cheapest clock there is, at a rate of its own.
+[[gnu::always_inline]] inline std::uint64_t timer_ticks() {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  std::uint64_t ticks = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+#else
+  return static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
 #endif
 }
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "os/descriptors.h"
+#include "perf_event/ownership.h"
 #include "perf_event/permissions.h"
 
 namespace pm {
@@ -22,6 +23,7 @@ int open_once(const EventSpec& spec, UniqueFd& fd) {
       TEMP_FAILURE_RETRY(::syscall(SYS_perf_event_open, &attr, in_cgroup ? spec.cgroup : spec.task,
                                    spec.cpu, spec.leader, flags));
   fd = HighDescriptorScope::move_up(UniqueFd{static_cast<int>(number)});
+  if (fd && HighDescriptorScope::is_active()) mark_own_counter(fd);
   return fd ? 0 : errno;
 }
 

@@ -18,7 +18,8 @@ struct OpenFailure {
 };
 
 struct OpenResult {
-  // Empty on failure. Within a HighDescriptorScope its number is high.
+  // Empty on failure. Within a HighDescriptorScope its number is high, and it has the mark of
+  // ownership.h.
   UniqueFd fd;
   OpenFailure failure;
   // The fallbacks that the spec allowed and the opener used.

@@ -27,6 +27,7 @@ Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable&
     : context_{context},
       events_{events},
       selected_{events_where(events, [&](const Event& event) { return event.pass == number; })},
+      totals_{totals},
       notes_{notes},
       link_{context.request.command.empty() ? nullptr : std::make_unique<ProgramLink>()},
       workload_{context.tool, workload_of(context, link_.get())} {
@@ -44,7 +45,7 @@ Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable&
   const auto spare = reserve_descriptors(spare_descriptors);
   session_ = std::make_unique<CountingSession>(
       context.catalog, events, target, CountingSession::Options{selected_, context.partition},
-      totals, notes);
+      notes);
   if (link_) link_->plan_regions(events, selected_, target, context.catalog.machine());
 }
 
@@ -59,7 +60,7 @@ Value Pass::run(const Listener& listener) {
 
   try {
     EventLoop& loop = workload_.loop();
-    if (pinned() != nullptr) loop.watch(pinned()->fd(), [this] { pinned()->receive(); });
+    if (link_ && link_->fd() >= 0) loop.watch(link_->fd(), [this] { link_->receive(); });
     loop.add_timer(session_->poll(),
                    [this] { return failed_ ? Instant::max() : session_->poll(); });
     if (of_command && session_->has_slow_source()) workload_.record_exit_time();
@@ -67,8 +68,8 @@ Value Pass::run(const Listener& listener) {
     if (delayed) {
       workload_.wait_until(start_);
       if (workload_.over()) return give_up_before_start();
+      if (SharedCounters* counters = shared()) counters->restart();
       start_ = session_->start();
-      if (pinned() != nullptr) pinned()->restart();
     }
     count(listener);
   } catch (...) {
@@ -89,9 +90,8 @@ void Pass::count(const Listener& listener) {
                                          : Instant::max();
   workload_.set_time_limit(limit);
   last_read_ = start_;
-  Instant now;
-  const auto add_pinned_counts = [&](Observations& observations) {
-    if (pinned() != nullptr) pinned()->complete_increases(observations, now);
+  const auto add_shared_counts = [this](Observations& observations) {
+    if (SharedCounters* counters = shared()) counters->complete_increases(observations);
   };
 
   while (request.interval) {
@@ -99,21 +99,21 @@ void Pass::count(const Listener& listener) {
     // An interval that ended now would leave a very short one before the command's end.
     if (workload_.timed_out()) workload_.wait_until(limit + *request.interval / 2);
     if (workload_.over()) break;
-    now = Clock::now();
-    session_->read(std::cref(add_pinned_counts));
+    const Instant now = Clock::now();
+    session_->read(std::cref(add_shared_counts));
     end_interval(now, listener);
   }
   workload_.wait();
-  now = Clock::now();
-  now = std::clamp(workload_.exit_time(), last_read_, now);
-  session_->stop(std::cref(add_pinned_counts));
+  const Instant reaped = Clock::now();
+  const Instant now = std::clamp(workload_.exit_time(), last_read_, reaped);
+  session_->stop(std::cref(add_shared_counts));
   end_interval(now, listener);
   finish();
 }
 
 void Pass::end_interval(Instant now, const Listener& listener) {
   const Interval interval{now - start_, now - std::exchange(last_read_, now)};
-  session_->tally(interval.length);
+  session_->tally(totals_, interval.length);
   if (context_.request.interval) listener.interval(session_->latest(), interval);
 }
 
@@ -124,9 +124,9 @@ void Pass::finish() {
         "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
   }
   if (const auto& warning = workload_.pin_warning()) notes_.emplace_back(*warning);
-  session_->finish(notes_, [this](Observations& whole) {
-    if (pinned() != nullptr) pinned()->complete_whole(whole);
-  });
+  totals_.replace(session_->finish(notes_, [this](Observations& whole) {
+    if (const SharedCounters* counters = shared()) counters->complete_whole(whole);
+  }));
   if (workload_.left_processes() && context_.target.kind == TargetKind::command) {
     notes_.emplace_back(
         "The command left processes running. They are counted until it ended, except for their "

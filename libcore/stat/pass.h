@@ -40,7 +40,7 @@ class Pass {
   [[nodiscard]] const ProgramLink* link() const { return link_.get(); }
 
  private:
-  [[nodiscard]] PinnedCounters* pinned() { return link_ ? link_->pinned() : nullptr; }
+  [[nodiscard]] SharedCounters* shared() { return link_ ? link_->shared() : nullptr; }
 
   void count(const Listener& listener);
   void end_interval(Instant now, const Listener& listener);
@@ -50,6 +50,7 @@ class Pass {
   PassContext& context_;
   Events& events_;
   std::vector<std::size_t> selected_;
+  TallyTable& totals_;
   Notes& notes_;
   std::unique_ptr<ProgramLink> link_;
   Workload workload_;

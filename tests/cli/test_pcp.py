@@ -56,6 +56,14 @@ def stat_around(change, *arguments):
     return Result(json.loads(report))
 
 
+@pytest.mark.parametrize("file", ["pipe", "socket"])
+def test_a_set_leaves_alone_what_replaces_its_connection_and_connects_again(pmcd, file):
+    process = run(BUILD / "tests" / "with_descriptors", "in-set", "0", env={"TEST_FILE": file, "TEST_EVENTS": FREE})
+    assert process.returncode == 0, process.stderr
+    read, stopped, again = process.stdout.splitlines()
+    assert "closed the descriptor" in read and "closed the descriptor" in stopped and again.isdigit()
+
+
 @pytest.mark.timing
 def test_counters_are_differenced_and_levels_are_not(pmcd):
     result = stat_around(lambda: pmcd.write((1150, 2300), 1024), "-e", f"{CPU0},{USER},{FREE},page-faults",

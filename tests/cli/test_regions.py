@@ -82,6 +82,18 @@ def test_a_hard_limit_on_descriptors_makes_events_unavailable_and_keeps_the_call
     assert "ulimit -Hn" in result.records("page-faults", "region")[0]["reason"]
 
 
+@needs_root
+@pytest.mark.skipif(run("unshare", "-pf", "--mount-proc", "true").returncode != 0,
+                    reason="needs to make a PID namespace")
+@pytest.mark.parametrize("flags", ["-pf", "-pf --mount-proc"])
+def test_threads_in_pid_namespaces_have_the_ids_that_pm_stat_sees(flags):
+    each = f"unshare {flags} {PROGRAM} threads 2"
+    result = stat(*FAULTS, "--per", "thread", "sh", "-c", f"{each} & {each}; wait")
+    workers = {each["thread"] for each in result.records("page-faults", "thread") if "worker" in each["thread_name"]}
+    assert len(workers) == 4
+    assert {each["thread"] for each in result.records("page-faults", "region", "thread")} == workers
+
+
 def test_ten_thousand_names():
     assert by_region(stat(*FAULTS, PROGRAM, "many-names", 10000), "calls") == {f"r{i}": 2 for i in range(10000)}
 

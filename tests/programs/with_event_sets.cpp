@@ -43,6 +43,15 @@ void loop(const Numbers& numbers) {
   print_values(events.read());
 }
 
+// Takes fresh pages. Prints the values, and then which of them are of user space only.
+void domains(const Numbers& numbers) {
+  pm::EventSet events{events_to_test()};
+  events.start();
+  touch_pages(numbers.at(0));
+  print_values(events.stop());
+  for (std::size_t i = 0; i < events.size(); ++i) std::printf("%d ", events.user_only(i) ? 1 : 0);
+}
+
 // What reads add to the first event, for C and for C++.
 void read_cost(const Numbers& numbers) {
   pm_event_set* set = nullptr;
@@ -168,6 +177,7 @@ void sleeps(const Numbers& numbers) {
 
 int main(int argc, char** argv) {
   return run_scenario({{"loop", loop},
+                       {"domains", domains},
                        {"read-cost", read_cost},
                        {"threads", threads},
                        {"take-turns", take_turns},

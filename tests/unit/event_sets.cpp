@@ -140,6 +140,17 @@ TEST_CASE("an unavailable value has a cause that a program can decide on") {
   CHECK(pm_value_cause(&without_reason) == PM_CAUSE_CANNOT_COUNT);
 }
 
+TEST_CASE("a caller can ask which values are of user space only") {
+  pm_event_set* set = nullptr;
+  REQUIRE(pm_event_set_open(&set, "page-faults:u,elapsed,PAPI_TOT_INS,PAPI_TOT_CYC:k") == PM_OK);
+  CHECK(pm_event_set_user_only(set, 0) == 1);
+  CHECK(pm_event_set_user_only(set, 1) == 0);
+  CHECK(pm_event_set_user_only(set, 2) == 1);
+  CHECK(pm_event_set_user_only(set, 3) == 0);
+  CHECK(pm_event_set_user_only(set, 4) == PM_ERROR_USAGE);
+  pm_event_set_close(set);
+}
+
 TEST_CASE("a set counts the program's own counters, also one that comes late") {
   EventSet events{"app::set.late,app::pm.event_sets.reads"};
   events.start();

@@ -1,7 +1,6 @@
 // Event sets and rates for C.
 #include "base/text.h"
 #include "bindings/c/guard.h"
-#include "model/wording.h"
 #include "os/no_cancellation.h"
 #include "os/thread_exit.h"
 #include "pm/rates.h"
@@ -83,7 +82,7 @@ using pm::guarded;
 
 pm_cause pm_value_cause(const pm_value* value) noexcept {
   if (value == nullptr || value->status != PM_UNAVAILABLE) return PM_CAUSE_NONE;
-  switch (pm::wording::code_of(value->reason == nullptr ? "" : value->reason)) {
+  switch (pm::LiveSet::code_of(value->reason)) {
     case pm::ProblemCode::undefined_ratio:
       return PM_CAUSE_UNDEFINED;
     case pm::ProblemCode::needs_more_time:
@@ -123,6 +122,10 @@ const char* pm_event_set_name(const pm_event_set* set, int index) noexcept {
 const char* pm_event_set_unit(const pm_event_set* set, int index) noexcept {
   return pm::guarded_text(
       [&] { return given_set(set).unit(static_cast<std::size_t>(index)).c_str(); });
+}
+
+int pm_event_set_user_only(const pm_event_set* set, int index) noexcept {
+  return guarded([&] { return given_set(set).user_only(static_cast<std::size_t>(index)) ? 1 : 0; });
 }
 
 int pm_event_set_start(pm_event_set* set) noexcept {

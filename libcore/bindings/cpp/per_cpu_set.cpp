@@ -13,9 +13,9 @@ struct PerCpuSet::State {
       : group{std::string{names}, cpus}, contents{cpus} {}
 
   void require_running(bool wanted) const {
-    if (running == wanted) return;
-    throw running ? UsageError{"the set is already running", "stop it first"}
-                  : UsageError{"the set is not running", "start it first"};
+    if (group.is_running() == wanted) return;
+    throw wanted ? UsageError{"the set is not running", "start it first"}
+                 : UsageError{"the set is already running", "stop it first"};
   }
 
   [[nodiscard]] EventValue value(const std::vector<Item>& items, std::size_t index, std::size_t cpu,
@@ -27,7 +27,6 @@ struct PerCpuSet::State {
 
   CpuGroup group;
   Contents contents;
-  bool running = false;
 };
 
 PerCpuSet::PerCpuSet(std::string_view names, std::string_view cpus) {
@@ -77,7 +76,6 @@ void PerCpuSet::start() {
   const LibraryLock lock;
   state().require_running(false);
   state_->group.start();
-  state_->running = true;
 }
 
 void PerCpuSet::read() {
@@ -90,7 +88,6 @@ void PerCpuSet::stop() {
   const LibraryLock lock;
   state().require_running(true);
   state_->group.stop();
-  state_->running = false;
 }
 
 EventValue PerCpuSet::event(std::size_t index, std::size_t cpu, Periods periods) const {

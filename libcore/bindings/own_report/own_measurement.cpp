@@ -25,7 +25,7 @@ OwnMeasurement::OwnMeasurement(Request request)
                                         partition_by(Dimension::none)};
   // Hardware events are opened only to find their problems, and closed again.
   catalog_.open(events, hardware, Target{}, notes_);
-  session_ = std::make_unique<CountingSession>(catalog_, events, target_, others, totals_, notes_);
+  session_ = std::make_unique<CountingSession>(catalog_, events, target_, others, notes_);
   watch_regions({.arena = target_.arena,
                  .counting = plan_thread(events, region_events(events, all),
                                          Pinning::where_possible, machine_.pmus()),

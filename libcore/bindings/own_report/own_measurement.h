@@ -24,7 +24,6 @@ class OwnMeasurement {
   Target target_;
   Selection selection_;
   Notes notes_;
-  TallyTable totals_{selection_.events.size()};
   std::unique_ptr<CountingSession> session_;
 };
 

@@ -87,6 +87,9 @@ class EventSet {
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] const std::string& name(std::size_t index) const;
   [[nodiscard]] const std::string& unit(std::size_t index) const;
+  // Whether the value leaves out the kernel's part of any of its events. That is so for PAPI's
+  // presets, for events with :u, and where this user may not count in the kernel.
+  [[nodiscard]] bool user_only(std::size_t index) const;
   // A metric can also be given as GROUP.NAME. Throws UsageError if there is no such value.
   [[nodiscard]] std::size_t index_of(std::string_view name) const;
 

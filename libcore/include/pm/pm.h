@@ -92,6 +92,9 @@ void pm_event_set_close(pm_event_set* set) PM_NOEXCEPT;
 int pm_event_set_size(const pm_event_set* set) PM_NOEXCEPT;
 const char* pm_event_set_name(const pm_event_set* set, int index) PM_NOEXCEPT;
 const char* pm_event_set_unit(const pm_event_set* set, int index) PM_NOEXCEPT;
+/* 1 if the value leaves out the kernel's part of any of its events, and else 0. That is so for
+ * PAPI's presets, for events with :u, and where this user may not count in the kernel. */
+int pm_event_set_user_only(const pm_event_set* set, int index) PM_NOEXCEPT;
 
 /* Counts from zero. */
 int pm_event_set_start(pm_event_set* set) PM_NOEXCEPT;

@@ -7,6 +7,7 @@
 #include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
 #include "model/copy_names.h"
+#include "os/descriptors.h"
 #include "pm/error.h"
 #include "sources/event_list.h"
 
@@ -99,12 +100,13 @@ void CpuGroup::probe() {
 }
 
 void CpuGroup::start() {
+  const HighDescriptorScope high_descriptors;
   const CountingSession::Options options{
       events_where(selection_.events, [](const Event&) { return true; }),
       [this](const Place& place, Scope scope) { return cpu_of(place, scope); }};
   Notes unused;
-  session_ = std::make_unique<CountingSession>(catalog_, selection_.events, target_, options,
-                                               totals_, unused);
+  session_ =
+      std::make_unique<CountingSession>(catalog_, selection_.events, target_, options, unused);
   begun_ = Clock::now();
   session_->start();
 }
@@ -140,7 +142,7 @@ std::optional<Part> CpuGroup::cpu_of(const Place& place, Scope scope) {
 void CpuGroup::end_period(Instant now) {
   last_length_ = now - std::exchange(begun_, now);
   length_ += last_length_;
-  session_->tally(last_length_);
+  session_->tally(totals_, last_length_);
   last_ = session_->latest();
 }
 

@@ -22,6 +22,7 @@ class CpuGroup {
   // Opens the counters once, and throws Error if none can count.
   void probe();
   void start();
+  [[nodiscard]] bool is_running() const { return session_ != nullptr; }
   // These two end a period.
   void read();
   void stop();

@@ -39,6 +39,7 @@ pm_event_set& EventSet::set() const {
 std::size_t EventSet::size() const { return set().size(); }
 const std::string& EventSet::name(std::size_t index) const { return set().name(index); }
 const std::string& EventSet::unit(std::size_t index) const { return set().unit(index); }
+bool EventSet::user_only(std::size_t index) const { return set().user_only(index); }
 std::size_t EventSet::index_of(std::string_view name) const { return set().index_of(name); }
 
 void EventSet::start() { set().start(); }

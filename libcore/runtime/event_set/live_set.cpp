@@ -1,7 +1,7 @@
 #include "runtime/event_set/live_set.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "base/immortal.h"
 #include "base/suggest.h"
@@ -19,17 +19,27 @@ namespace {
 // A set gives a level's latest value and not its mean, so the length of a period does not matter.
 constexpr Duration any_length{1};
 
+// Values are copied about, and may outlive their set.
+auto& lasting_reasons() {
+  static auto& codes = immortal(std::map<std::string, ProblemCode, std::less<>>{});
+  return codes;
+}
+
 }  // namespace
 
-// Values are copied about, and may outlive their set.
-const char* LiveSet::lasting_text(const std::string& text) {
-  static auto& texts = immortal(std::set<std::string>{});
+const char* LiveSet::lasting_text(const Problem& problem) {
   const LibraryLock lock;
-  return texts.insert(text).first->c_str();
+  return lasting_reasons().try_emplace(problem.text(), problem.code).first->first.c_str();
+}
+
+ProblemCode LiveSet::code_of(const char* reason) {
+  const LibraryLock lock;
+  const auto known = lasting_reasons().find(std::string_view{reason == nullptr ? "" : reason});
+  return known == lasting_reasons().end() ? ProblemCode::other : known->second;
 }
 
 pm_value LiveSet::public_value(const Value& value, const std::string& unit) {
-  if (!value.available()) return absent(lasting_text(value.problem->text()));
+  if (!value.available()) return absent(lasting_text(*value.problem));
   return {static_cast<double>(value.number),
           nearest_integer(unit == "s" ? value.number * 1e9L : value.number), value.coverage,
           nullptr, value.status == Status::estimated ? PM_ESTIMATED : PM_COUNTED};
@@ -47,6 +57,12 @@ const std::string& LiveSet::name(std::size_t index) const {
 
 const std::string& LiveSet::unit(std::size_t index) const {
   return selection_.unit_of(item(index));
+}
+
+bool LiveSet::user_only(std::size_t index) const {
+  return std::ranges::any_of(events_behind(selection_, item(index)), [this](std::size_t event) {
+    return selection_.events[event].user_only;
+  });
 }
 
 GroupedName LiveSet::grouped_name(std::size_t index) const {
@@ -103,7 +119,7 @@ void LiveSet::take_time() {
 void LiveSet::read_session() {
   if (!session_) return;
   session_->read();
-  session_->tally(any_length);
+  session_->tally(totals_, any_length);
 }
 
 void LiveSet::rebase() {
@@ -156,8 +172,7 @@ void LiveSet::evaluate_shown(pm_value* values) {
     const Value& value = value_of(selection_.shown[i]);
     if (!value.available()) {
       ReasonText& known = reason_texts_[i];
-      if (known.problem != value.problem)
-        known = {value.problem, lasting_text(value.problem->text())};
+      if (known.problem != value.problem) known = {value.problem, lasting_text(*value.problem)};
       values[i] = absent(known.text);
       continue;
     }
@@ -173,15 +188,19 @@ void LiveSet::start() {
                      "open a set in each thread, or one for the process"};
   if (state_ == State::running)
     throw UsageError{"the event set is already running", "stop it first, or reset it"};
+  if (counters_ && counters_->has_lost_descriptors()) {
+    counters_.emplace(plan_);
+    direct_.clear();
+    find_direct_values();
+  }
   if (!metered_.empty()) {
     const HighDescriptorScope high_descriptors;
     Notes unused;
     if (session_) {
       session_->open(target_, unused);
     } else {
-      session_ =
-          std::make_unique<CountingSession>(catalog_, selection_.events, target_,
-                                            CountingSession::Options{metered_}, totals_, unused);
+      session_ = std::make_unique<CountingSession>(catalog_, selection_.events, target_,
+                                                   CountingSession::Options{metered_}, unused);
     }
   }
   take_time();
@@ -208,6 +227,8 @@ void LiveSet::read(pm_value* values) {
     return;
   }
   require_own_process();
+  // The time that the values take to compute is no pause in which the program could have run.
+  const ReadBurst burst;
   take_snapshot(false);
   read_session();
   take_time();
@@ -225,9 +246,13 @@ void LiveSet::stop(pm_value* values) {
   if (session_) session_->stop();
   take_time();
   if (session_) {
-    session_->tally(any_length);
-    Notes unused;
-    if (!reset_since_start_) session_->finish(unused);
+    session_->tally(totals_, any_length);
+    if (!reset_since_start_) {
+      Notes unused;
+      const TallyTable whole = session_->finish(unused);
+      totals_.replace(whole);
+      session_->latest().replace(whole);
+    }
     session_->close();
   }
   evaluate_events();

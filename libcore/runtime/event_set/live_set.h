@@ -35,6 +35,7 @@ class LiveSet {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const std::string& name(std::size_t index) const;
   [[nodiscard]] const std::string& unit(std::size_t index) const;
+  [[nodiscard]] bool user_only(std::size_t index) const;
   [[nodiscard]] std::size_t index_of(std::string_view wanted) const;
 
   void start();
@@ -79,6 +80,8 @@ class LiveSet {
   ThreadPlan region_plan();
 
   static pm_value public_value(const Value& value, const std::string& unit);
+  // Of the problem behind a value's reason, which may be null.
+  static ProblemCode code_of(const char* reason);
 
  private:
   // A value that needs no arithmetic: one word of the thread's snapshot, or never available.
@@ -110,7 +113,7 @@ class LiveSet {
     return {std::numeric_limits<double>::quiet_NaN(), 0, 0, reason, PM_UNAVAILABLE};
   }
 
-  static const char* lasting_text(const std::string& text);
+  static const char* lasting_text(const Problem& problem);
 
   void open_thread_counters();
   void find_direct_values();

@@ -52,6 +52,10 @@ void LiveSet::estimate_period() {
 }
 
 void LiveSet::accumulate(pm_value* sums) {
+  static const char* const no_turn =
+      lasting_text({wording::no_turn, "", ProblemCode::needs_more_time});
+  static const char* const no_turn_yet =
+      lasting_text({wording::no_turn_yet, "", ProblemCode::needs_more_time});
   const NoCancellation no_cancellation;
   require_own_process();
   require_only_sums(selection_);
@@ -71,19 +75,19 @@ void LiveSet::accumulate(pm_value* sums) {
   for (std::size_t i = 0; i < size_; ++i) {
     pm_value& sum = sums[i];
     const pm_value& more = last_values_[i];
-    if (sum.reason == wording::no_turn_yet) sum = {};
+    if (sum.reason == no_turn_yet) sum = {};
     if (sum.status == PM_UNAVAILABLE) continue;
     const bool has_no_rate = more.status == PM_ESTIMATED && more.coverage == 0;
     if (more.status == PM_UNAVAILABLE) {
       sum = more;
     } else if (has_no_rate && state_ == State::stopped) {
       // No later period can make up for it.
-      sum = absent(wording::no_turn);
+      sum = absent(no_turn);
     } else if (has_no_rate) {
       held_back_[i] = sum_of_periods(held_back_[i], more);
       sum.coverage = sum.status == PM_COUNTED ? 0 : sum.coverage;
       sum.status = PM_ESTIMATED;
-      if (sum.count == 0) sum = absent(wording::no_turn_yet);
+      if (sum.count == 0) sum = absent(no_turn_yet);
     } else {
       sum = sum_of_periods(
           sum, pooling_ ? sum_of_periods(std::exchange(held_back_[i], {}), more) : more);

@@ -160,7 +160,7 @@ void LiveSet::find_direct_values() {
     const bool is_event = each.kind == Item::Kind::event;
     if (const auto& problem =
             is_event ? selection_.events[each.index].problem : problems[each.index]) {
-      direct.push_back({.reason = lasting_text(problem->text())});
+      direct.push_back({.reason = lasting_text(*problem)});
       continue;
     }
     if (!is_event || entries_by_event_[each.index].size() != 1) return;

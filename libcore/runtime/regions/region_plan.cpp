@@ -37,7 +37,9 @@ void publish_region_plan(const RegionPlan& plan) {
   if (block == nullptr) return;
   block->entries = static_cast<std::uint32_t>(entries.size());
   block->events = static_cast<std::uint32_t>(plan.events);
-  block->socket_address = plan.socket_address;
+  block->socket_address = plan.sends_counters ? plan.socket_address : 0;
+  plan.arena->head().pid_namespace = plan.pid_namespace;
+  plan.arena->head().socket_address = plan.socket_address;
   std::ranges::copy(entries, after<ThreadEntry>(*block));
   Arena::publish(*block);
 }
@@ -52,7 +54,14 @@ std::optional<RegionPlan> read_region_plan(const Arena& arena) {
     return std::nullopt;
   }
   const ThreadEntry* entries = after<ThreadEntry>(block);
-  RegionPlan plan{&arena, {{entries, entries + count}}, block.events, block.socket_address};
+  const bool sends_counters = block.socket_address != 0;
+  RegionPlan plan{
+      .arena = &arena,
+      .counting = {{entries, entries + count}},
+      .events = block.events,
+      .socket_address = sends_counters ? block.socket_address : arena.head().socket_address,
+      .pid_namespace = arena.head().pid_namespace,
+      .sends_counters = sends_counters};
   if (!is_sound(plan.counting)) return std::nullopt;
   return plan;
 }

@@ -11,8 +11,12 @@ struct RegionPlan {
   ThreadPlan counting;
   // Of the whole selection, whose indices the entries have.
   std::size_t events = 0;
-  // Where threads must send their hardware counters; zero if they need not.
+  // Where pm-stat takes the messages of thread_messages.h.
   std::uint64_t socket_address = 0;
+  // pm-stat's. Zero if threads are to keep their own ids.
+  std::uint64_t pid_namespace = 0;
+  // Whether the threads' hardware counters take room from pm-stat's, which then needs them.
+  bool sends_counters = false;
 };
 
 // pm-stat makes it the first block of an arena, and the program reads it there.

@@ -3,10 +3,11 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <limits>
 
-#include "os/descriptor_passing.h"
 #include "runtime/counters/thread_cells.h"
+#include "runtime/regions/thread_messages.h"
 
 namespace pm {
 namespace {
@@ -28,15 +29,16 @@ void RegionRecorder::open() {
   const Arena& arena = *plan_.arena;
   calls_ = &own_cell(OwnCounter::region_calls);
   add_to(own_cell(OwnCounter::region_threads), 1);
-  counters_.emplace(plan_.counting);
+  const auto ids = outer_ids(plan_);
+  counters_.emplace(plan_.counting, DescriptorShare::small);
   thread_ = arena.allocate<ThreadBlock>(plan_.counting.groups() * sizeof(Word));
   if (thread_ != nullptr) {
-    thread_->pid = ::getpid();
-    thread_->id = ::gettid();
+    thread_->pid = ids ? ids->pid : ::getpid();
+    thread_->id = ids ? ids->thread : ::gettid();
     publish_name();
     Arena::publish(*thread_);
   }
-  send_hardware_counters();
+  if (plan_.sends_counters) send_hardware_counters(ids && thread_ != nullptr);
   counters_->enable();
   // Reading shows what found no room, and takes a first read's page faults out of any region.
   std::uint64_t read_ns = UINT64_MAX;
@@ -50,10 +52,9 @@ void RegionRecorder::open() {
   publish_errors();
 }
 
-// They may push pm-stat's own counters off the PMU, and then it needs them for its totals.
-void RegionRecorder::send_hardware_counters() {
-  sent_counters_ = false;
-  if (plan_.socket_address == 0) return;
+// They push pm-stat's own counters off the PMU, so they may start only if it has them for its
+// totals.
+void RegionRecorder::send_hardware_counters(bool is_known_to_pm_stat) {
   std::vector<int> descriptors;
   const auto& entries = plan_.counting.entries;
   for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -63,15 +64,16 @@ void RegionRecorder::send_hardware_counters() {
   for (const ThreadCounters::Group& group : counters_->groups()) {
     if (group.entries[0].way == ThreadEntry::Way::hardware && group.error != 0) error = group.error;
   }
-  sent_counters_ = thread_ != nullptr && error == error_unreachable &&
-                   send_descriptors(plan_.socket_address,
-                                    {plan_.arena->token(), plan_.arena->id_of(thread_),
-                                     static_cast<std::uint64_t>(::gettid())},
-                                    descriptors);
+  if (is_known_to_pm_stat && error == error_unreachable &&
+      send_counters(plan_, *thread_, descriptors))
+    return;
   for (ThreadCounters::Group& group : counters_->groups()) {
-    if (!sent_counters_ && group.entries[0].way == ThreadEntry::Way::hardware)
-      counters_->close(group, error);
+    if (group.entries[0].way == ThreadEntry::Way::hardware) counters_->close(group, error);
   }
+}
+
+bool RegionRecorder::lacks_descriptors() const {
+  return std::ranges::count(counters_->groups(), EMFILE, &ThreadCounters::Group::error) > 0;
 }
 
 void RegionRecorder::publish_errors() {
@@ -222,10 +224,7 @@ void RegionRecorder::restart_after_fork() {
 void RegionRecorder::finish() {
   for (; current_ != &root_; current_ = current_->outer) abandon(*current_);
   for (Node& node : nodes_) abandon(node);
-  if (thread_ == nullptr) return;
-  publish_name();
-  if (sent_counters_)
-    send_descriptors(plan_.socket_address, {plan_.arena->token(), plan_.arena->id_of(thread_)}, {});
+  if (thread_ != nullptr) publish_name();
 }
 
 }  // namespace pm

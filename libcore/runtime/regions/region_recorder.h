@@ -62,7 +62,10 @@ class RegionRecorder {
   };
   [[nodiscard]] std::optional<MarkerSums> marker_sums(std::string_view name) const;
 
-  // Right after a fork, before the child can close them and use their numbers again.
+  [[nodiscard]] bool lacks_descriptors() const;
+  // Any thread may call it, once.
+  void give_up_descriptors() { counters_->give_up_descriptors(); }
+  // Right after a fork, since they count the parent.
   void close_counters() { counters_.reset(); }
   // The child goes on inside its parent's open regions, whose counts stay the parent's.
   void restart_after_fork();
@@ -114,7 +117,7 @@ class RegionRecorder {
   }
 
   void open();
-  void send_hardware_counters();
+  void send_hardware_counters(bool is_known_to_pm_stat);
   void publish_errors();
   void publish_name();
   Node& inner_node(Node& outer, std::string_view name);
@@ -130,7 +133,6 @@ class RegionRecorder {
   std::vector<std::uint64_t> snapshot_;
   ThreadBlock* thread_ = nullptr;
   Word* calls_ = nullptr;
-  bool sent_counters_ = false;
 
   Node root_;
   Node markers_;

@@ -1,5 +1,5 @@
 // The layout of an arena: the memory in which programs keep their regions and counters. Any change
-// needs a new arena_version.
+// needs a new arena_version, unless it only gives a meaning to bytes that were zero.
 #pragma once
 
 #include <array>
@@ -32,6 +32,11 @@ struct ArenaHead {
   // Where the search for free space starts. Blocks past it may already be claimed.
   std::atomic<BlockId> next;
   std::atomic<std::uint32_t> overflowed;
+  // pm-stat's, and where threads of any other ask for their ids in it. Zero if they cannot.
+  std::uint64_t pid_namespace;
+  std::uint64_t socket_address;
+  // How many this pm-stat and those outside it count, for one that runs inside it.
+  std::uint64_t hardware_events;
 };
 
 enum class BlockKind : std::uint32_t {

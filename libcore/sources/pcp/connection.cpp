@@ -11,6 +11,7 @@ std::shared_ptr<pm::PcpConnection> pm::connect_to_pmcd() {
 
 #else
 
+#include <fcntl.h>
 #include <pcp/pmapi.h>
 
 #include <algorithm>
@@ -19,6 +20,7 @@ std::shared_ptr<pm::PcpConnection> pm::connect_to_pmcd() {
 
 #include "base/text.h"
 #include "os/clock.h"
+#include "os/descriptors.h"
 #include "os/library_lock.h"
 #include "sources/pcp/libpcp.h"
 #include "sources/pcp/settings.h"
@@ -83,7 +85,11 @@ class LibpcpConnection final : public PcpConnection {
     api_.set_request_timeout(timeout_s_);
     const int programs_own = api_.which_context();
     const Instant begun = Clock::now();
+    // libpcp does not tell its socket, which gets the lowest free number.
+    socket_ = UniqueFd{::open("/", O_PATH | O_CLOEXEC)}.get();
     context_ = api_.new_context(PM_CONTEXT_HOST, host_.c_str());
+    socket_identity_ = inode_identity(socket_);
+    if (socket_identity_ == 0) socket_ = -1;
     if (programs_own >= 0) api_.use_context(programs_own);
     if (context_ >= 0) return;
     block.discard_pending();
@@ -94,13 +100,16 @@ class LibpcpConnection final : public PcpConnection {
   }
   LibpcpConnection(const LibpcpConnection&) = delete;
   LibpcpConnection& operator=(const LibpcpConnection&) = delete;
-  ~LibpcpConnection() override { api_.destroy_context(context_); }
+  ~LibpcpConnection() override {
+    if (has_own_socket()) api_.destroy_context(context_);
+  }
 
   [[nodiscard]] const std::string& host() const override { return host_; }
-  [[nodiscard]] bool is_lost() const override { return lost_by_ != 0; }
+  [[nodiscard]] bool is_lost() const override { return lost_by_ != 0 || !has_own_socket(); }
   [[nodiscard]] std::string explain(int error) const override {
     if (error == PM_ERR_TIMEOUT || error == -ETIMEDOUT)
       return fmt::format("timed out, with no answer in {} s", timeout_s_);
+    if (error == -EBADF) return "the program closed the descriptor of the connection";
     std::array<char, PM_MAXERRMSGLEN> text{};
     return api_.error_text(error, text.data(), text.size());
   }
@@ -187,9 +196,13 @@ class LibpcpConnection final : public PcpConnection {
   }
 
  private:
+  // The program may have closed it, and have a file of its own under that number.
+  [[nodiscard]] bool has_own_socket() const { return inode_identity(socket_) == socket_identity_; }
+
   // Gives the status of a call that pmcd has answered.
   template <typename Call>
   int request(const Call& call) {
+    if (lost_by_ == 0 && !has_own_socket()) lost_by_ = -EBADF;
     if (lost_by_ == 0) {
       const PipeSignalBlock block;
       const int current = api_.which_context();
@@ -232,6 +245,8 @@ class LibpcpConnection final : public PcpConnection {
   std::string host_ = pcp_host();
   int timeout_s_ = pcp_timeout_seconds();
   int context_ = -1;
+  int socket_ = -1;
+  std::uint64_t socket_identity_ = 0;
   int lost_by_ = 0;
   std::map<std::string, PcpMetric> metrics_;
   std::map<unsigned, std::vector<PcpInstance>> instances_;

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "os/library_lock.h"
 #include "perf_event/counter.h"
+#include "perf_event/diagnosis.h"
+#include "perf_event/ownership.h"
 
 namespace pm {
 namespace {
@@ -41,9 +43,31 @@ const Problem* read_totals(CounterSum& sum, const std::vector<KernelGroup>& grou
   return nullptr;
 }
 
+// Inside a program, which may have closed some descriptors. All are then let go.
+void drop_if_lost(CounterSet& set) {
+  const auto has_lost_counter = [](const CounterSum& sum) {
+    return std::ranges::any_of(sum.counters, &UniqueFd::is_lost, &Counter::fd);
+  };
+  if (std::ranges::none_of(set.sums, has_lost_counter) &&
+      std::ranges::none_of(set.idle, &UniqueFd::is_lost) &&
+      std::ranges::none_of(set.clocks, [](const auto& clock) { return clock.second.fd.is_lost(); }))
+    return;
+  static const Problem& closed = immortal(thread_counter_problem(EBADF));
+  for (CounterSum& sum : set.sums) {
+    sum.lasting_problem = &closed;
+    sum.clocks.clear();
+    for (Counter& counter : sum.counters) counter.fd.reset();
+  }
+  set.groups.clear();
+  set.clocks.clear();
+  set.idle.clear();
+}
+
 }  // namespace
 
 void CounterSet::read() {
+  const ReadBurst burst;
+  if (burst.needs_check(checked_in)) drop_if_lost(*this);
   // The clocks come first. Read later, they would show time that the counters seem to have lost.
   for (auto& [site, clock] : clocks) {
     clock.reading = read_counter(clock.fd.get());

@@ -74,6 +74,8 @@ struct CounterSet {
   // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
   // counters with a child's, which would lose the counts that the child leaves when it ends.
   std::vector<UniqueFd> guards;
+  // For ReadBurst.
+  std::uint64_t checked_in = 0;
 
   // Updates each sum's totals and increases. Only the first call allocates.
   void read();

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "os/descriptors.h"
 #include "os/files.h"
 #include "sources/perf/event_detail.h"
 
@@ -56,6 +57,7 @@ Tracefs::Tracefs(const Sysroot& root) {
   if (problem_) return;
   if (root.folder().empty()) mount_ = mount_tracefs_detached();
   if (mount_) {
+    mount_.remember_identity(inode_identity);
     events_folder_ = fmt::format("/proc/self/fd/{}/events", mount_.get());
   } else {
     problem_ = {"tracefs is not mounted",

@@ -1,10 +1,9 @@
 #include "sources/perf/self/counters.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <ctime>
+#include <thread>
 
-#include "os/descriptors.h"
 #include "perf_event/opener.h"
 #include "process/usage.h"
 
@@ -25,10 +24,11 @@ std::uint64_t thread_cpu_ns() {
 
 }  // namespace
 
-ThreadCounters::ThreadCounters(const ThreadPlan& plan)
+ThreadCounters::ThreadCounters(const ThreadPlan& plan, DescriptorShare share)
     : groups_(plan.groups()),
       fds_(plan.entries.size()),
       pages_(plan.entries.size()),
+      buffer_(group_head_words + 2 * plan.entries.size()),
       process_{::getpid()} {
   const std::span entries{plan.entries};
   for (std::size_t first = 0; first < entries.size();) {
@@ -39,8 +39,9 @@ ThreadCounters::ThreadCounters(const ThreadPlan& plan)
     group.entries = entries.subspan(first, group.members);
     group.word = leader.group_word;
     group.first_count_word = leader.word;
-    group.bytes = (group.members == 1 ? 3 : group.members + 3) * sizeof(std::uint64_t);
-    if (!is_account(leader)) open(group, first);
+    group.bytes =
+        (group_head_words + (group.members == 1 ? 1 : 2 * group.members)) * sizeof(std::uint64_t);
+    if (!is_account(leader)) open(group, first, share);
     first += group.members;
   }
 }
@@ -50,16 +51,20 @@ ThreadCounters::~ThreadCounters() {
   if (::getpid() == process_) std::ranges::for_each(pages_, unmap_counter_page);
 }
 
-void ThreadCounters::open(Group& group, std::size_t first_entry) {
-  const HighDescriptorScope high_descriptors;
+void ThreadCounters::open(Group& group, std::size_t first_entry, DescriptorShare share) {
+  const HighDescriptorScope high_descriptors{share};
   for (std::size_t i = 0; i < group.members; ++i) {
-    OpenResult opened = open_event(thread_counter_spec(group.entries[i], group.fd, group.members));
+    EventSpec spec = thread_counter_spec(group.entries[i], group.fd, group.members);
+    if (i == 0) spec.attr.read_format |= PERF_FORMAT_ID;
+    OpenResult opened = open_event(spec);
     if (!opened.fd) return close(group, opened.failure.error);
     if (i == 0) group.fd = opened.fd.get();
     fds_[first_entry + i] = std::move(opened.fd);
   }
+  group.id = fds_[first_entry].identity();
   if (*counter_register_way != '\0' && group.entries[0].user_readable)
     map_pages(group, first_entry);
+  group.checks_each_read = group.entries[0].user_readable || group.entries[0].pinned;
 }
 
 // A group that lacks a page for any member is read with read().
@@ -71,35 +76,59 @@ void ThreadCounters::map_pages(Group& group, std::size_t first_entry) {
   group.pages = &pages_[first_entry];
 }
 
+std::size_t ThreadCounters::first_entry_of(const Group& group) const {
+  return static_cast<std::size_t>(group.entries.data() - groups_[0].entries.data());
+}
+
 void ThreadCounters::close(Group& group, int error) {
-  if (group.fd >= 0) disable_counter(group.fd);
-  const auto first = static_cast<std::size_t>(group.entries.data() - groups_[0].entries.data());
-  for (std::size_t i = 0; i < group.members; ++i) fds_[first + i].reset();
+  const std::size_t first = first_entry_of(group);
+  for (std::size_t i = first; i < first + group.members; ++i) {
+    fds_[i].reset();
+    unmap_counter_page(std::exchange(pages_[i], nullptr));
+  }
   group.fd = -1;
   group.pages = nullptr;
   group.error = error;
   failed_ = true;
 }
 
+void ThreadCounters::give_up_descriptors() {
+  // In a forked child, a read by one of the parent's other threads never ends.
+  for (int attempt = 0; attempt < 2000; ++attempt) {
+    if (!descriptors_in_use_.exchange(true, std::memory_order_acquire)) {
+      for (UniqueFd& fd : fds_) fd.reset();
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds{50});
+  }
+}
+
+bool ThreadCounters::has_lost_descriptors() const {
+  return std::ranges::count(groups_, EBADF, &Group::error) > 0 ||
+         std::ranges::any_of(fds_, &UniqueFd::is_lost);
+}
+
 void ThreadCounters::enable() {
   for (Group& group : groups_) {
     if (group.fd < 0) continue;
     group.error = enable_counter(group.fd);
-    // The program may have a file of its own under that number by now.
-    if (group.error == ENOTTY) group.error = EBADF;
     failed_ = failed_ || group.error != 0;
   }
 }
 
 void ThreadCounters::disable() {
-  for (const Group& group : groups_) {
-    if (group.fd >= 0) disable_counter(group.fd);
+  for (Group& group : groups_) {
+    if (group.fd < 0) continue;
+    // Its pages would keep a lost group on the PMU.
+    if (fds_[first_entry_of(group)].is_lost()) {
+      close(group, EBADF);
+    } else {
+      disable_counter(group.fd);
+    }
   }
 }
 
-void ThreadCounters::read_otherwise(Group& group, std::uint64_t* words, long got) {
-  while (got == -EINTR) got = read_directly(group.fd, words + group.word, group.bytes);
-  if (got == group.bytes) return;
+void ThreadCounters::read_account(const Group& group, std::uint64_t* words) {
   if (group.entries[0].way == ThreadEntry::Way::cpu_clock) {
     std::fill_n(words + group.word, group.members, thread_cpu_ns());
   } else if (group.entries[0].way == ThreadEntry::Way::usage) {
@@ -110,11 +139,19 @@ void ThreadCounters::read_otherwise(Group& group, std::uint64_t* words, long got
     const Usage usage{raw};
     for (const ThreadEntry& entry : group.entries)
       words[entry.word] = usage[static_cast<Account>(entry.account)].value_or(0);
-  } else if (group.error == 0) {
+  }
+}
+
+void ThreadCounters::fail_read(Group& group, long got) {
+  group.checked_in = 0;
+  if (group.error != 0) return;
+  failed_ = true;
+  if (got == 0 && group.entries[0].pinned) {
     // A pinned counter that found no room reads as empty.
-    group.error = group.entries[0].pinned ? error_displaced : EBADF;
-    if (got < 0) group.error = static_cast<int>(-got);
-    failed_ = true;
+    group.error = error_displaced;
+  } else {
+    // Another size or id is that of another counter, or of a group that has lost a member.
+    group.error = got >= 0 || got == -ENOSPC ? EBADF : static_cast<int>(-got);
   }
 }
 

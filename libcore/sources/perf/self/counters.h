@@ -1,12 +1,14 @@
 // A thread's own counters, read without allocation or lock, and where possible without the kernel.
 #pragma once
 
+#include <atomic>
+#include <cerrno>
 #include <span>
 #include <vector>
 
-#include "os/unique_fd.h"
+#include "os/descriptors.h"
 #include "perf_event/diagnosis.h"
-#include "perf_event/direct_reads.h"
+#include "perf_event/ownership.h"
 #include "sources/perf/self/plan.h"
 
 namespace pm {
@@ -16,13 +18,18 @@ class ThreadCounters {
   struct Group {
     // Set if every member may be read from user space.
     CounterPage* const* pages = nullptr;
-    // The leader's descriptor. Negative for process accounting, and after an error.
+    // The leader's descriptor. Negative for process accounting, and after close().
     int fd = -1;
     // Where the group's read starts in a snapshot, and where its counts do.
     std::uint32_t word = 0;
     std::uint32_t first_count_word = 0;
     std::uint32_t members = 0;
     std::uint32_t bytes = 0;
+    // The leader's perf id, which each read must give back.
+    std::uint64_t id = 0;
+    // For ReadBurst, which cannot vouch for a counter that is mapped or sent to pm-stat.
+    std::uint64_t checked_in = 0;
+    bool checks_each_read = false;
     // As thread_counter_problem() takes it.
     int error = 0;
     // Kept for the caller: enabled less running time, as of its last read from the kernel.
@@ -31,14 +38,20 @@ class ThreadCounters {
   };
 
   // Opens the plan for the calling thread, stopped. The plan must outlive it.
-  explicit ThreadCounters(const ThreadPlan& plan);
+  explicit ThreadCounters(const ThreadPlan& plan, DescriptorShare share = DescriptorShare::half);
   ThreadCounters(const ThreadCounters&) = delete;
   ThreadCounters& operator=(const ThreadCounters&) = delete;
   ~ThreadCounters();
 
+  // Whether the program has closed any of the descriptors.
+  [[nodiscard]] bool has_lost_descriptors() const;
+  // Only for counters that are new, or have just been found not to be lost.
   void enable();
   void disable();
   void close(Group& group, int error);
+  // Any thread may call it, once. Groups that are read from registers go on counting, and the
+  // others fail at their next read. Only reads and the destructor may follow.
+  void give_up_descriptors();
 
   [[nodiscard]] std::span<Group> groups() { return groups_; }
   [[nodiscard]] std::span<const Group> groups() const { return groups_; }
@@ -53,9 +66,16 @@ class ThreadCounters {
     if (group.pages == nullptr || !read_registers(group, words)) read_from_kernel(group, words);
   }
   [[gnu::always_inline]] void read_from_kernel(Group& group, std::uint64_t* words) {
-    const long got = group.fd < 0 ? 0 : read_directly(group.fd, words + group.word, group.bytes);
-    if (got != group.bytes) [[unlikely]]
-      read_otherwise(group, words, got);
+    if (group.fd < 0) return read_account(group, words);
+    const long got = read_descriptor(group);
+    // One counter gives its count, its times and its id. A group gives its size and its times, and
+    // then each member's count and id.
+    const std::uint64_t* read = buffer_.data();
+    if (got != group.bytes || read[group.members == 1 ? 3 : 4] != group.id) [[unlikely]]
+      return fail_read(group, got);
+    words += group.word;
+    for (std::size_t i = 0; i < group_head_words; ++i) *words++ = *read++;
+    for (std::size_t i = 0; group.members > 1 && i < group.members; ++i) words[i] = read[2 * i];
   }
   [[gnu::always_inline]] static bool read_registers(const Group& group, std::uint64_t* words) {
     std::uint64_t* count = words + group.first_count_word;
@@ -70,15 +90,35 @@ class ThreadCounters {
   }
 
  private:
-  void open(Group& group, std::size_t first_entry);
+  void open(Group& group, std::size_t first_entry, DescriptorShare share);
   void map_pages(Group& group, std::size_t first_entry);
-  // For process accounting, and for a read() that failed with the result `got`.
-  void read_otherwise(Group& group, std::uint64_t* words, long got);
+  [[nodiscard]] std::size_t first_entry_of(const Group& group) const;
+  static void read_account(const Group& group, std::uint64_t* words);
+  void fail_read(Group& group, long got);
+
+  // Reads into the buffer, and gives the size or a negated errno.
+  [[gnu::always_inline]] long read_descriptor(Group& group) {
+    if (descriptors_in_use_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      return -EMFILE;
+    const ReadBurst burst;
+    long got = -EBADF;
+    const bool checks = burst.needs_check(group.checked_in) || group.checks_each_read;
+    if (!checks || has_own_counter_mark(group.fd)) {
+      do {
+        got = read_directly(group.fd, buffer_.data(), group.bytes);
+      } while (got == -EINTR);
+    }
+    descriptors_in_use_.store(false, std::memory_order_release);
+    return got;
+  }
 
   std::vector<Group> groups_;
   // By entry.
   std::vector<UniqueFd> fds_;
   std::vector<CounterPage*> pages_;
+  std::vector<std::uint64_t> buffer_;
+  // Set during a read, and for good once the descriptors are given up. A read never waits for it.
+  std::atomic<bool> descriptors_in_use_ = false;
   pid_t process_;
   bool failed_ = false;
 };

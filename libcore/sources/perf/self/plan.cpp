@@ -90,9 +90,11 @@ class ThreadPlanner {
       });
       ThreadEntry shared = next_group(Way::hardware);
       shared.pinned = pinned;
-      // The kernel derives top-down's events from a register that holds only shares.
+      // The kernel derives top-down's events from a register that holds only shares. On a hybrid
+      // CPU, a thread that moves during a read would fault on a register that its new core lacks.
       shared.user_readable =
-          fits && std::ranges::none_of(group.counters, [](const PlannedCounter& counter) {
+          fits && !hybrid &&
+          std::ranges::none_of(group.counters, [](const PlannedCounter& counter) {
             return has_topdown_metric_config(counter.encoding);
           });
       add_counters(group.counters, shared);
@@ -107,6 +109,7 @@ class ThreadPlanner {
     entry.word = entry.group_word + (counters.size() == 1 ? 0 : 3);
     for (const PlannedCounter& counter : counters) {
       perf_event_attr attr = counter.encoding.attr;
+      attr.exclusive = 0;
       if (counter.event ? user_only(counter) : std::ranges::any_of(counters, user_only))
         attr = in_user_space(attr);
       std::memcpy(entry.attr.data(), &attr, std::min(sizeof attr, sizeof entry.attr));
@@ -137,7 +140,6 @@ EventSpec thread_counter_spec(const ThreadEntry& entry, int leader, std::size_t 
   perf_event_attr attr = entry.attributes();
   // A member that joins a running group may not count until the thread's next context switch.
   attr.disabled = 1;
-  attr.exclusive = 0;
   // pm-stat keeps a pinned counter open, which after an exec would leave the new program no room.
   attr.pinned = attr.remove_on_exec = entry.pinned ? 1 : 0;
   attr.read_format = leader < 0 && members > 1 ? PERF_FORMAT_GROUP : 0;

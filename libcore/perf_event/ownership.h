@@ -1,0 +1,59 @@
+// Tells whether a counter's descriptor is still the library's, or has become the program's.
+#pragma once
+
+#include <fcntl.h>
+
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "os/unique_fd.h"
+#include "perf_event/direct_reads.h"
+
+namespace pm {
+
+// The signal that the library's counters are set to send, and never do. The C library keeps this
+// number to itself, so no file of the program has it.
+inline constexpr int own_counter_mark = 32;
+
+// Marks a counter, and makes its perf id its identity(). That is zero on failure.
+void mark_own_counter(UniqueFd& fd);
+
+// Half as dear as UniqueFd::is_lost(), but true for any of the library's counters.
+[[gnu::always_inline]] inline bool has_own_counter_mark(int fd) {
+  return call_directly(SYS_fcntl, fd, F_GETSIG, 0) == own_counter_mark;
+}
+
+// Lives while a thread reads counters, and says whether their descriptors need a check first.
+//
+// A check is a system call. Closing a counter takes longer than ten of those, since the kernel
+// frees the counter before it returns. So a thread cannot have closed one during a shorter pause
+// between its reads, and a burst of reads with only such pauses needs one check. That does not hold
+// for a counter that a mapping or another process keeps alive.
+class ReadBurst {
+ public:
+  // How many system calls' time a pause within a burst may last.
+  static constexpr std::uint64_t longest_pause_calls = 8;
+  static inline constinit std::atomic<std::uint64_t> longest_pause_ticks = 0;
+
+  [[gnu::always_inline]] ReadBurst() {
+    const std::uint64_t now = timer_ticks();
+    if (now - last_read_ticks >= longest_pause_ticks.load(std::memory_order_relaxed))
+      burst_start_ticks = now;
+  }
+  ReadBurst(const ReadBurst&) = delete;
+  ReadBurst& operator=(const ReadBurst&) = delete;
+  [[gnu::always_inline]] ~ReadBurst() { last_read_ticks = timer_ticks(); }
+
+  // The caller keeps `checked_in` with the descriptor. Zero there forces a check.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it needs a living ReadBurst.
+  [[nodiscard, gnu::always_inline]] bool needs_check(std::uint64_t& checked_in) const {
+    return std::exchange(checked_in, burst_start_ticks) != burst_start_ticks;
+  }
+
+ private:
+  static inline constinit thread_local std::uint64_t last_read_ticks = 0;
+  static inline constinit thread_local std::uint64_t burst_start_ticks = 0;
+};
+
+}  // namespace pm
