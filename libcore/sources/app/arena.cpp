@@ -69,7 +69,9 @@ std::optional<Arena> Arena::attach(std::string_view address) {
   return std::nullopt;
 }
 
-std::string Arena::address() const { return fmt::format("{}:{:x}", shared_.id(), token_); }
+// The token has a fixed length, since the environment's changes how many instructions a program
+// takes.
+std::string Arena::address() const { return fmt::format("{}:{:016x}", shared_.id(), token_); }
 
 bool Arena::holds(std::size_t id, std::size_t size_bytes) const {
   return id > 0 && size_bytes > 0 && (id | size_bytes) % block_alignment == 0 &&
