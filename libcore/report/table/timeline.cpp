@@ -45,6 +45,23 @@ TimelineTable::TimelineTable(const Header& header, const Display& display)
   columns_.push_back({Align::right, 2, 15});
 }
 
+void TimelineTable::add_rows(Row row, RecordGrid::PartRecords part, std::vector<Row>& rows) const {
+  std::map<std::size_t, Row> value_rows;
+  for (const Record* record : part.records) {
+    const auto found = column_numbers_.find(record->definition);
+    if (found == column_numbers_.end()) continue;
+    const std::size_t column = found->second;
+    Cell cell = value_cell(*record, header_.definitions[record->definition]);
+    if (row_per_value_) {
+      value_rows[column] = {row[0], row[1], {headings_[column].text}, std::move(cell)};
+    } else {
+      row[column] = std::move(cell);
+    }
+  }
+  for (auto& entry : value_rows) rows.push_back(std::move(entry.second));
+  rows.push_back(row_per_value_ ? Row{} : std::move(row));
+}
+
 std::string TimelineTable::rows_for(const RecordSet& record_set) {
   constexpr std::size_t rows_between_headings = 40;
   std::vector<Row> rows;
@@ -61,20 +78,7 @@ std::string TimelineTable::rows_for(const RecordSet& record_set) {
     row[0].text = with_decimals(to_seconds(record_set.interval->end), 3);
     if ((grid.size() > 1 && !one_device) || header_.split != Dimension::none)
       row[1].text = part_label(record_set.parts[part]);
-    std::map<std::size_t, Row> value_rows;
-    for (const Record* record : grid[part].records) {
-      const auto found = column_numbers_.find(record->definition);
-      if (found == column_numbers_.end()) continue;
-      const std::size_t column = found->second;
-      Cell cell = value_cell(*record, header_.definitions[record->definition]);
-      if (row_per_value_) {
-        value_rows[column] = {row[0], row[1], {headings_[column].text}, std::move(cell)};
-      } else {
-        row[column] = std::move(cell);
-      }
-    }
-    for (auto& entry : value_rows) rows.push_back(std::move(entry.second));
-    rows.push_back(row_per_value_ ? Row{} : std::move(row));
+    add_rows(std::move(row), grid[part], rows);
   }
   rows_since_headings_ += rows.size();
   if (display_.is_terminal && rows_since_headings_ > rows_between_headings)

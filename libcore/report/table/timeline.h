@@ -14,6 +14,9 @@ class TimelineTable {
   std::string rows_for(const RecordSet& record_set);
 
  private:
+  // `row` begins with the time and the part's label.
+  void add_rows(Row row, RecordGrid::PartRecords part, std::vector<Row>& rows) const;
+
   const Header& header_;
   Display display_;
   // Into `headings_`, by definition.
