@@ -50,6 +50,14 @@ def test_a_thread_that_moves_to_another_kind_of_core_is_counted(x86, events):
     assert_counted(x86.stat(f"-e {events} work migrate 5e7", before=REGIONS), 5.1e7)
 
 
+@on("sapphirerapids", "alderlake")
+def test_top_down_is_counted_in_total_though_its_slots_fit_only_once(x86):
+    result = x86.stat("--pin 0 -g TMA work spin 2e7", before=REGIONS)
+    for record in result.record("retiring"), *result.records("retiring", "region"):
+        assert (record["status"], record["value"]) == ("counted", pytest.approx(0.4, abs=0.01))
+    assert result.records("retiring", "region")
+
+
 @on("zen3")
 def test_a_delay_leaves_the_totals_counted(x86):
     result = x86.stat(f"-e {FOUR} -D 100 work spin 1e9", before=REGIONS)

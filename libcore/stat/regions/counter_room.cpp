@@ -45,6 +45,12 @@ bool is_too_large(std::span<const ThreadEntry> group, std::size_t size) {
   return false;
 }
 
+// Unlike the group's events taken twice, this repeats a leader that only the hardware needs, such
+// as Intel's one counter of slots.
+bool never_fits_twice(std::span<const ThreadEntry> group) {
+  return is_too_large(group, 2 * group.size());
+}
+
 // On the one kind of core that the group is for.
 bool fits_twice(std::span<const ThreadEntry> group, const Events& events, Machine& machine) {
   Events own;
@@ -63,15 +69,17 @@ bool fits_twice(std::span<const ThreadEntry> group, const Events& events, Machin
 
 }  // namespace
 
-int copies_that_fit(const Events& events, const std::vector<std::size_t>& own, Machine& machine) {
+int copies_that_fit(const Events& events, const std::vector<std::size_t>& own,
+                    const ThreadPlan& plan, Machine& machine) {
   CounterCapacity capacity{machine};
-  for (const int copies : {2, 1}) {
+  const auto fit = [&](std::size_t copies) {
     std::vector<const Event*> all;
     for (const std::size_t index : own)
       all.insert(all.end(), needs_core_counter(events[index]) ? copies : 0, &events[index]);
-    if (capacity.fits(all)) return copies;
-  }
-  return 0;
+    return capacity.fits(all);
+  };
+  if (std::ranges::none_of(hardware_groups(plan), never_fits_twice) && fit(2)) return 2;
+  return fit(1) ? 1 : 0;
 }
 
 // A trial that runs would push the outer counters off this thread. Their events are not known here,
@@ -106,11 +114,12 @@ ThreadPlan displace_originals(ThreadPlan& plan, const Events& events, Machine& m
   ThreadPlan displacing = plan;
   const bool is_hybrid = machine.pmus().cores().size() > 1;
   for (const auto group : hardware_groups(plan)) {
+    if (never_fits_twice(group)) continue;
     const auto first = static_cast<std::size_t>(group.data() - plan.entries.data());
     if (is_hybrid && fits_twice(group, events, machine)) {
       for (ThreadEntry& entry : std::span{displacing.entries}.subspan(first, group.size()))
         entry.event = no_event;
-    } else if (!is_too_large(group, 2 * group.size())) {
+    } else {
       set_exclusive(plan.entries[first]);
     }
   }

@@ -6,9 +6,10 @@
 
 namespace pm {
 
-// How often the hardware events among `own` can be counted at once on every kind of core: 0, 1, or
-// 2 for at least twice.
-int copies_that_fit(const Events& events, const std::vector<std::size_t>& own, Machine& machine);
+// How often the hardware events among `own`, whose plan that is, can be counted at once on every
+// kind of core: 0, 1, or 2 for at least twice.
+int copies_that_fit(const Events& events, const std::vector<std::size_t>& own,
+                    const ThreadPlan& plan, Machine& machine);
 
 // Whether the plan's hardware events fit twice beside so many that an outer pm-stat counts.
 bool fits_twice_beside(const ThreadPlan& plan, std::size_t outer_events, Machine& machine);

@@ -80,7 +80,7 @@ std::string ProgramLink::place_hardware_events(const Events& events,
     if (fits_twice_beside(plan, outer_events_, machine)) return "";
     return "An outer pm-stat leaves no hardware counters for regions; count fewer events.";
   }
-  const int copies = copies_that_fit(events, own, machine);
+  const int copies = copies_that_fit(events, own, plan, machine);
   if (copies == 2) return "";
   // A thread's counters cannot stand in for those of a CPU.
   if (target.kind != TargetKind::command || target.split_by_place())
@@ -111,7 +111,8 @@ void ProgramLink::receive() {
     if (label.token != plan_.arena->token() || message->descriptors.empty()) continue;
     if (label.thread == 0) {
       answer_with_ids(message->descriptors[0]);
-    } else if (shared_ && (label.pid != 0 || !has_exclusive_group(plan_.counting))) {
+    } else if (shared_) {
+      if (label.pid == 0 && has_exclusive_group(plan_.counting)) shared_->allow_overlap();
       shared_->adopt({static_cast<pid_t>(label.thread), static_cast<pid_t>(label.pid)},
                      std::move(message->descriptors));
     }

@@ -95,7 +95,7 @@ void SharedCounters::Addition::move_to(Observations& observations, std::size_t e
 
 SharedCounters::SharedCounters(const ThreadPlan& plan, const Target& target)
     : entries_{plan.entries},
-      are_pinned_{plan.entries.back().pinned},
+      are_disjoint_{plan.entries.back().pinned},
       by_thread_{target.split_by_threads()},
       keeps_whole_{by_thread_ && !target.forgets_ended_threads} {
   std::erase_if(entries_,
@@ -148,11 +148,11 @@ void SharedCounters::restart() {
 
 void SharedCounters::complete_increases(Observations& observations) {
   for (SharingThread& sharing : threads_) read(sharing);
-  for (auto& [event, addition] : increases_) addition.move_to(observations, event, are_pinned_);
+  for (auto& [event, addition] : increases_) addition.move_to(observations, event, are_disjoint_);
 }
 
 void SharedCounters::complete_whole(Observations& whole) const {
-  for (auto [event, addition] : whole_) addition.move_to(whole, event, are_pinned_);
+  for (auto [event, addition] : whole_) addition.move_to(whole, event, are_disjoint_);
 }
 
 }  // namespace pm

@@ -21,6 +21,9 @@ class SharedCounters {
 
   // Takes a thread's counters, one for each hardware entry of the plan, before they start.
   void adopt(Thread thread, std::vector<UniqueFd> counters);
+  // For a thread whose counters may run beside pm-stat's after all. Totals are then estimated from
+  // both.
+  void allow_overlap() { are_disjoint_ = false; }
 
   // Drops all that was counted so far. It comes before the first read of pm-stat's own counters.
   void restart();
@@ -49,7 +52,7 @@ class SharedCounters {
   void release_ended_threads();
 
   std::vector<ThreadEntry> entries_;
-  bool are_pinned_;
+  bool are_disjoint_;
   bool by_thread_;
   bool keeps_whole_;
   std::list<SharingThread> threads_;
