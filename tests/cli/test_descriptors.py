@@ -31,7 +31,7 @@ def region_reasons(result, name="page-faults"):
 
 
 def test_a_region_does_not_read_files_that_are_opened_after_closefrom():
-    result = stat("-e", "page-faults", *limited("-n 603", WORK, "reopen", WORK))
+    result = stat("-e", "page-faults", *limited("-n 620", WORK, "reopen", WORK))
     assert result.stdout == "" and CLOSED in region_reasons(result)["reopen"]
 
 
