@@ -38,8 +38,9 @@ struct Note {
   // What it is about, for code that leaves that subject out of a result.
   enum class Topic { other, regions, baseline, single_rank };
 
-  Note(std::string sentence, Topic about = Topic::other)
-      : text{std::move(sentence)}, topic{about} {}
+  // A move from a long literal's string makes GCC 12 report an overflow that cannot happen.
+  // NOLINTNEXTLINE(modernize-pass-by-value)
+  Note(const std::string& sentence, Topic about = Topic::other) : text{sentence}, topic{about} {}
   bool operator==(const Note& other) const { return text == other.text; }
 
   std::string text;

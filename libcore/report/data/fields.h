@@ -15,10 +15,16 @@ struct Absent {};
 using FieldValue = std::variant<Absent, std::nullptr_t, bool, std::int64_t, std::uint64_t, double,
                                 std::string, std::vector<std::string>, std::vector<int>>;
 
+// Where it inlines a move, GCC can take the variant's other members for uninitialized (bug 80635).
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 struct Field {
   std::string_view name;
   FieldValue value;
 };
+#pragma GCC diagnostic pop
 using Fields = std::vector<Field>;
 
 inline FieldValue unless_empty(const std::string& text) {
