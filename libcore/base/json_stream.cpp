@@ -1,5 +1,6 @@
 #include "base/json_stream.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -178,9 +179,12 @@ class JsonTreeBuilder {
   }
 
   [[nodiscard]] bool in_long_list() const {
-    if (handlers_.long_list.empty() || !first_ || open_.size() < 2) return false;
-    const auto& [key, value] = values_[open_[1]];
-    return value.is_array() && equal_ignoring_case(key, handlers_.long_list);
+    if (!first_ || open_.size() < 2) return false;
+    const auto& member = values_[open_[1]];
+    return member.second.is_array() &&
+           std::ranges::any_of(handlers_.long_lists, [&](std::string_view name) {
+             return equal_ignoring_case(member.first, name);
+           });
   }
 
   void push(Json&& value) {

@@ -1,5 +1,5 @@
 // Parses JSON into trees that know their lines: one whole text, or a sequence of objects of which
-// one list can be too long to hold.
+// some lists can be too long to hold.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace pm {
 
-// What is held at once: an object without its long list, or one item of that list.
+// What is held at once: an object without its long lists, or one item of such a list.
 inline constexpr std::size_t json_item_limit_bytes = std::size_t{32} << 20;
 inline constexpr std::size_t json_item_limit_values = 1'000'000;
 inline constexpr std::uint64_t json_stream_limit_bytes = std::uint64_t{8} << 30;
@@ -43,8 +43,8 @@ struct ParsedJson {
 using ByteSource = std::function<std::string_view()>;
 
 struct JsonStreamHandlers {
-  // The name of a list in the first object. Its items go to `item`, and the list stays empty.
-  std::string_view long_list;
+  // The names of lists in the first object. Their items go to `item`, and the lists stay empty.
+  std::vector<std::string_view> long_lists;
   std::function<void(ParsedJson&, std::string_view key)> item;
   // If the input ends within an object, it is not `complete`, and has only its whole members.
   std::function<void(ParsedJson&, bool complete)> object;

@@ -26,6 +26,12 @@ std::optional<Reading> read_counter(int fd) {
   return got == sizeof reading ? std::optional{reading} : std::nullopt;
 }
 
+std::optional<SamplerReading> read_sampler(int fd) {
+  SamplerReading sampler;
+  const ssize_t got = TEMP_FAILURE_RETRY(::read(fd, &sampler, sizeof sampler));
+  return got > 0 ? std::optional{sampler} : std::nullopt;
+}
+
 bool read_group(int leader, std::span<std::uint64_t> words) {
   constexpr int attempts = 10'000;
   const std::size_t size = words.size_bytes();

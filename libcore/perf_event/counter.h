@@ -18,6 +18,16 @@ int disable_counter(int fd);
 // no room on the PMU.
 std::optional<Reading> read_counter(int fd);
 
+// PERF_FORMAT_LOST, which is new in Linux 6.0. The opener leaves it out on an older kernel.
+inline constexpr std::uint64_t lost_samples_format = 1U << 4U;
+// What an event with that and PERF_FORMAT_ID gives.
+struct SamplerReading {
+  Reading reading;
+  std::uint64_t id = 0;
+  std::uint64_t lost = 0;
+};
+std::optional<SamplerReading> read_sampler(int fd);
+
 // A leader with PERF_FORMAT_GROUP gives three words (the number of members, the enabled time and
 // the running time), and then each member's count.
 inline constexpr std::size_t group_head_words = 3;

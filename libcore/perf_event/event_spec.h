@@ -63,6 +63,8 @@ inline perf_event_attr following_tasks(perf_event_attr attr, Following following
 
 inline perf_event_attr in_user_space(perf_event_attr attr) {
   attr.exclude_kernel = attr.exclude_hv = 1;
+  // Recent kernels deny a call chain of the kernel even to an event that never fires there.
+  if ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0) attr.exclude_callchain_kernel = 1;
   return attr;
 }
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "os/descriptors.h"
+#include "perf_event/counter.h"
 #include "perf_event/ownership.h"
 #include "perf_event/permissions.h"
 
@@ -35,9 +36,11 @@ OpenResult open_event(EventSpec spec) {
     return {.failure = {ENOSYS}};
   OpenResult result;
   int error = open_once(spec, result.fd);
-  // Linux before 5.13 refuses this bit.
-  if (error == EINVAL && spec.attr.remove_on_exec != 0) {
-    spec.attr.remove_on_exec = 0;
+  // Linux before 5.13, 5.12 and 6.0 refuses these bits, which no event has together.
+  if (error == EINVAL && (spec.attr.remove_on_exec != 0 || spec.attr.build_id != 0 ||
+                          (spec.attr.read_format & lost_samples_format) != 0)) {
+    spec.attr.remove_on_exec = spec.attr.build_id = 0;
+    spec.attr.read_format &= ~lost_samples_format;
     error = open_once(spec, result.fd);
   }
   if ((error == EACCES || error == EPERM) && spec.may_narrow && spec.attr.exclude_kernel == 0) {

@@ -32,36 +32,57 @@ void Ring::add_writer(int fd) {
   if (!mapping_ || ::ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, fd_) != 0) lost_ = true;
 }
 
-std::string_view Ring::bytes_at(std::string_view data, std::uint64_t position,
-                                std::size_t size_bytes) {
-  const std::string_view before_end = data.substr(position % data.size(), size_bytes);
+std::string_view Ring::data() const {
+  if (!mapping_) return {};
+  return {static_cast<const char*>(mapping_.data()) + control().data_offset, control().data_size};
+}
+
+std::string_view Ring::bytes_at(std::uint64_t position, std::size_t size_bytes) {
+  const std::string_view all = data();
+  const std::string_view before_end = all.substr(position % all.size(), size_bytes);
   if (before_end.size() == size_bytes) return before_end;
-  return joined_.assign(before_end).append(data.substr(0, size_bytes - before_end.size()));
+  return joined_.assign(before_end).append(all.substr(0, size_bytes - before_end.size()));
+}
+
+const std::vector<RingRecord>& Ring::waiting() {
+  waiting_.clear();
+  if (!mapping_) return waiting_;
+  const std::uint64_t head = __atomic_load_n(&control().data_head, __ATOMIC_ACQUIRE);
+  std::uint64_t tail = control().data_tail;
+  while (tail != head && head - tail <= size_bytes()) {
+    perf_event_header header{};
+    std::memcpy(&header, bytes_at(tail, sizeof header).data(), sizeof header);
+    if (header.size < sizeof header || header.size > head - tail) break;
+    lost_ = lost_ || header.type == PERF_RECORD_LOST;
+    waiting_.emplace_back(header, bytes_at(tail + sizeof header, header.size - sizeof header));
+    tail += header.size;
+  }
+  lost_ = lost_ || tail != head;
+  damage_start_ = tail;
+  damage_end_ = head;
+  if (waiting_.empty() && tail != head) move_tail(tail);
+  return waiting_;
+}
+
+void Ring::move_tail(std::uint64_t tail) {
+  const std::uint64_t before = control().data_tail;
+  // After a damaged header, the next record that can be found is the one at the head.
+  __atomic_store_n(&control().data_tail, tail == damage_start_ ? damage_end_ : tail,
+                   __ATOMIC_SEQ_CST);
+  // The kernel went on writing, and saw no room freed until that store.
+  const std::uint64_t fullest = __atomic_load_n(&control().data_head, __ATOMIC_ACQUIRE) - before;
+  least_free_bytes_ = std::min(least_free_bytes_, excess(size_bytes(), fullest));
+}
+
+void Ring::release(const RingRecord& record) {
+  move_tail(control().data_tail + record.header().size);
 }
 
 void Ring::drain(const std::function<void(RingRecord)>& handle) {
-  if (!mapping_) return;
-  auto* control = static_cast<perf_event_mmap_page*>(mapping_.data());
-  const std::string_view data{static_cast<const char*>(mapping_.data()) + control->data_offset,
-                              control->data_size};
-  const std::uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-  const std::uint64_t first = control->data_tail;
-
-  std::uint64_t tail = first;
-  while (tail != head && head - tail <= data.size()) {
-    perf_event_header header{};
-    std::memcpy(&header, bytes_at(data, tail, sizeof header).data(), sizeof header);
-    if (header.size < sizeof header || header.size > head - tail) break;
-    lost_ = lost_ || header.type == PERF_RECORD_LOST;
-    handle({header, bytes_at(data, tail + sizeof header, header.size - sizeof header)});
-    tail += header.size;
+  for (const RingRecord& record : waiting()) {
+    handle(record);
+    release(record);
   }
-  // After a damaged header, the next record that can be found is the one at the head.
-  lost_ = lost_ || tail != head;
-  __atomic_store_n(&control->data_tail, head, __ATOMIC_SEQ_CST);
-  // The kernel went on writing, and saw no room freed until that store.
-  const std::uint64_t fullest = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - first;
-  least_free_bytes_ = std::min(least_free_bytes_, excess(data.size(), fullest));
 }
 
 std::vector<Ring> map_rings(std::vector<RingSpec> specs) {

@@ -51,6 +51,13 @@ class Ring {
   // Makes another event of the same CPU write here too.
   void add_writer(int fd);
 
+  [[nodiscard]] std::size_t size_bytes() const { return data().size(); }
+
+  // The records that wait, oldest first. Each lasts until it is released, or this is called again.
+  const std::vector<RingRecord>& waiting();
+  // Gives the room of the oldest record back to the kernel.
+  void release(const RingRecord& record);
+
   // Hands over each waiting record, of any type and size. Its bytes last only for that call.
   void drain(const std::function<void(RingRecord)>& handle);
 
@@ -62,12 +69,21 @@ class Ring {
   }
 
  private:
-  std::string_view bytes_at(std::string_view data, std::uint64_t position, std::size_t size_bytes);
+  [[nodiscard]] perf_event_mmap_page& control() const {
+    return *static_cast<perf_event_mmap_page*>(mapping_.data());
+  }
+  [[nodiscard]] std::string_view data() const;
+  std::string_view bytes_at(std::uint64_t position, std::size_t size_bytes);
+  void move_tail(std::uint64_t tail);
 
   int fd_;
   Mapping mapping_;
   // A copy of a record that wraps around the ring's end.
   std::string joined_;
+  std::vector<RingRecord> waiting_;
+  // Where the records end and the head was, if a damaged header lies between.
+  std::uint64_t damage_start_ = 0;
+  std::uint64_t damage_end_ = 0;
   std::uint64_t least_free_bytes_ = UINT64_MAX;
   bool lost_ = false;
 };

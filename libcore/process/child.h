@@ -80,6 +80,14 @@ class Child {
   // Whether the usage of descendants that outlive their parents comes to us.
   [[nodiscard]] bool adopts_orphans() const { return adopts_orphans_; }
 
+  struct Processes {
+    // Parents come first.
+    std::vector<pid_t> pids;
+    bool complete = true;
+  };
+  // The command and its descendants.
+  [[nodiscard]] Processes live_processes() const;
+
   // Signals the command and all its descendants, and wakes those that are stopped. False if some
   // could not be found or signalled.
   [[nodiscard]] bool signal_all(int signal) const;
@@ -106,12 +114,6 @@ class Child {
   void end_now();
   bool collect(pid_t wanted, bool is_own_child);
   [[nodiscard]] bool has_own_children() const;
-  struct Processes {
-    // Parents come first.
-    std::vector<pid_t> pids;
-    bool complete = true;
-  };
-  [[nodiscard]] Processes live_processes() const;
   struct ExecPlan;
   [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
 

@@ -39,6 +39,8 @@ bool Child::collect(pid_t wanted, bool is_own_child) {
   if (ended < 0 && (errno != ECHILD || !exit_code_))
     throw Error{fmt::format("cannot wait for '{}': {}", launch_.argv.front(), error_text(errno))};
   if (ended <= 0) return false;
+  // A thread that a sampler traces is reported when it stops too.
+  if (WIFSTOPPED(status)) return true;
   if (std::erase(unrelated_, ended) == 0 && is_own_child) reaped_ += Usage{used};
   if (ended == pid_ && !exit_code_) exit_code_ = shell_exit_code(status);
   return true;
@@ -65,7 +67,8 @@ std::optional<int> Child::stop_signal(bool or_descendant) const {
   if (tracer_) return tracer_->stop_signal_of(or_descendant ? 0 : pid_);
   siginfo_t info{};
   ::waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG | WNOWAIT);
-  return info.si_pid == 0 ? std::nullopt : std::optional{info.si_status};
+  // A sampler's own stops of the command are CLD_TRAPPED.
+  return info.si_code == CLD_STOPPED ? std::optional{info.si_status} : std::nullopt;
 }
 
 bool Child::has_own_children() const {

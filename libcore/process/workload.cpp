@@ -37,7 +37,7 @@ std::vector<std::string> environment_for(const WorkloadSpec& spec, const OpenMpB
 }  // namespace
 
 Workload::Workload(ToolState& tool, const WorkloadSpec& spec)
-    : signals_{tool.signals}, process_{spec.process} {
+    : signals_{tool.signals}, processes_{spec.processes} {
   if (spec.command.empty()) return;
   if (!spec.pin.empty()) pinning_ = plan_pinning(spec.command.front(), spec.pin);
   child_.emplace(Launch{.argv = spec.command,
@@ -54,7 +54,7 @@ Instant Workload::start() {
     if (const auto signal = signals_.next()) handle(*signal);
   });
   if (!child_) {
-    if (process_ != nullptr) follow_process();
+    if (!processes_.empty()) follow_processes();
     return Clock::now();
   }
   stop_requests_.emplace();
@@ -69,13 +69,14 @@ Instant Workload::start() {
   return exec_time;
 }
 
-void Workload::follow_process() {
+void Workload::follow_processes() {
   const auto check = [this] {
-    over_ = over_ || process_->ended();
+    over_ = over_ || std::ranges::all_of(processes_, &ProcessWatch::ended);
     return Clock::now() + process_poll_period;
   };
-  if (process_->fd() >= 0) {
-    loop_.watch(process_->fd(), check);
+  // Of several, one that has ended would keep its descriptor readable while the others run.
+  if (processes_.size() == 1 && processes_[0].fd() >= 0) {
+    loop_.watch(processes_[0].fd(), check);
   } else {
     loop_.add_timer(Clock::now() + process_poll_period, check);
   }
@@ -101,6 +102,7 @@ void Workload::time_out() {
 }
 
 void Workload::reap() {
+  if (child_handler_) child_handler_();
   if (!child_) return;
   const auto request = StopRequests::take();
   if (request && request->number == SIGCONT) child_->expect_to_continue();

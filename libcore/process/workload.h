@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,9 +28,9 @@ struct ToolState {
 };
 
 struct WorkloadSpec {
-  // Without a command, the workload lasts until `process` ends, a signal comes or the time is up.
+  // Without a command, the workload lasts until the processes end, a signal comes or time is up.
   std::vector<std::string> command;
-  const ProcessWatch* process = nullptr;
+  std::span<const ProcessWatch> processes;
 
   // NAME=VALUE entries to set in the command's environment.
   std::vector<std::string> variables;
@@ -50,6 +51,9 @@ class Workload {
   [[nodiscard]] Child* child() { return child_ ? &*child_ : nullptr; }
   // For the caller's own descriptors and timers, which are served while it waits here.
   [[nodiscard]] EventLoop& loop() { return loop_; }
+
+  // Calls `handler` when a child, or a thread that the caller traces, has stopped or ended.
+  void on_child_change(std::function<void()> handler) { child_handler_ = std::move(handler); }
 
   // Gives the time of the exec. Throws LaunchError.
   Instant start();
@@ -80,7 +84,7 @@ class Workload {
   }
 
  private:
-  void follow_process();
+  void follow_processes();
   void time_out();
   void reap();
   void follow_job_control(const std::optional<ReceivedSignal>& request);
@@ -89,13 +93,14 @@ class Workload {
   [[nodiscard]] bool reached_command(const ReceivedSignal& signal);
 
   SignalQueue& signals_;
-  const ProcessWatch* process_;
+  std::span<const ProcessWatch> processes_;
   OpenMpBinding pinning_;
   std::optional<Child> child_;
   std::optional<StopRequests> stop_requests_;
   std::optional<ExitClock> exit_clock_;
   std::optional<GroupSignalDetector> detector_;
   EventLoop loop_;
+  std::function<void()> child_handler_;
   Instant time_limit_ = Instant::max();
   // When this process is to stop, because the command has.
   Instant stop_time_ = Instant::max();

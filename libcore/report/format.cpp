@@ -24,7 +24,9 @@ constexpr std::array format_table{
     FormatInfo{Format::jsonl, "jsonl", ".jsonl", make_jsonl_writer},
     FormatInfo{Format::svg, "svg", ".svg", nullptr},
     FormatInfo{Format::html, "html", ".html .htm", make_html_writer},
-    FormatInfo{Format::prometheus, "prometheus", ".prom", make_prometheus_writer}};
+    FormatInfo{Format::prometheus, "prometheus", ".prom", make_prometheus_writer},
+    FormatInfo{Format::folded, "folded", ".folded", nullptr},
+    FormatInfo{Format::pprof, "pprof", ".pprof .pb.gz .pb", nullptr}};
 
 }  // namespace
 

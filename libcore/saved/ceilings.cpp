@@ -52,7 +52,7 @@ SavedCeilings parse_ceilings(std::string_view text) {
     if (!complete) JsonValue{items.empty() ? object : items.back()}.refuse("it is cut off");
     whole = std::move(object);
   };
-  read_json_stream([&] { return std::exchange(text, {}); }, {"ceilings", take_item, take});
+  read_json_stream([&] { return std::exchange(text, {}); }, {{"ceilings"}, take_item, take});
   if (!whole) throw JsonFault{1, "it is empty"};
   const JsonValue document{*whole};
   if (items.empty()) document.refuse("it has no list of \"ceilings\"");

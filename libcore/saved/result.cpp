@@ -1,6 +1,5 @@
 #include "saved/result.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,8 +8,8 @@
 
 #include "base/text.h"
 #include "model/wording.h"
-#include "os/unique_fd.h"
 #include "saved/fields.h"
+#include "saved/input_file.h"
 #include "saved/labels.h"
 #include "saved/names.h"
 
@@ -24,7 +23,7 @@ class SavedResult::Reader {
 
   void read(const ByteSource& source) {
     read_json_stream(source,
-                     {"values",
+                     {{"values"},
                       [this](ParsedJson& item, std::string_view key) {
                         take_item({item, key});
                       },
@@ -228,22 +227,8 @@ SavedResult SavedResult::read(const ByteSource& source, const std::string& name,
 }
 
 SavedResult SavedResult::read(const std::string& path, Keep keep) {
-  const bool piped = path == "-";
-  const std::string name = piped ? "standard input" : fmt::format("'{}'", path);
-  const auto failure = [&] {
-    return Error{fmt::format("cannot read {}: {}", name, error_text(errno)),
-                 "give a file that pm-stat --json -o FILE wrote"};
-  };
-  const UniqueFd file{piped ? -1 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!piped && !file) throw failure();
-  std::string block(std::size_t{64} << 10, '\0');
-  const auto next_block = [&] {
-    const ssize_t size =
-        TEMP_FAILURE_RETRY(::read(piped ? STDIN_FILENO : file.get(), block.data(), block.size()));
-    if (size < 0) throw failure();
-    return std::string_view{block.data(), static_cast<std::size_t>(size)};
-  };
-  return read(next_block, name, keep);
+  InputFile file{path, "give a file that pm-stat --json -o FILE wrote"};
+  return read(file.source(), file.name(), keep);
 }
 
 void SavedResult::add_note(Note note) {

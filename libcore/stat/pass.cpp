@@ -15,7 +15,8 @@ Instant next_on_grid(Instant origin, Duration step, Instant now) {
 
 WorkloadSpec workload_of(const PassContext& context, const ProgramLink* link) {
   return {.command = context.request.command,
-          .process = context.process ? &*context.process : nullptr,
+          .processes =
+              context.process ? std::span{&*context.process, 1} : std::span<const ProcessWatch>{},
           .variables = link == nullptr ? std::vector<std::string>{} : std::vector{link->variable()},
           .pin = context.pin};
 }

@@ -72,6 +72,43 @@ std::string part_words(const Part& part) {
   return part.dimension == Dimension::none ? part.region : part.region + " @ " + part_label(part);
 }
 
+std::string html_page_start(std::string_view title_markup, std::string_view more_style,
+                            bool has_script) {
+  // From style.css.
+  constexpr std::string_view style_sheet =
+#include "html_style.inc"
+      ;
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; {}base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>{}</title>
+<style>
+{}{}</style>
+</head>
+<body>
+)",
+                     has_script ? "script-src 'unsafe-inline'; " : "", title_markup, style_sheet,
+                     more_style);
+}
+
+std::string html_sections(const std::vector<HtmlSection>& sections, std::string_view key) {
+  std::string links;
+  std::string bodies;
+  for (const auto& [id, title, body] : sections) {
+    links += fmt::format("<a href=\"#{}\">{}</a>\n", id, title);
+    bodies += fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, body);
+  }
+  return fmt::format("<nav>{}{}</nav>\n<main>\n{}</main>\n", links, key, bodies);
+}
+
+std::string html_chip(std::string_view kind, std::string_view text) {
+  return text.empty() ? "" : fmt::format("<li class=\"{}\">{}</li>", kind, html_text(text));
+}
+
 std::string html_card(std::string_view title, std::string_view body, bool open) {
   if (title.empty()) return fmt::format("<div class=\"card\">{}</div>\n", body);
   return fmt::format("<details class=\"card\"{}><summary>{}</summary>{}</details>\n",

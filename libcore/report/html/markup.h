@@ -26,6 +26,18 @@ std::string count_words(std::size_t count, std::string_view noun);
 // "cpu 3", "solve/inner", "solve @ 4211 worker".
 std::string part_words(const Part& part);
 
+// All up to <body>, with the style sheet and any more of it. The page may load nothing.
+std::string html_page_start(std::string_view title_markup, std::string_view more_style = {},
+                            bool has_script = false);
+struct HtmlSection {
+  const char* id;
+  std::string title;
+  std::string body;
+};
+// The links to the sections, followed by `key`, and then the sections.
+std::string html_sections(const std::vector<HtmlSection>& sections, std::string_view key);
+
+std::string html_chip(std::string_view kind, std::string_view text);
 // `title` and `body` are markup. A card with a title can be folded.
 std::string html_card(std::string_view title, std::string_view body, bool open = true);
 std::string html_aside(std::string_view markup);

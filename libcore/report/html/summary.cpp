@@ -10,10 +10,6 @@
 namespace pm {
 namespace {
 
-std::string html_chip(std::string_view kind, std::string_view text) {
-  return text.empty() ? "" : fmt::format("<li class=\"{}\">{}</li>", kind, html_text(text));
-}
-
 class TotalsCards {
  public:
   explicit TotalsCards(HtmlPage& page) : page_{page}, totals_{page.grid[0]} {

@@ -6,20 +6,6 @@
 namespace pm {
 namespace {
 
-// From style.css.
-constexpr std::string_view html_style_sheet =
-#include "html_style.inc"
-    ;
-
-constexpr std::string_view html_preamble = R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-)";
-
 // The charts' fills for what was estimated, and for what has no value.
 constexpr std::string_view html_patterns = R"x(<svg class="patterns" aria-hidden="true"><defs>
 <pattern id="stripes" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2" height="7"/></pattern>
@@ -52,34 +38,18 @@ class HtmlWriter final : public Sink {
 
   void end(const RecordSet& totals, const Outcome& outcome) override {
     HtmlPage page{*header_, totals, outcome};
-    const std::vector<Section> sections = sections_of(page);
+    const std::vector<HtmlSection> sections = sections_of(page);
     const std::string subject = html_excerpt(subject_of(*header_), 80);
-    output_.write(html_preamble);
-    output_.write(fmt::format("<title>pm-stat{}{}</title>\n<style>\n{}</style>\n</head>\n<body>\n",
-                              subject.empty() ? "" : ": ", subject, html_style_sheet));
-    output_.write(
-        fmt::format("{}<header>{}</header>\n<nav>", html_patterns, html_page_header(page)));
-    for (const Section& section : sections)
-      output_.write(fmt::format("<a href=\"#{}\">{}</a>\n", section.id, section.title));
-    output_.write(fmt::format("{}</nav>\n<main>\n", html_key));
-    for (const Section& section : sections) {
-      output_.write(fmt::format("<section id=\"{}\"><h2>{}</h2>\n", section.id, section.title));
-      output_.write(section.body);
-      output_.write("</section>\n");
-    }
-    output_.write("</main>\n</body>\n</html>\n");
+    output_.write(html_page_start(subject.empty() ? "pm-stat" : "pm-stat: " + subject));
+    output_.write(fmt::format("{}<header>{}</header>\n", html_patterns, html_page_header(page)));
+    output_.write(html_sections(sections, html_key));
+    output_.write("</body>\n</html>\n");
     output_.flush();
   }
 
  private:
-  struct Section {
-    const char* id;
-    std::string title;
-    std::string body;
-  };
-
-  std::vector<Section> sections_of(HtmlPage& page) const {
-    std::vector<Section> sections;
+  std::vector<HtmlSection> sections_of(HtmlPage& page) const {
+    std::vector<HtmlSection> sections;
     const auto add = [&](const char* id, std::string title, std::string body) {
       if (!body.empty()) sections.push_back({id, std::move(title), std::move(body)});
     };
