@@ -1,0 +1,35 @@
+// Unwinds the stacks of a process whose changes of mappings nobody reports to us.
+#pragma once
+
+#include "os/clock.h"
+#include "symbols/unwinder.h"
+
+namespace pm {
+
+class LiveProcess {
+ public:
+  LiveProcess(pid_t pid, BinaryFinder& finder) : pid_{pid}, finder_{finder}, space_{pid, finder} {}
+
+  // Reads the mappings again if those that the stack is in have changed.
+  void unwind_thread(pid_t tid, const Registers& registers, StackMemory& memory,
+                     UnwoundStack& stack);
+
+  // Counts its execs, as far as unwinding has come upon them.
+  [[nodiscard]] unsigned image() const { return image_; }
+
+  // Its system calls have other numbers and registers, so it must not be stopped.
+  bool is_32_bit = false;
+
+ private:
+  void reload(pid_t tid);
+
+  pid_t pid_;
+  BinaryFinder& finder_;
+  AddressSpace space_;
+  std::string program_;
+  unsigned image_ = 0;
+  Instant loaded_at_;
+  Instant next_retry_;
+};
+
+}  // namespace pm

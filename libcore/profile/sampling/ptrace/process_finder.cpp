@@ -1,0 +1,70 @@
+#include "profile/sampling/ptrace/process_finder.h"
+
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "os/files.h"
+
+namespace pm {
+namespace {
+
+// A process can join a cgroup without being new, and a container can fake /proc/loadavg.
+constexpr Duration look_period = std::chrono::milliseconds{50};
+
+std::vector<pid_t> processes_in_cgroup(const Cgroup& cgroup) {
+  std::vector<pid_t> pids;
+  std::vector folders{cgroup.unified_folder.empty() ? cgroup.perf_folder : cgroup.unified_folder};
+  while (!folders.empty()) {
+    const std::string folder = std::move(folders.back());
+    folders.pop_back();
+    for (const std::string& name : list_folder(folder, Entries::folders))
+      folders.push_back(fmt::format("{}/{}", folder, name));
+    const std::string text = read_file(folder + "/cgroup.procs").value_or("");
+    for (const std::string_view word : words(text))
+      pids.push_back(static_cast<pid_t>(parse_unsigned(word).value_or(0)));
+  }
+  return pids;
+}
+
+}  // namespace
+
+ProcessFinder::ProcessFinder(const SamplingPlan& plan)
+    : plan_{plan}, load_file_{::open("/proc/loadavg", O_RDONLY | O_CLOEXEC)} {
+  std::vector<pid_t> tree = plan.pids;
+  add_descendants(tree);
+  earlier_descendants_.insert(tree.begin(), tree.end());
+  for (const pid_t pid : plan.pids) earlier_descendants_.erase(pid);
+  missed_children_ = plan.target.follows_tasks() && !children_of(::getpid());
+}
+
+bool ProcessFinder::is_worth_a_look(Instant now) {
+  // The file ends in the id that the kernel gave out last.
+  std::array<char, 128> text{};
+  const ssize_t size = ::pread(load_file_.get(), text.data(), text.size(), 0);
+  const std::string_view line{text.data(), size < 0 ? 0 : static_cast<std::size_t>(size)};
+  const std::string id{line.substr(line.rfind(' ') + 1)};
+  // A new task has its id before it can be found, so the next tick looks once more.
+  const bool is_new = std::exchange(newest_id_, id) != id;
+  if (!is_new && now < next_look_) return false;
+  next_look_ = is_new ? now : now + look_period;
+  return true;
+}
+
+std::vector<pid_t> ProcessFinder::processes(std::vector<pid_t> known) {
+  if (plan_.target.kind == TargetKind::cgroup) {
+    known = processes_in_cgroup(plan_.target.cgroup);
+  } else if (plan_.target.kind == TargetKind::command) {
+    known = plan_.target.child->live_processes().pids;
+  } else {
+    if (known.empty()) known = plan_.pids;
+    add_descendants(known);
+    std::ranges::sort(known);
+    known.erase(std::unique(known.begin(), known.end()), known.end());
+  }
+  std::erase_if(known, [this](pid_t pid) {
+    return pid == 0 || pid == ::getpid() || earlier_descendants_.contains(pid);
+  });
+  return known;
+}
+
+}  // namespace pm

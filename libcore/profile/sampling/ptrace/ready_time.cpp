@@ -1,0 +1,67 @@
+#include "profile/sampling/ptrace/ready_time.h"
+
+#include <utility>
+
+#include "model/reading.h"
+
+namespace pm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// An idle CPU takes up to this long to run a thread that we let go.
+constexpr Duration longest_wakeup = 150us;
+// A timer that takes the CPU from a thread gets us there within this time.
+constexpr Duration longest_preemption = 150us;
+
+}  // namespace
+
+ReadyTime::ReadyTime(ThreadProbe& probe) : at_stop_{probe.times()} {}
+
+void ReadyTime::interrupting(ThreadProbe& probe, Instant due) {
+  at_tick_ = probe.times();
+  tick_ = Clock::now() < due + longest_preemption ? std::optional{due} : std::nullopt;
+}
+
+bool ReadyTime::has_slept(ThreadProbe& probe, const SchedulerTimes& times) {
+  if (voluntary_switches_) ++*voluntary_switches_;
+  // One turn is what our last stop left it with. The count itself is slow to read.
+  if (voluntary_switches_ && times.turns == at_stop_.turns + 1) return false;
+  const auto count = parse_unsigned(probe.status_field("voluntary_ctxt_switches"));
+  return std::exchange(voluntary_switches_, count) != count || times.turns == 0;
+}
+
+ReadyTime::Shares ReadyTime::stopped(ThreadProbe& probe, const SchedulerTimes& times,
+                                     bool in_syscall, Duration period) {
+  Shares since{excess(times.running_ns, at_stop_.running_ns),
+               excess(times.queued_ns, at_stop_.queued_ns)};
+  const std::uint64_t ticks_ns = std::exchange(ticks_ns_, 0);
+  const std::uint64_t ready_ns = since.running_ns + since.queued_ns;
+  if (has_slept(probe, times)) {
+    // The time since the last stop may be that of other bursts of work, in other code. The ticks
+    // find each burst by its length, so they give the amount, and the kernel only the proportion.
+    const std::uint64_t running_ns =
+        ready_ns == 0 ? ticks_ns : rescale(ticks_ns, since.running_ns, ready_ns);
+    since = {running_ns, ticks_ns - running_ns};
+  } else if (Duration{since.queued_ns} < longest_wakeup) {
+    since.queued_ns = 0;
+  }
+  at_stop_ = times;
+  unclaimed_.running_ns += since.running_ns;
+  unclaimed_.queued_ns += since.queued_ns;
+
+  // A thread that was queued at the tick stops where it lost its CPU, and the kernel prefers to
+  // take that at a system call. So its running time waits some periods for a stop that chance has
+  // placed.
+  const Instant queued_since = Clock::now() - Duration{excess(times.queued_ns, at_tick_.queued_ns)};
+  const bool was_running = times.turns == at_tick_.turns || (tick_ && queued_since >= *tick_);
+  const Duration patience = period * (was_running ? 0 : in_syscall ? 40 : 4);
+  Shares claimed;
+  if (ticks_ns > 0 && Duration{unclaimed_.running_ns} > patience)
+    claimed.running_ns = std::exchange(unclaimed_.running_ns, 0);
+  if (Duration{unclaimed_.queued_ns} >= period)
+    claimed.queued_ns = std::exchange(unclaimed_.queued_ns, 0);
+  return claimed;
+}
+
+}  // namespace pm

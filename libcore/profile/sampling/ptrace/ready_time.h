@@ -1,0 +1,41 @@
+// Divides the time in which /proc calls a thread running into time on a CPU and time queued for
+// one.
+#pragma once
+
+#include "os/clock.h"
+#include "profile/sampling/ptrace/thread_probe.h"
+
+namespace pm {
+
+class ReadyTime {
+ public:
+  // For a thread that has just been found.
+  explicit ReadyTime(ThreadProbe& probe);
+
+  // A tick that was due at that time is about to interrupt the thread.
+  void interrupting(ThreadProbe& probe, Instant due);
+  // A tick that stands for this much time found it running.
+  void add_tick(std::uint64_t weight_ns) { ticks_ns_ += weight_ns; }
+
+  struct Shares {
+    std::uint64_t running_ns = 0;
+    std::uint64_t queued_ns = 0;
+  };
+  // What its stack at this stop stands for. `times` were read in the stop, and the thread goes on.
+  Shares stopped(ThreadProbe& probe, const SchedulerTimes& times, bool in_syscall, Duration period);
+
+ private:
+  bool has_slept(ThreadProbe& probe, const SchedulerTimes& times);
+
+  SchedulerTimes at_stop_;
+  SchedulerTimes at_tick_;
+  // Nothing if the tick came late.
+  std::optional<Instant> tick_;
+  // Each of our stops is one more of these. Nothing before the first.
+  std::optional<std::uint64_t> voluntary_switches_;
+  std::uint64_t ticks_ns_ = 0;
+  // What no sample stands for yet.
+  Shares unclaimed_;
+};
+
+}  // namespace pm

@@ -1,0 +1,328 @@
+#include "profile/sampling/ptrace/sampler.h"
+
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <random>
+
+#include "base/text.h"
+#include "profile/sampling/ptrace/live_process.h"
+#include "profile/sampling/ptrace/process_finder.h"
+#include "profile/sampling/ptrace/ready_time.h"
+#include "profile/sampling/ptrace/tracee.h"
+#include "profile/sampling/syscalls.h"
+
+namespace pm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A thread on a CPU stops within this time. Looking on until then spares it our own wake-up.
+constexpr Duration prompt_stop = 40us;
+// A longer gap between ticks means that we were stopped ourselves.
+constexpr Duration longest_lateness = 100ms;
+constexpr Duration longest_release = 2s;
+constexpr std::size_t first_stack_copy_bytes = 16 << 10;
+
+struct Wait {
+  ThreadState state;
+  // The stack is the same until the thread has had more turns on a CPU than this.
+  std::uint64_t turns = 0;
+  Recording::Stack stack;
+  bool took_stop = false;
+};
+
+struct PolledThread {
+  pid_t pid;
+  pid_t tid;
+  std::shared_ptr<LiveProcess> process;
+  ThreadProbe probe;
+  ReadyTime ready{probe};
+  std::unique_ptr<Tracee> tracee;
+  // The time of the ticks that found it waiting, and whose stack its stop is to give.
+  std::uint64_t owed_waiting_ns = 0;
+  // Our stop makes the kernel go on with a timed wait under the name restart_syscall.
+  std::optional<long> stopped_in;
+  Wait wait;
+  // The address of a wait whose stack even all registers did not make whole.
+  std::uint64_t stop_is_useless_at = 0;
+  // Into Recording::threads, for one image of the process.
+  std::optional<std::uint32_t> recorded;
+  unsigned recorded_image = 0;
+};
+
+void require_ptrace(const std::vector<pid_t>& pids) {
+  // Where the call is allowed, it fails only because the process is not traced.
+  if (siginfo_t unused{};
+      ::ptrace(PTRACE_GETSIGINFO, ::getpid(), 0L, &unused) != 0 && errno != ESRCH)
+    throw Error{"a seccomp filter or a sandbox denies ptrace", "allow ptrace in its profile"};
+  for (const pid_t pid : pids) {
+    if (ThreadProbe{pid, pid}.state().kind != ThreadState::Kind::closed_to_us) continue;
+    throw Error{fmt::format("ptrace is denied for process {}", pid),
+                "run it as pm-profile's command, or use sudo; see kernel.yama.ptrace_scope"};
+  }
+}
+
+class PtraceSampler final : public Sampler {
+ public:
+  PtraceSampler(const SamplingPlan& plan, Recording& recording, Profile& profile)
+      : recording_{recording},
+        profile_{profile},
+        finder_{plan},
+        samples_waits_{plan.samples_waits},
+        period_{static_cast<Duration::rep>(1e9 / plan.frequency_hz)} {
+    require_ptrace(plan.pids);
+  }
+
+  void join(Workload& workload) override {
+    workload.on_child_change([this] { serve_attached(true); });
+    workload.loop().add_timer(Clock::now(), [this] { return tick(); });
+  }
+
+  void start() override {
+    is_sampling_ = true;
+    due_ = Clock::now();
+  }
+
+  void stop() override {
+    is_sampling_ = false;
+    // A thread that is left attached would go on with a half-made system call.
+    for (const bool gives_up : {false, true}) {
+      for (const pid_t tid : attached_) {
+        if (gives_up) threads_.at(tid).tracee->give_up_transfer();
+      }
+      for (const Instant end = Clock::now() + longest_release / 2;
+           !attached_.empty() && Clock::now() < end; ::usleep(200))
+        serve_attached(true);
+    }
+    if (!unsampled_.empty()) {
+      profile_.remarks.push_back(fmt::format(
+          "ptrace could not always sample these, as they have other privileges, a debugger or "
+          "32-bit code: {}.",
+          pm::join({unsampled_.begin(), unsampled_.end()}, ", ")));
+    }
+    if (finder_.missed_children())
+      profile_.remarks.emplace_back("This kernel does not list children, so they are not sampled.");
+  }
+
+ private:
+  Instant tick() {
+    const Instant now = Clock::now();
+    if (!is_sampling_) return now + std::min<Duration>(period_, 1ms);
+    // A tick stands for a period, and for as much as it is late.
+    const Duration weight = period_ + std::clamp(now - due_, Duration{}, longest_lateness);
+    // After a failure here, no more is sampled.
+    is_sampling_ = false;
+    serve_attached(true);
+    if (finder_.is_worth_a_look(now)) add_new_threads();
+    for (auto entry = threads_.begin(); entry != threads_.end();)
+      entry = observe(entry->second, weight.count()) ? std::next(entry) : threads_.erase(entry);
+    for (const Instant end = Clock::now() + prompt_stop;
+         serve_attached(false) && Clock::now() < end;)
+      ::sched_yield();
+    is_sampling_ = true;
+
+    // The jitter keeps the ticks out of step with a periodic program.
+    due_ = now + std::chrono::duration_cast<Duration>(period_ * jitter_(random_));
+    // With very many threads, the ticks thin out so that they take half a CPU at most.
+    return std::max(due_, now + 2 * (Clock::now() - now));
+  }
+
+  void add_new_threads() {
+    std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); });
+    std::vector<pid_t> known;
+    for (const auto& entry : processes_) known.push_back(entry.first);
+    for (const pid_t pid : finder_.processes(std::move(known))) {
+      std::shared_ptr<LiveProcess> process = processes_[pid].lock();
+      if (!process) processes_[pid] = process = std::make_shared<LiveProcess>(pid, binaries_);
+      for (const pid_t tid : threads_of(pid)) {
+        if (!threads_.contains(tid))
+          threads_.emplace(tid, PolledThread{pid, tid, process, {pid, tid}});
+      }
+    }
+  }
+
+  // False once the thread can be forgotten.
+  bool observe(PolledThread& thread, std::uint64_t weight_ns) {
+    using enum ThreadState::Kind;
+    ThreadState state = thread.probe.state();
+    if (thread.process->is_32_bit && state.kind != gone) state.kind = closed_to_us;
+    for (int attempt = 0; samples_waits_ && state.kind == waiting; ++attempt) {
+      if (observe_wait(thread, state, weight_ns) || attempt == 3) return true;
+      state = thread.probe.state();
+    }
+    if (state.kind == closed_to_us) note_unsampled(thread);
+    if (state.kind == running && (thread.tracee || interrupt(thread)))
+      thread.ready.add_tick(weight_ns);
+    return state.kind != gone || thread.tracee;
+  }
+
+  void note_unsampled(PolledThread& thread) {
+    constexpr std::size_t named_limit = 8;
+    // A thread that is ending has given up its memory, and with it our right to look.
+    if (unsampled_.size() < named_limit && thread.probe.has_memory())
+      unsampled_.insert(thread.probe.name());
+  }
+
+  bool interrupt(PolledThread& thread) {
+    thread.ready.interrupting(thread.probe, due_);
+    thread.tracee = Tracee::interrupt(thread.pid, thread.tid, reaper_);
+    if (thread.tracee) {
+      attached_.insert(thread.tid);
+    } else {
+      note_unsampled(thread);
+    }
+    return thread.tracee != nullptr;
+  }
+
+  // False if the thread moved on while its stack was read.
+  bool observe_wait(PolledThread& thread, const ThreadState& state, std::uint64_t weight_ns) {
+    if (thread.tracee && thread.tracee->awaits_stop()) {
+      // It is either stopped for us, or in a wait that nothing interrupts, as for a disk.
+      if (serve(thread, false); !thread.tracee) return false;
+      if (thread.owed_waiting_ns > 0) {
+        thread.owed_waiting_ns += weight_ns;
+        return true;
+      }
+    }
+    Wait& wait = thread.wait;
+    const std::uint64_t turns = thread.probe.times().turns;
+    // Without a count of turns, it may have moved at any time. But each stop restarts its timeout.
+    if (!thread.recorded || !state.waits_where(wait.state) || turns > wait.turns ||
+        (turns == 0 && !wait.took_stop)) {
+      const std::uint64_t sp = state.registers.sp();
+      StackMemory memory{sp, read_process_memory(thread.tid, sp, first_stack_copy_bytes, copy_),
+                         thread.tid};
+      if (!thread.probe.state().waits_where(state) || thread.probe.times().turns != turns)
+        return false;
+      thread.process->unwind_thread(thread.tid, state.registers, memory, unwound_);
+      wait = {state, turns};
+      // /proc does not give the frame pointer. One stop does, and it shows the frames' sizes.
+      if (!unwound_.is_whole && state.registers.pc() != thread.stop_is_useless_at &&
+          (thread.tracee ? thread.tracee->awaits_stop() : interrupt(thread))) {
+        thread.owed_waiting_ns = weight_ns;
+        return true;
+      }
+      wait.stack = waiting_stack(thread);
+      record_name(thread);
+    }
+    recording_.add(0, *thread.recorded, wait.stack, weight_ns);
+    return true;
+  }
+
+  Recording::Stack waiting_stack(PolledThread& thread) {
+    Recording::Stack stack = recording_.user_stack(unwound_);
+    std::optional<long> call = thread.wait.state.syscall;
+    if (call == SYS_restart_syscall && thread.stopped_in) call = thread.stopped_in;
+    if (call) {
+      recording_.push_wait(stack, syscall_name(*call), true);
+    } else {
+      recording_.push_wait(stack, thread.probe.is_stopped() ? "stopped" : "page fault", false);
+    }
+    return stack;
+  }
+
+  // Whether any thread has yet to stop.
+  bool serve_attached(bool thorough) {
+    bool awaits_any = false;
+    for (auto tid = attached_.begin(); tid != attached_.end();) {
+      PolledThread& thread = threads_.at(*tid++);
+      serve(thread, thorough);
+      awaits_any = awaits_any || (thread.tracee && thread.tracee->awaits_stop());
+    }
+    return awaits_any;
+  }
+
+  void serve(PolledThread& thread, bool thorough) {
+    std::optional<SchedulerTimes> times;
+    std::optional<long> call;
+    // The thread stands still during this, so all else is left until after it.
+    thread.tracee->serve(
+        [&](const StoppedThread* stopped) {
+          thread.process->is_32_bit = stopped == nullptr && thread.probe.is_stopped();
+          if (stopped == nullptr) return;
+          const Registers registers = stopped->registers();
+          StackMemory memory{0, {}, thread.tid};
+          thread.process->unwind_thread(thread.tid, registers, memory, unwound_);
+          times = thread.probe.times();
+          call = stopped->syscall_number();
+        },
+        thorough);
+    if (!thread.tracee->is_attached()) {
+      thread.tracee.reset();
+      attached_.erase(thread.tid);
+    }
+    if (times) add_stopped_samples(thread, *times, call);
+  }
+
+  void add_stopped_samples(PolledThread& thread, const SchedulerTimes& times,
+                           std::optional<long> call) {
+    if (call && call != SYS_restart_syscall) thread.stopped_in = call;
+    const std::uint32_t recorded = record_name(thread);
+    if (const std::uint64_t waited_ns = std::exchange(thread.owed_waiting_ns, 0); waited_ns > 0) {
+      // It takes one more turn to get back into its wait.
+      thread.wait.turns = times.turns + 1;
+      thread.wait.took_stop = true;
+      if (!unwound_.is_whole) thread.stop_is_useless_at = thread.wait.state.registers.pc();
+      thread.wait.stack = waiting_stack(thread);
+      recording_.add(0, recorded, thread.wait.stack, waited_ns);
+    }
+    const auto [running_ns, queued_ns] =
+        thread.ready.stopped(thread.probe, times, call.has_value(), period_);
+    if (running_ns > 0) {
+      Recording::Stack stack = recording_.user_stack(unwound_);
+      if (call) recording_.push_syscall(stack, syscall_name(thread.stopped_in.value_or(*call)));
+      recording_.add(0, recorded, stack, running_ns);
+    }
+    if (queued_ns > 0 && samples_waits_) {
+      Recording::Stack stack = recording_.user_stack(unwound_);
+      recording_.push_wait(stack, "cpu", false);
+      recording_.add(0, recorded, stack, queued_ns);
+    }
+  }
+
+  // Gives its place in Recording::threads.
+  std::uint32_t record_name(PolledThread& thread) {
+    const unsigned image = thread.process->image();
+    if (!thread.recorded || thread.recorded_image != image) {
+      thread.recorded = recording_.threads.size();
+      thread.recorded_image = image;
+      const std::string process = thread_name(thread.pid, thread.pid);
+      recording_.threads.push_back({thread.pid, thread.tid, process, process});
+    }
+    if (std::string name = thread.probe.name(); !name.empty())
+      recording_.threads[*thread.recorded].name = std::move(name);
+    return *thread.recorded;
+  }
+
+  Recording& recording_;
+  Profile& profile_;
+  ProcessFinder finder_;
+  BinaryFinder binaries_;
+  SiblingReaper reaper_;
+  bool samples_waits_;
+  Duration period_;
+  bool is_sampling_ = false;
+  Instant due_;
+  std::minstd_rand random_{static_cast<unsigned>(Clock::now().time_since_epoch().count())};
+  std::uniform_real_distribution<double> jitter_{0.5, 1.5};
+  std::map<pid_t, std::weak_ptr<LiveProcess>> processes_;
+  std::map<pid_t, PolledThread> threads_;
+  // The threads that have a tracee.
+  std::set<pid_t> attached_;
+  std::set<std::string> unsampled_;
+  // These are kept to spare each sample their allocation.
+  UnwoundStack unwound_;
+  std::string copy_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> make_ptrace_sampler(const SamplingPlan& plan, Recording& recording,
+                                             Profile& profile) {
+  return std::make_unique<PtraceSampler>(plan, recording, profile);
+}
+
+}  // namespace pm
