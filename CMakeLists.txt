@@ -6,6 +6,7 @@ project(pm VERSION 0.1.0 LANGUAGES CXX
 option(PM_BUILD_TOOLS "Build pm-stat and the other tools" ${PROJECT_IS_TOP_LEVEL})
 option(PM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PM_INSTALL "Install what is built" ${PROJECT_IS_TOP_LEVEL})
+option(PM_PROFILE "Build pm-profile, if libdw and libiberty are installed" ON)
 option(PM_PCP "Build the pcp source, if PCP's headers are installed" ON)
 option(PM_LUA "Build the Lua modules, if the headers of Lua 5.4 are installed" ${PROJECT_IS_TOP_LEVEL})
 option(PM_OCTAVE "Build the MEX function, if Octave's headers are installed" ${PROJECT_IS_TOP_LEVEL})

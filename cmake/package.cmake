@@ -10,7 +10,8 @@ set(CPACK_PACKAGE_CONTACT "The pm project" CACHE STRING "The package's maintaine
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "measure what the machine did while a program ran")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION [[
 pm counts time, memory, hardware events, FLOP rates, bandwidth and energy for a
-command, a process, a cgroup or CPUs. It needs no root and no daemon.
+command, a process, a cgroup or CPUs, and profiles them. It needs no root and
+no daemon.
 
 This package has the tools, and the static library and headers for regions,
 event sets and application counters.]])

@@ -1,0 +1,26 @@
+#include "report/profile/report.h"
+
+#include "profile/notes.h"
+
+namespace pm {
+
+std::vector<std::string> ProfileReport::notes() const {
+  std::vector<std::string> all = profile_notes(profile);
+  if (comparison && comparison->is_uniform) {
+    all.emplace_back(
+        "The whole changed since the baseline, but no share did. The input or the machine's speed "
+        "may differ, and not the code.");
+  }
+  return all;
+}
+
+void write_profile(const ProfileReport& report, Format format, Output& output) {
+  const std::map<Format, void (*)(const ProfileReport&, Output&)> writers{
+      {Format::table, write_profile_table},   {Format::csv, write_profile_csv},
+      {Format::json, write_profile_json},     {Format::html, write_profile_html},
+      {Format::folded, write_profile_folded}, {Format::pprof, write_profile_pprof}};
+  writers.at(format)(report, output);
+  output.flush();
+}
+
+}  // namespace pm
