@@ -32,6 +32,11 @@ foreach(source IN LISTS workloads)
   endif()
 endforeach()
 
+# A profiler must cope with an ordinary build: optimised, relocatable and without frame pointers.
+target_compile_options(profiled PRIVATE -O2 -g -fomit-frame-pointer -fPIE)
+set_target_properties(profiled PROPERTIES LINK_OPTIONS -pie)
+target_link_libraries(profiled PRIVATE ${CMAKE_DL_LIBS})
+
 if(OpenMP_CXX_FOUND)
   target_link_libraries(openmp PRIVATE OpenMP::OpenMP_CXX)
   target_link_libraries(openmp_only_linked PRIVATE OpenMP::OpenMP_CXX)
@@ -61,7 +66,11 @@ endif()
 pm_add_test_program(scale_benchmark EXCLUDE_FROM_ALL benchmarks/scale.cpp)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+if(NOT TARGET pm_profiler)
+  list(FILTER unit_sources EXCLUDE REGEX "/profile.cpp$")
+endif()
 pm_add_test_program(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE $<TARGET_NAME_IF_EXISTS:pm_profiler>)
 set_source_files_properties(unit/main.cpp PROPERTIES
                             SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE pm::doctest)

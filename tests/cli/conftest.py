@@ -41,3 +41,18 @@ def nobody():
                                 for path in (STAT, KNOWN, tool("pm-list")))
         yield SimpleNamespace(stat=(RESTRICTED, "nobody", stat), known=known, folder=Path(folder),
                               list=(RESTRICTED, "nobody", listing))
+
+
+@pytest.fixture
+def cgroup():
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    if any("perf_event" in fields[3] for fields in mounts):
+        pytest.skip("perf_event is not in the version 2 hierarchy")
+    try:
+        top = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
+        folder = Path(top, f"pm-test-{os.getpid()}")
+        folder.mkdir()
+    except (StopIteration, OSError):
+        pytest.skip("cannot make a cgroup")
+    yield folder
+    folder.rmdir()

@@ -18,7 +18,7 @@ CASES = [("pm-stat --str", "--strict"), ("pm-stat --per so", "socket"),
          ("pm-stat -e cycles,task-cl", "task-clock"), ("pm-stat -e proc::max-r", "max-rss"),
          ("pm-stat -g FLOPS_D", "FLOPS_DP"), ("pm-list doc", "doctor"),
          ("pm-list encode cycles instructi", "instructions"), ("pm-list groups --cpu sapph", "sapphirerapids"),
-         ("pm-topology --format sv", "svg")]
+         ("pm-topology --format sv", "svg"), ("pm-profile --by sys", "syscall")]
 
 
 def needs(program):
@@ -133,7 +133,7 @@ def test_every_link_in_the_docs_leads_somewhere():
 
 def test_libcore_folders_include_only_earlier_ones():
     order = ["include", "base", "os", "process", "topology", "model", "perf_event", "sources", "metrics", "counting",
-             "runtime", "stat", "saved", "analysis", "bench", "report", "bindings"]
+             "runtime", "stat", "saved", "analysis", "symbols", "profile", "bench", "report", "bindings"]
     assert sorted(order) == sorted(path.name for path in (ROOT / "libcore").iterdir() if path.is_dir())
     for index, folder in enumerate(order):
         for path in (ROOT / "libcore" / folder).rglob("*.*"):

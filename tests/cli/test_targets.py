@@ -4,7 +4,6 @@ import json
 import os
 import resource
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -224,21 +223,6 @@ def test_a_busy_process_has_its_cpu_time_even_without_perf(before):
 def test_another_users_process_is_named_as_such(nobody):
     result = stat("-p", os.getpid(), "-e", "dummy", "--duration", "10ms", before=nobody.stat)
     assert "another user" in result.reason("dummy")
-
-
-@pytest.fixture
-def cgroup():
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    if any("perf_event" in fields[3] for fields in mounts):
-        pytest.skip("perf_event is not in the version 2 hierarchy")
-    try:
-        top = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
-        folder = Path(top, f"pm-test-{os.getpid()}")
-        folder.mkdir()
-    except (StopIteration, OSError):
-        pytest.skip("cannot make a cgroup")
-    yield folder
-    folder.rmdir()
 
 
 @needs_root
