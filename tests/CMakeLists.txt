@@ -57,6 +57,8 @@ foreach(source IN LISTS programs)
   endif()
 endforeach()
 
+# Its start-up is in the counts that tests compare with its loops.
+pm_link_for_quick_start(work)
 target_sources(with_mex_calls PRIVATE ${PROJECT_SOURCE_DIR}/libcore/bindings/octave/session.cpp)
 
 if(CMAKE_CROSSCOMPILING)

@@ -14,10 +14,22 @@ namespace {
 
 long count_of(const char* text) { return static_cast<long>(std::stod(text)); }
 
+// QEMU runs a long turn several times faster for each instruction than a short one.
+void run_instructions(long count) {
+#if defined(__x86_64__)
+  constexpr long turn = 64;
+  long turns = count / turn;
+  count %= turn;
+  if (turns > 0)
+    asm volatile("1: .rept 62\n nop\n .endr\n sub $1, %0\n jnz 1b" : "+r"(turns) : : "cc");
+#endif
+  if (count >= 2) run_loop(count / 2);
+}
+
 void spin(long instructions) {
   static const bool regions = std::getenv("REGIONS") != nullptr;
   if (regions) pm_region_begin("spin");
-  run_loop(instructions / 2);
+  run_instructions(instructions);
   if (regions) pm_region_end("spin");
 }
 

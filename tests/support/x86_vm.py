@@ -46,6 +46,7 @@ class Vm:
     def __init__(self, name):
         self.name = name
         self.cpu, _, kernel = name.partition("-")
+        self.kernel = kernel or "6.12"
         self._folder = tempfile.TemporaryDirectory(prefix="x86-vm")
         self._share = Path(self._folder.name)
         self._port, its_port = socket.socketpair()
@@ -57,7 +58,7 @@ class Vm:
                 [SCRIPT, self.cpu, serve,
                  "-virtfs", f"local,path={self._share},mount_tag=share,security_model=none",
                  "-chardev", f"socket,id=port,fd={its_port.fileno()}", "-serial", "chardev:port"],
-                env={**os.environ, "KERNEL": kernel, "PMU_VM_TIMEOUT": "3600", "TMPDIR": str(self._share)},
+                env={**os.environ, "KERNEL": self.kernel, "PMU_VM_TIMEOUT": "3600", "TMPDIR": str(self._share)},
                 pass_fds=[its_port.fileno()], start_new_session=True)
         self._answer()
 
@@ -78,7 +79,10 @@ class Vm:
         return self._answer()
 
     def run(self, command, nobody=False):
-        """Runs a bash script, and gives a CompletedProcess. What it puts in the background lasts for the case."""
+        """Runs a bash script, and gives a CompletedProcess. What it puts in the background lasts for the case.
+
+        The script is a subshell, so its own process is $BASHPID and not $$.
+        """
         script = f"exec restricted nobody bash -c {shlex.quote(command)}" if nobody else command
         (self._share / "command").write_text(script)
         status = self._request("run")
@@ -93,8 +97,8 @@ class Vm:
 
     def stat(self, arguments, before="", nobody=False, exit_code=0):
         """The Result of `BEFORE pm-stat ARGUMENTS`, with the command's own output as its `stdout`."""
-        process = self.run(f"{before} pm-stat --json -o /job/result.$$ {arguments}\n"
-                           "status=$?; printf '\\0%s' \"$(</job/result.$$)\"; exit $status", nobody)
+        process = self.run(f"result=/job/result.$BASHPID\n{before} pm-stat --json -o $result {arguments}\n"
+                           "status=$?; printf '\\0%s' \"$(<$result)\"; exit $status", nobody)
         assert process.returncode == exit_code, process
         stdout, _, document = process.stdout.rpartition("\0")
         result = Result(json.loads(document))
@@ -104,6 +108,10 @@ class Vm:
     def sysctl(self, **values):
         """Sets kernel.NAME until the case ends."""
         self.output(" && ".join(f"echo {value} >/proc/sys/kernel/{name}" for name, value in values.items()))
+
+    def shorten_turns(self):
+        """Multiplexes every 1 ms and not every 4 ms until the case ends, so that a short loop gets close estimates."""
+        self.output("for file in /sys/devices/cpu*/perf_event_mux_interval_ms; do echo 1 >$file; done")
 
     def reset(self):
         if self._request("reset") != 0:

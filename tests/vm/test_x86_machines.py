@@ -8,7 +8,7 @@ STATE = "cat /sys/devices/system/cpu/online /proc/sys/kernel/{perf_event_paranoi
 def test_linux_has_a_driver_for_the_pmu(x86):
     pmus = set(x86.output("ls /sys/bus/event_source/devices").split())
     assert pmus >= ({"cpu_core", "cpu_atom"} if x86.cpu == "alderlake" else {"cpu"})
-    assert x86.output("uname -r").startswith("6.1." if x86.name.endswith("-6.1") else "6.12.")
+    assert x86.output("uname -r").startswith(f"{x86.kernel}.")
 
 
 @on("zen3")
