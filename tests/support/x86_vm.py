@@ -24,7 +24,7 @@ from support.tools import BUILD, ROOT
 
 SCRIPT = ROOT / "tests/vm/x86-pmu-vm"
 # A name is a CPU of x86-pmu-vm, with "-6.1" for that kernel. Each further machine costs the suite a boot.
-MACHINES = ("skylakex", "sapphirerapids", "alderlake", "zen3", "zen5", "zen4-6.1")
+MACHINES = ("skylakex", "sapphirerapids", "alderlake", "zen3", "zen5", "sapphirerapids-6.1")
 # This only ends a hang. The suite may get a small share of a busy host.
 TIMEOUT_S = 600
 

@@ -64,9 +64,10 @@ def mistakes(records, group, works, errors):
         if None in values or record["value"] is None:
             is_right = None in values and record["value"] is None
         else:
-            # A share can be the small difference of two large counts. Socket-wide events start before the command.
+            # A share can be the small difference of two large counts.
             scale = max(*map(abs, values), metric["unit"] == "share")
-            error = scale * errors["estimated" if "scope" in record else record["status"]]
+            # Socket-wide events start a moment before the command, and stop a moment after it.
+            error = scale * (errors[record["status"]] + ("scope" in record) * TICK_S / works[0].elapsed_s)
             is_right = min(values) - error <= record["value"] <= max(values) + error
         if not is_right:
             yield f"{group}: {name} should be within {values}, but is {record}"
@@ -88,6 +89,12 @@ def check(x86, pin, groups, loop, flags="", nobody=False, region_groups=None):
 @pytest.mark.parametrize("group", COUNTER_GROUPS)
 def test_a_group_as_root_beside_the_watchdog(x86, pin, group):
     check(x86, pin, [group], 50_000_000)
+
+
+@on("zen4-6.1")
+@pytest.mark.parametrize("group", ["L3", "TMA"])
+def test_a_group_on_an_older_amd_driver(x86, group):
+    check(x86, 0, [group], 50_000_000)
 
 
 @on_each_kind_of_core
