@@ -147,6 +147,35 @@ def test_a_running_process(x86, events):
         check(result.record(name), events, 9e7)
 
 
+@everywhere
+def test_all_cpus(x86, events):
+    result = x86.stat(f"-a --per cpu {flag(events)} work spin 2e8", "taskset -c 1")
+    for name, rate in events.items():
+        busy, idle = (part(result, name, "cpu", cpu=cpu) for cpu in (1, 0))
+        # The counters also see pm-stat start the command.
+        check(busy, events, 2e8, beside=2 * USER_START_UP)
+        assert idle["value"] < USER_START_UP * rate and result[name] == busy["value"] + idle["value"]
+
+
+@everywhere
+def test_nobody_can_count_all_cpus_only_at_paranoid_0(x86):
+    arguments = f"-a {flag(FEW)} work spin 1e7"
+    assert "perf_event_paranoid" in x86.stat(arguments, nobody=True).reason("cycles:u")
+    x86.sysctl(perf_event_paranoid=0)
+    result = x86.stat(arguments, nobody=True)
+    for name in FEW:
+        check(result.record(name), FEW, 1e7, beside=2 * USER_START_UP)
+
+
+@on("sapphirerapids", "alderlake")
+def test_regions_get_counters_beside_those_of_all_cpus_if_both_fit(x86):
+    events = raw_events(2)
+    result = x86.stat(f"-a {flag(events)} work spin 1e7", "REGIONS=1")
+    assert statuses(result) == {"counted"}
+    for name in events:
+        check(part(result, name, "region"), events, 1e7, beside=5000)
+
+
 @on(*MACHINES, "zen4-6.1")
 def test_a_weak_group_that_cannot_fit_gives_every_event_a_turn(x86):
     x86.shorten_turns()

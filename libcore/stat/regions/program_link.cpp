@@ -80,11 +80,14 @@ std::string ProgramLink::place_hardware_events(const Events& events,
     if (fits_twice_beside(plan, outer_events_, machine)) return "";
     return "An outer pm-stat leaves no hardware counters for regions; count fewer events.";
   }
+  const char* const no_room =
+      "Counting by CPU, cgroup or process leaves no hardware counters for regions.";
+  // A CPU's counters already run, and a trial that ran would push them off until their next turn.
+  if (!target.follows_tasks()) return fits_twice_beside(plan, 0, machine) ? "" : no_room;
   const int copies = copies_that_fit(events, own, plan, machine);
   if (copies == 2) return "";
   // A thread's counters cannot stand in for those of a CPU.
-  if (target.kind != TargetKind::command || target.split_by_place())
-    return "Counting by CPU, cgroup or process leaves no hardware counters for regions.";
+  if (target.kind != TargetKind::command || target.split_by_place()) return no_room;
   if (copies == 0) plan = plan_thread(events, own, Pinning::where_needed, machine.pmus());
   if (std::ranges::count(plan.entries, ThreadEntry::Way::hardware, &ThreadEntry::way) == 0)
     return "";
