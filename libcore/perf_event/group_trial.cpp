@@ -1,6 +1,7 @@
 #include "perf_event/group_trial.h"
 
 #include <cerrno>
+#include <set>
 
 #include "perf_event/counter.h"
 #include "perf_event/opener.h"
@@ -38,12 +39,16 @@ std::optional<bool> GroupTrials::fits(std::span<const Encoding> group) {
         open_event(trial_spec(generic_event(PERF_COUNT_HW_CPU_CYCLES, pmu), pmu, {})).fd;
 
   std::vector<UniqueFd> members;
+  std::set<std::uint64_t> top_down_metrics;
   for (const Encoding& encoding : group) {
     EventSpec spec = trial_spec(encoding.attr, pmu, members);
     spec.may_leave_group = true;
     OpenResult result = open_event(spec);
     if (is_shortage(result.failure.error)) return std::nullopt;
+    // A top-down metric has one counter, and cannot leave its group to show that this is taken.
+    if (!result.fd && top_down_metrics.contains(encoding.attr.config)) return false;
     if (!result.fd) continue;
+    if (has_topdown_metric_config(encoding)) top_down_metrics.insert(encoding.attr.config);
     if (result.left_group) return false;
     members.push_back(std::move(result.fd));
   }
