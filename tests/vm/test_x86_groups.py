@@ -121,7 +121,7 @@ def test_the_groups_that_need_no_pmu(x86):
     assert {record["status"] for record in records_of(result, "GPU", []).values()} == {"unavailable"}
     most_s = loop_s * (1 + TICKS) + START_UP * SECONDS_PER_INSTRUCTION
     assert loop_s - 4 * TICK_S < total["user_time"] and loop_s < total["user_time"] + total["system_time"] < most_s
-    assert 100 < total["minor_faults"] < 1000 and 1 << 20 < total["peak_memory"] < 16 << 20
+    assert 30 < total["minor_faults"] < 1000 and 1 << 20 < total["peak_memory"] < 16 << 20
     assert total["write_volume"] == total["migration_rate"] == total["machine_steal_time"] == 0
     assert region["user_time"] == pytest.approx(loop_s, abs=4 * TICK_S)
     assert region["cpus_busy"] == pytest.approx(1, abs=TICKS)

@@ -28,7 +28,8 @@ def read_path(x86):
 def test_an_event_set_reads_exact_counts(x86, rdpmc):
     if not rdpmc:
         x86.output(FORBID_RDPMC)
-    assert ("rdpmc" in read_path(x86)) == rdpmc
+    # On a hybrid CPU, rdpmc could fault after a move to the other kind of core.
+    assert ("rdpmc" in read_path(x86)) == (rdpmc and x86.cpu != "alderlake")
     for cpu in (0, 1) if x86.cpu == "alderlake" else (0,):
         short, long = (set_counts(x86, SET, turns, cpu=cpu) for turns in (1_280_000, 3_840_000))
         assert short["coverage"] == long["coverage"] == 1
