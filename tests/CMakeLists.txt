@@ -65,6 +65,10 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+add_library(stand_in_pmu MODULE vm/stand_in_pmu.cpp)
+set_target_properties(stand_in_pmu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(stand_in_pmu PRIVATE ${CMAKE_DL_LIBS})
+
 pm_add_test_program(scale_benchmark EXCLUDE_FROM_ALL benchmarks/scale.cpp)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)

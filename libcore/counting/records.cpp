@@ -59,6 +59,18 @@ PartValues part_values(const Selection& selection, const TallyTable::Row& row,
   return values;
 }
 
+// For a zero that comes from a counter that has read nothing else.
+const Warning* doubtful_zero(const Selection& selection, Item item, const Value& value) {
+  static constexpr Warning filtered{"zero in a virtual machine, whose host may filter the event"};
+  if (!value.available() || value.number != 0 ||
+      std::ranges::none_of(selection.events, &Event::may_be_filtered))
+    return nullptr;
+  const auto is_doubtful = [&](std::size_t event) {
+    return selection.events[event].may_be_filtered;
+  };
+  return std::ranges::any_of(events_behind(selection, item), is_doubtful) ? &filtered : nullptr;
+}
+
 bool is_count_unit(const std::string& unit) { return unit.empty() || unit == "B"; }
 
 Definition define_event(const Event& event) {
@@ -174,17 +186,21 @@ void add_part(RecordSet& record_set, const Selection& selection, const TallyTabl
   const std::size_t part = record_set.parts.size();
   record_set.parts.push_back(row.part);
   std::size_t definition = selection.passes;
-  for (auto& value : values.events) {
-    if (value) record_set.records.push_back({definition, part, std::move(*value)});
-    ++definition;
+  for (std::size_t i = 0; i < values.events.size(); ++i, ++definition) {
+    auto& value = values.events[i];
+    if (!value) continue;
+    const Warning* warning = doubtful_zero(selection, {Item::Kind::event, i}, *value);
+    record_set.records.push_back({definition, part, std::move(*value), warning});
   }
   for (std::size_t i = 0; i < selection.metrics.size(); ++i) {
     const Metric& metric = selection.metrics[i];
     if (metric.role == Metric::Role::verdict) continue;
-    if (const auto& value = values.metrics[i])
-      record_set.records.push_back(
-          {definition, part, *value,
-           implausibility(metric.unit, metric.role == Metric::Role::quantity, *value)});
+    if (const auto& value = values.metrics[i]) {
+      const Warning* warning = doubtful_zero(selection, {Item::Kind::metric, i}, *value);
+      if (warning == nullptr)
+        warning = implausibility(metric.unit, metric.role == Metric::Role::quantity, *value);
+      record_set.records.push_back({definition, part, *value, warning});
+    }
     ++definition;
   }
 }

@@ -30,6 +30,10 @@ Instant CountingSession::start() {
   return now;
 }
 
+void CountingSession::watch(EventLoop& loop) {
+  for (const auto& entry : polls_due_) entry.first->watch(loop);
+}
+
 Instant CountingSession::poll() {
   const Instant now = Clock::now();
   Instant next = Instant::max();

@@ -31,6 +31,8 @@ class CountingSession {
 
   // Gives the time from which the quick sources count. Slow ones start before it.
   Instant start();
+  // Lets the meters add their descriptors to the loop, which must not run after close().
+  void watch(EventLoop& loop);
   // Polls the meters that are due, also before start(), and gives the time of the next call.
   Instant poll();
   // Each of these ends a period, whose values are then latest(). Without a partition, read() does

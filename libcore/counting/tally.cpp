@@ -29,6 +29,11 @@ const Value& never_ran() {
 bool got_no_turn(const Value& value) { return value.problem == never_ran().problem; }
 
 void Tally::add(const Observation& observation, bool as_part) {
+  if (observation.place_was_offline) {
+    if (!why_missed_) why_missed_ = std::make_shared<const Problem>(*observation.problem);
+    return;
+  }
+  observed_ = true;
   const Reading& reading = observation.reading;
   const bool missed = reading.running_ns == 0 && reading.enabled_ns > 0;
   if (observation.problem != nullptr && (as_part || !observation.counted_elsewhere)) {
@@ -45,6 +50,7 @@ void Tally::add(const Observation& observation, bool as_part) {
 }
 
 void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {
+  observed_ = observed_ || later.observed_;
   sum_ += later.sum_;
   missed_ns_ += later.missed_ns_;
   amount_ += later.amount_;
@@ -62,7 +68,7 @@ void Tally::append(const Tally& later, Aggregate aggregate, Duration length) {
 
 Value Tally::value(const Event& event) const {
   if (problem_) return {.status = Status::unavailable, .problem = problem_};
-  if (sum_.running_ns == 0 && sum_.enabled_ns > 0) {
+  if ((sum_.running_ns == 0 && sum_.enabled_ns > 0) || (why_missed_ && !observed_)) {
     return why_missed_ ? Value{.status = Status::unavailable, .problem = why_missed_} : never_ran();
   }
   const std::uint64_t count =

@@ -21,6 +21,8 @@ class Tally {
   [[nodiscard]] std::uint64_t enabled_ns() const { return sum_.enabled_ns; }
 
  private:
+  // Whether it has more than places that were offline.
+  bool observed_ = false;
   Reading sum_;
   // The enabled time of observations that did not run at all.
   std::uint64_t missed_ns_ = 0;

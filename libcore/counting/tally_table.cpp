@@ -43,6 +43,7 @@ std::optional<Part> part_of(const Place& place, Scope scope, Dimension split,
   if (!place.cpu) return std::nullopt;
   if (split == Dimension::cpu && scope != Scope::socket) return cpu_part(*place.cpu, topology);
 
+  if (topology == nullptr) return std::nullopt;
   const auto& threads = topology->threads;
   const auto thread = std::ranges::lower_bound(threads, *place.cpu, {}, &HardwareThread::cpu);
   if (thread == threads.end() || thread->cpu != *place.cpu) return std::nullopt;

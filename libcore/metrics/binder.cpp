@@ -1,5 +1,6 @@
 #include "metrics/binder.h"
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "metrics/likwid/events.h"
@@ -42,6 +43,15 @@ std::string sharing_key(const Event& event) {
                        attr.exclude_kernel != 0);
   }
   return event.canonical.empty() ? event.name : event.canonical;
+}
+
+// For the events behind a quantity such as loads. A command need not run on every kind of core,
+// nor in the kernel.
+void mark_never_zero(Event& event) {
+  auto* detail = std::any_cast<PerfEvent>(&event.detail);
+  if (detail == nullptr || detail->encodings.empty() || event.zero_elsewhere) return;
+  const perf_event_attr& attr = detail->encodings[0].attr;
+  if (attr.exclude_user == 0 && attr.exclude_host == 0) detail->never_zero = true;
 }
 
 // `operand`, or unavailable if `tested` is under `seconds`. The kernel accounts user and busy time
@@ -150,6 +160,10 @@ Item Binder::add_quantity(QuantityUse use) {
     return *known;
   const Item item = add_metric(std::move(use.metric), {}, use.modifiers);
   known_.try_emplace(key, item);
+  if (has_value_at(quantity_entry(split_modifiers(key).first), "never_zero")) {
+    for (const std::size_t event : events_behind(selection_, item))
+      mark_never_zero(selection_.events[event]);
+  }
   return item;
 }
 

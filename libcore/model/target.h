@@ -20,6 +20,8 @@ struct Target {
   pid_t pid = 0;
   // The CPUs to count on. Set for CPUs and cgroups, and for every split.
   CpuList cpus;
+  // Whether those are all that were online, so that a CPU that comes online belongs to them.
+  bool has_all_cpus = false;
   // Every CPU on the sockets of `cpus`, if that is not the whole machine.
   CpuList socket_cpus;
   Cgroup cgroup;
@@ -31,6 +33,8 @@ struct Target {
   // Whether counting starts some time after the exec.
   bool delayed = false;
   bool has_intervals = false;
+  // Whether a tool of pm counts, which calls Meter::watch(), and not the library in a program.
+  bool has_event_loop = false;
   // Whether nothing is to be kept of a thread once an interval has had its last counts.
   bool forgets_ended_threads = false;
 

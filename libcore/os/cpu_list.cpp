@@ -46,6 +46,14 @@ CpuList online_cpus(const Sysroot& root) {
   return *cpus;
 }
 
+CpuList offline_cpus(const Sysroot& root) {
+  const auto present = parse_cpu_list(root.read("/sys/devices/system/cpu/present").value_or(""));
+  CpuList offline;
+  if (present && !present->empty())
+    std::ranges::set_difference(*present, online_cpus(root), std::back_inserter(offline));
+  return offline;
+}
+
 void set_affinity(pid_t pid, const CpuList& cpus) {
   std::vector<cpu_set_t> mask(cpu_limit / CPU_SETSIZE);
   const std::size_t size = mask.size() * sizeof(cpu_set_t);

@@ -24,6 +24,8 @@ std::optional<CpuList> parse_cpu_list(std::string_view text);
 std::string format_cpu_list(const CpuList& cpus);
 
 CpuList online_cpus(const Sysroot& root);
+// Those that the machine has, and that could come online.
+CpuList offline_cpus(const Sysroot& root);
 
 // Throws unless the process then has exactly these CPUs.
 void set_affinity(pid_t pid, const CpuList& cpus);

@@ -67,6 +67,19 @@ std::vector<const Pmu*> PmuCatalog::cores() {
   return found;
 }
 
+const Pmu* PmuCatalog::core_of(int cpu) {
+  for (const Pmu* pmu : cores()) {
+    if (pmu->cpus.empty() || std::ranges::count(pmu->cpus, cpu) > 0 ||
+        std::ranges::count(current_cpus(*pmu), cpu) > 0)
+      return pmu;
+  }
+  return nullptr;
+}
+
+CpuList PmuCatalog::current_cpus(const Pmu& pmu) const {
+  return parse_cpu_list(read(pmu, "cpus").value_or("")).value_or(CpuList{});
+}
+
 const Pmu* PmuCatalog::with_type(std::uint32_t type) {
   for (const auto& candidates : {&PmuCatalog::cores, &PmuCatalog::all}) {
     for (const Pmu* pmu : (this->*candidates)()) {

@@ -42,6 +42,10 @@ class PmuCatalog {
   const std::vector<std::string>& names();
   std::vector<const Pmu*> all();
   std::vector<const Pmu*> cores();
+  // The core PMU that has this CPU, or had it when it was loaded. Null if none does.
+  const Pmu* core_of(int cpu);
+  // A core PMU's CPUs, read again. Intel's hybrid PMUs list only those that are online.
+  [[nodiscard]] CpuList current_cpus(const Pmu& pmu) const;
   const Pmu* with_type(std::uint32_t type);
   // As in perf, "uncore_imc" and "imc" stand for uncore_imc_0, uncore_imc_1 and so on.
   std::vector<const Pmu*> matching(const std::string& typed);
@@ -65,6 +69,11 @@ class PmuCatalog {
   std::optional<std::vector<const Pmu*>> cores_;
   std::map<std::string, std::vector<std::string>> aliases_;
 };
+
+// Whether it is cpu_core, cpu_atom or another kind of core's.
+inline bool is_intel_hybrid(const Pmu* pmu) {
+  return pmu != nullptr && pmu->role == PmuRole::core && pmu->name.starts_with("cpu_");
+}
 
 // "uncore_imc" for "uncore_imc_3". Core PMUs keep their names.
 std::string pmu_base_name(const Pmu& pmu);

@@ -53,10 +53,13 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
   open_selected(events, selected, target, meters);
 
   std::erase_if(selected, [&](std::size_t index) {
-    return !events[index].problem || events[index].fallback.empty();
+    const Event& event = events[index];
+    // Accounting knows commands, processes and cgroups, but not CPUs.
+    return !event.problem || event.fallback.empty() ||
+           (target.kind == TargetKind::cpus &&
+            source_traits::of_prefix(event.fallback).is_accounting);
   });
-  // Accounting knows commands, processes and cgroups, but not CPUs.
-  if (selected.empty() || target.kind == TargetKind::cpus) return meters;
+  if (selected.empty()) return meters;
   Events originals;
   for (const std::size_t index : selected) {
     Event fallback = resolve(events[index].fallback).front();
@@ -74,7 +77,7 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
     Event& event = events[selected[i]];
     if (event.problem) {
       event = std::move(originals[i]);
-    } else {
+    } else if (event.source->is_accounting) {
       names_by_cause[originals[i].problem->text()].push_back(event.name);
     }
   }

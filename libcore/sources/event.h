@@ -50,6 +50,8 @@ struct Event {
   std::string caveat;
 
   bool user_only = false;
+  // In a virtual machine: its counter has run, and has read zero so far.
+  bool may_be_filtered = false;
   std::optional<Problem> problem;
 };
 

@@ -139,6 +139,11 @@ std::optional<double> Machine::read_constant(const std::string& name) {
   // Without SVE its operations count zero, whatever the length.
   if (name == "sve_bits")
     return 8 * root_.read_integer("/proc/sys/abi/sve_default_vector_length").value_or(16);
+  // AMD numbers the fabric's memory channels differently on its desktop and mobile chips.
+  if (name == "uses_data_fabric") {
+    return pmus_named("amd_umc").empty() && !pmus_named("amd_df").empty() &&
+           !contains(cpu().name, "Ryzen") && !contains(cpu().name, "EPYC 4");
+  }
   const Json& own = value_at(model().file(), "constants", name);
   return own.is_number() ? std::optional{own.get<double>()} : std::nullopt;
 }
@@ -150,8 +155,8 @@ std::optional<double> Machine::constant(std::string_view name) {
 }
 
 std::vector<std::string> Machine::constant_names() {
-  std::vector<std::string> names{"online_cpus", "cores",      "sockets",
-                                 "numa_nodes",  "smt_active", "sve_bits"};
+  std::vector<std::string> names{"online_cpus", "cores",    "sockets",         "numa_nodes",
+                                 "smt_active",  "sve_bits", "uses_data_fabric"};
   for (const auto& [name, value] : members_at(model().file(), "constants")) names.push_back(name);
   return names;
 }

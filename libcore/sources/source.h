@@ -12,6 +12,8 @@
 
 namespace pm {
 
+class EventLoop;
+
 struct Thread {
   // Zero stands for several threads whose counts cannot be told apart.
   pid_t id = 0;
@@ -47,6 +49,8 @@ struct Observation {
   const Problem* problem = nullptr;
   // The problem concerns only this place: another observation holds its share of the total.
   bool counted_elsewhere = false;
+  // Nothing ran there, so it adds nothing. The problem is that of a sum that has no other part.
+  bool place_was_offline = false;
 };
 using Observations = std::vector<Observation>;
 
@@ -59,6 +63,8 @@ class Meter {
   // How often poll() must be called, also before start(); zero for never.
   [[nodiscard]] virtual Duration poll_period() const { return {}; }
   virtual void poll() {}
+  // For what cannot wait for a poll.
+  virtual void watch(EventLoop& /*loop*/) {}
   virtual void stop() {}
   // Adds what happened since the previous read.
   virtual void read(Observations& observations) = 0;

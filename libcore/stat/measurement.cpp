@@ -35,6 +35,7 @@ Target find_target(const Request& request, Machine& machine) {
   Target target{.split = request.split,
                 .delayed = request.delay > Duration{},
                 .has_intervals = request.interval.has_value(),
+                .has_event_loop = true,
                 .forgets_ended_threads = request.forgets_ended_threads};
   if (request.pid) {
     target.kind = TargetKind::process;
@@ -50,6 +51,7 @@ Target find_target(const Request& request, Machine& machine) {
     std::ranges::sort(target.cpus);
   } else if (!target.follows_tasks() || target.split != Dimension::none) {
     target.cpus = online_cpus(machine.root());
+    target.has_all_cpus = true;
   }
   return target;
 }

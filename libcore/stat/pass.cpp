@@ -62,6 +62,7 @@ Value Pass::run(const Listener& listener) {
   try {
     EventLoop& loop = workload_.loop();
     if (link_ && link_->fd() >= 0) loop.watch(link_->fd(), [this] { link_->receive(); });
+    session_->watch(loop);
     loop.add_timer(session_->poll(),
                    [this] { return failed_ ? Instant::max() : session_->poll(); });
     if (of_command && session_->has_slow_source()) workload_.record_exit_time();

@@ -15,7 +15,7 @@ from support.cpu_files import (CATALOGUE, CPUS, GROUPS, QUANTITIES, Unavailable,
 from support.event_references import REFERENCES, Absent, Encoding, linux_entries, without_zeros
 
 KNOWN_CPUS = [cpu for cpu in CPUS if cpu != "generic"]
-MACHINE_CONSTANTS = {"smt_active", "sve_bits", "online_cpus", "cores", "sockets", "numa_nodes"}
+MACHINE_CONSTANTS = {"smt_active", "sve_bits", "online_cpus", "cores", "sockets", "numa_nodes", "uses_data_fabric"}
 BUILT_IN = {"time", "busy_time", "cpu_time", "{pm::machine_cpu_time}", "cycles",
             "instructions"} | MACHINE_CONSTANTS
 PORTABLE_EVENTS = {"{" + name + "}" for name in """
@@ -305,7 +305,7 @@ def plausible_counts(cpu, smt_active):
     class Counts(dict):
         def __missing__(self, name):
             return random.Random(name).uniform(10, 20)
-    counts = Counts({"smt_active": smt_active, "sockets": 1, "numa_nodes": 1, "#slots": 8,
+    counts = Counts({"smt_active": smt_active, "sockets": 1, "numa_nodes": 1, "uses_data_fabric": 0, "#slots": 8,
                      "cycles": 1000, "cpu_clk_unhalted.core_p": 1000, "uops_issued.any": 900,
                      "uops_retired.retire_slots": 700, "cycle_activity.stalls_total": 90,
                      "idq_uops_not_delivered.core": 400, "de_src_op_disp.all": 900,

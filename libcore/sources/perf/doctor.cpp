@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "perf_event/diagnosis.h"
+#include "sources/perf/hypervisor.h"
 #include "sources/perf/names/generic.h"
 #include "sources/perf/names/libpfm.h"
 #include "sources/perf/names/tracefs.h"
@@ -27,20 +28,10 @@ Finding check_pmu(PmuCatalog& pmus, const Permissions& permissions) {
 }
 
 Finding check_hypervisor(PmuCatalog& pmus) {
-  const Sysroot& root = pmus.root();
-  const std::string cpuinfo = root.read("/proc/cpuinfo").value_or("");
-  const std::string vendor = root.read("/sys/class/dmi/id/sys_vendor").value_or("");
-  const std::string board = root.read("/sys/firmware/devicetree/base/compatible").value_or("");
-  const auto flags = words(find_field(cpuinfo, "flags").value_or(""));
-  std::string name = root.read("/sys/hypervisor/type").value_or("");
-  if (name.empty() && (vendor == "QEMU" || contains(board, "dummy-virt"))) name = "QEMU";
-  if (name.empty() && std::ranges::count(flags, "hypervisor") == 0)
-    return {"hypervisor", false, "none found"};
-  const std::string clocks =
-      root.read("/sys/devices/system/clocksource/clocksource0/available_clocksource").value_or("");
-  if (name.empty()) name = contains(clocks, "kvm") ? "KVM" : vendor;
+  const auto name = find_hypervisor(pmus.root());
+  if (!name) return {"hypervisor", false, "none found"};
   const std::string detail =
-      name.empty() ? "a virtual machine" : fmt::format("a virtual machine ({})", name);
+      name->empty() ? "a virtual machine" : fmt::format("a virtual machine ({})", *name);
   if (!pmus.cores().empty()) return {"hypervisor", false, detail + ", with a virtual PMU"};
   return {"hypervisor", true, detail + ", which hides the PMU",
           "on the host: virt-xml VM --edit --cpu host-passthrough --features pmu.state=on"};

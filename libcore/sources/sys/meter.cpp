@@ -38,6 +38,12 @@ class GaugeFiles {
     return static_cast<std::int64_t>(sum);
   }
 
+  // After value(): whether the gauge's table could be read, but has no row for it.
+  [[nodiscard]] bool lacks_row(const Gauge& gauge) const {
+    const TableRows& rows = files_.at(gauge.file).rows;
+    return !rows.empty() && !rows.contains(gauge.row);
+  }
+
  private:
   struct File {
     std::string text;
@@ -52,6 +58,13 @@ const Problem& unreadable_sensor() {
   return problem;
 }
 
+const Problem& gauge_of_offline_cpu() {
+  static const Problem& problem = immortal(
+      Problem{"a CPU was offline for a part of the time, and the kernel then hides its times",
+              "keep the CPUs online while measuring"});
+  return problem;
+}
+
 // Follows one gauge through the measurement.
 class GaugeTally {
  public:
@@ -62,11 +75,15 @@ class GaugeTally {
         polled_{sensor.poll_period > 0ns} {}
 
   [[nodiscard]] bool polled() const { return polled_; }
-  [[nodiscard]] bool current() const { return current_; }
+  // Sensors on a shared bus fail now and then.
+  [[nodiscard]] bool deserves_retry() const { return !current_ && !is_of_offline_cpu(); }
+  // Whether it is that of a CPU that has been offline all along.
+  [[nodiscard]] bool is_absent() const { return is_of_offline_cpu() && !last_; }
 
   void observe(GaugeFiles& files, Instant now) {
     const auto value = files.value(gauge_);
     current_ = value.has_value();
+    if (!value) row_is_missing_ = files.lacks_row(gauge_);
     if (!value) return;
     if (last_ && is_level_) {
       const double seconds = to_seconds(now - last_at_);
@@ -82,13 +99,13 @@ class GaugeTally {
   void start() {
     total_ = 0;
     level_seconds_ = seconds_ = 0;
-    broken_ = current_ || is_level_ ? nullptr : &unreadable_sensor();
+    broken_ = current_ || is_level_ ? nullptr : why_unreadable();
     if (current_) reported_ = 0;
   }
 
   Observation take_interval() {
     Observation observation{.event = event_, .place = gauge_.place, .problem = broken_};
-    if (!current_ || (!is_level_ && !reported_)) observation.problem = &unreadable_sensor();
+    if (!current_ || (!is_level_ && !reported_)) observation.problem = why_unreadable();
     if (observation.problem == nullptr) {
       observation.reading.count = is_level_ ? 0 : total_ - *reported_;
       observation.level = static_cast<double>(*last_);
@@ -101,7 +118,7 @@ class GaugeTally {
   [[nodiscard]] Observation whole() const {
     Observation observation{
         .event = event_, .place = gauge_.place, .reading = {total_}, .problem = broken_};
-    if (!current_) observation.problem = &unreadable_sensor();
+    if (!current_) observation.problem = why_unreadable();
     observation.level =
         seconds_ > 0 ? level_seconds_ / seconds_ : static_cast<double>(last_.value_or(0));
     // Rounding must not move a level that never did.
@@ -111,6 +128,11 @@ class GaugeTally {
   }
 
  private:
+  [[nodiscard]] bool is_of_offline_cpu() const { return gauge_.place.cpu && row_is_missing_; }
+  [[nodiscard]] const Problem* why_unreadable() const {
+    return is_of_offline_cpu() ? &gauge_of_offline_cpu() : &unreadable_sensor();
+  }
+
   void add_increase(std::int64_t value, Duration unwatched) {
     static const Problem& reset =
         immortal(Problem{"the counter was reset during the measurement", "measure again"});
@@ -133,6 +155,8 @@ class GaugeTally {
   bool polled_;
   // Whether the latest attempt to read it succeeded.
   bool current_ = false;
+  // Whether the latest one that failed found the table, but not the row.
+  bool row_is_missing_ = false;
   std::optional<std::int64_t> last_;
   Instant last_at_;
   std::uint64_t total_ = 0;
@@ -159,11 +183,15 @@ class SensorMeter final : public Meter {
 
   void read(Observations& observations) override {
     observe_all();
-    for (GaugeTally& tally : tallies_) observations.push_back(tally.take_interval());
+    for (GaugeTally& tally : tallies_) {
+      if (!tally.is_absent()) observations.push_back(tally.take_interval());
+    }
   }
 
   void finish(Observations& whole, Notes& /*notes*/) override {
-    for (const GaugeTally& tally : tallies_) whole.push_back(tally.whole());
+    for (const GaugeTally& tally : tallies_) {
+      if (!tally.is_absent()) whole.push_back(tally.whole());
+    }
   }
 
  private:
@@ -176,26 +204,27 @@ class SensorMeter final : public Meter {
     }
   }
 
-  // Sensors on a shared bus fail now and then, so each gets a second chance.
   void observe_all() {
     observe([](const GaugeTally&) { return true; });
-    if (std::ranges::all_of(tallies_, &GaugeTally::current)) return;
+    if (std::ranges::none_of(tallies_, &GaugeTally::deserves_retry)) return;
     std::this_thread::sleep_for(1ms);
-    observe([](const GaugeTally& tally) { return !tally.current(); });
+    observe([](const GaugeTally& tally) { return tally.deserves_retry(); });
   }
 
   std::vector<GaugeTally> tallies_;
   Duration poll_period_;
 };
 
-std::optional<Problem> gauge_problem(const Gauge& gauge, GaugeFiles& files) {
+std::optional<Problem> gauge_problem(const Gauge& gauge, bool has_fallback, GaugeFiles& files) {
   // A table's row was found by reading it.
   if (!gauge.row.empty() || files.value(gauge)) return std::nullopt;
   if (read_file(gauge.file)) return Problem{fmt::format("{} holds no number", gauge.file)};
   const int error = errno;
   if (error == EACCES && gauge.file.ends_with("energy_uj")) {
     return Problem{"the kernel lets only root read powercap energy",
-                   "run with sudo, or: sudo chmod a+r /sys/class/powercap/*/energy_uj"};
+                   has_fallback
+                       ? "run with sudo, or: sudo sysctl kernel.perf_event_paranoid=0"
+                       : "run with sudo, or: sudo chmod a+r /sys/class/powercap/*/energy_uj"};
   }
   return Problem{fmt::format("cannot read {}: {}", gauge.file, error_text(error)),
                  error == EACCES ? "run with sudo" : ""};
@@ -214,11 +243,12 @@ std::unique_ptr<Meter> open_sensors(Events& events, const std::vector<std::size_
     auto sensor = std::any_cast<Sensor>(event.detail);
     if (target.kind == TargetKind::cpus && sensor.gauges[0].place.cpu) {
       event.scope = Scope::target;
-      std::erase_if(sensor.gauges,
-                    [&](const Gauge& gauge) { return !cpus.contains(*gauge.place.cpu); });
+      std::erase_if(sensor.gauges, [&](const Gauge& gauge) {
+        return !target.has_all_cpus && !cpus.contains(*gauge.place.cpu);
+      });
     }
     for (const Gauge& gauge : sensor.gauges) {
-      if (!event.problem) event.problem = gauge_problem(gauge, files);
+      if (!event.problem) event.problem = gauge_problem(gauge, !event.fallback.empty(), files);
     }
     if (event.problem) continue;
     for (const Gauge& gauge : sensor.gauges) tallies.emplace_back(index, gauge, sensor);

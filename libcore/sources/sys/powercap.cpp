@@ -52,6 +52,21 @@ Sensor energy_sensor(const std::string& domain) {
           .scale = 1e-6};
 }
 
+// The power PMU reads the same registers, and is open to anyone who may count system-wide. Empty if
+// it lacks the domain.
+std::string power_pmu_event(const std::string& domain, const Sysroot& root) {
+  const std::map<std::string, std::string> aliases{{"package", "energy-pkg"},
+                                                   {"core", "energy-cores"},
+                                                   {"uncore", "energy-gpu"},
+                                                   {"dram", "energy-ram"},
+                                                   {"psys", "energy-psys"}};
+  const auto alias = aliases.find(domain);
+  if (alias == aliases.end() ||
+      !root.exists("/sys/bus/event_source/devices/power/events/" + alias->second))
+    return "";
+  return fmt::format("power/{}/", alias->second);
+}
+
 // Often enough to see every wrap at ten times the power of any present package.
 Duration safe_poll_period(std::uint64_t range_uj) {
   using namespace std::chrono_literals;
@@ -81,6 +96,7 @@ Sensors energy_sensors(const Sysroot& root) {
   }
   Sensors sensors;
   for (auto& [domain, sensor] : by_domain) {
+    sensor.fallback = power_pmu_event(domain, root);
     if (sensor.gauges.empty()) {
       sensor.problem = {"this machine has no such powercap zone; virtual machines have none",
                         "on bare metal, try: sudo modprobe intel_rapl_msr"};

@@ -34,6 +34,8 @@ struct Sensor {
   std::vector<Gauge> gauges;
   // How often it must be read between intervals; zero for never.
   Duration poll_period{};
+  // As Event::fallback.
+  std::string fallback;
   // Why it has no gauges.
   std::optional<Problem> problem;
 };

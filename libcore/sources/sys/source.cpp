@@ -70,6 +70,7 @@ class SysSource final : public Source {
             .scale = sensor.scale,
             .aggregate = sensor.aggregate,
             .scope = Scope::machine,
+            .fallback = sensor.fallback,
             .detail = sensor,
             .problem = sensor.problem};
   }

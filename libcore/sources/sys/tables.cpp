@@ -137,7 +137,12 @@ Sensors disk_sensors(const Sysroot& root) {
 Sensors cpu_time_sensors(const Sysroot& root) {
   const std::string table{"/proc/stat"};
   const double tick_s = to_seconds(Duration{tick_ns()});
-  const auto rows = row_names(root, table);
+  auto rows = row_names(root, table);
+  // These get a row when they come online.
+  for (const int cpu : rows.empty() ? CpuList{} : offline_cpus(root)) {
+    const std::string row = fmt::format("cpu{}", cpu);
+    if (std::ranges::count(rows, row) == 0) rows.push_back(row);
+  }
   Sensors sensors;
   for (const TableColumn& column : std::vector<TableColumn>{
            {"busy-time", {0, 1, 2, 5, 6}, "Time that the CPUs ran anything,", "s", tick_s},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <numeric>
 
 #include "base/immortal.h"
@@ -26,16 +27,34 @@ const Problem* counter_failure(const char* call, int error) {
   return &known.try_emplace(problem.cause, problem).first->second;
 }
 
+void read_words(KernelGroup& group) {
+  if (group.leader < 0) return;
+  group.words.assign(group_head_words + group.members, 0);
+  group.readable = read_group(group.leader, group.words);
+  group.error = errno;
+  group.broken_up = !group.readable && group.words[0] == 1;
+}
+
+// From its group's words, if it has a group.
+std::optional<Reading> reading_of(const Counter& counter, const std::vector<KernelGroup>& groups) {
+  if (!counter.fd) return counter.final_reading;
+  if (!counter.group) return read_counter(counter.fd.get());
+  const KernelGroup& group = groups[*counter.group];
+  if (!group.readable && !group.broken_up) return std::nullopt;
+  Reading reading{group.words[group_head_words + counter.member], group.words[1], group.words[2]};
+  if (group.broken_up && counter.member > 0) {
+    const auto own = read_counter(counter.fd.get());
+    if (!own) return std::nullopt;
+    reading.count = own->count;
+  }
+  return reading;
+}
+
 // Null on success.
 const Problem* read_totals(CounterSum& sum, const std::vector<KernelGroup>& groups) {
   sum.totals.clear();
   for (const Counter& counter : sum.counters) {
-    std::optional<Reading> reading;
-    if (!counter.group) {
-      reading = read_counter(counter.fd.get());
-    } else if (const KernelGroup& group = groups[*counter.group]; group.readable) {
-      reading = {group.words[group_head_words + counter.member], group.words[1], group.words[2]};
-    }
+    const auto reading = reading_of(counter, groups);
     if (!reading)
       return counter_failure("reading", counter.group ? groups[*counter.group].error : errno);
     sum.totals.push_back(*reading);
@@ -49,7 +68,7 @@ void drop_if_lost(CounterSet& set) {
     return std::ranges::any_of(sum.counters, &UniqueFd::is_lost, &Counter::fd);
   };
   if (std::ranges::none_of(set.sums, has_lost_counter) &&
-      std::ranges::none_of(set.idle, &UniqueFd::is_lost) &&
+      std::ranges::none_of(set.idle, &UniqueFd::is_lost, &Counter::fd) &&
       std::ranges::none_of(set.clocks, [](const auto& clock) { return clock.second.fd.is_lost(); }))
     return;
   static const Problem& closed = immortal(thread_counter_problem(EBADF));
@@ -63,21 +82,116 @@ void drop_if_lost(CounterSet& set) {
   set.idle.clear();
 }
 
+// The time for which a sum was to be counted.
+std::uint64_t wanted_ns(const CounterSum& sum) {
+  if (sum.wanted_by_clocks)
+    return std::accumulate(sum.on_cpu_ns.begin(), sum.on_cpu_ns.end(), std::uint64_t{0});
+  std::optional<std::uint64_t> least;
+  for (std::size_t i = 0; i < sum.counters.size(); ++i) {
+    if (sum.counters[i].fd) least = std::min(least.value_or(UINT64_MAX), sum.totals[i].enabled_ns);
+  }
+  return least.value_or(0);
+}
+
+bool is_uncore(const CounterSum& sum) {
+  return sum.counters[0].pmu != nullptr && sum.counters[0].pmu->role == PmuRole::uncore;
+}
+
+// Like perf's own clock, and unlike CLOCK_MONOTONIC, this one is not adjusted by NTP.
+std::uint64_t raw_clock_ns() {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+  return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
+}
+
+// When its CPU goes offline, an uncore counter and its times stand still: for a moment while the
+// driver moves it to another CPU of the socket, or for good if there is none.
+void allow_for_standstill(CounterSum& sum, std::uint64_t passed_ns,
+                          std::vector<KernelGroup>& groups) {
+  static const Problem& stopped = immortal(
+      Problem{"all CPUs of the counter's socket went offline", "keep a CPU of each socket online"});
+  constexpr std::uint64_t slack_ns = 1'000'000;
+  Reading& increase = sum.increases[0];
+  if (increase.enabled_ns > 0 && increase.enabled_ns + slack_ns + passed_ns / 200 >= passed_ns)
+    return;
+  const Counter& counter = sum.counters[0];
+  if (counter.group) read_words(groups[*counter.group]);
+  if (const auto again = reading_of(counter, groups);
+      again && again->enabled_ns == sum.totals[0].enabled_ns) {
+    sum.problem = &stopped;
+  } else {
+    increase.enabled_ns = std::max(increase.enabled_ns, passed_ns);
+  }
+}
+
+// A fork fails while a top-down event that the child would inherit has lost its leader.
+void close_members_first(CounterSet& set, const std::function<bool(const Counter&)>& wanted) {
+  for (const bool leaders : {false, true}) {
+    const auto close = [&](Counter& counter) {
+      if ((counter.member == 0) != leaders || !wanted(counter)) return;
+      if (leaders && counter.group && counter.fd) set.groups[*counter.group].leader = -1;
+      counter.fd.reset();
+    };
+    for (CounterSum& sum : set.sums) std::ranges::for_each(sum.counters, close);
+    std::ranges::for_each(set.idle, close);
+  }
+}
+
 }  // namespace
+
+void CounterSum::go_by_clocks() {
+  // Before Linux 6.2, hardware and software events keep their times apart.
+  constexpr double on_cpu_clock_tolerance = 0.01;
+  wanted_by_clocks = true;
+  share.set_tolerance(on_cpu_clock_tolerance);
+}
+
+CounterSet::~CounterSet() {
+  close_members_first(*this, [](const Counter&) { return true; });
+}
+
+void CounterSet::reschedule() {
+  const Problem* problem = nullptr;
+  const auto restart = [&](const Counter& counter) {
+    if (counter.member > 0 || counter.pmu == nullptr || counter.pmu->role != PmuRole::core) return;
+    disable_counter(counter.fd.get());
+    if (const int error = enable_counter(counter.fd.get()); error != 0)
+      problem = counter_failure("starting or stopping", error);
+  };
+  for (const CounterSum& sum : sums) std::ranges::for_each(sum.counters, restart);
+  std::ranges::for_each(idle, restart);
+  if (problem == nullptr) return;
+  for (CounterSum& sum : sums) sum.lasting_problem = problem;
+}
+
+void CounterSet::close_where(const std::function<bool(const Counter&)>& wanted) {
+  std::ranges::for_each(groups, read_words);
+  for (CounterSum& sum : sums) {
+    for (Counter& counter : sum.counters) {
+      if (wanted(counter)) counter.final_reading = reading_of(counter, groups);
+    }
+  }
+  close_members_first(*this, wanted);
+}
+
+void CounterSet::forget_cpu(int cpu) {
+  const auto is_its_own = [cpu](const Counter& counter) {
+    return counter.cpu == cpu && (counter.pmu == nullptr || counter.pmu->role != PmuRole::uncore);
+  };
+  close_members_first(*this, is_its_own);
+  std::erase_if(sums, [&](const CounterSum& sum) { return is_its_own(sum.counters[0]); });
+}
 
 void CounterSet::read() {
   const ReadBurst burst;
   if (burst.needs_check(checked_in)) drop_if_lost(*this);
+  const std::uint64_t passed_ns = last_read_ns == 0 ? 0 : raw_clock_ns() - last_read_ns;
   // The clocks come first. Read later, they would show time that the counters seem to have lost.
   for (auto& [site, clock] : clocks) {
     clock.reading = read_counter(clock.fd.get());
     clock.error = errno;
   }
-  for (KernelGroup& group : groups) {
-    group.words.resize(group_head_words + group.members);
-    group.readable = read_group(group.leader, group.words);
-    group.error = errno;
-  }
+  std::ranges::for_each(groups, read_words);
 
   for (CounterSum& sum : sums) {
     // After a read that failed, the next increase is that of both stretches.
@@ -95,12 +209,12 @@ void CounterSet::read() {
       continue;
     }
     sum.problem = earlier;
-    const std::uint64_t wanted_ns =
-        sum.wanted_by_clocks ? std::accumulate(on_cpu_ns.begin(), on_cpu_ns.end(), std::uint64_t{0})
-                             : std::ranges::min(sum.totals, {}, &Reading::enabled_ns).enabled_ns;
+    const std::uint64_t wanted = sum.can_lose_time ? wanted_ns(sum) : 0;
     if (on_cpu_ns.size() != sum.totals.size()) on_cpu_ns.clear();
-    sum.increases = sum.share.advance(sum.totals, sum.can_lose_time ? wanted_ns : 0, on_cpu_ns);
+    sum.increases = sum.share.advance(sum.totals, wanted, on_cpu_ns);
+    if (passed_ns > 0 && is_uncore(sum)) allow_for_standstill(sum, passed_ns, groups);
   }
+  if (std::ranges::any_of(sums, is_uncore)) last_read_ns = raw_clock_ns();
 }
 
 void CounterSet::set_enabled(bool enabled) {
@@ -117,7 +231,7 @@ void CounterSet::set_enabled(bool enabled) {
     for (const Counter& counter : sum.counters) set(counter.fd);
   }
   for (const auto& clock : clocks) set(clock.second.fd);
-  for (const UniqueFd& leader : idle) set(leader);
+  for (const Counter& counter : idle) set(counter.fd);
   for (CounterSum& sum : sums) {
     if (sum.task >= 0 && problem != nullptr) sum.lasting_problem = problem;
   }

@@ -3,12 +3,15 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "os/unique_fd.h"
 #include "perf_event/event_spec.h"
+#include "perf_event/pmu.h"
 #include "sources/perf/counting/time_share.h"
 #include "sources/source.h"
 
@@ -17,9 +20,13 @@ namespace pm {
 struct Counter {
   UniqueFd fd;
   int cpu = any_cpu;
+  // That of its kernel group; null for a software one.
+  const Pmu* pmu = nullptr;
   // If it is read through its kernel group: which that is, and its place in it.
   std::optional<std::size_t> group;
   std::size_t member = 0;
+  // Set if it was closed while counting.
+  std::optional<Reading> final_reading;
 };
 
 // A dummy event, whose running time is a task's time on one CPU, or on any.
@@ -45,6 +52,8 @@ struct CounterSum {
   // not.
   bool wanted_by_clocks = false;
   TimeShare share;
+  // CPUs that came online, on which the task has no counter.
+  std::set<int> uncounted_cpus;
 
   // As of the last read, in the order of `counters`; empty if one could not be read.
   std::vector<Reading> totals;
@@ -53,34 +62,53 @@ struct CounterSum {
   const Problem* problem = nullptr;
   // Set for good if a counter could not be started or stopped.
   const Problem* lasting_problem = nullptr;
+
+  void go_by_clocks();
 };
 
 struct KernelGroup {
+  // Negative once it is closed.
   int leader = -1;
   std::size_t members = 0;
   // As of the last read.
   std::vector<std::uint64_t> words;
   bool readable = false;
+  // Its CPU went offline. The words then have the leader's count alone.
+  bool broken_up = false;
   int error = 0;
 };
 
 struct CounterSet {
+  CounterSet() = default;
+  CounterSet(CounterSet&&) = default;
+  CounterSet& operator=(CounterSet&&) = default;
+  ~CounterSet();
+
   std::vector<CounterSum> sums;
   std::vector<KernelGroup> groups;
   // By task and CPU.
   std::map<std::pair<pid_t, int>, OnCpuClock> clocks;
   // Leaders that only the hardware needs, and the counters of events that failed elsewhere.
-  std::vector<UniqueFd> idle;
+  std::vector<Counter> idle;
   // Never enabled. While a task has an event that is not inherited, the kernel does not swap its
   // counters with a child's, which would lose the counts that the child leaves when it ends.
   std::vector<UniqueFd> guards;
   // For ReadBurst.
   std::uint64_t checked_in = 0;
+  // By CLOCK_MONOTONIC_RAW; zero unless there are uncore counters.
+  std::uint64_t last_read_ns = 0;
 
   // Updates each sum's totals and increases. Only the first call allocates.
   void read();
   // Starts or stops all that follows a task. After a failure, those sums stay unavailable.
   void set_enabled(bool enabled);
+  // Has the kernel put whole CPUs' hardware counters on the PMU at once. One that a trial group has
+  // displaced would otherwise wait for the next tick of multiplexing.
+  void reschedule();
+  // Closes counters early. Their sums keep what they have counted.
+  void close_where(const std::function<bool(const Counter&)>& wanted);
+  // Closes the CPU's own counters, except for uncore ones, and removes their sums.
+  void forget_cpu(int cpu);
 };
 
 // The sum's increase: as one observation, or as one for each CPU.

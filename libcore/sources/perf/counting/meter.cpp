@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "base/immortal.h"
 #include "base/text.h"
 #include "process/child.h"
+#include "process/event_loop.h"
 #include "process/process.h"
 #include "sources/perf/counting/detach_detector.h"
+#include "sources/perf/counting/zero_detector.h"
+#include "sources/perf/hotplug/cpu_wide_hotplug.h"
+#include "sources/perf/hotplug/task_hotplug.h"
 #include "sources/perf/threads/thread_splitter.h"
 #include "sources/perf/threads/traced_threads.h"
 
@@ -20,10 +23,12 @@ class CounterMeter final : public Meter {
  public:
   CounterMeter(Events& events, const std::vector<std::size_t>& own, const Target& target,
                const std::vector<pid_t>& tasks, PmuCatalog& pmus)
-      : target_{target}, detach_detector_{target} {
+      : target_{target}, detach_detector_{target}, zero_detector_{events, target, pmus.root()} {
+    if (target.follows_tasks() && TaskHotplug::is_needed(events, own, target))
+      task_hotplug_.emplace(events, target_, pmus);
     if (target.split_by_threads()) choose_thread_method(events, pmus);
     // A split by thread needs a counter for each CPU only if ending threads write to rings.
-    Target planned = target;
+    Target planned = target_;
     if (target.split_by_threads() && following_.descendants != Descendants::recorded)
       planned.split = Dimension::none;
     Plan plan = plan_counters(events, own, planned, pmus);
@@ -34,18 +39,18 @@ class CounterMeter final : public Meter {
       std::erase_if(plan.groups, [](const PlannedGroup& group) { return group.follows_tasks; });
       traced_->follow(std::move(for_threads));
     }
-    counters_ = open_plan(plan, events, target, tasks, following_, pmus);
+    if (!target.follows_tasks()) cpu_hotplug_.emplace(events, plan, target, pmus);
+    counters_ = open_plan(plan, events, target_, tasks, following_, pmus);
 
     for (const std::size_t index : own) {
       const Event& event = events[index];
       empty_ = empty_ && event.problem;
-      if (event.problem || event.scope != Scope::target || !target.follows_tasks()) continue;
-      task_events_.insert(index);
-      if (perf_detail(event).never_zero && target.kind == TargetKind::command && !target.delayed)
-        still_zero_[index] = false;
+      if (event.problem || event.scope != Scope::target) continue;
+      zero_detector_.watch(index);
+      if (target.follows_tasks()) task_events_.insert(index);
     }
     if (target.split_by_threads() && !traced_ && !task_events_.empty()) {
-      splitter_.emplace(target, tasks, counters_, following_.descendants == Descendants::recorded);
+      splitter_.emplace(target_, tasks, counters_, following_.descendants == Descendants::recorded);
     }
   }
 
@@ -56,27 +61,38 @@ class CounterMeter final : public Meter {
   void start() override {
     if (splitter_ && following_.trigger == Trigger::on_request) splitter_->start();
     if (traced_) traced_->restart();
+    if (!target_.follows_tasks() && target_.has_event_loop) counters_.reschedule();
     // Counters that have yet to start read zero, so this is the baseline of all.
     counters_.read();
+    if (Observations unused; cpu_hotplug_) cpu_hotplug_->after_read(counters_, 0, unused);
     if (following_.trigger == Trigger::on_request) {
       // Twice, for a thread that copied its parent's stopped counters during the first round.
       counters_.set_enabled(true);
       counters_.set_enabled(true);
     }
-    started_at_ = Clock::now();
   }
 
   [[nodiscard]] Duration poll_period() const override { return splitter_ ? 10ms : 0ms; }
   void poll() override { splitter_->drain(); }
 
+  void watch(EventLoop& loop) override {
+    if (cpu_hotplug_ && cpu_hotplug_->fd() >= 0)
+      loop.watch(cpu_hotplug_->fd(), [this] { cpu_hotplug_->receive(); });
+    if (!task_hotplug_ || task_hotplug_->fd() < 0) return;
+    loop.watch(task_hotplug_->fd(), [this] {
+      task_hotplug_->close_departing(counters_);
+      if (splitter_) splitter_->release_closed_counters();
+    });
+  }
+
   void stop() override {
-    stopped_at_ = Clock::now();
     // The threads' own counts must stay within the sums that are read next.
     if (splitter_) counters_.set_enabled(false);
   }
 
   void read(Observations& observations) override {
     const std::size_t first = observations.size();
+    if (task_hotplug_) task_hotplug_->before_read(counters_);
     if (splitter_) splitter_->before_read();
     counters_.read();
     if (splitter_) splitter_->after_read();
@@ -84,40 +100,39 @@ class CounterMeter final : public Meter {
     for (const CounterSum& sum : counters_.sums) {
       if (target_.split_by_place()) {
         add_observations_by_cpu(sum, observations);
+        for (const int cpu : sum.uncounted_cpus)
+          observations.push_back(
+              {.event = sum.event, .place = {cpu}, .problem = &uncounted_arrival()});
         continue;
       }
       observations.push_back(merged_observation(sum));
       if (splitter_ && sum.task >= 0)
         observations.back().place.thread = splitter_->owner_of_increase(sum.task);
     }
+    if (task_hotplug_) task_hotplug_->after_read(first, observations);
+    if (cpu_hotplug_) cpu_hotplug_->after_read(counters_, first, observations);
 
+    zero_detector_.observe(std::span{observations}.subspan(first));
     detached_ = detach_detector_.check();
     for (std::size_t i = first; i < observations.size(); ++i) {
       Observation& observation = observations[i];
-      if (observation.reading.count > 0) still_zero_.erase(observation.event);
-      if (observation.reading.running_ns > 0 && still_zero_.contains(observation.event))
-        still_zero_[observation.event] = true;
       if (detached_ != nullptr && task_events_.contains(observation.event))
         observation = {.event = observation.event, .problem = detached_};
     }
   }
 
   void finish(Observations& whole, Notes& notes) override {
-    static const Problem& dead = immortal(
-        Problem{"the counter stayed at zero while the command ran, so the PMU does not work",
-                "in a virtual machine, check that the host passes the PMU through"});
     std::ranges::move(notes_, std::back_inserter(notes));
     if (splitter_ && detached_ == nullptr) splitter_->split_totals(whole, notes);
-    std::erase_if(still_zero_, [](const auto& entry) { return !entry.second; });
     std::erase_if(whole, [this](const Observation& observation) {
-      return still_zero_.contains(observation.event);
+      return zero_detector_.problem_of(observation.event) != nullptr;
     });
     for (const std::size_t event : task_events_) {
-      const Problem* problem =
-          detached_ == nullptr && still_zero_.contains(event) ? &dead : detached_;
+      const Problem* problem = detached_ != nullptr ? detached_ : zero_detector_.problem_of(event);
       if (problem != nullptr) whole.push_back({.event = event, .problem = problem});
     }
-    note_offline_cpus(notes);
+    if (task_hotplug_) task_hotplug_->add_notes(notes);
+    if (cpu_hotplug_) cpu_hotplug_->add_notes(notes);
   }
 
  private:
@@ -138,36 +153,21 @@ class CounterMeter final : public Meter {
     if (command == nullptr || target_.delayed) following_.trigger = Trigger::on_request;
   }
 
-  // The kernel stops a CPU's counters for good when it goes offline.
-  void note_offline_cpus(Notes& notes) const {
-    if (target_.kind != TargetKind::cpus) return;
-    std::set<int> stopped;
-    for (const CounterSum& sum : counters_.sums) {
-      if (sum.totals.empty()) continue;
-      const Duration counted{sum.totals[0].enabled_ns};
-      if (counted + 20ms < (stopped_at_ - started_at_) * 99 / 100)
-        stopped.insert(sum.counters[0].cpu);
-    }
-    if (stopped.empty()) return;
-    notes.emplace_back(fmt::format("CPU {} went offline, and was not counted after that.",
-                                   format_cpu_list({stopped.begin(), stopped.end()})));
-  }
-
   Target target_;
   Following following_{target_.kind == TargetKind::command ? Trigger::at_exec : Trigger::at_once};
   DetachDetector detach_detector_;
+  ZeroDetector zero_detector_;
   CounterSet counters_;
+  // At most one of these two, by the kind of target.
+  std::optional<TaskHotplug> task_hotplug_;
+  std::optional<CpuWideHotplug> cpu_hotplug_;
   // With --per thread, one of these two.
   std::optional<ThreadSplitter> splitter_;
   std::optional<TracedThreads> traced_;
 
   bool empty_ = true;
   std::set<std::size_t> task_events_;
-  // The events that no command can leave at zero and that still are, and whether each has run.
-  std::map<std::size_t, bool> still_zero_;
   const Problem* detached_ = nullptr;
-  Instant started_at_;
-  Instant stopped_at_;
   Notes notes_;
 };
 

@@ -12,10 +12,8 @@
 namespace pm {
 namespace {
 
-// Shares of time that reading or starting a task's counters in turn can seem to lose.
+// The share of time that reading or starting a task's counters in turn can seem to lose.
 constexpr double staggered_start_tolerance = 0.002;
-// Before Linux 6.2, hardware and software events keep their times apart.
-constexpr double on_cpu_clock_tolerance = 0.01;
 
 constexpr std::size_t rings_per_event = 256;
 
@@ -78,7 +76,7 @@ class PlanOpener {
         kept.push_back(std::move(sum));
         continue;
       }
-      for (Counter& counter : sum.counters) opened_.idle.push_back(std::move(counter.fd));
+      for (Counter& counter : sum.counters) opened_.idle.push_back(std::move(counter));
     }
     opened_.sums = std::move(kept);
     for (const PlannedGroup& group : plan.groups) {
@@ -130,11 +128,7 @@ class PlanOpener {
                    KernelGroup& open) {
     OpenResult result = open_event(spec);
     if (!result.fd) {
-      // Threads end and CPUs go offline between listing and opening.
-      const int error = result.failure.error;
-      const bool gone =
-          error == ESRCH || (error == ENODEV && spec.cpu != any_cpu && went_offline(spec.cpu));
-      if (!gone) fail(counter, result.failure);
+      if (!is_gone(spec, group, result.failure.error)) fail(counter, result.failure);
       return;
     }
     if (result.left_group && !group.weak && counter.event) {
@@ -142,13 +136,13 @@ class PlanOpener {
                               "split the braces, or add :W after them to let pm split the group"});
     }
     if (result.narrowed) mark_narrowed(counter);
-    Counter opened{std::move(result.fd), spec.cpu};
+    Counter opened{std::move(result.fd), spec.cpu, group.pmu};
     if (!result.left_group) {
       if (reads_at_once(group)) opened.group = opened_.groups.size();
       opened.member = open.members++;
     }
     if (open.leader < 0) open.leader = opened.fd.get();
-    if (!counter.event) return opened_.idle.push_back(std::move(opened.fd));
+    if (!counter.event) return opened_.idle.push_back(std::move(opened));
     add_to_sum(std::move(opened), *counter.event, group, spec.task);
   }
 
@@ -158,8 +152,14 @@ class PlanOpener {
     return !detail.needs_kernel && detail.without_kernel != WithoutKernel::nothing;
   }
 
-  [[nodiscard]] bool went_offline(int cpu) const {
-    return pmus_.root().read(fmt::format("/sys/devices/system/cpu/cpu{}/online", cpu)) == "0";
+  // Threads end and CPUs go offline between listing and opening.
+  [[nodiscard]] bool is_gone(const EventSpec& spec, const PlannedGroup& group, int error) const {
+    if (spec.cpu != any_cpu && (error == ENODEV || error == ENOENT))
+      return pmus_.root().read(fmt::format("/sys/devices/system/cpu/cpu{}/online", spec.cpu)) ==
+             "0";
+    if (error == ENOMEM && is_intel_hybrid(group.pmu))
+      return pmus_.current_cpus(*group.pmu).empty();
+    return error == ESRCH;
   }
 
   // The plan keeps it, so that the next task or CPU is not denied first.
@@ -204,8 +204,7 @@ class PlanOpener {
     const auto& encodings = perf_detail(events_[sum.event]).encodings;
     if (sum.task < 0 || encodings[0].pmu == nullptr || encodings[0].role() != PmuRole::core) return;
     const bool partial = encodings.size() < pmus_.cores().size();
-    sum.wanted_by_clocks = partial || encodings[0].attr.pinned != 0;
-    if (sum.wanted_by_clocks) sum.share = TimeShare{on_cpu_clock_tolerance};
+    if (partial || encodings[0].attr.pinned != 0) sum.go_by_clocks();
 
     CpuList cpus;
     if (target_.split_by_place()) {

@@ -23,6 +23,7 @@ class TimeShare {
   const std::vector<Reading>& advance(std::span<const Reading> totals, std::uint64_t wanted_ns,
                                       std::span<const std::uint64_t> on_cpu_ns = {});
 
+  void set_tolerance(double tolerance) { tolerance_ = tolerance; }
   [[nodiscard]] std::uint64_t lost_ns() const { return lost_ns_; }
 
  private:

@@ -227,11 +227,15 @@ std::optional<Event> resolve_generic(std::string_view name, PmuCatalog& pmus) {
         .canonical = std::string{event.name},
         .detail = PerfEvent{.encodings = on_each_core_pmu(PERF_TYPE_HARDWARE, event.config, pmus),
                             .never_zero = event.config == PERF_COUNT_HW_CPU_CYCLES ||
-                                          event.config == PERF_COUNT_HW_INSTRUCTIONS}};
+                                          event.config == PERF_COUNT_HW_INSTRUCTIONS ||
+                                          event.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
+                                          event.config == PERF_COUNT_HW_REF_CPU_CYCLES}};
   }
   if (const auto config = cache_config(name)) {
+    // With no operation and no result in it, the number stands for loads.
     return Event{
-        .detail = PerfEvent{on_each_core_pmu(PERF_TYPE_HW_CACHE, *config, pmus)},
+        .detail = PerfEvent{.encodings = on_each_core_pmu(PERF_TYPE_HW_CACHE, *config, pmus),
+                            .never_zero = *config == PERF_COUNT_HW_CACHE_L1D},
         .caveat =
             equal_ignoring_case(name.substr(0, 2), "L2")
                 ? "As in perf, L2 stands for the last-level cache; -g L2 measures the L2 cache."

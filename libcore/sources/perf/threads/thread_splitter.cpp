@@ -115,20 +115,34 @@ std::vector<RingSpec> ThreadSplitter::open_trackers(const Target& target,
 void ThreadSplitter::open_rings(const Target& target, const std::vector<pid_t>& roots) {
   std::vector<RingSpec> specs = open_trackers(target, roots);
   const std::size_t changes = specs.size();
+  std::vector<std::pair<const Counter*, std::size_t>> counters_and_sums;
   // An ending thread writes to the rings of all CPUs, under the lock of each ring's counter. Two
   // counters that shared a ring would corrupt it.
   for (std::size_t index = 0; index < sums_.size(); ++index) {
     for (const Counter& counter : sums_[index].counters) {
       if (sums_[index].task < 0 || counter.cpu == any_cpu) continue;
       specs.push_back({{counter.fd.get()}});
-      sum_of_count_ring_.push_back(index);
+      counters_and_sums.emplace_back(&counter, index);
     }
   }
   for (std::size_t i = 0; i < specs.size(); ++i)
     specs[i].data_pages =
         pages_for_each(i < changes ? changes : specs.size() - changes, target.cpus.size());
-  for (Ring& ring : map_rings(specs))
-    (change_rings_.size() < changes ? change_rings_ : count_rings_).push_back(std::move(ring));
+  for (Ring& ring : map_rings(specs)) {
+    if (change_rings_.size() < changes) {
+      change_rings_.push_back(std::move(ring));
+      continue;
+    }
+    const auto [counter, sum] = counters_and_sums[count_rings_.size()];
+    count_rings_.push_back({std::move(ring), counter, sum});
+  }
+}
+
+void ThreadSplitter::release_closed_counters() {
+  const auto is_closed = [](const CountRing& each) { return !each.counter->fd; };
+  if (std::ranges::none_of(count_rings_, is_closed)) return;
+  drain();
+  std::erase_if(count_rings_, is_closed);
 }
 
 void ThreadSplitter::note_change(RingRecord record) {
@@ -177,9 +191,8 @@ void ThreadSplitter::drain() {
   const std::uint64_t safe_until_ns = newest_change_ns_;
   for (Ring& ring : change_rings_)
     ring.drain([this](const RingRecord& record) { note_change(record); });
-  for (std::size_t i = 0; i < count_rings_.size(); ++i)
-    count_rings_[i].drain(
-        [&](const RingRecord& record) { note_counts(sum_of_count_ring_[i], record); });
+  for (CountRing& each : count_rings_)
+    each.ring.drain([&](const RingRecord& record) { note_counts(each.sum, record); });
   std::ranges::stable_sort(pending_, {}, &ThreadChange::time_ns);
   const auto unsafe = std::ranges::upper_bound(pending_, safe_until_ns, {}, &ThreadChange::time_ns);
   std::for_each(pending_.begin(), unsafe,
@@ -201,6 +214,7 @@ void ThreadSplitter::start() {
 }
 
 void ThreadSplitter::before_read() {
+  release_closed_counters();
   // All that these threads did was in the previous read.
   thread_table_.retire(ended_before_read_);
   if (forgets_) thread_table_.forget(ended_before_read_);
@@ -249,7 +263,8 @@ void ThreadSplitter::split_totals(Observations& whole, Notes& notes) {
   static const Problem& dropped = immortal(
       Problem{"the kernel lost records of ending threads, whose counts are under (several threads)",
               "raise the limit on locked memory (ulimit -l), or count fewer events"});
-  const bool lost = !knows_all_threads() || std::ranges::any_of(count_rings_, lacks_thread_records);
+  const bool lost = !knows_all_threads() ||
+                    std::ranges::any_of(count_rings_, lacks_thread_records, &CountRing::ring);
   if (lost) notes.emplace_back("Threads may be missing: " + dropped.text());
   if (reads_ > 1 && !shared_roots_.empty()) {
     notes.emplace_back(

@@ -23,6 +23,8 @@ class ThreadSplitter {
 
   // Must be called often enough that no ring fills.
   void drain();
+  // A ring keeps its counter alive, even once that is closed.
+  void release_closed_counters();
   // Forgets the threads that have ended so far.
   void start();
 
@@ -41,6 +43,13 @@ class ThreadSplitter {
     std::size_t records = 0;
   };
 
+  // Where ending threads write what they counted on one counter.
+  struct CountRing {
+    Ring ring;
+    const Counter* counter;
+    std::size_t sum;
+  };
+
   std::vector<RingSpec> open_trackers(const Target& target, const std::vector<pid_t>& roots);
   void open_rings(const Target& target, const std::vector<pid_t>& roots);
   void drain_fully();
@@ -55,9 +64,7 @@ class ThreadSplitter {
   // Dummy events that record the threads' births, names and ends, into a ring for each CPU.
   std::vector<UniqueFd> trackers_;
   std::vector<Ring> change_rings_;
-  // A ring for each counter, and the index of that counter's sum.
-  std::vector<Ring> count_rings_;
-  std::vector<std::size_t> sum_of_count_ring_;
+  std::vector<CountRing> count_rings_;
   bool tracks_all_ = true;
 
   ThreadTable thread_table_;
