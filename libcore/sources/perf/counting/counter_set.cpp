@@ -150,20 +150,6 @@ CounterSet::~CounterSet() {
   close_members_first(*this, [](const Counter&) { return true; });
 }
 
-void CounterSet::reschedule() {
-  const Problem* problem = nullptr;
-  const auto restart = [&](const Counter& counter) {
-    if (counter.member > 0 || counter.pmu == nullptr || counter.pmu->role != PmuRole::core) return;
-    disable_counter(counter.fd.get());
-    if (const int error = enable_counter(counter.fd.get()); error != 0)
-      problem = counter_failure("starting or stopping", error);
-  };
-  for (const CounterSum& sum : sums) std::ranges::for_each(sum.counters, restart);
-  std::ranges::for_each(idle, restart);
-  if (problem == nullptr) return;
-  for (CounterSum& sum : sums) sum.lasting_problem = problem;
-}
-
 void CounterSet::close_where(const std::function<bool(const Counter&)>& wanted) {
   std::ranges::for_each(groups, read_words);
   for (CounterSum& sum : sums) {

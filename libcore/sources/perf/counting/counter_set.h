@@ -102,9 +102,6 @@ struct CounterSet {
   void read();
   // Starts or stops all that follows a task. After a failure, those sums stay unavailable.
   void set_enabled(bool enabled);
-  // Has the kernel put whole CPUs' hardware counters on the PMU at once. One that a trial group has
-  // displaced would otherwise wait for the next tick of multiplexing.
-  void reschedule();
   // Closes counters early. Their sums keep what they have counted.
   void close_where(const std::function<bool(const Counter&)>& wanted);
   // Closes the CPU's own counters, except for uncore ones, and removes their sums.

@@ -61,7 +61,6 @@ class CounterMeter final : public Meter {
   void start() override {
     if (splitter_ && following_.trigger == Trigger::on_request) splitter_->start();
     if (traced_) traced_->restart();
-    if (!target_.follows_tasks() && target_.has_event_loop) counters_.reschedule();
     // Counters that have yet to start read zero, so this is the baseline of all.
     counters_.read();
     if (Observations unused; cpu_hotplug_) cpu_hotplug_->after_read(counters_, 0, unused);
