@@ -4,6 +4,7 @@
 
 #include "analysis/statistics/statistics.h"
 #include "base/text.h"
+#include "profile/notes.h"
 
 namespace pm {
 namespace {
@@ -27,6 +28,20 @@ double noise_deviate(std::size_t rows) {
 // Were there no change, both would have the mean of the two, each with its own size of sample.
 double noise_of(double before, double after, double sample_sizes, double deviate) {
   return deviate * std::sqrt((before + after) / 2 * sample_sizes);
+}
+
+std::vector<std::string> notes_on_baseline(const Profile& baseline, const Profile& profile) {
+  std::vector<std::string> notes;
+  if (baseline.user_only != profile.user_only || baseline.method != profile.method) {
+    notes.emplace_back(
+        "The baseline was sampled by another method or with other permissions. So the time in the "
+        "kernel differs, and with it the whole, even if the program is the same.");
+  }
+  const std::vector<std::string> own = profile_notes(profile);
+  for (const std::string& note : profile_notes(baseline)) {
+    if (std::ranges::count(own, note) == 0) notes.push_back("In the baseline: " + note);
+  }
+  return notes;
 }
 
 }  // namespace
@@ -67,22 +82,28 @@ ProfileComparison compare_profiles(const Profile& baseline, const Profile& profi
                                 new_event.in_unit(new_event.all.amount), 1, 1}};
   ProfileChange& whole = comparison.whole;
   judge(whole, noise_deviate(1));
-  comparison.is_uniform = whole.trend != Trend::noise && whole.before > 0 && whole.after > 0;
+  bool is_uniform = whole.trend != Trend::noise &&
+                    std::min(old_event.all.samples, new_event.all.samples) >= few_samples;
 
   const double deviate = noise_deviate(by_name.size());
   for (auto& [name, change] : by_name) {
     change.name = name;
     judge(change, deviate);
-    comparison.is_uniform =
-        comparison.is_uniform &&
-        std::abs(change.share_after - change.share_before) <=
-            noise_of(change.share_before, change.share_after,
-                     old_sample / whole.before + new_sample / whole.after, deviate);
+    is_uniform =
+        is_uniform && std::abs(change.share_after - change.share_before) <=
+                          noise_of(change.share_before, change.share_after,
+                                   old_sample / whole.before + new_sample / whole.after, deviate);
     comparison.rows.push_back(std::move(change));
   }
   std::ranges::stable_sort(comparison.rows, std::greater{}, [](const ProfileChange& change) {
     return std::pair{change.trend != Trend::noise, std::abs(change.after - change.before)};
   });
+  comparison.notes = notes_on_baseline(baseline, profile);
+  if (is_uniform) {
+    comparison.notes.emplace_back(
+        "The whole changed since the baseline, but no share did. The input or the machine's speed "
+        "may differ, and not the code.");
+  }
   return comparison;
 }
 

@@ -24,8 +24,8 @@ struct ProfileComparison {
   ProfileChange whole;
   // Those that grew or shrank come first, and the largest first among them.
   std::vector<ProfileChange> rows;
-  // Whether the whole changed and no share did, as when the machine ran at another speed.
-  bool is_uniform = false;
+  // What else than the program can explain the changes.
+  std::vector<std::string> notes;
 };
 
 // Throws UsageError unless a profile of this event can be compared with the baseline.

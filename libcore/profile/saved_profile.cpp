@@ -1,6 +1,8 @@
 #include "profile/saved_profile.h"
 
-#include <cmath>
+#include <sys/stat.h>
+
+#include <set>
 
 #include "base/text.h"
 #include "profile/group_metrics.h"
@@ -232,8 +234,13 @@ Profile read_profile(const ByteSource& source, const std::string& name) {
 
 Profile read_profiles(const std::vector<std::string>& paths) {
   ProfileMerger merger;
+  std::set<std::pair<dev_t, ino_t>> seen;
   for (const std::string& path : paths) {
     InputFile file{path, profile_remedy};
+    struct stat facts {};
+    if (::stat(path.c_str(), &facts) == 0 && !seen.emplace(facts.st_dev, facts.st_ino).second)
+      throw Error{fmt::format("{} is given twice, and would count double", file.name()),
+                  "give each file once"};
     Profile profile = read_profile(file.source(), file.name());
     if (paths.size() == 1) return profile;
     merger.add(profile, path);

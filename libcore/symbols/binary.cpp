@@ -139,12 +139,37 @@ void Binary::load() {
     const std::string_view name = text == nullptr ? "" : text;
     if (name.starts_with(".plt") || name == ".iplt")
       plts_.push_back({header.sh_addr, header.sh_size});
-    if (name == ".eh_frame") eh_frame_section_ = elf_ndxscn(section);
+    if (name == ".eh_frame") {
+      eh_frame_ = elf_getdata(section, nullptr);
+      eh_frame_address_ = header.sh_addr;
+    }
+    is_go_ = is_go_ || name == ".go.buildinfo";
     has_debug_frame_ = has_debug_frame_ || name.ends_with("debug_frame");
     // libelf keeps what it has read, so the names survive if the file is overwritten later.
-    if (name == ".symtab" || name == ".strtab" || name == ".dynsym" || name == ".dynstr" ||
-        name == ".eh_frame")
+    if (name == ".symtab" || name == ".strtab" || name == ".dynsym" || name == ".dynstr")
       elf_getdata(section, nullptr);
+  }
+  if (eh_frame_ == nullptr) find_eh_frame_by_segments();
+}
+
+// An image from memory has no sections. The header of .eh_frame has a segment, and after its first
+// four bytes the distance to .eh_frame.
+void Binary::find_eh_frame_by_segments() {
+  GElf_Phdr segment;
+  for (int index = 0; gelf_getphdr(elf_, index, &segment) != nullptr; ++index) {
+    if (segment.p_type != PT_GNU_EH_FRAME) continue;
+    const Elf_Data* distance =
+        elf_getdata_rawchunk(elf_, static_cast<std::int64_t>(segment.p_offset) + 4, 4, ELF_T_SWORD);
+    if (distance == nullptr) return;
+    eh_frame_address_ =
+        segment.p_vaddr + 4 +
+        static_cast<std::uint64_t>(*static_cast<const std::int32_t*>(distance->d_buf));
+  }
+  for (int index = 0; gelf_getphdr(elf_, index, &segment) != nullptr; ++index) {
+    const std::uint64_t within = eh_frame_address_ - segment.p_vaddr;
+    if (eh_frame_address_ == 0 || segment.p_type != PT_LOAD || within >= segment.p_filesz) continue;
+    eh_frame_ = elf_getdata_rawchunk(elf_, static_cast<std::int64_t>(segment.p_offset + within),
+                                     segment.p_filesz - within, ELF_T_BYTE);
   }
 }
 

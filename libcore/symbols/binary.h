@@ -2,6 +2,7 @@
 // headers.
 #pragma once
 
+#include <libelf.h>
 #include <sys/stat.h>
 
 #include <unordered_map>
@@ -12,7 +13,6 @@
 
 struct Dwfl;
 struct Dwfl_Module;
-struct Elf;
 
 namespace pm {
 
@@ -60,6 +60,7 @@ class Binary final : public Module {
   };
 
   void load();
+  void find_eh_frame_by_segments();
   std::optional<UnwindRule> read_rule(std::uint64_t address);
   [[nodiscard]] bool is_in_plt(std::uint64_t address) const;
   // For each address. Empty, or zero, where nothing covers it.
@@ -82,7 +83,10 @@ class Binary final : public Module {
   // What libdwfl adds to an address.
   std::uint64_t bias_ = 0;
   std::vector<Extent> plts_;
-  std::size_t eh_frame_section_ = 0;
+  // Null if there is none.
+  Elf_Data* eh_frame_ = nullptr;
+  std::uint64_t eh_frame_address_ = 0;
+  bool is_go_ = false;
   bool has_debug_frame_ = false;
 
   std::unordered_map<std::uint64_t, std::optional<UnwindRule>> rules_;

@@ -36,11 +36,8 @@ auto symbol_rank(std::string_view name, const GElf_Sym& symbol) {
 // Stripped code still has an entry for each function in .eh_frame.
 std::vector<std::uint64_t> Binary::function_starts_at(std::span<const std::uint64_t> addresses) {
   std::vector<std::uint64_t> starts(addresses.size());
-  Elf_Scn* section = eh_frame_section_ == 0 ? nullptr : elf_getscn(elf_, eh_frame_section_);
-  Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section, nullptr);
-  GElf_Shdr header;
-  if (data == nullptr || data->d_buf == nullptr || gelf_getshdr(section, &header) == nullptr)
-    return starts;
+  Elf_Data* data = eh_frame_;
+  if (data == nullptr || data->d_buf == nullptr) return starts;
   const auto* identity = reinterpret_cast<const unsigned char*>(elf_getident(elf_, nullptr));
   Dwarf_CFI_Entry entry;
   for (Dwarf_Off at = 0; dwarf_next_cfi(identity, data, true, at, &at, &entry) == 0;) {
@@ -49,7 +46,7 @@ std::vector<std::uint64_t> Binary::function_starts_at(std::span<const std::uint6
     if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < 8) continue;
     std::memcpy(range.data(), entry.fde.start, sizeof range);
     const std::uint64_t start =
-        header.sh_addr +
+        eh_frame_address_ +
         static_cast<std::uint64_t>(entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf) +
                                    range[0]);
     for_each_within(addresses, start, static_cast<std::uint64_t>(std::max(range[1], 0)),
@@ -107,7 +104,9 @@ std::vector<SourceFrames> Binary::describe(std::span<const std::uint64_t> addres
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     SourceFrames& frames = described.emplace_back(std::move(debug[i].frames));
     if (frames.empty()) frames.emplace_back();
-    if (i == 0 || symbols[i] != symbols[i - 1]) readable = readable_name(symbols[i]);
+    // Go's symbols are not mangled, and main.cold is a function of its own there.
+    if (i == 0 || symbols[i] != symbols[i - 1])
+      readable = is_go_ ? std::string{symbols[i]} : readable_name(symbols[i]);
     std::string& name = frames.front().function;
     const bool keeps_debug_name = debug[i].is_fortran && !name.empty() && !contains(readable, ".");
     if (!readable.empty() && !keeps_debug_name) name = readable;

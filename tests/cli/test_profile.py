@@ -328,13 +328,62 @@ def test_time_in_the_kernel_that_is_not_sampled_is_stated(reachable):
 
 
 @pytest.mark.parametrize("flags", [("--method", "ptrace"), ("--wall",)])
-@pytest.mark.parametrize("mode", [("no-eintr", 400), ("transfers", 400), ("signals", 3000), ("exec-in-thread", 60)])
+@pytest.mark.parametrize("mode", [("no-eintr", 400), ("transfers", 400), ("signals", 3000), ("exec-in-thread", 60),
+                                  ("lost-readers", 40)])
 def test_ptrace_does_not_change_what_the_program_sees(flags, mode):
     assert profile(*flags, "-F", 5000, PROFILED, *mode)["samples"] > 0
 
 
 def test_a_timed_wait_is_not_made_longer_by_ptrace():
     assert profile("--wall", PROFILED, "waits", 1000).function("poller")["total"] == approx(0.3, abs=0.03)
+    # This begins 200 ms into that wait.
+    assert profile("--wall", "-D", 700, PROFILED, "waits", 1000).function("poller")["total"] == approx(0.1, abs=0.04)
+
+
+def test_ctrl_z_never_leaves_a_sampled_process_stopped():
+    with started(PROFILED, "two", 60_000, 0) as target:
+        with started(PROFILE, "--method", "ptrace", "-F", 20_000, "-p", target.pid) as process:
+            time.sleep(0.3)
+            if process.poll() is not None:
+                pytest.skip("ptrace is denied")
+            for _ in range(30):
+                process.send_signal(signal.SIGTSTP)
+                os.waitpid(process.pid, os.WUNTRACED)
+                assert "TracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
+                process.send_signal(signal.SIGCONT)
+                time.sleep(0.005)
+
+
+def test_ptrace_samples_more_threads_than_it_may_open_files():
+    limited = ("sh", "-c", 'ulimit -n 100; exec "$@"', "sh", PROFILE)
+    result = profile("--method", "ptrace", PROFILED, "idle-threads", 80, 300, before=limited)
+    assert result.function("light")["total"] == approx(0.3, rel=0.15)
+
+
+def test_the_time_of_processes_too_short_to_sample_is_stated(way):
+    result = way("-c", "for i in $(seq 400); do /bin/true; done", program="sh", flags=("-F", 200))
+    assert result["counted"] > 0
+    assert result["amount"] > 0.8 * result["counted"] or re.search(r"% of the .* of CPU time", result.notes)
+
+
+def test_children_that_ran_already_are_named():
+    with started("sh", "-c", "sleep 2 >&- 2>&- & echo $!; wait") as parent:
+        child = int(parent.stdout.readline())
+        process = run(PROFILE, "-p", str(parent.pid), "--duration", "10ms")
+        os.kill(child, signal.SIGKILL)
+    if "ptrace is denied" in process.stderr:
+        pytest.skip("ptrace is denied")
+    assert f"add -p {child}." in process.stderr
+
+
+def test_hidden_functions_of_a_library_that_is_gone_stay_apart(reachable):
+    text = PLUGIN.replace("void NAME", "__attribute__((noinline)) static void hidden") + (
+        'void shown(double ms) { hidden(ms); __asm__(""); }')
+    library = compiled(reachable.folder, "libgone.so", text, "-shared", "-fPIC")
+    start = int(re.search(r"(\w+) t hidden", run("nm", library).stdout)[1], 16)
+    result = profile("--method", "ptrace", "-D", 50, reachable.program, "plugins", 300, f"-{library}:shown",
+                     before=(RESTRICTED, "nobody", reachable.tool))
+    assert result.share_of_calls("shown", f"libgone.so+{start:#x}") > 0.9
 
 
 def test_the_command_is_wrapped_as_pm_stat_wraps_it(way):
@@ -438,5 +487,6 @@ def test_a_wrong_request_is_refused_before_the_command_runs(arguments, words):
 
 def test_an_event_is_refused_where_only_ptrace_works():
     assert "seccomp" in refusal("-e", "page-faults", "echo", "ran", before=(RESTRICTED, "eperm", PROFILE))
+    assert "seccomp" in refusal("-e", "cpu-clock:k", "echo", "ran", before=(RESTRICTED, "eperm", PROFILE))
     for denial in ("enosys", "kill"):
         assert profile(PROFILED, "two", 50, 0, before=(RESTRICTED, denial, PROFILE)).names()[0] == "light"

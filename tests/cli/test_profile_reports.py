@@ -140,7 +140,9 @@ def test_ranks_are_merged(tmp_path):
     assert result.names("rows") == ["rank 1: 7 app", "rank 0: 7 app"]
     assert (result["samples"], result["lost"], result["exit_code"], result["merged"]) == (1000, 4, 1, 2)
     assert "lacks rank 2" in result.notes
-    assert "both of rank 0" in refusal("--from", tmp_path / "run.0.json", tmp_path / "run.0.json")
+    assert "given twice" in refusal("--from", tmp_path / "run.0.json", tmp_path / "run.*.json")
+    copy = shutil.copy(tmp_path / "run.0.json", tmp_path / "copy.json")
+    assert "both of rank 0" in refusal("--from", tmp_path / "run.0.json", copy)
     faults = save_profile(tmp_path / "faults.json", STACKS, event="page-faults", unit="count", scale=1)
     assert "different events" in refusal("--from", tmp_path / "run.0.json", faults)
     assert "same -e" in refusal("--baseline", faults, "echo", "ran")
@@ -165,6 +167,9 @@ def test_a_baseline_tells_change_from_noise(tmp_path):
     assert re.search(r"\+500.0 ms .* grew  a\n(.*\n)*.*within noise  b", shown(new, "--baseline", old))
     slower = save_profile(tmp_path / "slower.json", {"main;a": 750, "main;b": 750, "main;c": 450, "main;gone": 120})
     assert "no share did" in as_json(slower, "--baseline", old).notes and "no share did" not in result.notes
+    unlike = as_json(new, "--baseline", save_profile(tmp_path / "unlike.json", {"main;a": 5}, user_only=True)).notes
+    assert "other permissions" in unlike and "In the baseline: The run is too short" in unlike
+    assert "no share did" not in unlike
 
 
 @pytest.mark.slow

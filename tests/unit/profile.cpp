@@ -184,6 +184,8 @@ TEST_CASE("outer frames complete only the samples that two reads of them enclose
   // Callers that take turns quickly prove nothing.
   outer.observe(stack_under(7), 2, start + 104ms);
   CHECK(completed_caller(106ms) == 0);
+  outer.observe(stack_under(8), 2, start + 300ms);
+  CHECK(completed_caller(400ms) == 0);
 }
 
 TEST_CASE("any profile is read back as it was, and its rows add up") {

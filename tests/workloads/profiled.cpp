@@ -244,6 +244,20 @@ void transfer_much(double ms) {
   }
 }
 
+// A write that has moved bytes raises no SIGPIPE when its reader goes.
+void lose_readers(int count) {
+  const std::vector<char> sent(8 << 20);
+  std::vector<char> got(sent.size() / 2);
+  for (int i = 0; i < count; ++i) {
+    std::array<int, 2> ends{};
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
+    const std::jthread reader{
+        [&] { recv(ends[1], got.data(), got.size(), MSG_WAITALL), close(ends[1]); }};
+    require(write(ends[0], sent.data(), sent.size()) > 0 || errno == ECONNRESET, "write failed");
+    close(ends[0]);
+  }
+}
+
 // Real-time signals are queued, so each that is sent must arrive.
 void count_signals(int count) {
   std::signal(SIGRTMIN, [](int) { ++signals_seen; });
@@ -318,6 +332,12 @@ int main(int argc, char** argv) {
        }},
       {"no-eintr", [&] { wait_often(n); }},
       {"transfers", [&] { transfer_much(n); }},
+      {"lost-readers", [&] { lose_readers(static_cast<int>(n)); }},
+      {"idle-threads",
+       [&] {
+         for (long i = 0; i < whole; ++i) std::thread{pause_ms, 1e6}.detach();
+         light(std::atof(argv[3]));
+       }},
       {"signals", [&] { count_signals(static_cast<int>(n)); }},
       // The child works, and then becomes the rest of the arguments.
       {"fork-exec",

@@ -48,6 +48,13 @@ bool is_clock_event(const Event& event) {
   return detail != nullptr && detail->is_clock;
 }
 
+// With a modifier, a clock is an event like any other, which only perf_event can sample.
+bool is_cpu_time(const Event& event) {
+  if (!is_clock_event(event)) return false;
+  const perf_event_attr& attr = perf_detail(event).encodings.front().attr;
+  return attr.exclude_user == 0 && attr.exclude_kernel == 0;
+}
+
 Target profile_target(const ProfileRequest& request, Machine& machine) {
   Target target{.cpus = online_cpus(machine.root()), .delayed = request.delay > Duration{}};
   if (!request.pids.empty()) {
@@ -89,11 +96,12 @@ SamplingPlan plan_sampling(const ProfileRequest& request, Catalog& catalog, Prof
   plan.events = {event};
   profile.sampled = {event.canonical.empty() ? event.name : event.canonical, event.unit,
                      event.scale};
-  if (is_clock_event(event)) {
+  if (request.period && is_clock_event(event))
+    throw UsageError{"-c is for events, and time is sampled", "use -F"};
+  if (is_cpu_time(event)) {
     profile.sampled.name = request.wall ? wall_time_event : cpu_time_event;
-    if (request.period) throw UsageError{"-c is for events, and time is sampled", "use -F"};
   } else if (request.method == SamplingMethod::ptrace) {
-    throw UsageError{fmt::format("ptrace samples only time, and not {}", event.name),
+    throw UsageError{fmt::format("ptrace samples all CPU time, and not {}", event.name),
                      "leave --method out"};
   }
 
@@ -118,6 +126,21 @@ std::string target_words(const ProfileRequest& request) {
   return (processes.size() == 1 ? "process " : "processes ") + join(processes, ", ");
 }
 
+// A server's workers are mostly there already, and its first process does nothing.
+void remark_on_earlier_children(const std::vector<pid_t>& pids, Profile& profile) {
+  std::vector<pid_t> tree = pids;
+  add_descendants(tree);
+  std::erase_if(tree,
+                [&](pid_t pid) { return pid == ::getpid() || std::ranges::count(pids, pid) > 0; });
+  if (tree.empty()) return;
+  std::vector<std::string> some;
+  for (const pid_t pid : std::span{tree}.first(std::min<std::size_t>(tree.size(), 16)))
+    some.push_back(std::to_string(pid));
+  profile.remarks.push_back(
+      fmt::format("Children that ran already are not sampled. To include them, add -p {}{}.",
+                  join(some, ","), some.size() < tree.size() ? " and the others" : ""));
+}
+
 std::unique_ptr<Sampler> open_sampler(const ProfileRequest& request, const SamplingPlan& plan,
                                       Machine& machine, Recording& recording, Profile& profile) {
   Problem obstacle{"ptrace samples only time", "leave --method out"};
@@ -126,7 +149,7 @@ std::unique_ptr<Sampler> open_sampler(const ProfileRequest& request, const Sampl
     if (tries_perf) return make_perf_sampler(plan, machine.pmus(), recording, profile);
   } catch (const Error& error) {
     obstacle = problem_from(error);
-    if (request.method || request.all_cpus || !is_clock_event(plan.events.front())) {
+    if (request.method || request.all_cpus || !is_cpu_time(plan.events.front())) {
       throw Error{fmt::format("cannot sample {}: {}", plan.events.front().name, obstacle.cause),
                   obstacle.remedy};
     }
@@ -192,13 +215,13 @@ void remark_on_end(Workload& workload, const SamplingPlan& plan, Machine& machin
   const auto remark_if = [&](bool holds, const char* text) {
     if (holds) profile.remarks.emplace_back(text);
   };
-  const Child* child = workload.child();
+  if (const auto& warning = workload.pin_warning()) profile.remarks.push_back(*warning);
   remark_if(
-      child != nullptr && workload.timed_out(),
+      workload.child() != nullptr && workload.timed_out(),
       "At the end of --duration, pm-profile sent the command SIGTERM, and sampled until it ended.");
   remark_if(workload.left_survivors(),
             "Some of the command's processes could not be found or signalled, and may still run.");
-  remark_if(child != nullptr && child->left_processes() && plan.target.kind == TargetKind::command,
+  remark_if(workload.left_processes() && plan.target.kind == TargetKind::command,
             "The command left processes running. They were sampled until it ended.");
   remark_if(profile.method == SamplingMethod::perf_event &&
                 online_cpus(machine.root()) != plan.target.cpus,
@@ -224,6 +247,7 @@ Profile record_profile(const ProfileRequest& request, Machine& machine, ToolStat
   SamplingPlan plan = plan_sampling(request, catalog, profile);
   const std::vector<ProcessWatch> watches{request.pids.begin(), request.pids.end()};
   profile.target = target_words(request);
+  remark_on_earlier_children(request.pids, profile);
 
   Workload workload{
       tool,

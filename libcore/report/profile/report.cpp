@@ -6,11 +6,7 @@ namespace pm {
 
 std::vector<std::string> ProfileReport::notes() const {
   std::vector<std::string> all = profile_notes(profile);
-  if (comparison && comparison->is_uniform) {
-    all.emplace_back(
-        "The whole changed since the baseline, but no share did. The input or the machine's speed "
-        "may differ, and not the code.");
-  }
+  if (comparison) all.insert(all.end(), comparison->notes.begin(), comparison->notes.end());
   return all;
 }
 

@@ -5,6 +5,8 @@ namespace {
 
 // Outer frames that change faster than this could change and return between two reads.
 constexpr Duration outer_frames_settle = std::chrono::milliseconds{40};
+// Most such changes go unseen, so one that is seen stands for many to come.
+constexpr Duration outer_frames_doubt = std::chrono::seconds{2};
 
 }  // namespace
 
@@ -16,7 +18,7 @@ void OuterFrames::observe(const UnwoundStack& whole, std::size_t copied_frames, 
   while (same < std::min(count, known_.size()) && known_[same].frame == outer(same)) ++same;
   if (same < std::min(count, known_.size())) {
     const bool is_restless = now < last_change_ + outer_frames_settle;
-    valid_since_ = is_restless ? now + outer_frames_settle : now;
+    valid_since_ = std::max(valid_since_, is_restless ? now + outer_frames_doubt : now);
     last_change_ = now;
     known_.resize(same);
   }

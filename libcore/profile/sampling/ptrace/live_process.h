@@ -19,6 +19,9 @@ class LiveProcess {
 
   // Its system calls have other numbers and registers, so it must not be stopped.
   bool is_32_bit = false;
+  // LeakSanitizer attaches to its own process from a child, and fails if a thread is attached to
+  // us.
+  std::weak_ptr<LiveProcess> own_tracer;
 
  private:
   void reload(pid_t tid);

@@ -50,6 +50,13 @@ bool ProcessFinder::is_worth_a_look(Instant now) {
   return true;
 }
 
+bool ProcessFinder::is_silent_child(pid_t pid) {
+  constexpr std::size_t exit_signal_field = 35;
+  const std::string line = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const auto fields = words(std::string_view{line}.substr(line.rfind(')') + 1));
+  return fields.size() > exit_signal_field && fields[exit_signal_field] == "0";
+}
+
 std::vector<pid_t> ProcessFinder::processes(std::vector<pid_t> known) {
   if (plan_.target.kind == TargetKind::cgroup) {
     known = processes_in_cgroup(plan_.target.cgroup);

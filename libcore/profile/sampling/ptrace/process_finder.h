@@ -16,6 +16,9 @@ class ProcessFinder {
   // `known` are those found before that still live. Their new children are among the result.
   std::vector<pid_t> processes(std::vector<pid_t> known);
 
+  // Whether it is a child that sends no signal when it ends, as the helpers of runtimes are.
+  static bool is_silent_child(pid_t pid);
+
   // Whether the children of some process could not be listed.
   [[nodiscard]] bool missed_children() const { return missed_children_; }
 

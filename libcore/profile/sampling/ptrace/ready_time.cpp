@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/reading.h"
+#include "profile/sampling/ptrace/call_traits.h"
 
 namespace pm {
 namespace {
@@ -32,7 +33,7 @@ bool ReadyTime::has_slept(ThreadProbe& probe, const SchedulerTimes& times) {
 }
 
 ReadyTime::Shares ReadyTime::stopped(ThreadProbe& probe, const SchedulerTimes& times,
-                                     bool in_syscall, Duration period) {
+                                     std::optional<long> syscall, Duration period) {
   Shares since{excess(times.running_ns, at_stop_.running_ns),
                excess(times.queued_ns, at_stop_.queued_ns)};
   const std::uint64_t ticks_ns = std::exchange(ticks_ns_, 0);
@@ -54,8 +55,10 @@ ReadyTime::Shares ReadyTime::stopped(ThreadProbe& probe, const SchedulerTimes& t
   // take that at a system call. So its running time waits some periods for a stop that chance has
   // placed.
   const Instant queued_since = Clock::now() - Duration{excess(times.queued_ns, at_tick_.queued_ns)};
-  const bool was_running = times.turns == at_tick_.turns || (tick_ && queued_since >= *tick_);
-  const Duration patience = period * (was_running ? 0 : in_syscall ? 40 : 4);
+  const bool was_displaced =
+      tick_ && queued_since >= *tick_ && !(syscall && invites_preemption(*syscall));
+  const bool was_running = times.turns == at_tick_.turns || was_displaced;
+  const Duration patience = period * (was_running ? 0 : syscall ? 40 : 2);
   Shares claimed;
   if (ticks_ns > 0 && Duration{unclaimed_.running_ns} > patience)
     claimed.running_ns = std::exchange(unclaimed_.running_ns, 0);

@@ -22,7 +22,8 @@ class ReadyTime {
     std::uint64_t queued_ns = 0;
   };
   // What its stack at this stop stands for. `times` were read in the stop, and the thread goes on.
-  Shares stopped(ThreadProbe& probe, const SchedulerTimes& times, bool in_syscall, Duration period);
+  Shares stopped(ThreadProbe& probe, const SchedulerTimes& times, std::optional<long> syscall,
+                 Duration period);
 
  private:
   bool has_slept(ThreadProbe& probe, const SchedulerTimes& times);

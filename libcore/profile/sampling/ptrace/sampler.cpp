@@ -8,6 +8,8 @@
 #include <random>
 
 #include "base/text.h"
+#include "os/descriptors.h"
+#include "profile/sampling/ptrace/call_traits.h"
 #include "profile/sampling/ptrace/live_process.h"
 #include "profile/sampling/ptrace/process_finder.h"
 #include "profile/sampling/ptrace/ready_time.h"
@@ -65,13 +67,19 @@ void require_ptrace(const std::vector<pid_t>& pids) {
   }
 }
 
+std::uint64_t ended_children_cpu_ns() {
+  rusage used{};
+  ::getrusage(RUSAGE_CHILDREN, &used);
+  return Usage{used}[Account::cpu_ns].value_or(0);
+}
+
 class PtraceSampler final : public Sampler {
  public:
   PtraceSampler(const SamplingPlan& plan, Recording& recording, Profile& profile)
-      : recording_{recording},
+      : plan_{plan},
+        recording_{recording},
         profile_{profile},
         finder_{plan},
-        samples_waits_{plan.samples_waits},
         period_{static_cast<Duration::rep>(1e9 / plan.frequency_hz)} {
     require_ptrace(plan.pids);
   }
@@ -91,12 +99,18 @@ class PtraceSampler final : public Sampler {
     // A thread that is left attached would go on with a half-made system call.
     for (const bool gives_up : {false, true}) {
       for (const pid_t tid : attached_) {
-        if (gives_up) threads_.at(tid).tracee->give_up_transfer();
+        if (!gives_up || threads_.at(tid).tracee->awaits_stop()) continue;
+        threads_.at(tid).tracee->give_up_transfer();
+        profile_.remarks.push_back(fmt::format(
+            "Sampling ended during a long read or write of thread {}, which so returned early.",
+            tid));
       }
       for (const Instant end = Clock::now() + longest_release / 2;
            !attached_.empty() && Clock::now() < end; ::usleep(200))
         serve_attached(true);
     }
+    if (plan_.target.kind == TargetKind::command && !plan_.target.delayed && !plan_.samples_waits)
+      profile_.counted = ended_children_cpu_ns() - cpu_before_ns_;
     if (!unsampled_.empty()) {
       profile_.remarks.push_back(fmt::format(
           "ptrace could not always sample these, as they have other privileges, a debugger or "
@@ -110,6 +124,7 @@ class PtraceSampler final : public Sampler {
  private:
   Instant tick() {
     const Instant now = Clock::now();
+    if (is_suspending()) return due_ = Clock::now() + period_;
     if (!is_sampling_) return now + std::min<Duration>(period_, 1ms);
     // A tick stands for a period, and for as much as it is late.
     const Duration weight = period_ + std::clamp(now - due_, Duration{}, longest_lateness);
@@ -117,17 +132,31 @@ class PtraceSampler final : public Sampler {
     is_sampling_ = false;
     serve_attached(true);
     if (finder_.is_worth_a_look(now)) add_new_threads();
-    for (auto entry = threads_.begin(); entry != threads_.end();)
-      entry = observe(entry->second, weight.count()) ? std::next(entry) : threads_.erase(entry);
+    for (auto entry = threads_.begin(); entry != threads_.end();) {
+      const bool lives = observe(entry->second, weight.count());
+      spare_descriptors(entry->second);
+      entry = lives ? std::next(entry) : threads_.erase(entry);
+    }
     for (const Instant end = Clock::now() + prompt_stop;
          serve_attached(false) && Clock::now() < end;)
       ::sched_yield();
     is_sampling_ = true;
+    is_first_tick_ = false;
 
     // The jitter keeps the ticks out of step with a periodic program.
     due_ = now + std::chrono::duration_cast<Duration>(period_ * jitter_(random_));
     // With very many threads, the ticks thin out so that they take half a CPU at most.
     return std::max(due_, now + 2 * (Clock::now() - now));
+  }
+
+  // A Ctrl-Z must wait until no thread is attached, or that thread would stand still with us.
+  bool is_suspending() {
+    suspends_ = suspends_ || (plan_.target.child == nullptr && take_signal(SIGTSTP));
+    if (!suspends_) return false;
+    serve_attached(true);
+    suspends_ = !attached_.empty();
+    if (!suspends_) std::raise(SIGSTOP);
+    return true;
   }
 
   void add_new_threads() {
@@ -136,12 +165,22 @@ class PtraceSampler final : public Sampler {
     for (const auto& entry : processes_) known.push_back(entry.first);
     for (const pid_t pid : finder_.processes(std::move(known))) {
       std::shared_ptr<LiveProcess> process = processes_[pid].lock();
-      if (!process) processes_[pid] = process = std::make_shared<LiveProcess>(pid, binaries_);
+      if (!process) {
+        processes_[pid] = process = std::make_shared<LiveProcess>(pid, binaries_);
+        const pid_t parent = ProcessFinder::is_silent_child(pid) ? task_ids_of(pid).parent : 0;
+        if (const auto traced = processes_[parent].lock()) traced->own_tracer = process;
+      }
       for (const pid_t tid : threads_of(pid)) {
-        if (!threads_.contains(tid))
-          threads_.emplace(tid, PolledThread{pid, tid, process, {pid, tid}});
+        if (threads_.contains(tid)) continue;
+        spare_descriptors(
+            threads_.emplace(tid, PolledThread{pid, tid, process, {pid, tid}}).first->second);
       }
     }
+  }
+
+  // Open files make a tick quicker, but half of the limit is left for libraries.
+  void spare_descriptors(PolledThread& thread) const {
+    if (threads_.size() * ThreadProbe::descriptors > file_limit_ / 2) thread.probe.close_files();
   }
 
   // False once the thread can be forgotten.
@@ -149,7 +188,7 @@ class PtraceSampler final : public Sampler {
     using enum ThreadState::Kind;
     ThreadState state = thread.probe.state();
     if (thread.process->is_32_bit && state.kind != gone) state.kind = closed_to_us;
-    for (int attempt = 0; samples_waits_ && state.kind == waiting; ++attempt) {
+    for (int attempt = 0; plan_.samples_waits && state.kind == waiting; ++attempt) {
       if (observe_wait(thread, state, weight_ns) || attempt == 3) return true;
       state = thread.probe.state();
     }
@@ -167,6 +206,7 @@ class PtraceSampler final : public Sampler {
   }
 
   bool interrupt(PolledThread& thread) {
+    if (!thread.process->own_tracer.expired()) return false;
     thread.ready.interrupting(thread.probe, due_);
     thread.tracee = Tracee::interrupt(thread.pid, thread.tid, reaper_);
     if (thread.tracee) {
@@ -198,10 +238,13 @@ class PtraceSampler final : public Sampler {
       if (!thread.probe.state().waits_where(state) || thread.probe.times().turns != turns)
         return false;
       thread.process->unwind_thread(thread.tid, state.registers, memory, unwound_);
+      const bool is_fresh =
+          !is_first_tick_ || (plan_.target.kind == TargetKind::command && !plan_.target.delayed);
       wait = {state, turns};
       // /proc does not give the frame pointer. One stop does, and it shows the frames' sizes.
       if (!unwound_.is_whole && state.registers.pc() != thread.stop_is_useless_at &&
-          (thread.tracee ? thread.tracee->awaits_stop() : interrupt(thread))) {
+          (thread.tracee ? thread.tracee->awaits_stop()
+                         : may_stop_in_wait(state, is_fresh) && interrupt(thread))) {
         thread.owed_waiting_ns = weight_ns;
         return true;
       }
@@ -269,14 +312,13 @@ class PtraceSampler final : public Sampler {
       thread.wait.stack = waiting_stack(thread);
       recording_.add(0, recorded, thread.wait.stack, waited_ns);
     }
-    const auto [running_ns, queued_ns] =
-        thread.ready.stopped(thread.probe, times, call.has_value(), period_);
+    const auto [running_ns, queued_ns] = thread.ready.stopped(thread.probe, times, call, period_);
     if (running_ns > 0) {
       Recording::Stack stack = recording_.user_stack(unwound_);
       if (call) recording_.push_syscall(stack, syscall_name(thread.stopped_in.value_or(*call)));
       recording_.add(0, recorded, stack, running_ns);
     }
-    if (queued_ns > 0 && samples_waits_) {
+    if (queued_ns > 0 && plan_.samples_waits) {
       Recording::Stack stack = recording_.user_stack(unwound_);
       recording_.push_wait(stack, "cpu", false);
       recording_.add(0, recorded, stack, queued_ns);
@@ -297,14 +339,18 @@ class PtraceSampler final : public Sampler {
     return *thread.recorded;
   }
 
+  const SamplingPlan& plan_;
   Recording& recording_;
   Profile& profile_;
   ProcessFinder finder_;
   BinaryFinder binaries_;
   SiblingReaper reaper_;
-  bool samples_waits_;
   Duration period_;
+  std::uint64_t file_limit_ = hard_file_limit();
+  std::uint64_t cpu_before_ns_ = ended_children_cpu_ns();
   bool is_sampling_ = false;
+  bool is_first_tick_ = true;
+  bool suspends_ = false;
   Instant due_;
   std::minstd_rand random_{static_cast<unsigned>(Clock::now().time_since_epoch().count())};
   std::uniform_real_distribution<double> jitter_{0.5, 1.5};
@@ -322,6 +368,12 @@ class PtraceSampler final : public Sampler {
 
 std::unique_ptr<Sampler> make_ptrace_sampler(const SamplingPlan& plan, Recording& recording,
                                              Profile& profile) {
+  // With a command, its Workload sees to job control. The sampler's own thread inherits the mask.
+  if (plan.target.child == nullptr && !signal_is_ignored(SIGTSTP)) {
+    sigset_t stop_request{};
+    ::sigaddset(&stop_request, SIGTSTP);
+    ::sigprocmask(SIG_BLOCK, &stop_request, nullptr);
+  }
   return std::make_unique<PtraceSampler>(plan, recording, profile);
 }
 

@@ -37,19 +37,15 @@ constexpr std::array transfer_kinds{TransferKind{SYS_write, SYS_write, Buffers::
                                     TransferKind{SYS_getrandom, SYS_getrandom, Buffers::one}};
 
 // Whether only a signal or an error makes this call move fewer bytes than it was given.
-bool moves_everything(pid_t tid, const SystemCall& call) {
+bool moves_everything(const std::string& path, const struct stat& file, const SystemCall& call) {
   constexpr unsigned memory_devices = 1;
   if (call.number == SYS_getrandom || call.number == SYS_sendto) return true;
-  const std::string path = fmt::format("/proc/{}/fd/{}", tid, static_cast<int>(call.arguments[0]));
-  struct stat file {};
-  if (::stat(path.c_str(), &file) != 0) return false;
   // Of the memory devices, these are /dev/zero, full, random and urandom.
   if (call.number == SYS_read) {
     return S_ISCHR(file.st_mode) && major(file.st_rdev) == memory_devices &&
            minor(file.st_rdev) >= 5 && minor(file.st_rdev) <= 9;
   }
-  if (call.number == SYS_write)
-    return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
+  if (call.number == SYS_write) return S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode);
   std::array<char, 32> protocol{};
   ::getxattr(path.c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1);
   const bool is_stream = contains(protocol.data(), "TCP") || contains(protocol.data(), "STREAM");
@@ -90,7 +86,15 @@ std::optional<ShortTransfer> ShortTransfer::of(pid_t tid, const StoppedThread& t
     rest.add_pieces(tid, memory.word(given[1] + offsetof(msghdr, msg_iov)).value_or(0),
                     memory.word(given[1] + offsetof(msghdr, msg_iovlen)).value_or(0));
   }
-  if (!rest.advance(moved) || !moves_everything(tid, rest.call_)) return std::nullopt;
+  if (!rest.advance(moved)) return std::nullopt;
+  struct stat file {};
+  const std::string path = fmt::format("/proc/{}/fd/{}", tid, static_cast<int>(given[0]));
+  if (kind->number != SYS_getrandom && ::stat(path.c_str(), &file) != 0) return std::nullopt;
+  rest.on_socket_ = S_ISSOCK(file.st_mode);
+  if (rest.on_socket_ && rest.call_.number == SYS_write) rest.call_ = {SYS_sendto, {given[0]}};
+  // A send that has moved bytes raises no SIGPIPE, and neither may its rest.
+  if (rest.call_.number == SYS_sendto) rest.call_.arguments[3] |= MSG_NOSIGNAL;
+  if (!moves_everything(path, file, rest.call_)) return std::nullopt;
   return rest;
 }
 
@@ -103,7 +107,11 @@ SystemCall ShortTransfer::next_call() const {
 
 bool ShortTransfer::advance(std::int64_t result) {
   // A tracer sees the kernel's own codes for a restart, ERESTARTSYS to ERESTART_RESTARTBLOCK.
-  if (result <= 0) return result == -EINTR || (result <= -512 && result >= -516);
+  if (result == -EINTR || (result <= -512 && result >= -516)) return true;
+  // A socket gives an error such as ECONNRESET only once, so the program must have it now. Its next
+  // call would find an ordinary end of the stream.
+  if (on_socket_ && result < 0 && result != -EAGAIN && result != -EPIPE) error_ = result;
+  if (result <= 0) return false;
   moved_bytes_ += result;
   auto left = static_cast<std::uint64_t>(result);
   while (!pieces_.empty() && pieces_.front().size_bytes <= left) {

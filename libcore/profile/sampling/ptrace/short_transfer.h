@@ -18,7 +18,7 @@ class ShortTransfer {
   // Takes that call's result. False once nothing is left to try.
   bool advance(std::int64_t result);
   // What the program's own call is to return.
-  [[nodiscard]] std::int64_t moved_bytes() const { return moved_bytes_; }
+  [[nodiscard]] std::int64_t result() const { return error_ != 0 ? error_ : moved_bytes_; }
 
  private:
   struct Piece {
@@ -32,6 +32,9 @@ class ShortTransfer {
   std::size_t address_argument_ = 1;
   std::deque<Piece> pieces_;
   std::int64_t moved_bytes_ = 0;
+  bool on_socket_ = false;
+  // A negated errno, or zero.
+  std::int64_t error_ = 0;
 };
 
 }  // namespace pm

@@ -43,6 +43,11 @@ class ThreadProbe {
   SchedulerTimes times();
   // Empty if the thread is gone.
   std::string name();
+  // Frees its descriptors, which the next use opens again.
+  void close_files() {
+    for (UniqueFd* file : {&syscall_file_, &times_file_, &name_file_}) file->reset();
+  }
+  static constexpr std::size_t descriptors = 3;
   // Whether a signal or a debugger has stopped it.
   [[nodiscard]] bool is_stopped() const {
     return lowercase(status_field("State")).starts_with('t');

@@ -135,7 +135,7 @@ void Tracee::go_on_with_transfer(const siginfo_t& stop) {
     if (gives_up_) ::ptrace(PTRACE_INTERRUPT, tid_, 0L, 0L);
     return;
   }
-  stopped_->return_from_call(transfer_->moved_bytes());
+  stopped_->return_from_call(transfer_->result());
   detach(held_signal(stop));
 }
 
