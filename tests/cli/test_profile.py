@@ -480,13 +480,13 @@ def test_small_rings_take_shorter_copies(reachable):
     (("-F", "fast", "true"), "-F cannot be"), (("-c", "5", "true"), "use -F"), (("-p", "x"), "-p cannot be"),
     (("-p", "999999999"), "no process"), (("--wall", "-a"), "-a needs perf_event"), (("--by", "file", "true"), "line"),
     (("--call-graph", "dwarf", "true"), "whole stack"), (("-o", "/nonexistent/x", "echo", "ran"), "/nonexistent/x"),
-    (("-g", "NOPE", "true"), "NOPE"), (("--from", "x.json", "--wall"), "samples nothing")])
+    (("-e", "cpu-clock:k", "true"), "modifier"), (("-g", "NOPE", "true"), "NOPE"),
+    (("--from", "x.json", "--wall"), "samples nothing")])
 def test_a_wrong_request_is_refused_before_the_command_runs(arguments, words):
     assert words in refusal(*arguments)
 
 
 def test_an_event_is_refused_where_only_ptrace_works():
     assert "seccomp" in refusal("-e", "page-faults", "echo", "ran", before=(RESTRICTED, "eperm", PROFILE))
-    assert "seccomp" in refusal("-e", "cpu-clock:k", "echo", "ran", before=(RESTRICTED, "eperm", PROFILE))
     for denial in ("enosys", "kill"):
         assert profile(PROFILED, "two", 50, 0, before=(RESTRICTED, denial, PROFILE)).names()[0] == "light"

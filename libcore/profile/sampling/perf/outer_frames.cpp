@@ -1,11 +1,14 @@
 #include "profile/sampling/perf/outer_frames.h"
 
+#include <utility>
+
 namespace pm {
 namespace {
 
 // Outer frames that change faster than this could change and return between two reads.
 constexpr Duration outer_frames_settle = std::chrono::milliseconds{40};
-// Most such changes go unseen, so one that is seen stands for many to come.
+// Most callers that come and go that quickly are missed, so one that is seen stands for many to
+// come.
 constexpr Duration outer_frames_doubt = std::chrono::seconds{2};
 
 }  // namespace
@@ -17,8 +20,12 @@ void OuterFrames::observe(const UnwoundStack& whole, std::size_t copied_frames, 
   std::size_t same = 0;
   while (same < std::min(count, known_.size()) && known_[same].frame == outer(same)) ++same;
   if (same < std::min(count, known_.size())) {
-    const bool is_restless = now < last_change_ + outer_frames_settle;
-    valid_since_ = std::max(valid_since_, is_restless ? now + outer_frames_doubt : now);
+    const bool is_quick = now < last_change_ + outer_frames_settle;
+    const bool came_back = std::exchange(replaced_, known_[same].frame) == outer(same);
+    const Duration doubt = !is_quick   ? Duration{}
+                           : came_back ? outer_frames_doubt
+                                       : outer_frames_settle;
+    valid_since_ = std::max(valid_since_, now + doubt);
     last_change_ = now;
     known_.resize(same);
   }

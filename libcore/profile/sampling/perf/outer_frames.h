@@ -24,6 +24,8 @@ class OuterFrames {
   };
   // The outermost comes first.
   std::vector<Known> known_;
+  // The outermost frame that the last change took away. It is only compared.
+  UnwoundFrame replaced_;
   Instant valid_since_ = Instant::min();
   Instant last_change_ = Instant::min();
 };
