@@ -366,6 +366,12 @@ def test_the_time_of_processes_too_short_to_sample_is_stated(way):
     assert result["amount"] > 0.8 * result["counted"] or re.search(r"% of the .* of CPU time", result.notes)
 
 
+def test_ptrace_has_the_kernels_share_right_or_says_that_it_has_not():
+    result = profile("--method", "ptrace", PROFILED, "brief-calls", 500)
+    in_kernel = sum(each["self_share"] for each in result["functions"] if each["library"] == "[kernel]")
+    assert in_kernel < 0.3 or "rows are too large" in result.notes
+
+
 def test_children_that_ran_already_are_named():
     with started("sh", "-c", "sleep 2 >&- 2>&- & echo $!; wait") as parent:
         child = int(parent.stdout.readline())

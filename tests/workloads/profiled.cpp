@@ -338,6 +338,10 @@ int main(int argc, char** argv) {
          for (long i = 0; i < whole; ++i) std::thread{pause_ms, 1e6}.detach();
          light(std::atof(argv[3]));
        }},
+      {"brief-calls",
+       [&] {
+         while (ms_on(CLOCK_THREAD_CPUTIME_ID) < n) turn(30'000);
+       }},
       {"signals", [&] { count_signals(static_cast<int>(n)); }},
       // The child works, and then becomes the rest of the arguments.
       {"fork-exec",

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 constexpr Duration longest_wakeup = 150us;
 // A timer that takes the CPU from a thread gets us there within this time.
 constexpr Duration longest_preemption = 150us;
+constexpr std::int64_t most_periods_ahead = 4;
 
 }  // namespace
 
@@ -41,8 +42,15 @@ ReadyTime::Shares ReadyTime::stopped(ThreadProbe& probe, const SchedulerTimes& t
   if (has_slept(probe, times)) {
     // The time since the last stop may be that of other bursts of work, in other code. The ticks
     // find each burst by its length, so they give the amount, and the kernel only the proportion.
-    const std::uint64_t running_ns =
-        ready_ns == 0 ? ticks_ns : rescale(ticks_ns, since.running_ns, ready_ns);
+    std::uint64_t running_ns = ticks_ns;
+    if (ready_ns > 0) {
+      // A thread also seems to run while it is being woken. So the ticks may not get far ahead.
+      unfound_ns_ += static_cast<std::int64_t>(since.running_ns);
+      running_ns = std::min<std::uint64_t>(
+          rescale(ticks_ns, since.running_ns, ready_ns),
+          std::max<std::int64_t>(unfound_ns_ + most_periods_ahead * period.count(), 0));
+      unfound_ns_ -= static_cast<std::int64_t>(running_ns);
+    }
     since = {running_ns, ticks_ns - running_ns};
   } else if (Duration{since.queued_ns} < longest_wakeup) {
     since.queued_ns = 0;

@@ -35,6 +35,8 @@ class ReadyTime {
   // Each of our stops is one more of these. Nothing before the first.
   std::optional<std::uint64_t> voluntary_switches_;
   std::uint64_t ticks_ns_ = 0;
+  // The CPU time that it has used, less that which the ticks have found.
+  std::int64_t unfound_ns_ = 0;
   // What no sample stands for yet.
   Shares unclaimed_;
 };

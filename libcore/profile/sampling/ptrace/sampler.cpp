@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "os/descriptors.h"
 #include "profile/sampling/ptrace/call_traits.h"
+#include "profile/sampling/ptrace/command_times.h"
 #include "profile/sampling/ptrace/live_process.h"
 #include "profile/sampling/ptrace/process_finder.h"
 #include "profile/sampling/ptrace/ready_time.h"
@@ -23,6 +24,8 @@ using namespace std::chrono_literals;
 
 // A thread on a CPU stops within this time. Looking on until then spares it our own wake-up.
 constexpr Duration prompt_stop = 40us;
+// A waiting thread seldom wakes, returns and builds another stack in less.
+constexpr Duration quickest_return = 30us;
 // A longer gap between ticks means that we were stopped ourselves.
 constexpr Duration longest_lateness = 100ms;
 constexpr Duration longest_release = 2s;
@@ -67,12 +70,6 @@ void require_ptrace(const std::vector<pid_t>& pids) {
   }
 }
 
-std::uint64_t ended_children_cpu_ns() {
-  rusage used{};
-  ::getrusage(RUSAGE_CHILDREN, &used);
-  return Usage{used}[Account::cpu_ns].value_or(0);
-}
-
 class PtraceSampler final : public Sampler {
  public:
   PtraceSampler(const SamplingPlan& plan, Recording& recording, Profile& profile)
@@ -109,8 +106,7 @@ class PtraceSampler final : public Sampler {
            !attached_.empty() && Clock::now() < end; ::usleep(200))
         serve_attached(true);
     }
-    if (plan_.target.kind == TargetKind::command && !plan_.target.delayed && !plan_.samples_waits)
-      profile_.counted = ended_children_cpu_ns() - cpu_before_ns_;
+    if (sees_whole_command()) command_times_.check(profile_);
     if (!unsampled_.empty()) {
       profile_.remarks.push_back(fmt::format(
           "ptrace could not always sample these, as they have other privileges, a debugger or "
@@ -122,6 +118,10 @@ class PtraceSampler final : public Sampler {
   }
 
  private:
+  [[nodiscard]] bool sees_whole_command() const {
+    return plan_.target.kind == TargetKind::command && !plan_.target.delayed;
+  }
+
   Instant tick() {
     const Instant now = Clock::now();
     if (is_suspending()) return due_ = Clock::now() + period_;
@@ -235,11 +235,12 @@ class PtraceSampler final : public Sampler {
       const std::uint64_t sp = state.registers.sp();
       StackMemory memory{sp, read_process_memory(thread.tid, sp, first_stack_copy_bytes, copy_),
                          thread.tid};
-      if (!thread.probe.state().waits_where(state) || thread.probe.times().turns != turns)
+      // To look again whenever the thread has woken would miss the short waits.
+      if (Clock::now() - state.seen_at > quickest_return &&
+          (!thread.probe.state().waits_where(state) || thread.probe.times().turns != turns))
         return false;
       thread.process->unwind_thread(thread.tid, state.registers, memory, unwound_);
-      const bool is_fresh =
-          !is_first_tick_ || (plan_.target.kind == TargetKind::command && !plan_.target.delayed);
+      const bool is_fresh = !is_first_tick_ || sees_whole_command();
       wait = {state, turns};
       // /proc does not give the frame pointer. One stop does, and it shows the frames' sizes.
       if (!unwound_.is_whole && state.registers.pc() != thread.stop_is_useless_at &&
@@ -317,6 +318,7 @@ class PtraceSampler final : public Sampler {
       Recording::Stack stack = recording_.user_stack(unwound_);
       if (call) recording_.push_syscall(stack, syscall_name(thread.stopped_in.value_or(*call)));
       recording_.add(0, recorded, stack, running_ns);
+      command_times_.add_sample(running_ns, call.has_value());
     }
     if (queued_ns > 0 && plan_.samples_waits) {
       Recording::Stack stack = recording_.user_stack(unwound_);
@@ -347,7 +349,7 @@ class PtraceSampler final : public Sampler {
   SiblingReaper reaper_;
   Duration period_;
   std::uint64_t file_limit_ = hard_file_limit();
-  std::uint64_t cpu_before_ns_ = ended_children_cpu_ns();
+  CommandTimes command_times_;
   bool is_sampling_ = false;
   bool is_first_tick_ = true;
   bool suspends_ = false;

@@ -22,6 +22,7 @@ std::optional<std::string_view> ThreadProbe::read(UniqueFd& file, const char* na
 // The file reads "running", "-1 SP PC", or the call's number, its six arguments, SP and PC.
 ThreadState ThreadProbe::state() {
   using enum ThreadState::Kind;
+  const Instant before = Clock::now();
   const auto text = read(syscall_file_, "syscall");
   if (!text) return {errno == ESRCH || errno == ENOENT ? gone : closed_to_us};
   const auto fields = words(*text);
@@ -29,7 +30,7 @@ ThreadState ThreadProbe::state() {
   const auto hex = [&](std::size_t index) {
     return parse_decimal_or_hex(fields[index]).value_or(0);
   };
-  ThreadState state{waiting};
+  ThreadState state{.kind = waiting, .seen_at = before};
   state.registers.set(stack_pointer, hex(fields.size() - 2));
   state.registers.set(program_counter, hex(fields.size() - 1));
   // That is a zombie, or a thread of the kernel.

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "os/clock.h"
 #include "os/unique_fd.h"
 #include "symbols/registers.h"
 
@@ -20,6 +21,7 @@ struct ThreadState {
   // Of a waiting thread. Without a system call, it is in a page fault or was stopped.
   std::optional<long> syscall;
   Registers registers;
+  Instant seen_at;
 
   [[nodiscard]] bool waits_where(const ThreadState& other) const {
     return kind == Kind::waiting && other.kind == Kind::waiting &&
