@@ -167,8 +167,9 @@ perf_event_attr SamplingEvents::sampling_attributes(std::size_t index,
       std::max(ring_bytes / in_30_ms, std::min<std::size_t>(ring_bytes / 4, 8 << 10));
   attr.sample_stack_user =
       static_cast<std::uint32_t>(std::min(copy_bytes / 8 * 8, largest_stack_copy_bytes));
-  attr.wakeup_events = static_cast<std::uint32_t>(
-      std::max<std::size_t>(std::min(ring_bytes / attr.sample_stack_user, in_30_ms) / 4, 1));
+  // The kernel counts on from its last wake-up, however much has been drained since.
+  attr.wakeup_events =
+      static_cast<std::uint32_t>(std::max<std::size_t>(ring_bytes / attr.sample_stack_user / 2, 1));
   return attr;
 }
 

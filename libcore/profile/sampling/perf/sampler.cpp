@@ -9,10 +9,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The rings also wake us when they fill. Deep stacks are completed from the live process, which
-// must be soon after their samples.
-constexpr Duration usual_drain_period = 100ms;
+// A ring also wakes us when it fills, but that is work on the program's CPU. Deep stacks are
+// completed from the live process, which must be soon after their samples.
+constexpr Duration idle_drain_period = 30ms;
+constexpr Duration busy_drain_period = 8ms;
 constexpr Duration deep_drain_period = 2ms;
+constexpr Duration deep_spell = 200ms;
 constexpr Duration freshest_live_read = 20ms;
 
 struct SampleHead {
@@ -49,7 +51,8 @@ class PerfSampler final : public Sampler {
     workload.loop().add_timer(Clock::now(), [this] {
       drain();
       const Instant now = Clock::now();
-      return now + (now < deep_until_ ? deep_drain_period : usual_drain_period);
+      if (now < deep_until_) return now + deep_drain_period;
+      return now + (std::exchange(had_records_, false) ? busy_drain_period : idle_drain_period);
     });
   }
 
@@ -100,6 +103,7 @@ class PerfSampler final : public Sampler {
       if (!waiting.empty()) horizon_ns = std::max(horizon_ns, time_of_record(waiting.back()));
     }
     if (horizon_ns == 0) return;
+    had_records_ = true;
     batch_.clear();
     for (std::size_t ring = 0; ring < rings.size(); ++ring) {
       // An interrupt can put a later record before an earlier one. A ring's own order must hold.
@@ -201,7 +205,7 @@ class PerfSampler final : public Sampler {
       unwind(space, registers, live, live_);
       if (live_.is_whole && live_.frames.size() >= unwound_.frames.size()) {
         outer.observe(live_, unwound_.frames.size(), now);
-        deep_until_ = now + usual_drain_period * 2;
+        deep_until_ = now + deep_spell;
       }
     }
     outer.complete(unwound_, taken);
@@ -221,6 +225,7 @@ class PerfSampler final : public Sampler {
   bool counts_busy_time_;
   bool lost_changes_ = false;
   bool stopped_ = false;
+  bool had_records_ = false;
   Instant deep_until_;
   // These are kept to spare each sample their allocation.
   std::vector<Timed> batch_;

@@ -58,4 +58,29 @@ void LiveProcess::unwind_thread(pid_t tid, const Registers& registers, StackMemo
   if (!stack.is_whole) next_retry_ = now + mappings_retry_period;
 }
 
+void StackSnapshot::take(LiveProcess& process, pid_t tid, const Registers& registers,
+                         std::uint64_t top, UnwoundStack& stack) {
+  constexpr std::uint64_t largest_copy_bytes = 1 << 20;
+  registers_ = registers;
+  // A thread can be on another stack than before, as in a signal handler or after an exec.
+  const std::uint64_t size_bytes = top - registers.sp();
+  copy_ = size_bytes < largest_copy_bytes
+              ? read_process_memory(tid, registers.sp(), size_bytes, buffer_)
+              : "";
+  if (!copy_.empty() && copy_.size() == size_bytes) return;
+  copy_ = {};
+  StackMemory live{0, {}, tid};
+  process.unwind_thread(tid, registers, live, stack);
+}
+
+std::uint64_t StackSnapshot::finish(LiveProcess& process, pid_t tid, UnwoundStack& stack) {
+  if (!copy_.empty()) {
+    StackMemory copied{registers_.sp(), copy_};
+    process.unwind_thread(tid, registers_, copied, stack);
+  }
+  // The outermost frame can have a return address of zero to read.
+  constexpr std::uint64_t outermost_frame_bytes = 64;
+  return stack.is_whole ? stack.frames.back().sp + outermost_frame_bytes : 0;
+}
+
 }  // namespace pm

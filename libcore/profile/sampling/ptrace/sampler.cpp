@@ -23,7 +23,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A thread on a CPU stops within this time. Looking on until then spares it our own wake-up.
-constexpr Duration prompt_stop = 40us;
+constexpr Duration prompt_stop = 100us;
 // A waiting thread seldom wakes, returns and builds another stack in less.
 constexpr Duration quickest_return = 30us;
 // A longer gap between ticks means that we were stopped ourselves.
@@ -50,6 +50,8 @@ struct PolledThread {
   std::uint64_t owed_waiting_ns = 0;
   // Our stop makes the kernel go on with a timed wait under the name restart_syscall.
   std::optional<long> stopped_in;
+  // As StackSnapshot gives it.
+  std::uint64_t stack_top = 0;
   Wait wait;
   // The address of a wait whose stack even all registers did not make whole.
   std::uint64_t stop_is_useless_at = 0;
@@ -287,13 +289,13 @@ class PtraceSampler final : public Sampler {
         [&](const StoppedThread* stopped) {
           thread.process->is_32_bit = stopped == nullptr && thread.probe.is_stopped();
           if (stopped == nullptr) return;
-          const Registers registers = stopped->registers();
-          StackMemory memory{0, {}, thread.tid};
-          thread.process->unwind_thread(thread.tid, registers, memory, unwound_);
+          snapshot_.take(*thread.process, thread.tid, stopped->registers(), thread.stack_top,
+                         unwound_);
           times = thread.probe.times();
           call = stopped->syscall_number();
         },
         thorough);
+    if (times) thread.stack_top = snapshot_.finish(*thread.process, thread.tid, unwound_);
     if (!thread.tracee->is_attached()) {
       thread.tracee.reset();
       attached_.erase(thread.tid);
@@ -363,6 +365,7 @@ class PtraceSampler final : public Sampler {
   std::set<std::string> unsampled_;
   // These are kept to spare each sample their allocation.
   UnwoundStack unwound_;
+  StackSnapshot snapshot_;
   std::string copy_;
 };
 
