@@ -25,7 +25,7 @@ constexpr std::array known_sums{
     KnownSum{.whole = "context-switches",
              .parts = {"proc::voluntary-switches", "proc::involuntary-switches"},
              .cause = "only those two include the switches of a thread that is exiting, and they "
-                      "leave out processes that still run",
+                      "leave out processes that still run or that nobody waited for",
              .parts_may_replace_whole = true},
     KnownSum{.whole = "task-clock",
              .parts = {"proc::user-time", "proc::system-time"},
@@ -72,7 +72,8 @@ void reconcile_totals(const Events& events, const Target& target, bool left_proc
     const Number added = first->number + second->number;
     if (std::abs(whole->number - added) <= std::max(sum.tolerance, sum.relative_tolerance * added))
       continue;
-    if (may_replace && sum.parts_may_replace_whole) {
+    // Parts that fall short have missed something, such as children that nobody waited for.
+    if (may_replace && sum.parts_may_replace_whole && added > whole->number) {
       Observations corrected;
       for (std::size_t i = whole->event; i < events.size(); ++i) {
         if (events[i].canonical == sum.whole)

@@ -193,6 +193,13 @@ def test_context_switches_are_waits_plus_preemptions(command):
 
 
 @needs_root
+def test_switches_that_accounting_misses_stay_in_the_total():
+    script = f"import os, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.system('{KNOWN} sleeps 500')"
+    result = stat("-g", "SCHED", "/usr/bin/python3", "-c", script)
+    assert result["context-switches"] >= 500 > result["waits"] and "nobody waited for" in result.notes
+
+
+@needs_root
 def test_a_total_that_is_not_the_sum_of_its_parts_is_explained():
     threads = stat("-g", "SCHED", "--per", "thread", "sh", "-c", "/bin/true;" * 20)
     assert threads["context-switches"] == sum(threads.split("context-switches", "thread").values())

@@ -61,8 +61,11 @@ void RegionRecorder::send_hardware_counters(bool is_known_to_pm_stat) {
     if (entries[i].way == ThreadEntry::Way::hardware) descriptors.push_back(counters_->fd_of(i));
   }
   int error = error_unreachable;
-  for (const ThreadCounters::Group& group : counters_->groups()) {
-    if (group.entries[0].way == ThreadEntry::Way::hardware && group.error != 0) error = group.error;
+  for (ThreadCounters::Group& group : counters_->groups()) {
+    if (group.entries[0].way != ThreadEntry::Way::hardware) continue;
+    // pm-stat's copy keeps the counter alive, so the program could close ours in no time.
+    group.checks_each_read = true;
+    if (group.error != 0) error = group.error;
   }
   if (is_known_to_pm_stat && error == error_unreachable &&
       send_counters(plan_, *thread_, descriptors))

@@ -13,6 +13,7 @@ std::shared_ptr<pm::PcpConnection> pm::connect_to_pmcd() {
 
 #include <fcntl.h>
 #include <pcp/pmapi.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -89,7 +90,8 @@ class LibpcpConnection final : public PcpConnection {
     socket_ = UniqueFd{::open("/", O_PATH | O_CLOEXEC)}.get();
     context_ = api_.new_context(PM_CONTEXT_HOST, host_.c_str());
     socket_identity_ = inode_identity(socket_);
-    if (socket_identity_ == 0) socket_ = -1;
+    // Another thread may have taken the number for a file of its own.
+    if (struct stat file{}; ::fstat(socket_, &file) != 0 || !S_ISSOCK(file.st_mode)) socket_ = -1;
     if (programs_own >= 0) api_.use_context(programs_own);
     if (context_ >= 0) return;
     block.discard_pending();

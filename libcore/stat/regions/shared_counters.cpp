@@ -69,7 +69,8 @@ void SharedCounters::Addition::move_to(Observations& observations, std::size_t e
       reading += own.mapped().second;
     }
   }
-  if (originals.empty()) return;
+  // These counts are of an interval that has no value, and must not pass into the next.
+  if (originals.empty()) return by_thread.clear();
   if (rest != nullptr) {
     for (const auto& entry : std::exchange(by_thread, {})) *rest += entry.second.second;
   }

@@ -64,7 +64,7 @@ void ThreadCounters::open(Group& group, std::size_t first_entry, DescriptorShare
   group.id = fds_[first_entry].identity();
   if (*counter_register_way != '\0' && group.entries[0].user_readable)
     map_pages(group, first_entry);
-  group.checks_each_read = group.entries[0].user_readable || group.entries[0].pinned;
+  group.checks_each_read = group.pages != nullptr;
 }
 
 // A group that lacks a page for any member is read with read().

@@ -263,6 +263,8 @@ void ThreadSplitter::split_totals(Observations& whole, Notes& notes) {
   static const Problem& dropped = immortal(
       Problem{"the kernel lost records of ending threads, whose counts are under (several threads)",
               "raise the limit on locked memory (ulimit -l), or count fewer events"});
+  static const Problem& unplugged = immortal(Problem{
+      "a CPU went offline before this thread ended, so its counts are under (several threads)"});
   const bool lost = !knows_all_threads() ||
                     std::ranges::any_of(count_rings_, lacks_thread_records, &CountRing::ring);
   if (lost) notes.emplace_back("Threads may be missing: " + dropped.text());
@@ -282,13 +284,17 @@ void ThreadSplitter::split_totals(Observations& whole, Notes& notes) {
       continue;
     }
     const auto& tree = thread_table_.tree(sum.task);
+    const bool lost_a_cpu = std::ranges::any_of(
+        sum.counters, [](const Counter& counter) { return counter.final_reading.has_value(); });
     for (const auto& [id, reading] :
          share_among_threads(counts_of(index), tree, knows_all_threads())) {
       if (ended_before_start_.contains(id) && reading == Reading{}) continue;
       whole.push_back({.event = sum.event,
                        .place = {.thread = id == 0 ? several_threads() : thread_table_.thread(id)},
                        .reading = reading.value_or(Reading{}),
-                       .problem = reading ? nullptr : why_not_own,
+                       .problem = reading      ? nullptr
+                                  : lost_a_cpu ? &unplugged
+                                               : why_not_own,
                        .counted_elsewhere = !reading});
     }
   }
