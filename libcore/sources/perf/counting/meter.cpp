@@ -45,9 +45,9 @@ class CounterMeter final : public Meter {
     for (const std::size_t index : own) {
       const Event& event = events[index];
       empty_ = empty_ && event.problem;
-      if (event.problem || event.scope != Scope::target) continue;
+      if (event.problem) continue;
       zero_detector_.watch(index);
-      if (target.follows_tasks()) task_events_.insert(index);
+      if (target.follows_tasks() && event.scope == Scope::target) task_events_.insert(index);
     }
     if (target.split_by_threads() && !traced_ && !task_events_.empty()) {
       splitter_.emplace(target_, tasks, counters_, following_.descendants == Descendants::recorded);

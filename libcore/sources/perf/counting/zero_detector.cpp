@@ -13,9 +13,31 @@ bool ZeroDetector::in_virtual_machine() {
 
 void ZeroDetector::watch(std::size_t event) {
   if (perf_detail(events_[event]).encodings[0].role() == PmuRole::core) still_zero_[event] = false;
+  if (events_[event].unit == "J") idle_energy_ns_[event] = 0;
 }
 
-void ZeroDetector::observe(std::span<const Observation> observations) {
+// The kernel offers some domains by the CPU's model, although the board does not measure them.
+void ZeroDetector::observe_energy(std::span<Observation> observations) {
+  // RAPL advances about once a millisecond.
+  constexpr std::uint64_t longest_pause_ns = 10'000'000;
+  static const Problem& idle =
+      immortal(Problem{"the energy counter stays at zero, so this machine does not measure that "
+                       "domain, or has it switched off"});
+  for (const Observation& observation : observations) {
+    const auto entry = idle_energy_ns_.find(observation.event);
+    if (entry == idle_energy_ns_.end()) continue;
+    entry->second = std::max(entry->second, observation.reading.running_ns);
+    if (observation.reading.count > 0) idle_energy_ns_.erase(entry);
+  }
+  for (Observation& observation : observations) {
+    const auto entry = idle_energy_ns_.find(observation.event);
+    if (entry != idle_energy_ns_.end() && entry->second >= longest_pause_ns)
+      observation = {.event = observation.event, .place = observation.place, .problem = &idle};
+  }
+}
+
+void ZeroDetector::observe(std::span<Observation> observations) {
+  if (!idle_energy_ns_.empty()) observe_energy(observations);
   for (const Observation& observation : observations) {
     const auto entry = still_zero_.find(observation.event);
     if (entry == still_zero_.end()) continue;

@@ -21,19 +21,22 @@ class ZeroDetector {
 
   // Call it for each event that was opened.
   void watch(std::size_t event);
-  // Keeps each event's `may_be_filtered` up to date.
-  void observe(std::span<const Observation> observations);
+  // Keeps each event's `may_be_filtered` up to date, and gives energy that stays at zero a problem.
+  void observe(std::span<Observation> observations);
   // Null unless the event is still zero, and cannot be.
   [[nodiscard]] const Problem* problem_of(std::size_t event) const;
 
  private:
   bool in_virtual_machine();
+  void observe_energy(std::span<Observation> observations);
 
   Events& events_;
   bool has_whole_command_;
   const Sysroot& root_;
   // The core events that are still zero, and whether each has run.
   std::map<std::size_t, bool> still_zero_;
+  // The energy events that are still zero, and the longest that one of their counters has run.
+  std::map<std::size_t, std::uint64_t> idle_energy_ns_;
   std::optional<bool> in_virtual_machine_;
 };
 
