@@ -84,6 +84,13 @@ std::optional<std::vector<pid_t>> children_of(pid_t pid) {
   return children;
 }
 
+std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number) {
+  const std::string line = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  // The second field is the name in parentheses, which can hold anything.
+  const auto fields = words(std::string_view{line}.substr(line.rfind(')') + 1));
+  return number - 3 < fields.size() ? parse_unsigned(fields[number - 3]) : std::nullopt;
+}
+
 std::string thread_name(pid_t pid, pid_t thread) {
   auto name = read_file(fmt::format("/proc/{}/task/{}/comm", pid, thread)).value_or("");
   if (name.ends_with('\n')) name.pop_back();

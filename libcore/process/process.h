@@ -33,6 +33,8 @@ std::vector<pid_t> threads_of(pid_t pid);
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
 // Appends all their descendants, parents first. False if some could not be listed.
 bool add_descendants(std::vector<pid_t>& pids);
+// The field of /proc/PID/stat with that number in proc(5), from 3 on. Nothing if it is gone.
+std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number);
 std::string thread_name(pid_t pid, pid_t thread);
 
 // Zeros if the thread is gone, or on failure.

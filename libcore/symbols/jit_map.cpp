@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "os/files.h"
+#include "process/process.h"
 #include "process/usage.h"
 
 namespace pm {
@@ -59,16 +60,14 @@ const std::string* JitSymbols::name_at(std::uint64_t address) const {
 }
 
 void JitMap::open_file() {
-  constexpr std::size_t start_time_field = 19;
+  constexpr std::size_t start_time_field = 22;
   if (!writer_) {
     const std::string status = read_file(fmt::format("/proc/{}/status", process_)).value_or("");
-    const std::string line = read_file(fmt::format("/proc/{}/stat", process_)).value_or("");
     const auto ids = words(find_field(status, "NSpid").value_or(""));
     const auto users = words(find_field(status, "Uid").value_or(""));
-    const auto fields = words(std::string_view{line}.substr(line.rfind(')') + 1));
-    if (users.size() < 2 || fields.size() <= start_time_field) return;
-    const std::uint64_t since_boot_ns =
-        parse_unsigned(fields[start_time_field]).value_or(0) * tick_ns();
+    const auto start_ticks = stat_field(process_, start_time_field);
+    if (users.size() < 2 || !start_ticks) return;
+    const std::uint64_t since_boot_ns = *start_ticks * tick_ns();
     writer_ = {static_cast<uid_t>(parse_unsigned(users[1]).value_or(0)),
                seconds_on(CLOCK_REALTIME) - seconds_on(CLOCK_BOOTTIME) +
                    static_cast<double>(since_boot_ns) / 1e9,

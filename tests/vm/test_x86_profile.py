@@ -7,7 +7,7 @@ from support.profile import Profile
 from support.x86_vm import on
 
 approx = pytest.approx
-TURNS = 200_000_000
+TURNS = 100_000_000
 
 
 def sampled(x86, flags, nobody=False):

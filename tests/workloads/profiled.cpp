@@ -319,7 +319,7 @@ int main(int argc, char** argv) {
        [&] { run_in_rounds(10, [&] { write_often(whole / 40), write_seldom(whole / 40); }); }},
       {"waits", [&] { sleeper(0.5 * n), poller(epoll_create1(0), 0.3 * n), light(0.2 * n); }},
       {"handler", [&] { interrupted(n); }},
-      {"loops", [&] { run_in_rounds(5, [&] { long_loop(whole / 40), short_loop(whole / 40); }); }},
+      {"loops", [&] { run_in_rounds(5, [&] { long_loop(whole / 20), short_loop(whole / 20); }); }},
       {"periodic", [&] { run_in_rounds(static_cast<int>(n), [] { even_half(), odd_half(); }); }},
       {"many-stacks",
        [&] {

@@ -51,10 +51,8 @@ bool ProcessFinder::is_worth_a_look(Instant now) {
 }
 
 bool ProcessFinder::is_silent_child(pid_t pid) {
-  constexpr std::size_t exit_signal_field = 35;
-  const std::string line = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const auto fields = words(std::string_view{line}.substr(line.rfind(')') + 1));
-  return fields.size() > exit_signal_field && fields[exit_signal_field] == "0";
+  constexpr std::size_t exit_signal_field = 38;
+  return stat_field(pid, exit_signal_field) == 0U;
 }
 
 std::vector<pid_t> ProcessFinder::processes(std::vector<pid_t> known) {
