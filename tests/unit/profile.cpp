@@ -178,6 +178,7 @@ TEST_CASE("outer frames complete only the samples that two reads of them enclose
   outer.observe(stack_under(7), 2, start + 5ms);
   CHECK(completed_caller(1ms) == 7);
   CHECK(completed_caller(1ms, 208) == 0);
+  CHECK(completed_caller(50ms) == 0);
   outer.observe(stack_under(8), 2, start + 100ms);
   CHECK(completed_caller(99ms) == 0);
   CHECK(completed_caller(101ms) == 8);
@@ -185,7 +186,7 @@ TEST_CASE("outer frames complete only the samples that two reads of them enclose
   outer.observe(stack_under(7), 2, start + 104ms);
   CHECK(completed_caller(106ms) == 0);
   outer.observe(stack_under(8), 2, start + 300ms);
-  CHECK(completed_caller(400ms) == 0);
+  CHECK(completed_caller(301ms) == 0);
 }
 
 TEST_CASE("any profile is read back as it was, and its rows add up") {

@@ -1,6 +1,8 @@
 // Completes a stack that is deeper than the kernel's copy of it.
 #pragma once
 
+#include <algorithm>
+
 #include "os/clock.h"
 #include "symbols/unwinder.h"
 
@@ -11,6 +13,11 @@ namespace pm {
 // it saw them too.
 class OuterFrames {
  public:
+  // Whether a sample with this part of a stack needs a read later than those so far.
+  [[nodiscard]] bool needs_read(const UnwoundStack& stack, Instant taken) const {
+    return last_read_ < taken ||
+           std::ranges::count(known_, stack.frames.back(), &Known::frame) == 0;
+  }
   // Takes the whole stack of a sample, with its outer frames as they are `now`.
   void observe(const UnwoundStack& whole, std::size_t copied_frames, Instant now);
   // Adds the outer frames if they fit the stack's last frame, and were there at `taken`.
@@ -26,6 +33,8 @@ class OuterFrames {
   std::vector<Known> known_;
   // The outermost frame that the last change took away. It is only compared.
   UnwoundFrame replaced_;
+  unsigned quick_changes_ = 0;
+  Instant last_read_ = Instant::min();
   Instant valid_since_ = Instant::min();
   Instant last_change_ = Instant::min();
 };

@@ -15,7 +15,6 @@ constexpr Duration idle_drain_period = 30ms;
 constexpr Duration busy_drain_period = 8ms;
 constexpr Duration deep_drain_period = 2ms;
 constexpr Duration deep_spell = 200ms;
-constexpr Duration freshest_live_read = 20ms;
 
 struct SampleHead {
   std::uint64_t ip;
@@ -185,8 +184,8 @@ class PerfSampler final : public Sampler {
       if (!kernel_chain_.empty() && !unwound_.frames.empty() && abi == PERF_SAMPLE_REGS_ABI_64)
         recording_.set_syscall(stack, syscall_entered_at(unwound_.frames.front(), registers));
     }
-    for (auto address = kernel_chain_.rbegin(); address != kernel_chain_.rend(); ++address)
-      recording_.push_kernel(stack, *address);
+    std::ranges::reverse(kernel_chain_);
+    for (const std::uint64_t address : kernel_chain_) recording_.push_kernel(stack, address);
     return stack;
   }
 
@@ -200,7 +199,7 @@ class PerfSampler final : public Sampler {
     const Instant taken{Duration{head.time_ns}};
     const Instant now = Clock::now();
     OuterFrames& outer = tasks_.outer_frames_of(head.pid, head.tid);
-    if (now - taken < freshest_live_read) {
+    if (outer.needs_read(unwound_, taken)) {
       StackMemory live{registers.sp(), copy, head.tid};
       unwind(space, registers, live, live_);
       if (live_.is_whole && live_.frames.size() >= unwound_.frames.size()) {
@@ -225,7 +224,7 @@ class PerfSampler final : public Sampler {
   bool counts_busy_time_;
   bool lost_changes_ = false;
   bool stopped_ = false;
-  bool had_records_ = false;
+  bool had_records_ = true;
   Instant deep_until_;
   // These are kept to spare each sample their allocation.
   std::vector<Timed> batch_;

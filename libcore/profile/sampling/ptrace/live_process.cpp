@@ -73,11 +73,14 @@ void StackSnapshot::take(LiveProcess& process, pid_t tid, const Registers& regis
   process.unwind_thread(tid, registers, live, stack);
 }
 
-std::uint64_t StackSnapshot::finish(LiveProcess& process, pid_t tid, UnwoundStack& stack) {
+void StackSnapshot::finish(LiveProcess& process, pid_t tid, UnwoundStack& stack) {
   if (!copy_.empty()) {
     StackMemory copied{registers_.sp(), copy_};
     process.unwind_thread(tid, registers_, copied, stack);
   }
+}
+
+std::uint64_t top_of(const UnwoundStack& stack) {
   // The outermost frame can have a return address of zero to read.
   constexpr std::uint64_t outermost_frame_bytes = 64;
   return stack.is_whole ? stack.frames.back().sp + outermost_frame_bytes : 0;

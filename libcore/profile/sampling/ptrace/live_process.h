@@ -35,15 +35,18 @@ class LiveProcess {
   Instant next_retry_;
 };
 
+// The address just above a stack, or zero if it is cut off.
+std::uint64_t top_of(const UnwoundStack& stack);
+
 // Gets a stopped thread's stack in as short a stop as it can. Where the stack's extent is known,
 // it is only copied then, and unwound once the thread goes on.
 class StackSnapshot {
  public:
-  // During the stop. `top` is what finish() gave for this thread before, or zero.
+  // During the stop. `top` is top_of() an earlier stack of this thread.
   void take(LiveProcess& process, pid_t tid, const Registers& registers, std::uint64_t top,
             UnwoundStack& stack);
-  // After it. `stack` is then complete. Gives the address just above it, or zero if it is cut off.
-  std::uint64_t finish(LiveProcess& process, pid_t tid, UnwoundStack& stack);
+  // After it. `stack` is then complete.
+  void finish(LiveProcess& process, pid_t tid, UnwoundStack& stack);
 
  private:
   Registers registers_;

@@ -50,7 +50,7 @@ struct PolledThread {
   std::uint64_t owed_waiting_ns = 0;
   // Our stop makes the kernel go on with a timed wait under the name restart_syscall.
   std::optional<long> stopped_in;
-  // As StackSnapshot gives it.
+  // top_of() its latest stack.
   std::uint64_t stack_top = 0;
   Wait wait;
   // The address of a wait whose stack even all registers did not make whole.
@@ -237,11 +237,16 @@ class PtraceSampler final : public Sampler {
       const std::uint64_t sp = state.registers.sp();
       StackMemory memory{sp, read_process_memory(thread.tid, sp, first_stack_copy_bytes, copy_),
                          thread.tid};
-      // To look again whenever the thread has woken would miss the short waits.
-      if (Clock::now() - state.seen_at > quickest_return &&
-          (!thread.probe.state().waits_where(state) || thread.probe.times().turns != turns))
-        return false;
+      const bool is_prompt = Clock::now() - state.seen_at < quickest_return;
+      const bool stayed =
+          thread.probe.state().waits_where(state) && thread.probe.times().turns == turns;
+      if (!stayed && !is_prompt) return false;
       thread.process->unwind_thread(thread.tid, state.registers, memory, unwound_);
+      // To look again whenever the thread has woken would miss the short waits. But a copy that it
+      // has torn must not pass.
+      const std::uint64_t top = top_of(unwound_);
+      if (!stayed && (top == 0 || top != thread.stack_top)) return false;
+      thread.stack_top = top;
       const bool is_fresh = !is_first_tick_ || sees_whole_command();
       wait = {state, turns};
       // /proc does not give the frame pointer. One stop does, and it shows the frames' sizes.
@@ -295,7 +300,10 @@ class PtraceSampler final : public Sampler {
           call = stopped->syscall_number();
         },
         thorough);
-    if (times) thread.stack_top = snapshot_.finish(*thread.process, thread.tid, unwound_);
+    if (times) {
+      snapshot_.finish(*thread.process, thread.tid, unwound_);
+      thread.stack_top = top_of(unwound_);
+    }
     if (!thread.tracee->is_attached()) {
       thread.tracee.reset();
       attached_.erase(thread.tid);
