@@ -26,9 +26,9 @@ void for_each_within(std::span<const std::uint64_t> addresses, std::uint64_t sta
 auto symbol_rank(std::string_view name, const GElf_Sym& symbol) {
   const std::size_t underscores = name.starts_with("_Z") ? 0 : name.find_first_not_of('_');
   const bool is_old_version = contains(name, "@") && !contains(name, "@@");
-  return std::tuple{symbol.st_size - 1,  is_old_version,
-                    underscores,         GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
-                    name.find('@') == 0, name.substr(0, name.find('@')).size()};
+  return std::tuple{symbol.st_size - 1, is_old_version, underscores,
+                    GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                    name.substr(0, name.find('@')).size()};
 }
 
 }  // namespace

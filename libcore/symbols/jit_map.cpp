@@ -54,9 +54,10 @@ void JitSymbols::add_line(std::string_view line) {
 }
 
 const std::string* JitSymbols::name_at(std::uint64_t address) const {
-  auto after = code_.upper_bound(address);
-  if (after == code_.begin() || (--after)->second.end <= address) return nullptr;
-  return &after->second.name;
+  const auto after = code_.upper_bound(address);
+  if (after == code_.begin()) return nullptr;
+  const Code& code = std::prev(after)->second;
+  return address < code.end ? &code.name : nullptr;
 }
 
 void JitMap::open_file() {

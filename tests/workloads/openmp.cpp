@@ -15,5 +15,6 @@ int main(int argc, char** argv) {
     sched_getaffinity(0, sizeof allowed, &allowed);
     std::printf("%d %d %d\n", omp_get_thread_num(), sched_getcpu(), CPU_COUNT(&allowed));
   }
+  // NOLINTNEXTLINE(bugprone-command-processor): the test gives the command.
   return argc > 1 ? std::system(argv[1]) : 0;
 }

@@ -34,13 +34,13 @@ Recording::Recording(Profile& profile)
 Recording::Stack Recording::user_stack(const UnwoundStack& unwound) {
   Stack stack{.is_whole = unwound.is_whole};
   if (!unwound.is_whole) push_label(stack, "[unknown]", cut_off_frame);
-  std::size_t depth = 0;
   latest_nodes_.resize(std::max(latest_nodes_.size(), unwound.frames.size()));
-  for (auto frame = unwound.frames.rbegin(); frame != unwound.frames.rend(); ++frame) {
-    std::uint32_t& latest = latest_nodes_[depth++];
+  for (std::size_t depth = 0; depth < unwound.frames.size(); ++depth) {
+    const CodeAddress& code = unwound.frames[unwound.frames.size() - 1 - depth].code;
+    std::uint32_t& latest = latest_nodes_[depth];
     if (latest == CallTree::root || tree_[latest].parent != stack.node ||
-        addresses_[tree_[latest].frame] != frame->code) {
-      push(stack, frame->code);
+        addresses_[tree_[latest].frame] != code) {
+      push(stack, code);
       latest = stack.node;
     }
     stack.node = latest;

@@ -219,8 +219,7 @@ void RegionTable::add(const RegionPlan& plan, std::size_t pass, Duration longest
                        Note::Topic::regions);
   } else {
     loader.add_to(*this, pass);
-    for (auto& mistake : loader.mistakes)
-      notes.emplace_back(std::move(mistake.second), Note::Topic::regions);
+    for (auto& mistake : loader.mistakes) notes.emplace_back(mistake.second, Note::Topic::regions);
     if (plan.arena->head().misunderstood != 0) {
       notes.emplace_back(
           "A program's regions and counters are left out, as it has another version of pm's "

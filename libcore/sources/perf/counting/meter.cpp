@@ -56,7 +56,7 @@ class CounterMeter final : public Meter {
 
   // Even with no counter, the meter must live on if the command's tracer calls into it.
   [[nodiscard]] bool is_needless() const { return empty_ && !traced_; }
-  void add_note(std::string note) { notes_.emplace_back(std::move(note)); }
+  void add_note(const std::string& note) { notes_.emplace_back(note); }
 
   void start() override {
     if (splitter_ && following_.trigger == Trigger::on_request) splitter_->start();

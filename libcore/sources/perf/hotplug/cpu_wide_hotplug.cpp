@@ -36,10 +36,10 @@ bool CpuWideHotplug::OfflineDetector::went_offline() const {
          !member.is_lost();
 }
 
-CpuWideHotplug::CpuWideHotplug(const Events& events, const Plan& plan, const Target& target,
+CpuWideHotplug::CpuWideHotplug(const Events& events, Plan plan, const Target& target,
                                PmuCatalog& pmus)
     : events_{events},
-      plan_{plan},
+      plan_{std::move(plan)},
       target_{target},
       pmus_{pmus},
       watch_{pmus.root(), target.has_event_loop} {

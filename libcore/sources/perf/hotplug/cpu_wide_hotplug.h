@@ -14,7 +14,7 @@ namespace pm {
 class CpuWideHotplug {
  public:
   // Call it before the plan is opened, so that no departure goes unseen.
-  CpuWideHotplug(const Events& events, const Plan& plan, const Target& target, PmuCatalog& pmus);
+  CpuWideHotplug(const Events& events, Plan plan, const Target& target, PmuCatalog& pmus);
 
   [[nodiscard]] int fd() const { return watch_.fd(); }
   // Keeps the queue of uevents from filling.
