@@ -81,6 +81,11 @@ class PtraceSampler final : public Sampler {
         finder_{plan},
         period_{static_cast<Duration::rep>(1e9 / plan.frequency_hz)} {
     require_ptrace(plan.pids);
+    if (!StoppedThread::can_repeat_calls) {
+      profile_.remarks.emplace_back(
+          "On arm64, ptrace can make epoll_wait and like calls fail with EINTR, and a long read or "
+          "write return early, as a signal would.");
+    }
   }
 
   void join(Workload& workload) override {

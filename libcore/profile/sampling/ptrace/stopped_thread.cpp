@@ -4,20 +4,9 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-#include "base/text.h"
-#include "os/files.h"
-#include "profile/sampling/ptrace/thread_probe.h"
 #include "symbols/stack_memory.h"
 
 namespace pm {
-
-HandledSignals handled_signals(pid_t tid) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
-  const auto set = [&](std::string_view key) {
-    return parse_unsigned(find_field(status, key).value_or(""), 16).value_or(0);
-  };
-  return {set("SigCgt"), set("SigCgt") & (set("SigPnd") | set("ShdPnd")) & ~set("SigBlk")};
-}
 
 std::optional<StoppedThread> StoppedThread::read(pid_t tid) {
   StoppedThread thread{tid};
@@ -101,22 +90,6 @@ bool is_syscall_instruction(pid_t tid, std::uint64_t address) {
   return read_process_memory(tid, address, 4, buffer) == std::string_view{"\x01\0\0\xd4", 4};
 }
 
-void set_syscall_number(pid_t tid, int number) {
-  iovec room{&number, sizeof number};
-  ::ptrace(PTRACE_SETREGSET, tid, long{NT_ARM_SYSTEM_CALL}, &room);
-}
-
-// A handler that has returned leaves its frame under the stack, with these two side by side.
-bool has_returned_from_handler(pid_t tid, std::uint64_t sp, std::uint64_t pc) {
-  constexpr std::uint64_t largest_frame_bytes = 24 << 10;
-  StackMemory memory{0, {}, tid};
-  for (std::uint64_t address = sp - largest_frame_bytes; address < sp; address += 8) {
-    const auto word = memory.word(address);
-    if (!word) address |= 0xff8;
-    if (word == sp && memory.word(address + 8) == pc) return true;
-  }
-  return false;
-}
 }  // namespace
 
 Registers StoppedThread::registers() const {
@@ -141,23 +114,10 @@ std::int64_t StoppedThread::result() const {
   return has_returned ? static_cast<std::int64_t>(raw_.regs[0]) : 0;
 }
 
-// The result has taken the place of the first argument. /proc has the kernel's copy of that, as
-// long as the thread seems to be in a call; after a handler, the copy is of rt_sigreturn.
-std::optional<SystemCall> StoppedThread::call() const {
-  if (has_returned_from_handler(tid_, raw_.sp, raw_.pc)) return std::nullopt;
-  SystemCall call{static_cast<long>(raw_.regs[syscall_number_register])};
-  set_syscall_number(tid_, static_cast<int>(call.number));
-  const ThreadState state = ThreadProbe{tid_, tid_}.state();
-  set_syscall_number(tid_, -1);
-  if (!state.syscall) return std::nullopt;
-  for (unsigned i = 0; i < call.arguments.size(); ++i)
-    call.arguments.at(i) = *state.registers.get(i);
-  return call;
-}
-
-void StoppedThread::restart_call() const {
-  if (const auto same = call(); same && handled_signals(tid_).pending == 0) make_call(*same);
-}
+// The result has taken the place of the first argument, and ptrace does not show the kernel's copy.
+// A call that is made again with a guessed one does more harm than one that ends early.
+std::optional<SystemCall> StoppedThread::call() const { return std::nullopt; }
+void StoppedThread::restart_call() const {}
 
 void StoppedThread::make_call(const SystemCall& call) const {
   user_regs_struct changed = raw_;

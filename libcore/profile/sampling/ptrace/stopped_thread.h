@@ -16,6 +16,12 @@ struct SystemCall {
 
 class StoppedThread {
  public:
+#if defined(__x86_64__)
+  static constexpr bool can_repeat_calls = true;
+#else
+  static constexpr bool can_repeat_calls = false;
+#endif
+
   // Nothing if the thread is gone, or runs 32-bit code.
   static std::optional<StoppedThread> read(pid_t tid);
 
@@ -40,13 +46,5 @@ class StoppedThread {
   pid_t tid_;
   user_regs_struct raw_{};
 };
-
-// The signals that have a handler in the thread, and those of them that wait to be delivered.
-// Bit 0 is signal 1.
-struct HandledSignals {
-  std::uint64_t all = 0;
-  std::uint64_t pending = 0;
-};
-HandledSignals handled_signals(pid_t tid);
 
 }  // namespace pm

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "base/text.h"
 #include "process/process.h"
 #include "profile/sampling/ptrace/thread_probe.h"
 
@@ -29,8 +30,9 @@ int held_signal(const siginfo_t& stop) {
 // Whether the program would have seen its call end here without us too.
 bool is_own_interruption(pid_t tid, const siginfo_t& stop) {
   const int signal = held_signal(stop);
-  return is_job_control_stop(stop) ||
-         (signal != 0 && (handled_signals(tid).all >> (signal - 1) & 1U) != 0);
+  if (signal == 0) return is_job_control_stop(stop);
+  const auto handled = parse_unsigned(ThreadProbe{tid, tid}.status_field("SigCgt"), 16);
+  return (handled.value_or(0) >> (signal - 1) & 1U) != 0;
 }
 
 bool is_traced_by_us(pid_t tid) {
