@@ -63,6 +63,9 @@ def test_a_command_that_handles_ctrl_z_and_goes_on_keeps_the_job_running(way):
         wait_until_following(process)
         os.killpg(process.pid, signal.SIGTSTP)
         assert process.stdout.readline() == "caught\n"
+        # A request that pm-stat finds only after its command has ended stops pm-stat itself.
+        time.sleep(0.3)
+        assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG) is None
         process.communicate("", timeout=20)
         assert process.returncode == 5
 

@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -52,10 +53,14 @@ def test_read_gives_each_operations_distribution_and_path():
 
 @needs_perf
 @needs_strace
+@pytest.mark.timing
 def test_one_system_call_reads_a_whole_set():
     def calls(reads):
-        return run("strace", BENCH, reads, "task-clock,page-faults,minor-faults").stderr.count("\n")
-    assert calls("1100") - calls("100") == 1000
+        trace = run("strace", BENCH, reads, "task-clock,page-faults,minor-faults").stderr
+        return Counter(re.findall(r"^(\w+)\(", trace, re.MULTILINE))
+    more = calls("1100") - calls("100")
+    # A read that follows a pause, as after a preemption, first checks that the descriptor is still pm's.
+    assert more.pop("fcntl", 0) <= 10 and more == {"read": 1000}
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own allocator")
