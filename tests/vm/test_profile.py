@@ -7,7 +7,8 @@ from support.vm import boot
 approx = pytest.approx
 PROFILE = "pm-profile --json -o -"
 CASES = {
-    "instructions": f"{PROFILE} -e instructions:u -c 100003 profiled loops 100000000",
+    # QEMU reports an overflow of this counter only every few milliseconds, so the run is long.
+    "instructions": f"{PROFILE} -e instructions:u profiled loops 1000000000",
     "group": f"{PROFILE} -g CPI profiled loops 100000000",
     "deep": f"{PROFILE} -F 200 profiled deep 150",
     "handler": f"{PROFILE} profiled handler 150",
@@ -27,7 +28,7 @@ def sampled():
 def test_instructions_go_to_the_functions_that_ran_them(sampled):
     result = sampled("instructions")
     assert [result.total("long_loop"), result.total("short_loop")] == approx([0.75, 0.25], abs=0.04)
-    assert result["total"] == approx(200_000_000, rel=0.02) and result["complete_stacks"] > 0.97
+    assert result["total"] == approx(2_000_000_000, rel=0.02) and result["complete_stacks"] > 0.97
 
 
 def test_a_function_has_its_instructions_per_cycle(sampled):
