@@ -268,6 +268,7 @@ def test_wall_time_tells_a_wait_for_a_cpu_from_running():
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="sqlite3 is not installed")
+@pytest.mark.skipif(SANITIZED, reason="slow there, and the native suite runs it")
 def test_sqlite_waits_in_its_sync_call(tmp_path):
     if run("stat", "-fc%T", tmp_path).stdout.strip() in ("tmpfs", "ramfs"):
         pytest.skip("the temporary folder is not directly on storage")
