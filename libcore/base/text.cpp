@@ -126,6 +126,19 @@ std::optional<std::string_view> find_field(std::string_view text, std::string_vi
   return std::nullopt;
 }
 
+std::optional<std::uint64_t> keyed_number(const std::optional<std::string>& text,
+                                          std::string_view key, std::uint64_t factor) {
+  if (!text) return std::nullopt;
+  for (auto at = text->find(key); at != std::string::npos; at = text->find(key, at + 1)) {
+    if (at > 0 && (*text)[at - 1] != '\n') continue;
+    const auto parts = words(std::string_view{*text}.substr(at, text->find('\n', at) - at));
+    const auto number =
+        parts.size() > 1 && parts[0] == key ? parse_unsigned(parts[1]) : std::nullopt;
+    if (number) return *number * factor;
+  }
+  return std::nullopt;
+}
+
 bool has_wildcard(std::string_view pattern) {
   return pattern.find_first_of("*?[") != std::string_view::npos;
 }

@@ -44,6 +44,10 @@ LeadingNumber leading_number(std::string_view text);
 // The trimmed rest of the first line that reads "KEY: …", as in /proc/cpuinfo and /proc/PID/status.
 std::optional<std::string_view> find_field(std::string_view text, std::string_view key);
 
+// The number after `key` on a line of "key number …", times `factor`.
+std::optional<std::uint64_t> keyed_number(const std::optional<std::string>& text,
+                                          std::string_view key, std::uint64_t factor = 1);
+
 bool has_wildcard(std::string_view pattern);
 // Shell wildcards, in any letter case.
 bool matches_glob(const std::string& pattern, const std::string& text);

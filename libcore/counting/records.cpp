@@ -1,9 +1,10 @@
 #include "counting/records.h"
 
 #include <set>
-#include "model/wording.h"
 
 #include "counting/metric_value.h"
+#include "model/wording.h"
+#include "sources/proc/source.h"
 
 namespace pm {
 namespace {
@@ -43,14 +44,14 @@ PartValues part_values(const Selection& selection, const TallyTable::Row& row,
   PartValues values;
   values.events.reserve(selection.events.size());
   values.metrics.reserve(selection.metrics.size());
-  for (std::size_t i = 0; i < selection.events.size(); ++i) {
-    const Event& event = selection.events[i];
+  for (std::size_t i = 0; const Event& event : selection.reported_events()) {
+    const auto& tally = row.tallies[i++];
     auto& value = values.events.emplace_back();
     if (is_interval && event.total_only) continue;
     if (event.problem) {
       if (is_total) value = unavailable(*event.problem);
-    } else if (row.tallies[i]) {
-      value = row.tallies[i]->value(event);
+    } else if (tally) {
+      value = tally->value(event);
     }
   }
   for (const Metric& metric : selection.metrics) {
@@ -69,6 +70,14 @@ const Warning* doubtful_zero(const Selection& selection, Item item, const Value&
     return selection.events[event].may_be_filtered;
   };
   return std::ranges::any_of(events_behind(selection, item), is_doubtful) ? &filtered : nullptr;
+}
+
+// A process's rates are over its own life, or as much of it as the interval has.
+Value lifetime_of(const Selection& selection, const TallyTable::Row& row) {
+  const auto event = std::ranges::find(selection.events, std::string_view{process_lifetime_name}, &Event::canonical);
+  const auto index = static_cast<std::size_t>(event - selection.events.begin());
+  if (event != selection.events.end() && row.tallies[index]) return row.tallies[index]->value(*event);
+  return unavailable({"pm-stat did not see when these processes began and ended"});
 }
 
 bool is_count_unit(const std::string& unit) { return unit.empty() || unit == "B"; }
@@ -150,7 +159,7 @@ void define(const Selection& selection, Header& header) {
                            .aggregate = Aggregate::max,
                            .pass = pass});
   }
-  std::ranges::transform(selection.events, std::back_inserter(definitions), define_event);
+  std::ranges::transform(selection.reported_events(), std::back_inserter(definitions), define_event);
 
   const auto problems = foreseeable_problems(selection);
   std::vector<std::size_t> metric_positions;
@@ -212,7 +221,15 @@ RecordSet make_record_set(const Selection& selection, const TallyTable& table,
   record_set.records.reserve(elapsed.size() + selection.events.size() + selection.metrics.size());
   for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
     record_set.records.push_back({pass, 0, elapsed[pass]});
-  for (const auto& entry : table.rows()) add_part(record_set, selection, entry.second, elapsed);
+  for (const auto& [key, row] : table.rows()) {
+    if (row.part.dimension != Dimension::process) {
+      add_part(record_set, selection, row, elapsed);
+      continue;
+    }
+    const Value lifetime = lifetime_of(selection, row);
+    record_set.records.push_back({0, record_set.parts.size(), lifetime});
+    add_part(record_set, selection, row, {&lifetime, 1});
+  }
   return record_set;
 }
 

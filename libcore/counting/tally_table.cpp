@@ -21,6 +21,17 @@ Part cpu_part(int cpu, const Topology* topology) {
   return part;
 }
 
+Part process_part(const Thread& thread) {
+  if (thread.pid == 0) return {.dimension = Dimension::process, .name = "(several processes)"};
+  Part part{.dimension = Dimension::process, .id = thread.pid, .generation = thread.generation, .name = thread.name};
+  if (const auto& labels = thread.process) {
+    part.parent = labels->parent;
+    part.started_s = labels->started_s;
+    part.name = labels->command;
+  }
+  return part;
+}
+
 std::optional<Part> part_of(const Place& place, Scope scope, Dimension split,
                             const Topology* topology) {
   if (place.app_split != Dimension::none) {
@@ -37,6 +48,8 @@ std::optional<Part> part_of(const Place& place, Scope scope, Dimension split,
     if (place.thread->pid != 0) part.pid = place.thread->pid;
     return part;
   }
+  if (split == Dimension::process)
+    return place.thread ? std::optional{process_part(*place.thread)} : std::nullopt;
   if (!dimension_info(split).is_hardware) return std::nullopt;
   // A socket's value cannot be given to one of its CPUs, so it stays with the socket.
   if (place.socket) return Part{Dimension::socket, place.socket};
@@ -63,7 +76,7 @@ Partition partition_by(Dimension split, const Topology* topology) {
 TallyTable::TallyTable(std::size_t events) : events_{events} { row({}); }
 
 TallyTable::Key TallyTable::key_for(const Part& part) {
-  return {part.dimension, static_cast<unsigned>(part.id.value_or(-1))};
+  return {part.dimension, static_cast<unsigned>(part.id.value_or(-1)), part.generation};
 }
 
 const Tally& TallyTable::tally(std::size_t event, const Part& part) const {
@@ -81,7 +94,8 @@ void TallyTable::clear() {
 
 TallyTable::Row& TallyTable::row(const Part& part) {
   Row& found = rows_[key_for(part)];
-  found.part = part;
+  // Only process accounting knows the labels of a process.
+  if (part.started_s || !found.part.started_s) found.part = part;
   found.tallies.resize(events_);
   return found;
 }
@@ -92,7 +106,7 @@ void TallyTable::add(const Observations& observations, const Events& events,
   for (const Observation& observation : observations) {
     const std::size_t event = observation.event;
     // The total of workers, codelets and devices has an observation of its own.
-    if (observation.place.app_split == Dimension::none)
+    if (observation.place.app_split == Dimension::none && !observation.is_only_part)
       present(total.tallies[event]).add(observation, false);
     if (const auto part = partition(observation.place, events[event].scope))
       present(row(*part).tallies[event]).add(observation, true);
@@ -113,7 +127,7 @@ void TallyTable::append(const TallyTable& later, const Events& events, Duration 
 
 void TallyTable::keep_threads_of(const TallyTable& latest) {
   std::erase_if(rows_, [&](const auto& entry) {
-    return dimension_info(entry.first.first).follows_threads() &&
+    return dimension_info(entry.second.part).follows_threads() &&
            !latest.rows_.contains(entry.first);
   });
 }
@@ -130,7 +144,7 @@ void TallyTable::replace(const TallyTable& whole) {
     }
   }
   std::erase_if(rows_, [](const auto& entry) {
-    return entry.first.first != Dimension::none &&
+    return entry.second.part.dimension != Dimension::none &&
            std::ranges::none_of(entry.second.tallies,
                                 [](const auto& tally) { return tally.has_value(); });
   });

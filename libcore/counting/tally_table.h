@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "counting/tally.h"
@@ -30,7 +31,7 @@ class TallyTable {
     std::vector<std::optional<Tally>> tallies;
   };
   // Totals first, and several threads after the single ones.
-  using Key = std::pair<Dimension, unsigned>;
+  using Key = std::tuple<Dimension, unsigned, unsigned>;
 
   explicit TallyTable(std::size_t events);
 

@@ -19,6 +19,7 @@ class Binder {
   Binder(Catalog& catalog, const Target& target);
 
   [[nodiscard]] Selection& selection() { return selection_; }
+  [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] Catalog& catalog() const { return catalog_; }
 
   // An event that the user named. It shares a counter with formulas, but not with its own repeats.

@@ -1,9 +1,11 @@
 // The events to count and the metrics to compute from them.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -64,6 +66,10 @@ struct Selection {
   // How often the command runs. Each event belongs to one pass.
   std::size_t passes = 1;
 
+  // Evidence comes last, and is no part of a result.
+  [[nodiscard]] std::span<const Event> reported_events() const {
+    return {events.begin(), std::ranges::find_if(events, &Event::is_evidence)};
+  }
   [[nodiscard]] const std::string& name_of(Item item) const {
     return item.kind == Item::Kind::event ? events[item.index].name : metrics[item.index].name;
   }

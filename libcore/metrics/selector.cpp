@@ -17,13 +17,21 @@ namespace {
 
 constexpr std::array default_metric_names{"cpus_busy", "clock", "ipc", "branch_miss_ratio"};
 
-std::string default_event_list(TargetKind kind) {
-  const std::string times = kind == TargetKind::cpus
-                                ? "cpu-clock,sys::busy-time"
-                                : "task-clock,proc::user-time,proc::system-time";
-  const bool has_peak = kind == TargetKind::command || kind == TargetKind::process;
-  return times + (has_peak ? ",proc::max-rss" : "") +
-         ",page-faults,context-switches,cpu-migrations,cycles,instructions,branches,branch-misses";
+std::string default_event_list(const Target& target, Catalog& catalog) {
+  std::string list = target.kind == TargetKind::cpus
+                         ? "cpu-clock,sys::busy-time"
+                         : "task-clock,proc::user-time,proc::system-time";
+  if (target.follows_tasks()) list += ",proc::max-rss";
+  if (target.kind == TargetKind::cgroup) {
+    list += ",proc::rss,proc::read-bytes,proc::write-bytes";
+    for (const Event& event : catalog.resolve("cgroup::*")) {
+      if (event.unit == "s" && catalog.can_count(event.name, target)) list += "," + event.name;
+    }
+  }
+  list += ",page-faults,context-switches";
+  // A counter for each new process would slow a build more than all the rest does.
+  if (target.split != Dimension::process) list += ",cpu-migrations";
+  return list + ",cycles,instructions,branches,branch-misses";
 }
 
 void refuse_metric_or_group(const std::string& name) {
@@ -92,7 +100,7 @@ void Selector::add_events(const std::string& list) {
 }
 
 void Selector::add_default_events(bool short_intervals) {
-  add_events(default_event_list(target_kind_));
+  add_events(default_event_list(binder_.target(), binder_.catalog()));
   for (Event& event : binder_.selection().events)
     event.total_only = short_intervals && event.source->is_accounting;
 }
@@ -144,7 +152,18 @@ void Selector::add_group(const Group& group) {
                        error.remedy()};
     }
   };
+  std::set<std::string> left_out;
+  const auto lacks_operand = [&](const Formula& formula, bool is_optional) {
+    return std::ranges::any_of(formula.operands(), [&](const std::string& name) {
+      return left_out.contains(lowercase(name)) ||
+             (is_optional && !binder_.catalog().can_count(name, binder_.target()));
+    });
+  };
   for (const GroupMetric& each : group.metrics) {
+    if (lacks_operand(each.formula, each.is_optional)) {
+      left_out.insert(lowercase(each.name));
+      continue;
+    }
     const Item item = add({.name = each.name,
                            .formula = each.formula,
                            .unit = each.unit,
@@ -153,7 +172,7 @@ void Selector::add_group(const Group& group) {
                           each.line);
     const bool needless = !each.fallback_for.empty() &&
                           (binder_.is_undefined(item) ||
-                           !binder_.is_undefined(locals.at(lowercase(each.fallback_for))));
+                           (!left_out.contains(lowercase(each.fallback_for)) && !binder_.is_undefined(locals.at(lowercase(each.fallback_for)))));
     locals[lowercase(each.name)] = item;
     if (needless) continue;
     selection.shown.push_back(item);
@@ -161,6 +180,7 @@ void Selector::add_group(const Group& group) {
     with_groups_.try_emplace(lowercase(GroupedName{group.name, each.name}.qualified()), item);
   }
   for (const GroupVerdict& each : group.verdicts) {
+    if (lacks_operand(each.condition, false)) continue;
     add({.formula = each.condition, .role = Metric::Role::verdict, .help = each.text}, each.line);
   }
 }

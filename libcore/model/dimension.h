@@ -26,6 +26,7 @@ enum class Dimension {
   worker,
   codelet,
   device,
+  process,
   rank,
   host
 };
@@ -38,12 +39,16 @@ struct Part {
   std::optional<int> id;
   // A region's path, such as outer/inner, with \/ and \\ for those characters in a name.
   std::string region;
+  // How many processes had the id before. A saved result tells them apart by `started_s`.
+  unsigned generation = 0;
 
   // The rest are labels: they describe the part, but do not tell it from another.
   std::optional<int> pid;
   std::optional<int> socket;
   std::optional<int> core;
   std::optional<int> node;
+  std::optional<int> parent;
+  std::optional<double> started_s;
   std::string name;
   // Unlike a device's number, its address is the same for every process of a host.
   std::string pci_address;
@@ -113,6 +118,8 @@ struct DimensionInfo {
   // Whether a saved record without `by` is split along it if it has the field. False where the
   // field also labels totals.
   bool implied_by_field = true;
+  // Whether CSV has columns for its labels only in this split, after all the released ones.
+  bool labels_come_last = false;
 
   [[nodiscard]] constexpr bool offered_by_per() const {
     return origin == Origin::per_flag || origin == Origin::merge;
@@ -162,6 +169,12 @@ inline constexpr DimensionInfo dimensions[]{  // NOLINT(*-avoid-c-arrays): the r
     {.dimension = Dimension::device, .name = "device", .origin = Origin::devices,
      .labels = {{"device_name", &Part::name}, {"pci_address", &Part::pci_address}, socket_label},
      .plural = "devices", .heading = "GPUs", .caption = "device {0}"},
+    {.dimension = Dimension::process, .name = "process", .field = "pid", .origin = Origin::per_flag,
+     .labels = {{"ppid", &Part::parent, /*same_in_every_run=*/false}, {"command", &Part::name},
+                {"started_s", &Part::started_s, /*same_in_every_run=*/false}},
+     .plural = "processes", .heading = "Processes", .caption = "{0}", .named_caption = "{0} {1}",
+     .caption_width = 48, .id_may_be_null = true, .same_in_every_run = false,
+     .implied_by_field = false, .labels_come_last = true},
     {.dimension = Dimension::rank, .name = "rank", .origin = Origin::merge,
      .plural = "ranks", .caption = "rank {0}", .named_caption = "rank {0} on {1}",
      .implied_by_field = false},

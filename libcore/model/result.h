@@ -150,6 +150,9 @@ struct Header {
   TargetKind target = TargetKind::command;
   // Only the field that belongs to the kind of target is set.
   pid_t pid = 0;
+  // In place of `pid`, where the target is several processes or a tree.
+  std::vector<pid_t> pids;
+  bool tree = false;
   CpuList cpus;
   std::string cgroup;
   // The sockets that socket-wide events cover. Empty for all.
@@ -178,6 +181,16 @@ struct Verdict {
   std::string text;
 };
 
+// What the target spent most of its time on.
+struct MainCost {
+  // One of the words of groups/rules/main-cost.json, such as "blocked".
+  std::string cause;
+  // The finding, which ends in `next`.
+  std::string text;
+  // The command that tells more.
+  std::string next;
+};
+
 // A condition of --fail-if, and whether it held.
 struct Check {
   std::string condition;
@@ -191,6 +204,7 @@ struct Outcome {
   int exit_code = 0;
   Notes notes;
   std::vector<Verdict> verdicts;
+  std::optional<MainCost> main_cost;
 
   // False if a saved result does not say; `exit_code` must then not be shown.
   bool exit_code_known = true;
@@ -214,7 +228,7 @@ struct Outcome {
 
 // The words that files have for each enumerator.
 inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
-inline constexpr std::array scope_names{"target", "command", "device", "socket", "machine"};
+inline constexpr std::array scope_names{"target", "command", "cgroup", "device", "socket", "machine"};
 inline constexpr std::array kind_names{"total", "level", "metric"};
 inline constexpr std::array aggregate_names{"sum", "max", "mean", "last"};
 inline constexpr std::array target_names{"command", "process", "cpus", "cgroup"};

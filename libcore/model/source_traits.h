@@ -46,6 +46,8 @@ namespace source_traits {
 inline constexpr SourceTraits perf{.name = "perf", .uses_perf_event = true};
 inline constexpr SourceTraits proc{
     .name = "proc", .has_prefix = true, .is_accounting = true, .counts_in_ticks = true};
+inline constexpr SourceTraits cgroup{
+    .name = "cgroup", .has_prefix = true, .usual_scope = Scope::cgroup};
 inline constexpr SourceTraits sys{.name = "sys",
                                   .has_prefix = true,
                                   .counts_in_ticks = true,
@@ -72,7 +74,7 @@ inline constexpr SourceTraits quantity{.name = "quantity"};
 inline constexpr SourceTraits unknown{};
 
 // Every row that a result can name.
-inline constexpr std::array all{&perf, &proc, &sys, &app, &gpu, &pcp, &clock, &regions};
+inline constexpr std::array all{&perf, &proc, &cgroup, &sys, &app, &gpu, &pcp, &clock, &regions};
 
 // By the name in a result, in any letter case. A result from another tool can name any source.
 const SourceTraits& named(std::string_view name);

@@ -18,6 +18,10 @@ enum class TargetKind { command, process, cpus, cgroup };
 struct Target {
   TargetKind kind = TargetKind::command;
   pid_t pid = 0;
+  // With several processes, all of them; `pid` is the first.
+  std::vector<pid_t> pids;
+  // Whether the descendants that they already have are measured too.
+  bool tree = false;
   // The CPUs to count on. Set for CPUs and cgroups, and for every split.
   CpuList cpus;
   // Whether those are all that were online, so that a CPU that comes online belongs to them.
@@ -37,12 +41,21 @@ struct Target {
   bool has_event_loop = false;
   // Whether nothing is to be kept of a thread once an interval has had its last counts.
   bool forgets_ended_threads = false;
+  // Whether ptrace holds each thread of the command at its birth and at its exit.
+  bool traces_exits = false;
 
+  [[nodiscard]] std::vector<pid_t> processes() const { return pids.empty() ? std::vector{pid} : pids; }
   [[nodiscard]] bool follows_tasks() const {
     return kind == TargetKind::command || kind == TargetKind::process;
   }
   [[nodiscard]] bool split_by_place() const { return dimension_info(split).is_hardware; }
   [[nodiscard]] bool split_by_threads() const { return dimension_info(split).follows_threads(); }
+  // Whether process accounting is kept task by task. It then also gives the events that it shares
+  // with perf_event, whose counters would cost more, or could not be split.
+  [[nodiscard]] bool counts_by_task() const {
+    return traces_exits || split == Dimension::process ||
+           (kind == TargetKind::cgroup && split_by_threads());
+  }
 };
 
 }  // namespace pm

@@ -15,7 +15,7 @@ namespace pm {
 enum class Aggregate { sum, max, mean, last };
 
 // What a value covers: the measured target, or something else.
-enum class Scope { target, command, device, socket, machine };
+enum class Scope { target, command, cgroup, device, socket, machine };
 
 enum class Status { counted, estimated, unavailable };
 

@@ -22,6 +22,10 @@ inline constexpr const char* left_to_first_rank =
 
 inline constexpr const char* out_of_range = "outside 0 to 100 %";
 
+inline constexpr const char* traced =
+    "To count each thread, pm-stat followed the command with ptrace, under which debuggers and "
+    "setuid do not work.";
+
 // How notes begin.
 inline constexpr const char* baseline_note = "The baseline ";
 inline constexpr const char* single_rank_note = "This is only rank ";

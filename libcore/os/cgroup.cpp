@@ -7,43 +7,131 @@
 #include "pm/error.h"
 
 namespace pm {
+namespace {
+
+struct Hierarchy {
+  // Empty for version 2.
+  std::string controller;
+  std::string mount;
+};
+
+bool lists_controller(std::string_view list, std::string_view controller) {
+  return std::ranges::count(split(list, ','), controller) > 0;
+}
+
+// A controller that no version 1 hierarchy has belongs to version 2.
+struct Hierarchies {
+  explicit Hierarchies(const Sysroot& root) {
+    const std::string mounts = root.read("/proc/mounts").value_or("");
+    for (const auto line : split(mounts, '\n')) {
+      const auto fields = words(line);
+      if (fields.size() < 4) continue;
+      if (fields[2] == "cgroup2" && unified.mount.empty()) unified.mount = fields[1];
+      for (Hierarchy* each : {&perf, &cpu, &memory}) {
+        if (fields[2] == "cgroup" && lists_controller(fields[3], each->controller))
+          each->mount = fields[1];
+      }
+    }
+    for (Hierarchy* each : {&perf, &cpu, &memory}) {
+      if (each->mount.empty()) *each = unified;
+    }
+  }
+
+  template <typename FolderIn>
+  [[nodiscard]] Cgroup cgroup(std::string name, FolderIn folder_in) const {
+    return {.name = std::move(name),
+            .perf_folder = folder_in(perf),
+            .unified_folder = folder_in(unified),
+            .cpu_folder = folder_in(cpu),
+            .memory_folder = folder_in(memory)};
+  }
+
+  Hierarchy unified;
+  Hierarchy perf{"perf_event"};
+  Hierarchy cpu{"cpu"};
+  Hierarchy memory{"memory"};
+};
+
+std::string folder_under(const std::string& mount, std::string_view inside, const Sysroot& root) {
+  const std::string folder = fmt::format("{}/{}", mount, inside);
+  const bool found = !mount.empty() && !inside.empty() && root.exists(folder + "/cgroup.procs");
+  return found ? root.path(folder) : "";
+}
+
+std::vector<pid_t> processes_under(const std::string& top) {
+  std::vector<pid_t> pids;
+  std::vector folders{top};
+  while (!folders.empty()) {
+    const std::string folder = std::move(folders.back());
+    folders.pop_back();
+    for (const std::string& name : list_folder(folder, Entries::folders))
+      folders.push_back(fmt::format("{}/{}", folder, name));
+    const std::string text = read_file(folder + "/cgroup.procs").value_or("");
+    for (const std::string_view word : words(text)) {
+      // A process of another PID namespace is listed as 0.
+      if (const auto pid = parse_unsigned(word); pid > 0U) pids.push_back(static_cast<pid_t>(*pid));
+    }
+  }
+  return pids;
+}
+
+}  // namespace
 
 Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
-  std::string unified;
-  std::string perf;
-  const std::string mounts = root.read("/proc/mounts").value_or("");
-  for (const auto line : split(mounts, '\n')) {
-    const auto fields = words(line);
-    if (fields.size() < 4) continue;
-    if (fields[2] == "cgroup2" && unified.empty()) unified = fields[1];
-    if (fields[2] == "cgroup" && contains(fields[3], "perf_event")) perf = fields[1];
-  }
-  if (perf.empty()) perf = unified;
-  if (perf.empty()) {
+  const Hierarchies all{root};
+  if (all.perf.mount.empty()) {
     throw UsageError{fmt::format("cannot find cgroup '{}': no cgroup file system is mounted", name),
                      "sudo mount -t cgroup2 none /sys/fs/cgroup"};
   }
 
   std::string inside{trim(name)};
-  for (const auto& mount : {perf, unified}) {
+  for (const auto& mount : {all.perf.mount, all.cpu.mount, all.memory.mount, all.unified.mount}) {
     if (!mount.empty() && (inside + "/").starts_with(mount + "/")) {
       inside = "/" + inside.substr(mount.size());
       break;
     }
   }
-  const auto folder_under = [&](const std::string& mount) {
-    const std::string folder = mount + "/" + inside;
-    const bool found = !mount.empty() && !inside.empty() && root.exists(folder + "/cgroup.procs");
-    return found ? root.path(folder) : "";
-  };
-  Cgroup cgroup{name, folder_under(perf), folder_under(unified)};
-  if (cgroup.perf_folder.empty() && cgroup.unified_folder.empty()) {
-    throw UsageError{fmt::format("there is no cgroup '{}' under {}", name, perf),
+  Cgroup cgroup = all.cgroup(
+      name, [&](const Hierarchy& hierarchy) { return folder_under(hierarchy.mount, inside, root); });
+  if (cgroup.perf_folder.empty() && cgroup.unified_folder.empty() && cgroup.cpu_folder.empty() &&
+      cgroup.memory_folder.empty()) {
+    throw UsageError{fmt::format("there is no cgroup '{}' under {}", name, all.perf.mount),
                      "/proc/PID/cgroup shows the cgroup of a process"};
   }
-  cgroup.is_root = perf == unified ? !path_exists(cgroup.perf_folder + "/cgroup.type")
-                                   : path_exists(cgroup.perf_folder + "/release_agent");
+  cgroup.is_root =
+      !cgroup.perf_folder.empty() &&
+      (all.perf.controller.empty() ? !path_exists(cgroup.perf_folder + "/cgroup.type")
+                                   : path_exists(cgroup.perf_folder + "/release_agent"));
   return cgroup;
+}
+
+Cgroup cgroup_of(pid_t pid, const Sysroot& root) {
+  const std::string lines =
+      root.read(pid == 0 ? "/proc/self/cgroup" : fmt::format("/proc/{}/cgroup", pid)).value_or("");
+  return Hierarchies{root}.cgroup("", [&](const Hierarchy& hierarchy) -> std::string {
+    // Each line reads "number:controllers:path".
+    for (const std::string_view line : split(lines, '\n')) {
+      const auto fields = split(line, ':');
+      if (fields.size() < 3 || !lists_controller(fields[1], hierarchy.controller)) continue;
+      const std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
+      const std::string folder = folder_under(hierarchy.mount, path, root);
+      // A container can have its own cgroup mounted as the top, while the path is the host's.
+      return folder.empty() ? folder_under(hierarchy.mount, "/", root) : folder;
+    }
+    return "";
+  });
+}
+
+std::vector<pid_t> processes_in_cgroup(const Cgroup& cgroup) {
+  // In version 1, a process can be in the cgroup of that name in one hierarchy only.
+  std::vector folders{cgroup.unified_folder, cgroup.perf_folder, cgroup.cpu_folder,
+                      cgroup.memory_folder};
+  std::erase(folders, "");
+  folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
+  for (const std::string& folder : folders) {
+    if (auto pids = processes_under(folder); !pids.empty()) return pids;
+  }
+  return {};
 }
 
 }  // namespace pm

@@ -8,6 +8,12 @@
 
 namespace pm {
 
+Duration thread_cpu_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
 Duration parse_duration(std::string_view flag, std::string_view text, Duration bare_unit) {
   using namespace std::chrono_literals;
   using Unit = std::pair<std::string_view, Duration>;

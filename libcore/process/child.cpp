@@ -4,7 +4,9 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #include <array>
 #include <cerrno>
@@ -135,9 +137,24 @@ void Child::become_command(int gate, ExecPlan& plan) const {
   ::_exit(127);
 }
 
-bool Child::trace(ThreadListener& listener) {
-  tracer_ = Tracer::seize(pid_, listener);
+bool Child::trace(Tracer::Stops stops) {
+  if (!tracer_) tracer_ = Tracer::seize(pid_, stops, listeners_);
   return tracer_.has_value();
+}
+
+bool Child::gains_privileges() const {
+  for (const std::string& path : executable_paths(launch_.argv.front())) {
+    struct stat file {};
+    if (::access(path.c_str(), X_OK) != 0 || ::stat(path.c_str(), &file) != 0) continue;
+    return ::geteuid() != 0 && ((file.st_mode & (S_ISUID | S_ISGID)) != 0 ||
+                                ::getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
+  }
+  return false;
+}
+
+Instant Child::exec_time() const {
+  const timespec& time = launch_state().exec_time;
+  return Instant{std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}};
 }
 
 void Child::start_through_helper() { launch_state().through_helper = true; }
@@ -162,9 +179,7 @@ Instant Child::release() {
     // Left unreaped, the helper's usage would be taken for an orphan's.
     if (!wait_for(std::exchange(pid_, launch_state().command))) fail_to_start(launch_.argv.front());
   }
-  const timespec& time = launch_state().exec_time;
-  const Duration since_boot = std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
-  if (launch_state().error == 0 && since_boot > Duration{}) return Instant{since_boot};
+  if (launch_state().error == 0 && exec_time() > Instant{}) return exec_time();
 
   exit_code_ = shell_exit_code(wait_for(pid_).value_or(SIGKILL));
   if (launch_state().error != 0) throw exec_failure(launch_.argv.front(), launch_state().error);

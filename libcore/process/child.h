@@ -53,8 +53,13 @@ class Child {
   // The held process until release(), then the command.
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // Call before release(). False if ptrace is denied.
-  bool trace(ThreadListener& listener);
+  // Call before release(). False if ptrace is denied. The first call that succeeds sets the stops.
+  bool trace(Tracer::Stops stops);
+  [[nodiscard]] bool is_traced() const { return tracer_.has_value(); }
+  // Whether the command's file is setuid or the like, which would have no effect under ptrace.
+  [[nodiscard]] bool gains_privileges() const;
+  // Without a tracer, it hears only of the end of the command, and of the orphans that come to us.
+  void add_listener(ThreadListener& listener) { listeners_.push_back(&listener); }
   // Call before release(). The held process then starts the command as our child, and ends. The
   // command's first thread then inherits its counters like every other thread, and so leaves its
   // own counts when it ends.
@@ -85,6 +90,8 @@ class Child {
     std::vector<pid_t> pids;
     bool complete = true;
   };
+  // Our children: the command, and the orphans that have come to us.
+  [[nodiscard]] Processes own_processes() const;
   // The command and its descendants.
   [[nodiscard]] Processes live_processes() const;
 
@@ -93,7 +100,10 @@ class Child {
   [[nodiscard]] bool signal_all(int signal) const;
 
   // Of all the command's processes since exec, ended or not.
-  [[nodiscard]] Usage usage(UsageDetail detail) const;
+  [[nodiscard]] Usage usage(Accounts wanted) const;
+  // These two hold once the command has been released.
+  [[nodiscard]] Usage usage_before_exec() const { return Usage{launch_state().before_exec}; }
+  [[nodiscard]] Instant exec_time() const;
   // A peak up to this size may be that of the process before its exec.
   [[nodiscard]] std::uint64_t rss_floor_bytes() const;
 
@@ -113,6 +123,7 @@ class Child {
   [[nodiscard]] LaunchState& launch_state() const;
   void end_now();
   bool collect(pid_t wanted, bool is_own_child);
+  pid_t announce_next_end();
   [[nodiscard]] bool has_own_children() const;
   struct ExecPlan;
   [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
@@ -125,6 +136,7 @@ class Child {
   std::vector<pid_t> unrelated_;
   bool adopts_orphans_ = false;
   bool more_children_ = false;
+  ThreadListeners listeners_;
   std::optional<Tracer> tracer_;
   std::optional<int> exit_code_;
   Usage reaped_{rusage{}};

@@ -2,6 +2,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/text.h"
@@ -46,6 +47,20 @@ bool Child::collect(pid_t wanted, bool is_own_child) {
   return true;
 }
 
+// Gives what to wait for next, or zero if no child has ended.
+pid_t Child::announce_next_end() {
+  const pid_t wanted = adopts_orphans_ ? -1 : pid_;
+  siginfo_t info{};
+  if (listeners_.empty() ||
+      ::waitid(adopts_orphans_ ? P_ALL : P_PID, static_cast<id_t>(pid_), &info,
+               WEXITED | WNOHANG | WNOWAIT) != 0)
+    return wanted;
+  if (info.si_pid != 0 && std::ranges::count(unrelated_, info.si_pid) == 0) {
+    for (ThreadListener* listener : listeners_) listener->ended(info.si_pid);
+  }
+  return info.si_pid;
+}
+
 void Child::reap() {
   if (tracer_) {
     // A tracer waits for every thread and descendant, whose usage their own parents get.
@@ -57,7 +72,8 @@ void Child::reap() {
       if (!collect(*ended, *ended == pid_ || adopted)) break;
     }
   } else {
-    while (collect(adopts_orphans_ ? -1 : pid_, true)) continue;
+    for (pid_t next = announce_next_end(); next != 0 && collect(next, true);)
+      next = announce_next_end();
   }
   more_children_ = exit_code_ && has_own_children();
 }
@@ -78,11 +94,16 @@ bool Child::has_own_children() const {
   return !own.complete || !own.pids.empty();
 }
 
-Child::Processes Child::live_processes() const {
+Child::Processes Child::own_processes() const {
   const auto own = adopts_orphans_ ? children_of(::getpid()) : std::nullopt;
   Processes found{own.value_or(std::vector<pid_t>{}), own || !adopts_orphans_};
   if (!own && !exit_code_) found.pids = {pid_};
   for (const pid_t unrelated : unrelated_) std::erase(found.pids, unrelated);
+  return found;
+}
+
+Child::Processes Child::live_processes() const {
+  Processes found = own_processes();
   if (!add_descendants(found.pids)) found.complete = false;
   return found;
 }
@@ -99,14 +120,14 @@ bool Child::signal_all(int signal) const {
   return reached_all;
 }
 
-Usage Child::usage(UsageDetail detail) const {
+Usage Child::usage(Accounts wanted) const {
   Usage live{rusage{}};
   if (!exit_code_ || more_children_) {
     const auto processes = live_processes();
     if (!processes.complete) live = {};
     // With parents first, a child reaped meanwhile is missed until the next call, not taken twice.
     for (const pid_t pid : processes.pids) {
-      if (const auto used = process_usage(pid, Reaped::included, detail)) live += *used;
+      if (const auto used = process_usage(pid, wanted)) live += *used;
     }
   }
   // What /proc cannot say of processes that outlive the command is left out, with a note.
@@ -115,13 +136,13 @@ Usage Child::usage(UsageDetail detail) const {
     if (exit_code_ && live[Account::cpu_ns]) live[account] = live[account].value_or(0);
   }
   live += reaped_;
-  return live -= Usage{launch_state().before_exec};
+  return live -= usage_before_exec();
 }
 
 std::uint64_t Child::rss_floor_bytes() const {
   // The kernel adds pages to its count in batches, and the exec copies the arguments.
   constexpr std::uint64_t exec_slack_bytes = 256 << 10;
-  return *Usage{launch_state().before_exec}[Account::max_rss_bytes] + exec_slack_bytes;
+  return *usage_before_exec()[Account::max_rss_bytes] + exec_slack_bytes;
 }
 
 }  // namespace pm

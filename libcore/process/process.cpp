@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
+#include <set>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -95,6 +97,35 @@ std::string thread_name(pid_t pid, pid_t thread) {
   auto name = read_file(fmt::format("/proc/{}/task/{}/comm", pid, thread)).value_or("");
   if (name.ends_with('\n')) name.pop_back();
   return name;
+}
+
+bool is_thread_of(pid_t pid, pid_t thread) {
+  return ::syscall(SYS_tgkill, pid, thread, 0) == 0 || errno != ESRCH;
+}
+
+std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree) {
+  std::set<pid_t> found{pids.begin(), pids.end()};
+  for (std::size_t i = 0; tree && i < pids.size(); ++i) {
+    for (const pid_t child : children_of(pids[i]).value_or(std::vector<pid_t>{})) {
+      if (child != ::getpid() && found.insert(child).second) pids.push_back(child);
+    }
+  }
+  return pids;
+}
+
+std::string pid_list(const std::vector<pid_t>& pids) {
+  std::string list;
+  for (const pid_t pid : pids) list += fmt::format("{}{}", list.empty() ? "" : ",", pid);
+  return list;
+}
+
+std::optional<std::uint64_t> process_clock_ns(pid_t pid, CpuClock clock) {
+  // As clock_getcpuclockid() makes it, which gives only the exact clock.
+  const auto id =
+      static_cast<clockid_t>(~static_cast<unsigned>(pid) << 3U | static_cast<unsigned>(clock));
+  timespec time{};
+  if (::clock_gettime(id, &time) != 0) return std::nullopt;
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 TaskIds task_ids_of(pid_t thread) {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,17 @@ bool add_descendants(std::vector<pid_t>& pids);
 // The field of /proc/PID/stat with that number in proc(5), from 3 on. Nothing if it is gone.
 std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number);
 std::string thread_name(pid_t pid, pid_t thread);
+bool is_thread_of(pid_t pid, pid_t thread);
+// The processes and, with `tree`, their descendants, each once. This process is no descendant.
+std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree);
+
+// As -p takes them: "12,13".
+std::string pid_list(const std::vector<pid_t>& pids);
+
+// The kernel's numbers for a process's clocks. The first two advance at the scheduler's ticks.
+enum class CpuClock { sampled, sampled_user, exact };
+// Of all its threads, ended or not. It needs no permission, and no file. Nothing if it is gone.
+std::optional<std::uint64_t> process_clock_ns(pid_t pid, CpuClock clock);
 
 // Zeros if the thread is gone, or on failure.
 struct TaskIds {

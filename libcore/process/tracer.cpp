@@ -4,12 +4,16 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#if defined(__x86_64__)
+#include <sys/reg.h>
+#endif
 
 #include <cerrno>
 #include <csignal>
 
 #include "base/text.h"
 #include "pm/error.h"
+#include "process/process.h"
 
 namespace pm {
 namespace {
@@ -17,7 +21,7 @@ namespace {
 // A thread that stays stopped would hang the command.
 [[noreturn]] void fail_to_follow() {
   throw Error{fmt::format("cannot follow the command's threads with ptrace: {}", error_text(errno)),
-              "leave out --per thread"};
+              "leave out --per, and the events of -g WAIT"};
 }
 
 // Its pid is zero if there is none.
@@ -33,9 +37,26 @@ bool is_job_control_stop(int status) {
   return status >> 8 == PTRACE_EVENT_STOP && (status & 0xff) != SIGTRAP;
 }
 
+// Under ptrace even an ignored signal, such as SIGCHLD, makes epoll_wait and a few other calls fail
+// with EINTR. With ERESTARTNOHAND in its place, they fail only if a handler runs.
+void restart_interrupted_call([[maybe_unused]] pid_t thread, [[maybe_unused]] long signal) {
+#if defined(__x86_64__)
+  constexpr long restart_unless_handled = -514;
+  const auto value_of = [thread](long slot) {
+    return ::ptrace(PTRACE_PEEKUSER, thread, slot * sizeof(long), 0L);
+  };
+  // Job control ends these calls without a tracer too.
+  if (signal >= SIGCONT && signal <= SIGTTOU) return;
+  if (value_of(RAX) != -EINTR) return;
+  if (const long call = value_of(ORIG_RAX); call >= 0 && call != SYS_close)
+    ::ptrace(PTRACE_POKEUSER, thread, RAX * sizeof(long), restart_unless_handled);
+#endif
+}
+
 void resume_tracee(pid_t thread, int status) {
   const int event = status >> 8;
   const long signal = status & 0xff;
+  if (event == 0) restart_interrupted_call(thread, signal);
   // Job control's stop must hold until SIGCONT; any other stop with a signal is its delivery.
   const long result = is_job_control_stop(status)
                           ? ::ptrace(PTRACE_LISTEN, thread, 0L, 0L)
@@ -45,10 +66,26 @@ void resume_tracee(pid_t thread, int status) {
 
 }  // namespace
 
-std::optional<Tracer> Tracer::seize(pid_t process, ThreadListener& listener) {
-  constexpr long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+std::optional<Tracer> Tracer::seize(pid_t process, Stops stops, const ThreadListeners& listeners) {
+  const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                       (stops == Stops::birth_and_exit ? PTRACE_O_TRACEEXIT : 0);
   if (::ptrace(PTRACE_SEIZE, process, 0L, options) != 0) return std::nullopt;
-  return Tracer{process, listener};
+  return Tracer{process, listeners};
+}
+
+void Tracer::announce_stop(pid_t thread, int status) {
+  const int event = status >> 8;
+  const bool is_new = threads_.insert(thread).second;
+  unsigned long created = 0;
+  if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
+    ::ptrace(PTRACE_GETEVENTMSG, thread, 0L, &created);
+  const auto child = static_cast<pid_t>(created);
+  for (ThreadListener* listener : *listeners_) {
+    if (is_new) listener->born(thread);
+    if (child != 0 && !threads_.contains(child)) listener->spawned(thread, child);
+    if (!is_job_control_stop(status)) listener->held(thread);
+    if (event == PTRACE_EVENT_EXIT) listener->exiting(thread);
+  }
 }
 
 // False if no thread is stopped.
@@ -56,7 +93,7 @@ bool Tracer::resume_next() {
   const siginfo_t info = changed_child(WSTOPPED);
   if (info.si_pid == 0) return false;
   if (info.si_code != CLD_TRAPPED) return true;
-  if (threads_.insert(info.si_pid).second) listener_->born(info.si_pid);
+  announce_stop(info.si_pid, info.si_status);
   suspended_.erase(info.si_pid);
   if (is_job_control_stop(info.si_status)) suspended_[info.si_pid] = info.si_status & 0xff;
   resume_tracee(info.si_pid, info.si_status);
@@ -66,7 +103,7 @@ bool Tracer::resume_next() {
 std::optional<int> Tracer::stop_signal_of(pid_t process) const {
   // Any of its threads will do, as the first may have ended. Signal 0 tests whose a thread is.
   for (const auto& [thread, signal] : suspended_) {
-    if (process == 0 || ::syscall(SYS_tgkill, process, thread, 0) == 0) return signal;
+    if (process == 0 || is_thread_of(process, thread)) return signal;
   }
   return std::nullopt;
 }
@@ -84,7 +121,9 @@ std::optional<pid_t> Tracer::next_ended() {
     return std::nullopt;
   }
   suspended_.erase(info.si_pid);
-  if (threads_.erase(info.si_pid) > 0) listener_->ended(info.si_pid);
+  if (threads_.erase(info.si_pid) > 0) {
+    for (ThreadListener* listener : *listeners_) listener->ended(info.si_pid);
+  }
   return info.si_pid;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <vector>
 
 namespace pm {
 
@@ -13,16 +14,26 @@ class ThreadListener {
  public:
   virtual ~ThreadListener() = default;
 
+  // Only where `creator` stops before the new thread does. born() follows.
+  virtual void spawned(pid_t /*creator*/, pid_t /*thread*/) {}
   // Before it has run any of its code.
   virtual void born(pid_t thread) = 0;
+  // At each stop that it would not have made without the tracer.
+  virtual void held(pid_t /*thread*/) {}
+  // With Tracer::Stops::birth_and_exit, while it still has its memory. SIGKILL can skip this.
+  virtual void exiting(pid_t /*thread*/) {}
   // While /proc still shows it.
   virtual void ended(pid_t thread) = 0;
 };
+using ThreadListeners = std::vector<ThreadListener*>;
 
 class Tracer {
  public:
-  // Nothing if ptrace is denied. `process` has one thread, and counts as born.
-  static std::optional<Tracer> seize(pid_t process, ThreadListener& listener);
+  enum class Stops { birth, birth_and_exit };
+
+  // Nothing if ptrace is denied. `process` has one thread, and counts as born. `listeners` must
+  // outlive the tracer.
+  static std::optional<Tracer> seize(pid_t process, Stops stops, const ThreadListeners& listeners);
 
   // Lets stopped threads go on, and gives one that has ended, for the caller to wait for.
   std::optional<pid_t> next_ended();
@@ -32,11 +43,13 @@ class Tracer {
   void forget_stops() { suspended_.clear(); }
 
  private:
-  Tracer(pid_t process, ThreadListener& listener) : listener_{&listener}, threads_{process} {}
+  Tracer(pid_t process, const ThreadListeners& listeners)
+      : listeners_{&listeners}, threads_{process} {}
 
   bool resume_next();
+  void announce_stop(pid_t thread, int status);
 
-  ThreadListener* listener_;
+  const ThreadListeners* listeners_;
   std::set<pid_t> threads_;
   // The threads that job control holds, and the signal that stopped each.
   std::map<pid_t, int> suspended_;

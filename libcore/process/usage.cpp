@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -16,27 +16,6 @@ std::uint64_t to_ns(const timeval& time) {
   return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_usec * 1000);
 }
 
-std::optional<std::uint64_t> process_cpu_ns(pid_t pid) {
-  clockid_t clock{};
-  timespec time{};
-  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &time) != 0) return {};
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
-// The number after `key` on a line of "key number …".
-std::optional<std::uint64_t> keyed_number(const std::optional<std::string>& text,
-                                          std::string_view key, std::uint64_t factor = 1) {
-  if (!text) return std::nullopt;
-  for (const auto line : split(*text, '\n')) {
-    if (!line.starts_with(key)) continue;
-    const auto parts = words(line);
-    const auto number =
-        parts.size() > 1 && parts[0] == key ? parse_unsigned(parts[1]) : std::nullopt;
-    if (number) return *number * factor;
-  }
-  return std::nullopt;
-}
-
 // Once the first thread has ended, only the others show the process's memory. Zero if none does.
 std::uint64_t peak_through_other_threads(pid_t pid) {
   for (const pid_t thread : threads_of(pid)) {
@@ -44,6 +23,21 @@ std::uint64_t peak_through_other_threads(pid_t pid) {
     if (const auto peak = keyed_number(status, "VmHWM:", 1024)) return *peak;
   }
   return 0;
+}
+
+// Over the lines of io.stat, which read "8:0 rbytes=N wbytes=N …".
+std::optional<std::uint64_t> sum_after(const std::optional<std::string>& text,
+                                       std::string_view key) {
+  if (!text) return std::nullopt;
+  std::uint64_t sum = 0;
+  for (auto at = text->find(key); at != std::string::npos; at = text->find(key, at + 1))
+    sum += std::strtoull(text->c_str() + at + key.size(), nullptr, 10);
+  return sum;
+}
+
+std::optional<std::uint64_t> sum_of(std::optional<std::uint64_t> a,
+                                    std::optional<std::uint64_t> b) {
+  return a && b ? std::optional{*a + *b} : std::nullopt;
 }
 
 }  // namespace
@@ -89,7 +83,7 @@ Usage& Usage::operator-=(const Usage& earlier) {
   return *this;
 }
 
-std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detail) {
+std::optional<Usage> process_usage(pid_t pid, Accounts wanted) {
   const auto file = [pid](const char* name) {
     return read_file(fmt::format("/proc/{}/{}", pid, name));
   };
@@ -99,31 +93,27 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   // can hold anything.
   const auto fields = words(std::string_view{*stat}.substr(stat->rfind(')') + 1));
   if (fields.size() < 15) return std::nullopt;
-  const auto own = [&](std::size_t number) {
+  const auto field = [&](std::size_t number) {
     return parse_unsigned(fields[number - 3]).value_or(0);
-  };
-  const auto reaped = [&](std::size_t number) {
-    return children == Reaped::included ? own(number) : 0;
   };
 
   Usage usage;
-  usage.reaped_faults = own(11);
-  usage[Account::minor_faults] = own(10) + reaped(11);
-  usage[Account::major_faults] = own(12) + reaped(13);
-  usage[Account::faults] = own(10) + reaped(11) + own(12) + reaped(13);
-  usage[Account::user_ns] = (own(14) + reaped(16)) * tick_ns();
-  usage[Account::system_ns] = (own(15) + reaped(17)) * tick_ns();
-  usage[Account::cpu_ns] = process_cpu_ns(pid).value_or((own(14) + own(15)) * tick_ns()) +
-                           (reaped(16) + reaped(17)) * tick_ns();
+  usage[Account::minor_faults] = field(10) + field(11);
+  usage[Account::major_faults] = field(12) + field(13);
+  usage[Account::faults] = field(10) + field(11) + field(12) + field(13);
+  usage[Account::user_ns] = (field(14) + field(16)) * tick_ns();
+  usage[Account::system_ns] = (field(15) + field(17)) * tick_ns();
+  usage[Account::cpu_ns] = process_clock_ns(pid, CpuClock::exact).value_or((field(14) + field(15)) * tick_ns()) +
+                           (field(16) + field(17)) * tick_ns();
   // A process that is ending has no memory left to report, and /proc has no peak of reaped
   // children.
-  if (detail.peak && reaped(11) == 0) {
+  if (wanted.has(Account::max_rss_bytes) && field(11) == 0) {
     const auto status = file("status");
     if (!status) return process_exists(pid) ? std::optional{Usage{}} : std::nullopt;
     const auto peak = keyed_number(status, "VmHWM:", 1024);
     usage[Account::max_rss_bytes] = peak ? *peak : peak_through_other_threads(pid);
   }
-  if (detail.storage) {
+  if (wanted.has_any(storage_accounts)) {
     const auto io = file("io");
     usage[Account::read_bytes] = keyed_number(io, "read_bytes:");
     usage[Account::write_bytes] = keyed_number(io, "write_bytes:");
@@ -131,15 +121,33 @@ std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detai
   return usage;
 }
 
-Usage cgroup_usage(const std::string& folder) {
-  const auto cpu = read_file(folder + "/cpu.stat");
-  const auto memory = read_file(folder + "/memory.stat");
+Usage cgroup_usage(const Cgroup& cgroup, Accounts wanted) {
+  const auto file = [&](Accounts accounts, const std::string& folder, const char* name) {
+    return wanted.has_any(accounts) && !folder.empty() ? read_file(folder + name) : std::nullopt;
+  };
   Usage usage;
+  const auto cpu =
+      file(mode_accounts | Accounts{Account::cpu_ns}, cgroup.unified_folder, "/cpu.stat");
   usage[Account::cpu_ns] = keyed_number(cpu, "usage_usec", 1000);
   usage[Account::user_ns] = keyed_number(cpu, "user_usec", 1000);
   usage[Account::system_ns] = keyed_number(cpu, "system_usec", 1000);
-  usage[Account::faults] = keyed_number(memory, "pgfault");
-  usage[Account::major_faults] = keyed_number(memory, "pgmajfault");
+
+  const auto memory =
+      file(fault_accounts | Accounts{Account::rss_bytes}, cgroup.memory_folder, "/memory.stat");
+  // Version 1 names the sums over the cgroups below total_*.
+  const auto of_memory = [&](const char* in_version_2, const char* in_version_1) {
+    const bool is_version_2 = cgroup.memory_folder == cgroup.unified_folder;
+    return keyed_number(memory, is_version_2 ? in_version_2 : in_version_1);
+  };
+  usage[Account::faults] = of_memory("pgfault", "total_pgfault");
+  usage[Account::major_faults] = of_memory("pgmajfault", "total_pgmajfault");
+  usage[Account::rss_bytes] =
+      sum_of(of_memory("anon", "total_rss"), of_memory("file_mapped", "total_mapped_file"));
+
+  // Version 1 is left out: it gives what is written back from the page cache to the root cgroup.
+  const auto storage = file(storage_accounts, cgroup.unified_folder, "/io.stat");
+  usage[Account::read_bytes] = sum_after(storage, " rbytes=");
+  usage[Account::write_bytes] = sum_after(storage, " wbytes=");
   return usage;
 }
 

@@ -5,9 +5,12 @@
 #include <sys/types.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
+
+#include "os/cgroup.h"
 
 namespace pm {
 
@@ -24,8 +27,51 @@ enum class Account {
   read_bytes,
   write_bytes,
   max_rss_bytes,
+  // Programs that were linked with a released library know the numbers of those above.
+  queued_ns,
+  blocked_ns,
+  rss_bytes,
+  // Of processes, however many threads they have.
+  lifetime_ns,
 };
-inline constexpr std::size_t account_count = 12;
+inline constexpr std::size_t account_count = 16;
+
+class Accounts {
+ public:
+  constexpr Accounts(std::initializer_list<Account> accounts = {}) {
+    for (const Account account : accounts) bits_ |= 1U << static_cast<unsigned>(account);
+  }
+
+  [[nodiscard]] constexpr bool empty() const { return bits_ == 0; }
+  [[nodiscard]] constexpr bool has(Account account) const { return has_any({account}); }
+  [[nodiscard]] constexpr bool has_any(Accounts others) const {
+    return (bits_ & others.bits_) != 0;
+  }
+  constexpr Accounts operator|(Accounts others) const { return Accounts{bits_ | others.bits_}; }
+  constexpr Accounts operator&(Accounts others) const { return Accounts{bits_ & others.bits_}; }
+  constexpr Accounts operator-(Accounts others) const { return Accounts{bits_ & ~others.bits_}; }
+  constexpr Accounts& operator|=(Accounts others) { return *this = *this | others; }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (unsigned rest = bits_; rest != 0; rest &= rest - 1)
+      visit(static_cast<Account>(std::countr_zero(rest)));
+  }
+
+ private:
+  explicit constexpr Accounts(unsigned bits) : bits_{bits} {}
+
+  unsigned bits_ = 0;
+};
+
+inline constexpr Accounts mode_accounts{Account::user_ns, Account::system_ns};
+inline constexpr Accounts fault_accounts{Account::faults, Account::minor_faults,
+                                         Account::major_faults};
+inline constexpr Accounts switch_accounts{Account::switches, Account::voluntary_switches,
+                                          Account::involuntary_switches};
+inline constexpr Accounts storage_accounts{Account::read_bytes, Account::write_bytes};
+inline constexpr Accounts wait_accounts{Account::queued_ns, Account::blocked_ns};
+inline constexpr Accounts memory_accounts{Account::max_rss_bytes, Account::rss_bytes};
 
 // An account is empty where it is not known.
 class Usage {
@@ -45,29 +91,17 @@ class Usage {
   // Leaves the peak alone, and stops at zero.
   Usage& operator-=(const Usage& earlier);
 
-  // From process_usage(): the minor faults of the children that the process has waited for. Every
-  // child has some, so a rise shows that one has ended.
-  std::uint64_t reaped_faults = 0;
-
  private:
   std::array<std::optional<std::uint64_t>, account_count> accounts_{};
 };
 
-// What to read beyond times and faults; each costs another file.
-struct UsageDetail {
-  bool peak = false;
-  bool storage = false;
-};
-
-enum class Reaped { left_out, included };
-
-// A live process, with or without the children that it has waited for. Context switches are
+// A live process, with the children that it has waited for. Context switches are
 // unknown: /proc drops those of a thread when it ends. So is what cannot be read. Nothing if the
 // process is gone.
-std::optional<Usage> process_usage(pid_t pid, Reaped children, UsageDetail detail);
+std::optional<Usage> process_usage(pid_t pid, Accounts wanted);
 
-// `folder` is in the version 2 hierarchy.
-Usage cgroup_usage(const std::string& folder);
+// What the cgroup's controllers keep of `wanted`, for it and the cgroups under it.
+Usage cgroup_usage(const Cgroup& cgroup, Accounts wanted);
 
 // The length of the clock ticks that /proc counts time in.
 std::uint64_t tick_ns();

@@ -148,12 +148,14 @@ Header read_header(const JsonValue& document) {
                             machine["microarchitecture"].as_text(), machine["kernel"].as_text()},
                 .target = saved_word(target["kind"], target_names, TargetKind::command),
                 .pid = target["pid"].as_whole().value_or(0),
+                .tree = target["tree"].as_flag(),
                 .cpus = saved_numbers(target["cpus"]),
                 .cgroup = target["cgroup"].as_text(),
                 .sockets = saved_numbers(target["sockets"]),
                 .split = saved_split(document["split"]),
                 .interval = read_duration(document["interval_s"]),
                 .replayed = true};
+  for (const JsonValue& pid : target["pids"].as_list()) header.pids.push_back(pid.as_whole().value_or(0));
   if (const auto rank = document["rank"].as_whole()) header.rank = read_rank(document, *rank);
   for (const JsonValue& group : document["groups"].as_list())
     header.group_summaries[group["name"].as_text()] = group["summary"].as_text();
@@ -170,6 +172,8 @@ Outcome read_outcome(const JsonValue& ending) {
                   .baseline = ending["baseline"].as_text()};
   for (const JsonValue& verdict : ending["verdicts"].as_list())
     outcome.verdicts.push_back({verdict["group"].as_text(), verdict["text"].as_text()});
+  if (const JsonValue cost = ending["verdict"])
+    outcome.main_cost = {cost["cause"].as_text(), cost["text"].as_text(), cost["next"].as_text()};
   for (const JsonValue& check : ending["conditions"].as_list()) {
     const JsonValue held = check["held"];
     if (held && !held->is_boolean()) held.must_be("true, false or null");

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "os/descriptors.h"
 #include "sources/app/source.h"
+#include "sources/cgroup/source.h"
 #include "sources/gpu/source.h"
 #include "sources/pcp/source.h"
 #include "sources/perf/source.h"
@@ -18,6 +20,7 @@ Catalog::Catalog(Machine& machine) : machine_{machine} {
   // perf comes last: its lookup of an unknown name is the slowest, and its counters may use up all
   // file descriptors.
   sources_.push_back(make_proc_source());
+  sources_.push_back(make_cgroup_source(machine.root()));
   sources_.push_back(make_sys_source(machine.root()));
   sources_.push_back(make_app_source());
   sources_.push_back(make_gpu_source(machine.root()));
@@ -47,30 +50,46 @@ void Catalog::open_selected(Events& events, const std::vector<std::size_t>& sele
   }
 }
 
+// Gives the event that it replaces.
+Event Catalog::fall_back(Event& event) {
+  Event fallback = resolve(event.fallback).front();
+  fallback.name = event.name;
+  fallback.canonical = event.canonical;
+  fallback.pass = event.pass;
+  fallback.by_default = event.by_default;
+  return std::exchange(event, std::move(fallback));
+}
+
 Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Target& target,
                      Notes& notes) {
+  const auto falls_to_accounting = [&](const Event& event) {
+    return source_traits::of_prefix(event.fallback).is_accounting;
+  };
+  for (const std::size_t index : selected) {
+    if (target.counts_by_task() && falls_to_accounting(events[index])) fall_back(events[index]);
+  }
+  // Process accounting is opened last, with the fallbacks, so that it looks at each task once.
+  std::vector<std::size_t> later;
+  std::erase_if(selected, [&](std::size_t index) {
+    if (events[index].source->is_accounting) later.push_back(index);
+    return events[index].source->is_accounting;
+  });
   Meters meters;
-  open_selected(events, selected, target, meters);
+  {
+    const auto for_accounting = reserve_descriptors(target.has_event_loop ? 1 : 0);
+    open_selected(events, selected, target, meters);
+  }
 
   std::erase_if(selected, [&](std::size_t index) {
     const Event& event = events[index];
     // Accounting knows commands, processes and cgroups, but not CPUs.
     return !event.problem || event.fallback.empty() ||
-           (target.kind == TargetKind::cpus &&
-            source_traits::of_prefix(event.fallback).is_accounting);
+           (target.kind == TargetKind::cpus && falls_to_accounting(event));
   });
-  if (selected.empty()) return meters;
   Events originals;
-  for (const std::size_t index : selected) {
-    Event fallback = resolve(events[index].fallback).front();
-    fallback.name = events[index].name;
-    fallback.canonical = events[index].canonical;
-    fallback.is_fallback = true;
-    fallback.pass = events[index].pass;
-    fallback.by_default = events[index].by_default;
-    originals.push_back(std::exchange(events[index], std::move(fallback)));
-  }
-  open_selected(events, selected, target, meters);
+  for (const std::size_t index : selected) originals.push_back(fall_back(events[index]));
+  later.insert(later.end(), selected.begin(), selected.end());
+  open_selected(events, later, target, meters);
 
   std::map<std::string, std::vector<std::string>> names_by_cause;
   for (std::size_t i = 0; i < selected.size(); ++i) {
@@ -91,6 +110,14 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
                                    explained ? "" : " Not from perf_event: " + cause));
   }
   return meters;
+}
+
+bool Catalog::can_count(const std::string& name, const Target& target) {
+  Events events = resolve(name);
+  if (events.size() != 1 || events[0].source != &source_traits::cgroup) return true;
+  Meters unused;
+  open_selected(events, {0}, target, unused);
+  return !events[0].problem;
 }
 
 std::vector<std::string> Catalog::names(bool everything) {

@@ -31,10 +31,14 @@ class Catalog {
   Meters open(Events& events, std::vector<std::size_t> selected, const Target& target,
               Notes& notes);
 
+  // False for an account that the target's cgroup does not keep, which is known before counting.
+  bool can_count(const std::string& name, const Target& target);
+
   // Every known name and alias, for suggestions and shell completion.
   std::vector<std::string> names(bool everything);
 
  private:
+  Event fall_back(Event& event);
   void open_selected(Events& events, const std::vector<std::size_t>& selected, const Target& target,
                      Meters& meters);
 

@@ -14,11 +14,21 @@ namespace pm {
 
 class EventLoop;
 
+struct ProcessLabels {
+  pid_t parent = 0;
+  std::string command;
+  // Since the measurement began; zero for one that already ran.
+  double started_s = 0;
+};
+
 struct Thread {
   // Zero stands for several threads whose counts cannot be told apart.
   pid_t id = 0;
   pid_t pid = 0;
   std::string name;
+  // In a split by process: how many had its `pid` before, and its labels if the source has them.
+  unsigned generation = 0;
+  std::shared_ptr<const ProcessLabels> process;
 };
 
 // Where an observation was taken, as far as its source knows.
@@ -51,6 +61,8 @@ struct Observation {
   bool counted_elsewhere = false;
   // Nothing ran there, so it adds nothing. The problem is that of a sum that has no other part.
   bool place_was_offline = false;
+  // It adds nothing to the total, which has an observation of its own.
+  bool is_only_part = false;
 };
 using Observations = std::vector<Observation>;
 

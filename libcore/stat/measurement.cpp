@@ -7,6 +7,7 @@
 #include "counting/records.h"
 #include "process/rerun_input.h"
 #include "stat/agreement.h"
+#include "stat/main_cost.h"
 #include "stat/pass.h"
 #include "stat/regions/program_report.h"
 #include "stat/request_selection.h"
@@ -37,9 +38,11 @@ Target find_target(const Request& request, Machine& machine) {
                 .has_intervals = request.interval.has_value(),
                 .has_event_loop = true,
                 .forgets_ended_threads = request.forgets_ended_threads};
-  if (request.pid) {
+  if (!request.pids.empty()) {
     target.kind = TargetKind::process;
-    target.pid = *request.pid;
+    target.pid = request.pids.front();
+    target.pids = request.pids;
+    target.tree = request.tree;
   } else if (request.cgroup) {
     target.kind = TargetKind::cgroup;
     target.cgroup = find_cgroup(*request.cgroup, machine.root());
@@ -153,6 +156,7 @@ class Measurement {
     RecordSet totals = make_record_set(selection_, totals_, elapsed_, std::nullopt);
     add_program_records(totals);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
+    outcome_.main_cost = find_main_cost(context_.request, selection_, totals_, elapsed_[0]);
     outcome_.interrupted = stopped_;
     end_report(totals);
     if (context_.request.strict) require_counted(header_, totals, context_.request.exact);
@@ -288,7 +292,7 @@ int measure(const Request& request, Machine& machine, Sink& sink) {
       .target = target,
       .pin = std::move(pin),
       .partition = partition_by(target.split, topology_for(target, selection.events, machine)),
-      .process = request.pid ? std::optional<ProcessWatch>{*request.pid} : std::nullopt};
+      .processes = {request.pids.begin(), request.pids.end()}};
   return Measurement{context, std::move(selection), sink}.run();
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "model/wording.h"
+
 namespace pm {
 namespace {
 
@@ -15,13 +18,33 @@ Instant next_on_grid(Instant origin, Duration step, Instant now) {
 
 WorkloadSpec workload_of(const PassContext& context, const ProgramLink* link) {
   return {.command = context.request.command,
-          .processes =
-              context.process ? std::span{&*context.process, 1} : std::span<const ProcessWatch>{},
+          .processes = context.processes,
           .variables = link == nullptr ? std::vector<std::string>{} : std::vector{link->variable()},
           .pin = context.pin};
 }
 
+bool has_other_children(const std::vector<pid_t>& pids) {
+  return named_processes(pids, true).size() > pids.size();
+}
+
 }  // namespace
+
+bool Pass::trace_exits(Child& command) {
+  const auto needs_exits = [this](std::size_t index) {
+    return events_[index].needs_thread_exits && !events_[index].is_evidence;
+  };
+  if (context_.target.split != Dimension::process && std::ranges::none_of(selected_, needs_exits))
+    return false;
+  const bool is_privileged = command.gains_privileges();
+  const bool traces = !is_privileged && command.trace(Tracer::Stops::birth_and_exit);
+  notes_.emplace_back(
+      traces ? wording::traced
+             : fmt::format("{}, so pm-stat could not read each thread as it ended, and may have "
+                           "missed short ones.",
+                           is_privileged ? "The command would lose its privileges under ptrace"
+                                         : "ptrace is denied here"));
+  return traces;
+}
 
 Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable& totals,
            Notes& notes)
@@ -37,12 +60,15 @@ Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable&
     target.arena = link_->arena();
     target.child = workload_.child();
     if (target.kind == TargetKind::command) target.pid = target.child->pid();
+    if (target.kind == TargetKind::command) target.traces_exits = trace_exits(*target.child);
     if (target.arena == nullptr) {
       notes.emplace_back(
           "pm-stat could not make System V shared memory, so any regions and counters of the "
           "command are missing; see ipcs -l for the limits.");
     }
   }
+  if (target.kind == TargetKind::process && !target.tree && has_other_children(target.pids))
+    notes.emplace_back("The children that the process already had are not counted; --tree adds them.");
   const auto spare = reserve_descriptors(spare_descriptors);
   session_ = std::make_unique<CountingSession>(
       context.catalog, events, target, CountingSession::Options{selected_, context.partition},

@@ -17,7 +17,7 @@ struct PassContext {
   Target target;
   CpuList pin;
   Partition partition;
-  std::optional<ProcessWatch> process;
+  std::vector<ProcessWatch> processes;
   ToolState tool;
 };
 
@@ -40,6 +40,8 @@ class Pass {
   [[nodiscard]] const ProgramLink* link() const { return link_.get(); }
 
  private:
+  // Has ptrace hold the command's threads as they exit, if an event or the split needs that.
+  bool trace_exits(Child& command);
   [[nodiscard]] SharedCounters* shared() { return link_ ? link_->shared() : nullptr; }
 
   void count(const Listener& listener);

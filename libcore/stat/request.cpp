@@ -9,7 +9,7 @@ namespace pm {
 
 void check_request(const Request& request) {
   using namespace std::chrono_literals;
-  const std::array given{request.all_cpus, request.cpus.has_value(), request.pid.has_value(),
+  const std::array given{request.all_cpus, request.cpus.has_value(), !request.pids.empty(),
                          request.cgroup.has_value()};
   const auto targets = std::ranges::count(given, true);
   const bool by_threads = dimension_info(request.split).follows_threads();
@@ -22,9 +22,14 @@ void check_request(const Request& request) {
             "give a command, or one of -a, -C, -p and -G; see pm-stat --help");
   refuse_if(request.pin && !launches, "--pin places a command, and none is given",
             "use -C to choose the CPUs to measure");
-  refuse_if(by_threads && targets == 1 && !request.pid,
-            "--per thread needs threads to follow, which CPUs and cgroups do not give",
-            "measure a command, or a process with -p");
+  refuse_if(by_threads && (request.all_cpus || request.cpus),
+            request.split == Dimension::thread
+                ? "--per thread needs threads to follow, which CPUs do not give"
+                : "--per process needs processes to follow, which CPUs do not give",
+            "measure a command, processes with -p, or a cgroup with -G");
+  refuse_if(request.tree && request.pids.empty(),
+            "--tree adds the descendants of running processes, and none is given",
+            "name them with -p; a command's descendants are always counted");
   refuse_if(request.interval && *request.interval < 1ms, "the interval of -I is under 1 ms",
             "give 1ms or more; a bare number is milliseconds");
   refuse_if(request.duration == 0ns, "--duration is zero", "give a length of time, such as 2s");
@@ -33,7 +38,7 @@ void check_request(const Request& request) {
   refuse_if(request.exact && (request.interval || by_threads),
             "--exact runs the command several times, and neither intervals nor threads match "
             "between runs",
-            "leave out --exact, or -I and --per thread");
+            "leave out --exact, or -I and --per");
 }
 
 }  // namespace pm

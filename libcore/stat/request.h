@@ -25,8 +25,10 @@ struct Request {
   // At most one of these; with none, the command is measured.
   bool all_cpus = false;
   std::optional<std::string> cpus;
-  std::optional<pid_t> pid;
+  std::vector<pid_t> pids;
   std::optional<std::string> cgroup;
+  // Whether `pids` stand for their present descendants too.
+  bool tree = false;
 
   std::optional<std::string> pin;
   Dimension split = Dimension::none;

@@ -8,6 +8,8 @@
 #include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
 #include "model/wording.h"
+#include "sources/proc/source.h"
+#include "stat/main_cost.h"
 #include "topology/topology.h"
 
 namespace pm {
@@ -40,7 +42,7 @@ std::vector<int> sockets_covered(const Target& target, Machine& machine) {
 Selection select_request(const Request& request, Catalog& catalog, const Target& target) {
   Selector selector{catalog, target};
   if (request.has_default_events())
-    selector.add_default_events(request.interval &&
+    selector.add_default_events(request.interval && !target.counts_by_task() &&
                                 *request.interval < std::chrono::milliseconds{50});
   const std::size_t defaults = selector.selection().events.size();
   for (const auto& list : request.event_lists) selector.add_events(list);
@@ -52,6 +54,11 @@ Selection select_request(const Request& request, Catalog& catalog, const Target&
   selection = schedule(std::move(selection), catalog.machine(), request.exact);
   // After the schedule, so that --exact runs every rank's command as often.
   leave_sockets_to_first_rank(request, selection.events);
+  if (target.split == Dimension::process) {
+    selection.events.push_back(process_lifetime_event());
+    selection.events.back().is_evidence = true;
+  }
+  if (request.has_default_events()) add_cost_evidence(selection, catalog, target);
   return selection;
 }
 
@@ -59,11 +66,14 @@ Header make_header(const Request& request, const Target& target, const Selection
                    Machine& machine) {
   utsname system{};
   ::uname(&system);
+  const bool is_one_process = request.pids.size() == 1 && !request.tree;
   Header header{.command = request.command,
                 .machine = {system.nodename, machine.cpu().name, machine.cpu().microarchitecture,
                             system.release},
                 .target = target.kind,
-                .pid = request.pid.value_or(0),
+                .pid = is_one_process ? request.pids.front() : 0,
+                .pids = is_one_process ? std::vector<pid_t>{} : request.pids,
+                .tree = request.tree,
                 .cpus = target.kind == TargetKind::cpus ? target.cpus : CpuList{},
                 .cgroup = target.cgroup.name,
                 .sockets = sockets_covered(target, machine),

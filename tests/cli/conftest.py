@@ -1,4 +1,5 @@
 """Fixtures for the tests of the command lines."""
+import contextlib
 import os
 import shutil
 import signal
@@ -55,4 +56,23 @@ def cgroup():
     except (StopIteration, OSError):
         pytest.skip("cannot make a cgroup")
     yield folder
+    folder.rmdir()
+
+
+@pytest.fixture
+def limited_cgroup():
+    """A cgroup of either version with a quota of a quarter of a CPU, and the words that run a command in it."""
+    for _, top, kind, options, *_ in map(str.split, Path("/proc/mounts").read_text().splitlines()):
+        folder = Path(top, f"pm-quota-{os.getpid()}")
+        if kind == "cgroup2" or (kind == "cgroup" and "cpu" in options.split(",")):
+            with contextlib.suppress(OSError):
+                folder.mkdir()
+                quota = folder / ("cpu.max" if kind == "cgroup2" else "cpu.cfs_quota_us")
+                if quota.exists():
+                    break
+                folder.rmdir()
+    else:
+        pytest.skip("cannot make a cgroup")
+    quota.write_text("25000")
+    yield SimpleNamespace(folder=folder, enter=("sh", "-c", f'echo $$ >{folder}/cgroup.procs && exec "$@"', "sh"))
     folder.rmdir()

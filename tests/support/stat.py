@@ -14,6 +14,7 @@ from support.tools import BUILD, SANITIZED, run, tool
 STAT = tool("pm-stat")
 KNOWN = str(BUILD / "tests" / "known")
 RESTRICTED = str(BUILD / "tests" / "restricted")
+WAITS = str(BUILD / "tests" / "with_waits")
 WRITES = "syscalls:sys_enter_write"
 CPUS = sorted(os.sched_getaffinity(0))
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -101,3 +102,4 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0 or not _perf_counts("cpu-migra
                                 reason="needs root, with perf_event_open allowed")
 needs_tracepoints = pytest.mark.skipif(not _perf_counts(WRITES), reason="needs tracefs")
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+needs_ptrace = pytest.mark.skipif("denied" in stat("-g", "WAIT", "true").notes, reason="ptrace is denied")

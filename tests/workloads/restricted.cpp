@@ -1,5 +1,5 @@
 // Runs a command as an unprivileged user, or under a seccomp filter like a container's.
-//   restricted nobody|eperm|enosys|kill|no-pidfd COMMAND...
+//   restricted nobody|eperm|enosys|kill|no-pidfd|no-ptrace COMMAND...
 #include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -33,6 +33,7 @@ bool restrict_to(std::string_view mode) {
     return geteuid() != 0 ||
            (setgroups(0, nullptr) == 0 && setgid(nobody) == 0 && setuid(nobody) == 0);
   if (mode == "no-pidfd") return filter_call(SYS_pidfd_open, SECCOMP_RET_ERRNO | ENOSYS);
+  if (mode == "no-ptrace") return filter_call(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM);
   if (mode == "kill") return filter_call(SYS_perf_event_open, SECCOMP_RET_KILL_PROCESS);
   return filter_call(SYS_perf_event_open, SECCOMP_RET_ERRNO | (mode == "eperm" ? EPERM : ENOSYS));
 }

@@ -4,7 +4,9 @@
 #include "analysis/merge/input.h"
 #include "base/text.h"
 #include "common/name_completion.h"
+#include "common/pid_flag.h"
 #include "common/rank_output.h"
+#include "process/process.h"
 #include "profile/sampling/request.h"
 #include "profile/saved_profile.h"
 #include "report/profile/report.h"
@@ -42,6 +44,7 @@ struct ProfileTexts {
   std::vector<std::string> pids;
   std::optional<std::string> frequency, period, delay, duration, top, callers, baseline;
   std::optional<ProfileView> by;
+  bool tree = false;
 };
 
 void define_profile_flags(Flags flags, ProfileRequest& request, ProfileTexts& texts) {
@@ -57,6 +60,7 @@ void define_profile_flags(Flags flags, ProfileRequest& request, ProfileTexts& te
                "How to sample; by default perf_event, and ptrace where that is denied",
                [&](std::size_t index) { request.method = static_cast<SamplingMethod>(index); });
   flags.option("-p,--pid", "PID", "Sample running processes, between commas", texts.pids);
+  flags.flag("--tree", "With -p, also the descendants that they already have", texts.tree);
   flags.flag("-a,--all-cpus", "Sample all CPUs", request.all_cpus);
   flags.option("-G,--cgroup", "CGROUP", "Sample a cgroup", request.cgroup);
   flags.option("-D,--delay", "TIME", "Start sampling this late; a bare number is milliseconds",
@@ -106,15 +110,9 @@ double parse_frequency(const std::string& text) {
 
 void read_request_texts(const ProfileTexts& texts, ProfileRequest& request) {
   using namespace std::chrono_literals;
-  for (const std::string& list : texts.pids) {
-    // pidof writes spaces between ids, and pgrep lines.
-    const std::string spaced = replaced(list, ",", " ");
-    for (const std::string_view word :
-         words(spaced).empty() ? std::vector<std::string_view>{list} : words(spaced)) {
-      const auto pid = static_cast<pid_t>(parse_count("-p", word, INT_MAX, "process ids"));
-      if (std::ranges::count(request.pids, pid) == 0) request.pids.push_back(pid);
-    }
-  }
+  if (texts.tree && texts.pids.empty())
+    throw UsageError{"--tree adds the descendants of running processes, and none is given", "name them with -p"};
+  request.pids = named_processes(parse_pids(texts.pids), texts.tree);
   if (texts.frequency) request.frequency_hz = parse_frequency(*texts.frequency);
   if (texts.period) request.period = parse_count("-c", *texts.period, 1'000'000'000'000, "a count");
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);

@@ -8,6 +8,7 @@
 #include "common/command_line.h"
 #include "common/name_completion.h"
 #include "common/pcp_flag.h"
+#include "common/pid_flag.h"
 #include "common/rank_output.h"
 #include "common/run_tool.h"
 #include "model/job.h"
@@ -38,19 +39,10 @@ constexpr const char* stat_examples =
   pm-stat --baseline run.json --fail-if 'instructions > 1.02 * baseline(instructions)' ./app
 )";
 
-pid_t parse_pid(const std::string& text) {
-  const auto pid = parse_unsigned(text);
-  if (!pid || *pid == 0 || *pid > INT_MAX) {
-    throw UsageError{fmt::format("-p cannot be '{}'", text),
-                     "give one process id; pgrep NAME finds it"};
-  }
-  return static_cast<pid_t>(*pid);
-}
-
 // Flags whose text is read once all have been parsed.
 struct StatTexts {
-  std::optional<std::string> pid, interval, delay, duration, runs, warmup, baseline, roofline;
-  std::vector<std::string> conditions, saved_files;
+  std::optional<std::string> interval, delay, duration, runs, warmup, baseline, roofline;
+  std::vector<std::string> pids, conditions, saved_files;
   // With its placeholders expanded.
   std::optional<std::string> output;
 };
@@ -63,7 +55,8 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.flag("--exact", "Run the command as often as it takes to multiplex nothing", request.exact);
   flags.flag("-a,--all-cpus", "Measure all CPUs", request.all_cpus);
   flags.option("-C,--cpus", "CPUS", "Measure these CPUs, such as 0-3 or S1", request.cpus);
-  flags.option("-p,--pid", "PID", "Measure a running process", texts.pid);
+  flags.option("-p,--pid", "PID", "Measure running processes, between commas", texts.pids);
+  flags.flag("--tree", "With -p, also the descendants that they already have", request.tree);
   flags.option("-G,--cgroup", "CGROUP", "Measure a cgroup", request.cgroup);
   std::vector<Dimension> splits;
   std::vector<std::string> names;
@@ -223,7 +216,7 @@ int stat_main(std::vector<std::string> arguments) {
 
   request.command = line.command();
   texts.saved_files = with_patterns_expanded(line.listed());
-  if (texts.pid) request.pid = parse_pid(*texts.pid);
+  request.pids = parse_pids(texts.pids);
   if (texts.interval) request.interval = parse_duration("-I", *texts.interval, 1ms);
   if (texts.delay) request.delay = parse_duration("-D", *texts.delay, 1ms);
   if (texts.duration) request.duration = parse_duration("--duration", *texts.duration, 1s);

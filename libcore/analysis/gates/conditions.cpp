@@ -27,7 +27,7 @@ std::string hint_for_missing(const std::string& name, const std::vector<Definiti
 }
 
 TargetKind target_kind_of(const Request& request) {
-  if (request.pid) return TargetKind::process;
+  if (!request.pids.empty()) return TargetKind::process;
   if (request.cgroup) return TargetKind::cgroup;
   return request.all_cpus || request.cpus ? TargetKind::cpus : TargetKind::command;
 }

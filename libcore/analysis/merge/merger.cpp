@@ -143,7 +143,7 @@ class JobTotals {
 void JobMerger::keep_common(const Header& header, int rank) {
   if (!lowest_rank_) {
     common_ = {
-        .machine = header.machine, .pid = header.pid, .cpus = header.cpus, .cgroup = header.cgroup};
+        .machine = header.machine, .pid = header.pid, .pids = header.pids, .tree = header.tree, .cpus = header.cpus, .cgroup = header.cgroup};
   }
   if (rank < lowest_rank_.value_or(rank + 1)) {
     lowest_rank_ = rank;
@@ -156,6 +156,8 @@ void JobMerger::keep_common(const Header& header, int rank) {
                            &MachineInfo::kernel})
     keep_if_same(common_.machine.*field, header.machine.*field);
   keep_if_same(common_.pid, header.pid);
+  keep_if_same(common_.pids, header.pids);
+  keep_if_same(common_.tree, header.tree);
   keep_if_same(common_.cpus, header.cpus);
   keep_if_same(common_.cgroup, header.cgroup);
   common_.group_summaries.insert(header.group_summaries.begin(), header.group_summaries.end());

@@ -11,13 +11,13 @@ namespace {
 
 // The parts whose ids mean nothing in another run, such as threads. Their names are by id, which
 // is their order of creation.
-using TransientNames = std::map<std::pair<Dimension, int>, std::string>;
+using TransientNames = std::map<std::tuple<Dimension, std::optional<double>, int>, std::string>;
 
 TransientNames transient_names(const RecordSet& run) {
   TransientNames names;
   for (const Part& part : run.parts) {
     if (part.id && !dimension_info(part).same_in_every_run)
-      names.try_emplace({part.dimension, *part.id}, part.name);
+      names.try_emplace({part.dimension, part.started_s, *part.id}, part.name);
   }
   return names;
 }
@@ -68,7 +68,7 @@ class RunAverager {
 
   void gather(const RecordSet& run, bool like_parts) {
     TransientNames names = transient_names(run);
-    if (!names.empty()) transient_ = &dimension_info(names.begin()->first.first);
+    if (!names.empty()) transient_ = &dimension_info(std::get<Dimension>(names.begin()->first));
     std::size_t ordinal = 0;
     for (auto& [id, name] : names) name = fmt::format("#{} {}", ++ordinal, name);
 
@@ -77,9 +77,9 @@ class RunAverager {
       auto& position = positions.emplace_back();
       const bool is_transient = !dimension_info(part).same_in_every_run;
       if (is_transient && !like_parts) continue;
-      if (runs_.size() > 1) drop_transient_labels(part);
       if (is_transient && part.id && runs_.size() > 1)
-        part.name = names.at({part.dimension, *std::exchange(part.id, std::nullopt)});
+        part.name = names.at({part.dimension, part.started_s, *std::exchange(part.id, std::nullopt)});
+      if (runs_.size() > 1) drop_transient_labels(part);
       const auto [entry, added] = parts_.try_emplace(key_of(part), means_.parts.size());
       if (added) means_.parts.push_back(part);
       position = entry->second;
@@ -179,6 +179,7 @@ void RunSet::add(const WholeResult& run) {
   for (const auto& note : run.outcome.notes) {
     if (std::ranges::count(notes_, note) == 0) notes_.push_back(note);
   }
+  if (run.outcome.main_cost) main_costs_.push_back(*run.outcome.main_cost);
   for (const Verdict& verdict : run.outcome.verdicts) {
     auto same = std::ranges::find_if(verdicts_, [&](const auto& entry) {
       return entry.first.group == verdict.group && entry.first.text == verdict.text;
@@ -194,6 +195,11 @@ WholeResult RunSet::summary() const {
   store_.for_each({}, [&](RecordSet&& run) { outcome.runs.push_back(std::move(run)); });
   result.totals = RunAverager{names_.header, outcome.runs}.means(outcome.notes);
   note_outliers(names_.header, outcome.runs, outcome.notes);
+  // The last run's words stand for all, if most had the same cause.
+  for (const MainCost& cost : main_costs_) {
+    const auto count = std::ranges::count(main_costs_, cost.cause, &MainCost::cause);
+    if (2 * static_cast<std::size_t>(count) > size_) outcome.main_cost = cost;
+  }
   for (auto [verdict, count] : verdicts_) {
     if (count < size_) verdict.text += fmt::format(" (in {} of {} runs)", count, size_);
     if (2 * count > size_) outcome.verdicts.push_back(verdict);

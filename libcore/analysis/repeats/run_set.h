@@ -21,6 +21,7 @@ class RunSet {
   RecordStore store_;
   Notes notes_;
   std::vector<std::pair<Verdict, std::size_t>> verdicts_;
+  std::vector<MainCost> main_costs_;
 };
 
 }  // namespace pm

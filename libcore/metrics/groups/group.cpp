@@ -97,10 +97,11 @@ class GroupReader {
     subject_ = string_at(entry, "name").empty()
                    ? "a metric"
                    : fmt::format("metric '{}'", string_at(entry, "name"));
-    check_members(entry, {"name", "formula", "unit", "help", "fallback_for"});
+    check_members(entry, {"name", "formula", "unit", "help", "fallback_for", "if_kept"});
     GroupMetric metric{required_text(entry, "name"), formula(entry, "formula"),
                        text(entry, "unit"),          text(entry, "help"),
                        text(entry, "fallback_for"),  file_.line_of(value_at(entry, "formula"))};
+    metric.is_optional = value_at(entry, "if_kept").is_boolean() && value_at(entry, "if_kept").get<bool>();
     const auto earlier = [&](const std::string& name) {
       return std::ranges::any_of(group.metrics, [&](const GroupMetric& other) {
         return equal_ignoring_case(other.name, name);

@@ -22,6 +22,8 @@ struct GroupMetric {
   int line = 0;
   // What to bear in mind on this machine.
   std::string caveat;
+  // Whether it is left out, with all that uses it, where the cgroup does not keep its events.
+  bool is_optional = false;
 };
 
 struct GroupVerdict {

@@ -64,7 +64,7 @@ void add_balance(Fields& fields, const Record& record, const Definition& definit
 Fields part_columns() {
   Fields columns;
   for (const DimensionInfo& info : dimensions) {
-    if (!info.has_parts() && info.origin != Origin::regions) continue;
+    if ((!info.has_parts() && info.origin != Origin::regions) || info.labels_come_last) continue;
     columns.push_back({info.field, {}});
     for (const PartLabel& label : info.labels) {
       const std::string_view field = label.field;
@@ -152,7 +152,9 @@ void add_place_fields(Fields& fields, const Header& header, const RecordSet& rec
     std::ranges::find(first, fields.end(), name, &Field::name)->value = std::move(value);
   };
   const auto set_coordinate = [&](const DimensionInfo& info, FieldValue id) {
-    for (const PartLabel& label : info.labels) set(label.field, label_field(part, label));
+    for (const PartLabel& label : info.labels) {
+      if (!info.labels_come_last) set(label.field, label_field(part, label));
+    }
     set(info.field, std::move(id));
   };
   if (of_target && header.target == TargetKind::process && header.pid != 0)
@@ -200,6 +202,10 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
        {"remedy", value.available() || interval ? absent : unless_empty(value.problem->remedy)}});
   add_spread_and_change(fields, record, definition);
   add_balance(fields, record, definition);
+  if (const DimensionInfo& split = dimension_info(header.split); split.labels_come_last) {
+    for (const PartLabel& label : split.labels)
+      fields.push_back({label.field, part.dimension == header.split ? label_field(part, label) : absent});
+  }
   return fields;
 }
 

@@ -93,6 +93,8 @@ Json header_json(const Header& header, const std::string& names_prefix = {}) {
                    {"cpus", unless_empty(format_cpu_list(header.cpus))},
                    {"cgroup", unless_empty(header.cgroup)},
                    {"sockets", unless_empty(format_cpu_list(header.sockets))}});
+  if (!header.pids.empty()) json["target"]["pids"] = header.pids;
+  if (header.tree) json["target"]["tree"] = true;
   if (header.split != Dimension::none) json["split"] = name_of(header.split);
   if (header.interval) json["interval_s"] = to_seconds(*header.interval);
   for (const auto& [name, summary] : header.group_summaries)
@@ -126,6 +128,10 @@ Json outcome_json(const Outcome& outcome) {
   if (outcome.job) json.update(rank_coverage_json(outcome.job->rank_coverage));
   for (const Verdict& verdict : outcome.verdicts) {
     json["verdicts"].push_back(json_object({{"group", verdict.group}, {"text", verdict.text}}));
+  }
+  if (const auto& cost = outcome.main_cost) {
+    json["verdict"] =
+        json_object({{"cause", cost->cause}, {"text", cost->text}, {"next", cost->next}});
   }
   for (const Check& check : outcome.checks) json["conditions"].push_back(check_json(check));
   return json;

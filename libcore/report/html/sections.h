@@ -17,6 +17,7 @@ std::string html_timelines(HtmlPage& page, const ReducedTimeline& whole);
 std::string html_part_timelines(HtmlPage& page, const ReducedTimeline& parts);
 // Of CPUs, cores, sockets and nodes.
 std::string html_heat_maps(HtmlPage& page);
+std::string html_processes(HtmlPage& page);
 std::string html_regions(HtmlPage& page);
 std::string html_part_table(HtmlPage& page, std::span<const std::size_t> parts);
 // The same of all parts but the first, of a record set other than the page's totals.

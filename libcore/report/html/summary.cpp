@@ -211,6 +211,8 @@ std::string html_page_header(const HtmlPage& page) {
 
 std::string html_summary(HtmlPage& page) {
   std::string markup = headline_tiles(page);
+  if (const auto& cost = page.outcome.main_cost)
+    markup += "<p class=\"verdict\">" + html_text(cost->text) + "</p>";
   markup += conditions_card(page);
   const std::string totals = TotalsCards{page}.markup();
   return markup + (totals.empty() ? html_aside("The result holds no totals.") : totals);

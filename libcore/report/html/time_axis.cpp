@@ -4,11 +4,8 @@
 
 namespace pm {
 
-TimeAxis::TimeAxis(const std::vector<TimeColumn>& columns) {
-  const Duration start = columns.front().start;
-  const Duration end = std::max(columns.back().end, start + Duration{1});
-  scale_ = {start.count() / 1e9L, end.count() / 1e9L};
-}
+TimeAxis::TimeAxis(Duration start, Duration end)
+    : scale_{start.count() / 1e9L, std::max(end, start + Duration{1}).count() / 1e9L} {}
 
 int TimeAxis::x(Duration time) const {
   return static_cast<int>(scale_.place(time.count() / 1e9L) * chart_units + 1e-6);

@@ -12,7 +12,9 @@ inline constexpr int chart_units = 10'000;
 class TimeAxis {
  public:
   // There is at least one column.
-  explicit TimeAxis(const std::vector<TimeColumn>& columns);
+  explicit TimeAxis(const std::vector<TimeColumn>& columns)
+      : TimeAxis{columns.front().start, columns.back().end} {}
+  TimeAxis(Duration start, Duration end);
 
   // From 0 to chart_units.
   [[nodiscard]] int x(Duration time) const;

@@ -53,10 +53,10 @@ class HtmlWriter final : public Sink {
     const auto add = [&](const char* id, std::string title, std::string body) {
       if (!body.empty()) sections.push_back({id, std::move(title), std::move(body)});
     };
-    // A section for each dimension of that origin, unless the heat map has it.
+    // A section for each dimension of that origin, unless it has charts of its own.
     const auto add_tables = [&](Origin origin) {
       for (const DimensionInfo& info : dimensions) {
-        if (info.origin != origin || info.is_hardware) continue;
+        if (info.origin != origin || info.is_hardware || info.dimension == Dimension::process) continue;
         const std::string table = html_part_table(page, page.parts_by(info.dimension));
         if (!table.empty()) add(info.plural, info.heading, html_card("", table));
       }
@@ -65,6 +65,7 @@ class HtmlWriter final : public Sink {
     add("ranks", "Ranks", html_ranks(page));
     add("top-down", "Top-down", html_top_down(page));
     if (ceilings_) add("roofline", "Roofline", html_roofline(page, *ceilings_));
+    add("processes", "Processes", html_processes(page));
     add("timelines", "Timelines", html_timelines(page, *whole_));
 
     add("parts-over-time", fmt::format("Each {} over time", dimension_info(header_->split).noun),

@@ -4,7 +4,7 @@ namespace pm {
 
 RunningTotals::Key RunningTotals::key_of(const RecordSet& record_set, const Record& record) {
   const Part& part = record_set.parts[record.part];
-  return {part.dimension, part.id, record.definition};
+  return {part.dimension, part.id, part.started_s, record.definition};
 }
 
 void RunningTotals::add(const Header& header, const RecordSet& interval,

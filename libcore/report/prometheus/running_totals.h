@@ -21,7 +21,7 @@ class RunningTotals {
   [[nodiscard]] Value at_end(const RecordSet& totals, const Record& record) const;
 
  private:
-  using Key = std::tuple<Dimension, std::optional<int>, std::size_t>;
+  using Key = std::tuple<Dimension, std::optional<int>, std::optional<double>, std::size_t>;
   struct Running {
     Number sum = 0;
     Number highest = 0;

@@ -9,6 +9,7 @@
 #include "report/prometheus/running_totals.h"
 #include "report/prometheus/text.h"
 #include "report/stat_writers.h"
+#include "report/text/process_list.h"
 
 namespace pm {
 namespace {
@@ -41,6 +42,9 @@ SeriesPlace series_place(const Header& header, const RecordSet& record_set, cons
     if (const std::string text = label_text(value); !text.empty())
       add_label(place.labels, name, text);
   }
+  // The arguments can hold secrets, which do not belong in a monitoring system.
+  if (part.dimension == Dimension::process) add_label(place.labels, "program", program_of(part.name));
+  if (part.started_s) add_label(place.labels, "started_s", fmt::format("{}", *part.started_s));
   if (definition.user_only) add_label(place.labels, "user_only", "true");
   if (definition.scope != Scope::target)
     add_label(place.labels, "scope", name_of(definition.scope));

@@ -53,6 +53,7 @@ std::vector<std::string> scope_words(const Definition& definition) {
   std::vector<std::string> words;
   if (definition.user_only) words.emplace_back("user space");
   if (definition.scope == Scope::command) words.emplace_back("the command");
+  if (definition.scope == Scope::cgroup) words.emplace_back("whole cgroup");
   if (definition.scope == Scope::device) words.emplace_back("whole device");
   if (definition.scope == Scope::socket) words.emplace_back("whole sockets");
   if (definition.scope == Scope::machine) words.emplace_back("whole machine");

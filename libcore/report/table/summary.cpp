@@ -49,6 +49,9 @@ class Summary {
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
       for (const Note& note : *notes) text += "\n" + paragraph(" ", note.text, display_.width);
     }
+    // It is never wrapped, so that its command can be copied.
+    if (const auto& cost = outcome_.main_cost)
+      text += "\n " + styled(cost->text, Style::bold, display_.colour) + "\n";
     return text + "\n";
   }
 

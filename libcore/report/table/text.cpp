@@ -5,6 +5,8 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "process/process.h"
+#include "report/text/process_list.h"
 #include "model/names.h"
 #include "topology/topology.h"
 
@@ -73,9 +75,10 @@ std::vector<std::string> column_labels(const Header& header) {
 std::string part_label(const Part& part) {
   const DimensionInfo& info = dimension_info(part);
   if (part.id == no_node) return fmt::format("no {}", info.name);
-  if (!part.id && info.id_may_be_null) return part.name;
+  const std::string name = part.dimension == Dimension::process ? short_command(part.name, 40) : part.name;
+  if (!part.id && info.id_may_be_null) return name;
   return fmt::format(fmt::runtime(part.name.empty() ? info.caption : info.named_caption),
-                     part.id.value_or(0), part.name);
+                     part.id.value_or(0), name);
 }
 
 std::string subject_of(const Header& header) {
@@ -86,6 +89,10 @@ std::string subject_of(const Header& header) {
     target = (header.cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(header.cpus);
   // Each of the merged ranks measured another process.
   if (header.target == TargetKind::process && header.pid == 0) target = "processes";
+  if (!header.pids.empty()) {
+    target = header.pids.size() == 1 ? "process " : "processes ";
+    target += pid_list(header.pids) + (header.tree ? " and descendants" : "");
+  }
   target = trim(std::string{target});
   return target + (target.empty() || header.command.empty() ? "" : " during ") +
          shell_words(header.command);

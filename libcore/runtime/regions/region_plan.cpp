@@ -21,7 +21,7 @@ bool is_sound(const ThreadPlan& plan) {
                                       entry.word - entry.group_word <= 3;
     const bool grouped_counter = follows && entry.way <= ThreadEntry::Way::hardware;
     if (!placed || (grouped_counter && entry.word < entry.group_word + 4) ||
-        entry.way > ThreadEntry::Way::cpu_clock || entry.account >= account_count) {
+        entry.way > ThreadEntry::Way::waits || entry.account >= account_count) {
       return false;
     }
     before.entries.push_back(entry);

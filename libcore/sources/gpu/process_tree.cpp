@@ -9,7 +9,7 @@ namespace pm {
 
 ProcessTree::ProcessTree(const Target& target) {
   if (target.follows_tasks()) {
-    members_ = {target.pid == 0 ? ::getpid() : target.pid};
+    for (const pid_t pid : target.processes()) members_.insert(pid == 0 ? ::getpid() : pid);
   } else if (target.child != nullptr) {
     members_ = {target.child->pid()};
   } else {

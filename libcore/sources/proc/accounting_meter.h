@@ -1,4 +1,4 @@
-// What the meters of commands, processes and cgroups share.
+// What the meters of whole commands and cgroups share.
 #pragma once
 
 #include <algorithm>
@@ -14,24 +14,10 @@ struct AccountEntry {
   std::size_t event = 0;
   Account account{};
   bool total_only = false;
-  // Whether it replaces a perf event, which would have counted new children too.
-  bool is_fallback = false;
+  bool is_evidence = false;
   // The running total at the previous read, or the peak so far. Empty once it was unknown.
   std::optional<std::uint64_t> last = 0;
 };
-
-inline bool counts_switches(Account account) {
-  return account == Account::switches || account == Account::voluntary_switches ||
-         account == Account::involuntary_switches;
-}
-
-inline bool counts_in_ticks(Account account) {
-  return account == Account::user_ns || account == Account::system_ns;
-}
-
-inline bool counts_storage(Account account) {
-  return account == Account::read_bytes || account == Account::write_bytes;
-}
 
 inline const Problem& unreadable_accounts() {
   static const Problem& problem = immortal(
@@ -44,10 +30,7 @@ inline const Problem& unreadable_accounts() {
 class AccountingMeter : public Meter {
  public:
   explicit AccountingMeter(std::vector<AccountEntry> entries) : entries_{std::move(entries)} {
-    for (const AccountEntry& entry : entries_) {
-      detail_.peak |= entry.account == Account::max_rss_bytes;
-      detail_.storage |= counts_storage(entry.account);
-    }
+    for (const AccountEntry& entry : entries_) wanted_ |= {entry.account};
   }
 
   void start() override {
@@ -62,7 +45,7 @@ class AccountingMeter : public Meter {
     const auto is_due = [this](const AccountEntry& entry) { return stopped_ || !entry.total_only; };
 
     const bool needed = std::ranges::any_of(entries_, [&](const AccountEntry& entry) {
-      return stopped_ || (is_due(entry) && (knows_switches() || !counts_switches(entry.account)));
+      return stopped_ || (is_due(entry) && (knows_switches() || !switch_accounts.has(entry.account)));
     });
     Usage usage = needed ? snapshot() : Usage{};
     failed_ = needed && !usage[Account::cpu_ns];
@@ -80,7 +63,7 @@ class AccountingMeter : public Meter {
   [[nodiscard]] virtual const Problem& why_unknown() const = 0;
   [[nodiscard]] virtual const Problem& why_unreadable() const { return unreadable_accounts(); }
 
-  [[nodiscard]] UsageDetail detail() const { return detail_; }
+  [[nodiscard]] Accounts wanted() const { return wanted_; }
   [[nodiscard]] const std::vector<AccountEntry>& entries() const { return entries_; }
 
   virtual Observation advance(AccountEntry& entry, std::optional<std::uint64_t> now) {
@@ -89,7 +72,7 @@ class AccountingMeter : public Meter {
     if (!now || !entry.last) {
       entry.last = now;
       const bool can_lack =
-          entry.account == Account::max_rss_bytes || counts_switches(entry.account);
+          entry.account == Account::max_rss_bytes || switch_accounts.has(entry.account);
       observation.problem = can_lack && !failed_ ? &why_unknown() : &why_unreadable();
       return observation;
     }
@@ -103,11 +86,9 @@ class AccountingMeter : public Meter {
  private:
   std::vector<AccountEntry> entries_;
   LateTicks times_;
-  UsageDetail detail_;
+  Accounts wanted_;
   bool stopped_ = false;
   bool failed_ = false;
 };
-
-std::unique_ptr<Meter> make_process_accounting(std::vector<AccountEntry> entries, pid_t pid);
 
 }  // namespace pm

@@ -8,6 +8,8 @@
 #include "os/files.h"
 #include "process/child.h"
 #include "sources/proc/accounting_meter.h"
+#include "sources/proc/tasks/meter.h"
+#include "sources/proc/tasks/task_files.h"
 
 namespace pm {
 namespace {
@@ -37,7 +39,7 @@ class CommandAccounting final : public AccountingMeter {
 
  private:
   Usage snapshot() override {
-    Usage usage = child_.usage(detail());
+    Usage usage = child_.usage(wanted());
     // wait4() includes the memory that the process had before its exec, so a peak below that is
     // unknown. While the command runs, the peak comes from /proc, which leaves it out.
     auto& peak = usage[Account::max_rss_bytes];
@@ -77,9 +79,9 @@ class OwnAccounting final : public AccountingMeter {
     ::getrusage(RUSAGE_SELF, &raw);
     Usage usage{raw};
     // getrusage()'s peak includes the process's size before its exec.
-    if (detail().peak) {
-      usage[Account::max_rss_bytes] = process_usage(::getpid(), Reaped::left_out, detail())
-                                          .value_or(Usage{})[Account::max_rss_bytes];
+    if (wanted().has(Account::max_rss_bytes)) {
+      usage[Account::max_rss_bytes] =
+          TaskFiles{::getpid(), ::gettid()}.of_process(memory_accounts)[Account::max_rss_bytes];
     }
     return usage;
   }
@@ -92,11 +94,11 @@ class OwnAccounting final : public AccountingMeter {
 
 class CgroupAccounting final : public AccountingMeter {
  public:
-  CgroupAccounting(std::vector<AccountEntry> entries, std::string folder)
-      : AccountingMeter{std::move(entries)}, folder_{std::move(folder)} {}
+  CgroupAccounting(std::vector<AccountEntry> entries, Cgroup cgroup)
+      : AccountingMeter{std::move(entries)}, cgroup_{std::move(cgroup)} {}
 
  private:
-  Usage snapshot() override { return cgroup_usage(folder_); }
+  Usage snapshot() override { return cgroup_usage(cgroup_, wanted() | Accounts{Account::cpu_ns}); }
 
   [[nodiscard]] const Problem& why_unknown() const override {
     static const Problem& removed =
@@ -106,61 +108,73 @@ class CgroupAccounting final : public AccountingMeter {
 
   [[nodiscard]] const Problem& why_unreadable() const override { return why_unknown(); }
 
-  std::string folder_;
+  Cgroup cgroup_;
 };
 
 bool is_own_process(const Target& target) {
   return target.kind == TargetKind::process && target.pid == ::getpid();
 }
 
-std::optional<Problem> accounting_problem(Account account, const Target& target) {
-  if (counts_storage(account) && !path_exists("/proc/self/io") && errno == ENOENT) {
+// Whether it comes from a look at each task, since the kernel has no total that is right.
+bool needs_tasks(Account account, const Target& target) {
+  if (target.counts_by_task() || target.kind == TargetKind::process) return true;
+  if (wait_accounts.has(account) || account == Account::rss_bytes || account == Account::lifetime_ns)
+    return true;
+  if (target.kind == TargetKind::cgroup) return !cgroup_usage(target.cgroup, {account})[account];
+  return target.delayed && switch_accounts.has(account);
+}
+
+std::optional<Problem> accounting_problem(const Event& event, const Target& target) {
+  const auto account = std::any_cast<Account>(event.detail);
+  if (storage_accounts.has(account) && !path_exists("/proc/self/io") && errno == ENOENT) {
     return Problem{"this kernel keeps no I/O accounts (CONFIG_TASK_IO_ACCOUNTING)"};
   }
-  if (is_own_process(target)) return std::nullopt;
-  if (target.kind == TargetKind::cgroup) {
-    const std::string& folder = target.cgroup.unified_folder;
-    if (!folder.empty() && cgroup_usage(folder)[account]) return std::nullopt;
-    return Problem{"this cgroup keeps no such account", "measure a command or a process instead"};
+  if (wait_accounts.has(account) && !event.is_evidence && !kernel_keeps_scheduler_times()) {
+    return Problem{"this kernel keeps no scheduler times for threads (CONFIG_SCHED_INFO)",
+                   "pm-profile --wall shows where threads wait"};
   }
   if (target.kind == TargetKind::cpus && target.child == nullptr) {
     return Problem{"process accounting needs a command, a process or a cgroup",
                    "use sys:: events for CPUs"};
   }
-  if (counts_switches(account) && (target.kind == TargetKind::process || target.delayed)) {
-    return Problem{"process accounting gives context switches only for a whole command",
-                   "run it as pm-stat's command, without -D"};
-  }
-  if (counts_storage(account) && target.kind == TargetKind::process &&
-      !read_file(fmt::format("/proc/{}/io", target.pid))) {
-    return Problem{fmt::format("/proc/{}/io is not readable", target.pid),
+  if (!storage_accounts.has(account) || target.kind != TargetKind::process) return std::nullopt;
+  for (const pid_t pid : target.processes()) {
+    if (read_file(fmt::format("/proc/{}/io", pid))) continue;
+    return Problem{fmt::format("/proc/{}/io is not readable", pid),
                    "run pm-stat as the process's owner, or as root"};
   }
   return std::nullopt;
+}
+
+std::unique_ptr<Meter> open_totals(std::vector<AccountEntry> entries, const Target& target) {
+  if (entries.empty()) return nullptr;
+  if (is_own_process(target)) return std::make_unique<OwnAccounting>(std::move(entries));
+  if (target.kind == TargetKind::cgroup)
+    return std::make_unique<CgroupAccounting>(std::move(entries), target.cgroup);
+  return std::make_unique<CommandAccounting>(std::move(entries), target);
 }
 
 }  // namespace
 
 std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::size_t>& own,
                                        const Target& target) {
-  std::vector<AccountEntry> entries;
+  std::vector<AccountEntry> totals;
+  std::vector<AccountEntry> of_tasks;
   for (const std::size_t index : own) {
     Event& event = events[index];
     const auto account = std::any_cast<Account>(event.detail);
-    event.problem = accounting_problem(account, target);
+    event.problem = accounting_problem(event, target);
     if (target.kind == TargetKind::cpus) event.scope = Scope::command;
-    if (!event.problem) entries.push_back({index, account, event.total_only, event.is_fallback});
+    if (event.problem) continue;
+    const bool by_task = is_own_process(target)
+                             ? wait_accounts.has(account) || account == Account::rss_bytes
+                             : needs_tasks(account, target);
+    (by_task ? of_tasks : totals).push_back({index, account, event.total_only, event.is_evidence});
   }
-  if (entries.empty()) return nullptr;
-  if (is_own_process(target)) return std::make_unique<OwnAccounting>(std::move(entries));
-  if (target.kind == TargetKind::process) {
-    return make_process_accounting(std::move(entries), target.pid);
-  }
-  if (target.kind == TargetKind::cgroup) {
-    return std::make_unique<CgroupAccounting>(std::move(entries), target.cgroup.unified_folder);
-  }
-  if (target.child == nullptr) return nullptr;
-  return std::make_unique<CommandAccounting>(std::move(entries), target);
+  // A command without a process is only a probe of what can be counted.
+  if (target.kind == TargetKind::command && target.child == nullptr) return nullptr;
+  auto meter = open_totals(std::move(totals), target);
+  return of_tasks.empty() ? std::move(meter) : make_task_meter(of_tasks, target, std::move(meter));
 }
 
 }  // namespace pm

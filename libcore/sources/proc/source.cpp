@@ -33,6 +33,12 @@ constexpr std::array proc_events{
               "B",
               "Peak resident memory of the largest single process, since it started",
               {"max-rss"}},
+    ProcEvent{"rss", Account::rss_bytes, "B",
+              "Resident memory of all processes together; a total is the most that was seen"},
+    ProcEvent{"run-queue-time", Account::queued_ns, "s",
+              "Time that threads were ready to run, but had no CPU"},
+    ProcEvent{"blocked-time", Account::blocked_ns, "s",
+              "Time that threads slept, or waited for a lock, a device or another process"},
     ProcEvent{"page-faults", Account::faults, "", "Page faults, minor and major"},
     ProcEvent{"minor-faults", Account::minor_faults, "", "Page faults served from memory"},
     ProcEvent{"major-faults", Account::major_faults, "", "Page faults that waited for storage"},
@@ -85,7 +91,8 @@ class ProcSource final : public Source {
            .canonical = canonical,
            .unit = std::string{each.unit},
            .scale = each.unit == "s" ? 1e-9 : 1,
-           .aggregate = each.account == Account::max_rss_bytes ? Aggregate::max : Aggregate::sum,
+           .aggregate = memory_accounts.has(each.account) ? Aggregate::max : Aggregate::sum,
+           .needs_thread_exits = wait_accounts.has(each.account) && !wildcard,
            .detail = each.account});
     }
     return events;
@@ -100,5 +107,14 @@ class ProcSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> make_proc_source() { return std::make_unique<ProcSource>(); }
+
+Event process_lifetime_event() {
+  return {.name = process_lifetime_name,
+          .canonical = process_lifetime_name,
+          .source = &source_traits::proc,
+          .unit = "s",
+          .scale = 1e-9,
+          .detail = Account::lifetime_ns};
+}
 
 }  // namespace pm

@@ -35,7 +35,7 @@ std::vector<std::size_t> region_events(const Events& events, std::vector<std::si
     const Event& event = events[index];
     // User and system time would cost each region four more system calls.
     const bool dear = event.by_default && source_traits::of_prefix(event.canonical).is_accounting;
-    return event.problem || dear || !counts_per_thread(event);
+    return event.problem || dear || event.is_evidence || !counts_per_thread(event);
   });
   // An event has at most an entry for each of three kinds of core, and a group one for its leader.
   selected.resize(std::min(selected.size(), thread_entry_limit / 4));

@@ -112,7 +112,7 @@ void ProgramReport::add_region(const RegionTable::Row& row, std::size_t calls,
     totals.records.push_back({elapsed.size() - 1, part, elapsed.back()});
   }
   add_part(totals, selection_, row.counts, elapsed);
-  std::vector<const Windows*> by_definition(selection_.passes + selection_.events.size());
+  std::vector<const Windows*> by_definition(selection_.passes + selection_.reported_events().size());
   for (std::size_t i = 0; i < windows_.size(); ++i) {
     if (selection_.metrics[i].role != Metric::Role::verdict) by_definition.push_back(&windows_[i]);
   }
@@ -158,7 +158,7 @@ void ProgramReport::extend(Header& header, RecordSet& totals, Notes& notes) cons
   }
 
   std::vector<std::string> lacking;
-  for (std::size_t i = 0; i < selection_.events.size(); ++i) {
+  for (std::size_t i = 0; i < selection_.reported_events().size(); ++i) {
     const Event& event = selection_.events[i];
     const bool in_regions = std::ranges::any_of(
         rows, [i](const RegionTable::Row* row) { return row->counts.tallies[i].has_value(); });

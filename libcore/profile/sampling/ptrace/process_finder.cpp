@@ -11,21 +11,6 @@ namespace {
 // A process can join a cgroup without being new, and a container can fake /proc/loadavg.
 constexpr Duration look_period = std::chrono::milliseconds{50};
 
-std::vector<pid_t> processes_in_cgroup(const Cgroup& cgroup) {
-  std::vector<pid_t> pids;
-  std::vector folders{cgroup.unified_folder.empty() ? cgroup.perf_folder : cgroup.unified_folder};
-  while (!folders.empty()) {
-    const std::string folder = std::move(folders.back());
-    folders.pop_back();
-    for (const std::string& name : list_folder(folder, Entries::folders))
-      folders.push_back(fmt::format("{}/{}", folder, name));
-    const std::string text = read_file(folder + "/cgroup.procs").value_or("");
-    for (const std::string_view word : words(text))
-      pids.push_back(static_cast<pid_t>(parse_unsigned(word).value_or(0)));
-  }
-  return pids;
-}
-
 }  // namespace
 
 ProcessFinder::ProcessFinder(const SamplingPlan& plan)

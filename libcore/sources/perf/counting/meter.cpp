@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/wording.h"
 #include "process/child.h"
 #include "process/event_loop.h"
 #include "process/process.h"
@@ -26,7 +27,8 @@ class CounterMeter final : public Meter {
       : target_{target}, detach_detector_{target}, zero_detector_{events, target, pmus.root()} {
     if (target.follows_tasks() && TaskHotplug::is_needed(events, own, target))
       task_hotplug_.emplace(events, target_, pmus);
-    if (target.split_by_threads()) choose_thread_method(events, pmus);
+    const bool by_threads = target.split_by_threads() && target.follows_tasks();
+    if (by_threads) choose_thread_method(events, pmus);
     // A split by thread needs a counter for each CPU only if ending threads write to rings.
     Target planned = target_;
     if (target.split_by_threads() && following_.descendants != Descendants::recorded)
@@ -49,7 +51,7 @@ class CounterMeter final : public Meter {
       zero_detector_.watch(index);
       if (target.follows_tasks() && event.scope == Scope::target) task_events_.insert(index);
     }
-    if (target.split_by_threads() && !traced_ && !task_events_.empty()) {
+    if (by_threads && !traced_ && !task_events_.empty()) {
       splitter_.emplace(target_, tasks, counters_, following_.descendants == Descendants::recorded);
     }
   }
@@ -139,13 +141,12 @@ class CounterMeter final : public Meter {
     const auto records = kernel_records_ended_threads(target_.cpus.front());
     if (!records) return;
     Child* command = target_.kind == TargetKind::command ? target_.child : nullptr;
-    if (command != nullptr && (target_.has_intervals || !*records)) {
-      if (command->trace(traced_.emplace(events, target_, pmus))) {
-        return add_note(
-            "To count each thread, pm-stat followed the command with ptrace, under which debuggers "
-            "and setuid do not work.");
-      }
-      traced_.reset();
+    // Where process accounting could not trace the command, neither should this.
+    const bool traces = target_.traces_exits || (target_.split == Dimension::thread &&
+                                                 (target_.has_intervals || !*records));
+    if (command != nullptr && traces && command->trace(Tracer::Stops::birth)) {
+      command->add_listener(traced_.emplace(events, target_, pmus));
+      return add_note(wording::traced);
     }
     if (*records && !target_.forgets_ended_threads) following_.descendants = Descendants::recorded;
     if (command != nullptr) command->start_through_helper();
@@ -170,11 +171,17 @@ class CounterMeter final : public Meter {
   Notes notes_;
 };
 
-std::vector<pid_t> present_threads(pid_t pid) {
-  auto threads = threads_of(pid);
-  if (const int error = errno; threads.empty() && error != 0 && process_exists(pid))
-    throw Error{fmt::format("cannot list the threads of process {}: {}", pid, error_text(error))};
-  return threads;
+// Ascending.
+std::vector<pid_t> present_threads(const Target& target) {
+  std::vector<pid_t> all;
+  for (const pid_t pid : named_processes(target.processes(), target.tree)) {
+    const auto threads = threads_of(pid);
+    if (const int error = errno; threads.empty() && error != 0 && process_exists(pid))
+      throw Error{fmt::format("cannot list the threads of process {}: {}", pid, error_text(error))};
+    all.insert(all.end(), threads.begin(), threads.end());
+  }
+  std::ranges::sort(all);
+  return all;
 }
 
 // A thread born while counters are being attached may or may not have inherited them. Attaching to
@@ -184,13 +191,9 @@ std::unique_ptr<CounterMeter> attach_to_process(Events& events, const std::vecto
   const Events untouched = events;
   std::optional<Instant> give_up_at;
   while (true) {
-    const auto threads = present_threads(target.pid);
+    const auto threads = present_threads(target);
     auto meter = std::make_unique<CounterMeter>(events, own, target, threads, pmus);
-    if (meter->is_needless() || std::ranges::includes(threads, present_threads(target.pid))) {
-      if (!children_of(target.pid).value_or(std::vector<pid_t>{}).empty())
-        meter->add_note("The children that the process already had are not counted.");
-      return meter;
-    }
+    if (meter->is_needless() || std::ranges::includes(threads, present_threads(target))) return meter;
     if (!give_up_at) give_up_at = Clock::now() + 2s;
     if (Clock::now() > *give_up_at) {
       meter->add_note(

@@ -1,7 +1,6 @@
 #include "sources/perf/self/counters.h"
 
 #include <algorithm>
-#include <ctime>
 #include <thread>
 
 #include "perf_event/opener.h"
@@ -11,16 +10,10 @@ namespace pm {
 namespace {
 
 bool is_account(const ThreadEntry& entry) {
-  return entry.way == ThreadEntry::Way::usage || entry.way == ThreadEntry::Way::cpu_clock;
+  return entry.way > ThreadEntry::Way::hardware;
 }
 
 bool is_time(const ThreadEntry& entry) { return entry.scale != 1; }
-
-std::uint64_t thread_cpu_ns() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
-}
 
 }  // namespace
 
@@ -128,17 +121,23 @@ void ThreadCounters::disable() {
   }
 }
 
-void ThreadCounters::read_account(const Group& group, std::uint64_t* words) {
+void ThreadCounters::read_account(Group& group, std::uint64_t* words) {
   if (group.entries[0].way == ThreadEntry::Way::cpu_clock) {
-    std::fill_n(words + group.word, group.members, thread_cpu_ns());
+    std::fill_n(words + group.word, group.members, thread_cpu_time().count());
   } else if (group.entries[0].way == ThreadEntry::Way::usage) {
     // getrusage() splits the CPU time of the kernel's last update. Reading the clock forces one.
-    if (std::ranges::any_of(group.entries, is_time)) thread_cpu_ns();
+    if (std::ranges::any_of(group.entries, is_time)) thread_cpu_time();
     rusage raw{};
     ::getrusage(RUSAGE_THREAD, &raw);
     const Usage usage{raw};
     for (const ThreadEntry& entry : group.entries)
       words[entry.word] = usage[static_cast<Account>(entry.account)].value_or(0);
+  } else if (group.entries[0].way == ThreadEntry::Way::waits && group.error == 0) {
+    if (const int error = waits_.update()) return fail_read(group, -error);
+    for (const ThreadEntry& entry : group.entries) {
+      const bool is_queued = static_cast<Account>(entry.account) == Account::queued_ns;
+      words[entry.word] = is_queued ? waits_.queued_ns() : waits_.blocked_ns();
+    }
   }
 }
 

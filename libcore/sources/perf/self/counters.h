@@ -9,6 +9,7 @@
 #include "os/descriptors.h"
 #include "perf_event/diagnosis.h"
 #include "perf_event/ownership.h"
+#include "sources/perf/self/own_waits.h"
 #include "sources/perf/self/plan.h"
 
 namespace pm {
@@ -93,7 +94,7 @@ class ThreadCounters {
   void open(Group& group, std::size_t first_entry, DescriptorShare share);
   void map_pages(Group& group, std::size_t first_entry);
   [[nodiscard]] std::size_t first_entry_of(const Group& group) const;
-  static void read_account(const Group& group, std::uint64_t* words);
+  void read_account(Group& group, std::uint64_t* words);
   void fail_read(Group& group, long got);
 
   // Reads into the buffer, and gives the size or a negated errno.
@@ -119,6 +120,7 @@ class ThreadCounters {
   std::vector<std::uint64_t> buffer_;
   // Set during a read, and for good once the descriptors are given up. A read never waits for it.
   std::atomic<bool> descriptors_in_use_ = false;
+  OwnWaits waits_;
   pid_t process_;
   bool failed_ = false;
 };

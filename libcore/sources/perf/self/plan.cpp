@@ -33,6 +33,7 @@ class ThreadPlanner {
                                    : software)
           .push_back(index);
     }
+    add_accounts(accounts, Way::waits);
     add_accounts(accounts, Way::cpu_clock);
     add_accounts(accounts, Way::usage);
     add_software(software);
@@ -52,7 +53,8 @@ class ThreadPlanner {
     entry.word = entry.group_word;
     for (const std::size_t index : own) {
       const auto account = std::any_cast<Account>(events_[index].detail);
-      if ((account == Account::cpu_ns) != (way == Way::cpu_clock)) continue;
+      if (way != (wait_accounts.has(account)   ? Way::waits
+ : account == Account::cpu_ns ? Way::cpu_clock : Way::usage)) continue;
       entry.event = static_cast<std::uint32_t>(index);
       entry.scale = events_[index].scale;
       entry.account = static_cast<std::uint8_t>(account);

@@ -19,7 +19,7 @@ inline constexpr std::uint32_t no_event = UINT32_MAX;
 // One counter, or one value of process accounting. A snapshot of all entries is an array of 64-bit
 // words, of which the first is left for a timestamp.
 struct ThreadEntry {
-  enum class Way : std::uint8_t { software, hardware, usage, cpu_clock };
+  enum class Way : std::uint8_t { software, hardware, usage, cpu_clock, waits };
 
   // The start of a perf_event_attr, whose own size depends on the kernel's headers.
   std::array<std::uint64_t, 16> attr{};

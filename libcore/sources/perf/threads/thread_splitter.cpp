@@ -87,7 +87,7 @@ ThreadSplitter::ThreadSplitter(const Target& target, const std::vector<pid_t>& r
   for (const pid_t task : roots) {
     std::optional<Thread> thread;
     if (target.kind == TargetKind::process)
-      thread = {task, target.pid, thread_name(target.pid, task)};
+      thread = {task, task_ids_of(task).process, thread_name(task, task)};
     thread_table_.add_root(task, thread);
   }
 }

@@ -10,6 +10,7 @@ namespace pm {
 
 void TracedThreads::follow(Plan plan) {
   plan_ = std::move(plan);
+  pid_uses_.add(target_.pid);
   const Following from_exec{Trigger::at_exec, Descendants::left_out};
   live_.emplace(target_.pid,
                 Followed{{target_.pid, target_.pid},
@@ -24,7 +25,14 @@ void TracedThreads::follow(Plan plan) {
 
 void TracedThreads::born(pid_t thread) {
   const Following from_now{Trigger::at_once, Descendants::left_out};
-  const Thread identity{thread, task_ids_of(thread).process, thread_name(thread, thread)};
+  // Without a counter to open, the thread need not be held any longer.
+  if (std::ranges::all_of(plan_.groups, [](const PlannedGroup& group) { return group.counters.empty(); })) return;
+  Thread identity{thread, task_ids_of(thread).process, thread_name(thread, thread)};
+  if (const auto first = live_.find(identity.pid); first != live_.end()) {
+    identity.generation = first->second.thread.generation;
+  } else if (target_.split == Dimension::process) {
+    identity.generation = pid_uses_.add(thread);
+  }
   const auto spare = reserve_descriptors(2);
   live_.emplace(thread,
                 Followed{identity, open_plan(plan_, events_, target_, {thread}, from_now, pmus_)});

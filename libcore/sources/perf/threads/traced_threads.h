@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "process/pid_uses.h"
 #include "process/tracer.h"
 #include "sources/perf/counting/open_plan.h"
 
@@ -36,6 +37,7 @@ class TracedThreads final : public ThreadListener {
   Target target_;
   PmuCatalog& pmus_;
   Plan plan_;
+  PidUses pid_uses_;
   std::multimap<pid_t, Followed> live_;
   // Of the threads that have ended since the last read.
   Observations final_observations_;

@@ -1,0 +1,130 @@
+// Keeps the accounts of a target's threads and processes one by one, as /proc has them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "process/pid_uses.h"
+#include "process/tracer.h"
+#include "sources/proc/tasks/share.h"
+#include "sources/proc/tasks/task_files.h"
+#include "sources/proc/tasks/waits.h"
+#include "sources/source.h"
+
+namespace pm {
+
+// A subclass finds the tasks, and says when to look at them.
+class TaskLedger : public ThreadListener {
+ public:
+  // Whether a look must read every thread, or may leave that to a later one if it costs too much.
+  enum class Depth { as_affordable, threads };
+
+  struct Row {
+    // Its id is zero in a split by process.
+    Thread task;
+    Share share;
+  };
+
+  // Brings the accounts up to now.
+  virtual void look(Depth depth) = 0;
+  // Zero for never.
+  [[nodiscard]] virtual Duration poll_period() const = 0;
+  virtual void poll() = 0;
+
+  // Drops all that was used so far.
+  void restart();
+  // Each gives what is new since its last call. There are rows only in a split by thread or process.
+  Share take_total();
+  std::vector<Row> take_rows();
+
+  // Those whose total also has the tasks that were never looked at.
+  [[nodiscard]] Accounts complete_accounts() const { return complete_; }
+  [[nodiscard]] Accounts split_accounts() const { return to_row_; }
+
+ protected:
+  struct ThreadRecord {
+    // The start of its life, or of the watch.
+    Instant since;
+    // The kernel's totals so far. They are empty until the first look at a thread that already ran.
+    Usage last;
+    Instant seen = since;
+    std::string name;
+    char state = 'R';
+    std::uint64_t cpu_ns = 0;
+    std::uint64_t kernel_queued_ns = 0;
+    std::uint64_t sleeps = 0;
+    Waits waits;
+    // Each stop for ptrace is a context switch that the program did not make.
+    std::uint64_t tracer_stops = 0;
+    bool is_exiting = false;
+    Share share;
+  };
+  struct ProcessRecord {
+    pid_t pid = 0;
+    unsigned generation = 0;
+    std::shared_ptr<ProcessLabels> labels;
+    Usage last;
+    Instant seen;
+    std::map<pid_t, ThreadRecord> threads;
+    std::uint64_t peak_bytes = 0;
+    std::uint64_t rss_bytes = 0;
+    bool was_read = false;
+    Share share;
+  };
+
+  TaskLedger(const Target& target, Accounts wanted);
+
+  // `before` is what it had used at that time: nothing, if it was born then.
+  ProcessRecord new_process(pid_t pid, pid_t parent, Instant since, const Usage& before);
+  // The command's first process, from its exec on.
+  ProcessRecord new_command();
+  static Usage nothing_used();
+
+  // These read the `accounts` that are wanted. With none, only time passes. False if it is gone.
+  bool update_thread(ProcessRecord& process, ThreadRecord& thread, TaskFiles& files,
+                     Accounts accounts, Instant now);
+  bool update_process(ProcessRecord& process, TaskFiles& files, Accounts accounts, Instant now);
+  static void read_command(ProcessRecord& process, TaskFiles& files);
+  // `missed` is the time between the last look and its end.
+  void end_thread(ProcessRecord& process, pid_t id, Duration missed);
+  void end_process(ProcessRecord& process, Duration missed);
+  // Call at the end of a look, with the memory of all processes.
+  void note_memory(std::uint64_t rss_bytes);
+  virtual void for_each_process(const std::function<void(ProcessRecord&)>& visit) = 0;
+
+  [[nodiscard]] bool by_thread() const { return target_.split == Dimension::thread; }
+  [[nodiscard]] bool by_process() const { return target_.split == Dimension::process; }
+  [[nodiscard]] bool needs_threads() const { return !from_threads_.empty(); }
+
+  const Target target_;
+  const Accounts wanted_;
+  // What is read of each thread, and what of that goes into the total. The same for processes.
+  Accounts from_threads_;
+  Accounts total_from_threads_;
+  Accounts total_from_processes_;
+  Accounts complete_;
+  // Whether the CPU time of processes is the measure of what their threads should add up to.
+  bool checks_threads_by_process_ = false;
+  Share total_;
+
+ private:
+  [[nodiscard]] static Row row_of(ProcessRecord& process);
+  [[nodiscard]] static Row row_of(const ProcessRecord& process, pid_t id, ThreadRecord& thread);
+  void add_waits(ThreadRecord& thread, char state, bool slept, Instant now, Share& used) const;
+
+  Accounts to_row_;
+  Instant origin_;
+  PidUses pid_uses_;
+  std::uint64_t peak_bytes_ = 0;
+  // Of the tasks that have ended since take_rows().
+  std::vector<Row> ended_;
+};
+
+// For a command that Child::trace() follows to each thread's exit. It misses nothing.
+std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted);
+// For any target. It misses the end of a thread, and all of a short one. A `light` one first looks
+// once the command has run for a while, and less often as time goes on.
+std::unique_ptr<TaskLedger> make_polled_ledger(const Target& target, Accounts wanted, bool light);
+
+}  // namespace pm

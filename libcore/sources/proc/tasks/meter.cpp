@@ -1,0 +1,187 @@
+#include "sources/proc/tasks/meter.h"
+
+#include "sources/proc/tasks/ledger.h"
+
+namespace pm {
+namespace {
+
+// Threads and processes are read one after another, and the kernel's times lag by up to a tick.
+bool misses_cpu_time(const Share& share) {
+  return share.watched_cpu_ns + 2 * Waits::late_cpu_ns + share.all_cpu_ns / 50 < share.all_cpu_ns;
+}
+
+double watched_part(const Share::Lifetimes& lifetimes) {
+  return lifetimes.missed_ns == 0 ? 1
+                                  : static_cast<double>(lifetimes.watched_ns) /
+                                        static_cast<double>(lifetimes.watched_ns + lifetimes.missed_ns);
+}
+
+class TaskMeter final : public Meter {
+ public:
+  TaskMeter(const std::vector<AccountEntry>& entries, const Target& target,
+            std::unique_ptr<Meter> others)
+      : target_{target}, others_{std::move(others)} {
+    Accounts wanted;
+    for (const AccountEntry& entry : entries) {
+      entries_.push_back({entry});
+      wanted |= {entry.account};
+    }
+    const bool light = std::ranges::all_of(entries, &AccountEntry::is_evidence) &&
+                       target.split != Dimension::process;
+    ledger_ = target.traces_exits ? make_traced_ledger(target, wanted)
+                                  : make_polled_ledger(target, wanted, light);
+  }
+
+  void start() override {
+    if (others_) others_->start();
+    const bool from_exec = target_.child != nullptr && !target_.delayed &&
+                           (target_.kind == TargetKind::command || target_.kind == TargetKind::cpus);
+    if (!from_exec) ledger_->restart();
+    read_at_ = Clock::now();
+  }
+
+  [[nodiscard]] Duration poll_period() const override { return ledger_->poll_period(); }
+  void poll() override { ledger_->poll(); }
+
+  void stop() override {
+    if (others_) others_->stop();
+    stopped_ = true;
+  }
+
+  void read(Observations& observations) override {
+    if (others_) others_->read(observations);
+    Accounts due;
+    for (const Entry& entry : entries_) {
+      if (is_due(entry)) due |= {entry.account};
+    }
+    if (due.empty()) return;
+    const bool of_threads = stopped_ || target_.split_by_threads() || !(due - process_accounts).empty();
+    ledger_->look(of_threads ? TaskLedger::Depth::threads : TaskLedger::Depth::as_affordable);
+    const Instant now = Clock::now();
+    const auto period_ns = static_cast<std::uint64_t>((now - std::exchange(read_at_, now)).count());
+    const Share total = ledger_->take_total();
+    const std::vector<TaskLedger::Row> rows = ledger_->take_rows();
+    for (Entry& entry : entries_) {
+      entry.pending.add(total, {entry.account});
+      entry.pending_ns += period_ns;
+      if (!is_due(entry)) continue;
+      observations.push_back(total_of(entry));
+      if (!entry.total_only && ledger_->split_accounts().has(entry.account))
+        add_rows(entry, rows, observations);
+      entry.pending = {};
+      entry.pending_ns = 0;
+    }
+  }
+
+  void finish(Observations& whole, Notes& notes) override {
+    if (others_) others_->finish(whole, notes);
+    if (has_rest_) {
+      notes.emplace_back(fmt::format(
+          "pm-stat looked at /proc now and then. What ended between two looks is under {}.",
+          rest_name()));
+    }
+  }
+
+ private:
+  struct Entry : AccountEntry {
+    Share pending;
+    std::uint64_t pending_ns = 0;
+    // What the total has had and no row has.
+    std::int64_t rest = 0;
+  };
+
+  [[nodiscard]] bool is_due(const Entry& entry) const { return stopped_ || !entry.total_only; }
+  [[nodiscard]] const char* rest_name() const {
+    return target_.split == Dimension::process ? "(several processes)" : "(several threads)";
+  }
+
+  [[nodiscard]] Observation observation_of(const Entry& entry, const Share& share) const {
+    static const Problem& no_memory =
+        immortal(Problem{"the process had ended, or had no memory, when its accounting was read",
+                         "run it as pm-stat's command, with --per process"});
+    Observation observation{.event = entry.event,
+                            .reading = {0, entry.pending_ns, entry.pending_ns},
+                            .level = static_cast<long double>(share.amounts[entry.account])};
+    const bool may_be_zero = entry.account == Account::rss_bytes &&
+                             (target_.has_intervals || target_.kind == TargetKind::cgroup);
+    if (memory_accounts.has(entry.account) && observation.level == 0 && !may_be_zero)
+      observation.problem = &no_memory;
+    if (share.unreadable.has(entry.account)) observation.problem = &unreadable_accounts();
+    return observation;
+  }
+
+  // Where threads were missed, the total is scaled as a multiplexed count is.
+  [[nodiscard]] Observation total_of(const Entry& entry) const {
+    static const Problem& too_short = immortal(
+        Problem{"most of the work was in threads that ended between two looks at /proc",
+                "run it as pm-stat's command with -g WAIT, where ptrace is allowed"});
+    const Share& share = entry.pending;
+    Observation observation = observation_of(entry, share);
+    const bool is_level = memory_accounts.has(entry.account);
+    double coverage = watched_part(share.processes);
+    if (!ledger_->complete_accounts().has(entry.account) && !is_level &&
+        entry.account != Account::lifetime_ns) {
+      coverage = watched_part(share.threads);
+      const double by_cpu = misses_cpu_time(share)
+                                ? static_cast<double>(share.watched_cpu_ns) /
+                                      static_cast<double>(share.all_cpu_ns)
+                                : 1;
+      // The time that threads sleep does not grow with their CPU time.
+      if (entry.account != Account::blocked_ns || by_cpu < 0.5) coverage = std::min(coverage, by_cpu);
+      if (coverage < 0.5 && observation.problem == nullptr) {
+        observation.problem = &too_short;
+        observation.reading.running_ns = 0;
+        return observation;
+      }
+    }
+    if (!is_level) observation.reading.count = share.amounts[entry.account];
+    if (entry.account != Account::rss_bytes) set_coverage(observation, coverage);
+    return observation;
+  }
+
+  static void set_coverage(Observation& observation, double coverage) {
+    Reading& reading = observation.reading;
+    reading.running_ns = std::max<std::uint64_t>(
+        static_cast<std::uint64_t>(static_cast<double>(reading.enabled_ns) * coverage), 1);
+  }
+
+  // A row is not scaled: what it misses is in the row of the rest.
+  void add_rows(Entry& entry, const std::vector<TaskLedger::Row>& rows, Observations& observations) {
+    const bool is_level = memory_accounts.has(entry.account);
+    const bool of_process = target_.split == Dimension::process && process_accounts.has(entry.account);
+    entry.rest += static_cast<std::int64_t>(entry.pending.amounts[entry.account]);
+    for (const auto& [task, share] : rows) {
+      Observation& observation = observations.emplace_back(observation_of(entry, share));
+      observation.place.thread = task;
+      observation.is_only_part = true;
+      if (!is_level) observation.amount = observation.level;
+      set_coverage(observation, watched_part(of_process ? share.processes : share.threads));
+      entry.rest -= static_cast<std::int64_t>(share.amounts[entry.account]);
+    }
+    const Share& total = entry.pending;
+    const bool has_missed = total.threads.missed_ns > 0 || total.has_unseen_children || misses_cpu_time(total);
+    if (is_level || entry.rest <= 0 || !has_missed) return;
+    has_rest_ = true;
+    observations.push_back({.event = entry.event,
+                            .place = {.thread = Thread{.name = rest_name()}},
+                            .amount = static_cast<long double>(std::exchange(entry.rest, 0)),
+                            .is_only_part = true});
+  }
+
+  Target target_;
+  std::unique_ptr<Meter> others_;
+  std::vector<Entry> entries_;
+  std::unique_ptr<TaskLedger> ledger_;
+  Instant read_at_;
+  bool stopped_ = false;
+  bool has_rest_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Meter> make_task_meter(const std::vector<AccountEntry>& entries, const Target& target,
+                                       std::unique_ptr<Meter> others) {
+  return std::make_unique<TaskMeter>(entries, target, std::move(others));
+}
+
+}  // namespace pm

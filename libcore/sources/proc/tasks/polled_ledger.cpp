@@ -1,0 +1,348 @@
+// Finds a target's tasks by looking at /proc now and then, which leaves them undisturbed.
+#include <unistd.h>
+
+#include <set>
+
+#include "process/child.h"
+#include "process/process.h"
+#include "sources/proc/tasks/ledger.h"
+#include "sources/proc/tasks/reaped_balance.h"
+
+namespace pm {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration shortest_period = 20ms;
+// The pause after a look, as a multiple of its CPU time. Each of the two kinds takes 0.2 %.
+constexpr int poll_pause_factor = 500;
+constexpr int read_pause_factor = 20;
+// The kernel can take memory from a process that does not run.
+constexpr Duration idle_refresh_period = 10s;
+
+class PolledLedger final : public TaskLedger {
+ public:
+  PolledLedger(const Target& target, Accounts wanted, bool light)
+      : TaskLedger{target, wanted}, light_{light}, opened_{Clock::now()} {
+    // The threads' CPU time shows how much of a cgroup was missed, whatever is wanted of it.
+    if ((needs_threads() || is_cgroup()) && !from_threads_.has(Account::cpu_ns) && kernel_keeps_scheduler_times())
+      from_threads_ |= {Account::cpu_ns};
+    if (is_cgroup()) {
+      const Usage kept = cgroup_usage(target.cgroup, wanted_ | Accounts{Account::cpu_ns});
+      (wanted_ | Accounts{Account::cpu_ns}).for_each([&](Account account) {
+        if (kept[account]) complete_ |= {account};
+      });
+      total_from_processes_ = total_from_processes_ - complete_;
+    } else {
+      complete_ = ReapedBalance::accounts;
+    }
+    total_from_threads_ = total_from_threads_ - complete_;
+    checks_threads_by_process_ = from_threads_.has(Account::cpu_ns) && !is_cgroup();
+    if (is_command()) target.child->add_listener(*this);
+    if (target.kind == TargetKind::process) add_named_processes();
+  }
+
+  [[nodiscard]] Duration poll_period() const override {
+    const Duration floor = light_ ? std::min<Duration>((Clock::now() - opened_) / 20, 1s) : 0s;
+    return std::max({shortest_period, floor, processes_cost_ * poll_pause_factor});
+  }
+  void poll() override { look_with(poll_pause_factor); }
+
+  void look(Depth depth) override {
+    if (is_too_early()) return;
+    look_with(depth == Depth::threads ? 0 : read_pause_factor);
+    const auto is_open = [](const auto& entry) { return entry.second.balance.is_open(); };
+    // One more look settles what the last one found, and another what that one did.
+    for (int more = 0; more < 2 && std::ranges::any_of(members_, is_open); ++more)
+      look_at_processes();
+  }
+
+  void born(pid_t /*thread*/) override {}
+
+  // Our own child stays until we have looked at it.
+  void ended(pid_t pid) override {
+    if (is_too_early() || !is_thread_of(pid, pid)) return;
+    add_command();
+    add(pid);
+    const auto found = members_.find(pid);
+    if (found == members_.end()) return;
+    Member& member = found->second;
+    const auto first = member.process.threads.find(pid);
+    if (TaskFiles files{pid, pid}; first != member.process.threads.end() && needs_threads())
+      update_thread(member.process, first->second, files, wanted_ | from_threads_, Clock::now());
+    if (first != member.process.threads.end()) first->second.is_exiting = true;
+    look_at(member, true);
+    member.is_final = true;
+  }
+
+ private:
+  struct Member {
+    ProcessRecord process;
+    pid_t parent = 0;
+    std::uint64_t start_ticks = 0;
+    ReapedBalance balance;
+    // Those that it already had, where they are not measured.
+    std::set<pid_t> other_children;
+    // Its CPU time at the last look at its threads. While that stands, nothing of it has changed.
+    std::optional<std::uint64_t> cpu_ns_at_threads;
+    Instant read_at;
+    bool is_new = false;
+    // Whether it has been read since it ended.
+    bool is_final = false;
+  };
+
+  [[nodiscard]] bool is_cgroup() const { return target_.kind == TargetKind::cgroup; }
+  [[nodiscard]] bool is_command() const { return !is_cgroup() && target_.kind != TargetKind::process; }
+
+  // A short command is over before a light ledger has cost anything.
+  bool is_too_early() {
+    const bool early = light_ && is_command() && !has_command_ && !target_.delayed;
+    if (early) total_.unreadable = wanted_;
+    return early;
+  }
+
+  void for_each_process(const std::function<void(ProcessRecord&)>& visit) override {
+    for (auto& entry : members_) visit(entry.second.process);
+  }
+
+  void add_named_processes() {
+    const std::vector<pid_t> named = named_processes(target_.processes(), target_.tree);
+    for (const pid_t pid : named) add(pid);
+    for (auto& [pid, member] : members_) {
+      for (const pid_t child : children_of(pid).value_or(std::vector<pid_t>{})) {
+        const bool is_other = target_.tree ? child == ::getpid() : !members_.contains(child);
+        if (is_other) member.other_children.insert(child);
+      }
+    }
+    searched_ = opened_;
+  }
+
+  void add_command() {
+    if (!is_command() || std::exchange(has_command_, true)) return;
+    total_.unreadable = {};
+    const pid_t pid = target_.child->pid();
+    Member member{.process = new_command(),
+                  .parent = ::getpid(),
+                  .start_ticks = TaskFiles{pid, pid}.process_start_ticks().value_or(0),
+                  .is_new = true};
+    member.balance.update(nothing_used());
+    members_.emplace(pid, std::move(member));
+    searched_ = target_.child->exec_time();
+  }
+
+  // False if it is known already, or gone.
+  bool add(pid_t pid) {
+    if (members_.contains(pid)) return false;
+    TaskFiles files{pid, pid};
+    const auto ticks = files.process_start_ticks();
+    if (!ticks && process_exists(pid)) total_.unreadable = wanted_ - (is_cgroup() ? complete_ : Accounts{});
+    if (!ticks) return false;
+    // One that joins a cgroup brings its past along, which is none of the cgroup's.
+    const Instant now = Clock::now();
+    const Instant start = std::min(instant_of_start(*ticks), now);
+    const bool is_new = searched_ && start + Duration{tick_ns()} >= (is_cgroup() ? *searched_ : opened_);
+    const Usage before = is_new ? nothing_used() : Usage{};
+    const Instant since = is_new ? std::max(start, opened_) : now;
+    Member member{.process = new_process(pid, files.parent(), since, before),
+                  .parent = files.parent(),
+                  .start_ticks = *ticks,
+                  .is_new = is_new};
+    member.balance.update(before);
+    if (is_new) member.process.threads.emplace(pid, ThreadRecord{since, before});
+    members_.emplace(pid, std::move(member));
+    return true;
+  }
+
+  void look_with(int pause_factor) {
+    add_command();
+    Duration spent = thread_cpu_time();
+    const auto lap = [&] {
+      const Duration before = std::exchange(spent, thread_cpu_time());
+      return spent - before;
+    };
+    if (Clock::now() - searched_.value_or(Instant{}) >= threads_cost_ * pause_factor) {
+      search();
+      threads_cost_ = lap();
+    }
+    look_at_processes();
+    processes_cost_ = lap();
+  }
+
+  // Finds new processes and threads, and reads the threads.
+  void search() {
+    const Instant now = Clock::now();
+    std::vector<pid_t> pending;
+    if (is_cgroup()) {
+      pending = processes_in_cgroup(target_.cgroup);
+      const std::set<pid_t> inside{pending.begin(), pending.end()};
+      remove_if([&](pid_t pid) { return !inside.contains(pid); });
+    } else if (is_command()) {
+      pending = target_.child->own_processes().pids;
+    }
+    for (const pid_t pid : pending) add(pid);
+    pending.clear();
+    for (const auto& entry : members_) pending.push_back(entry.first);
+    for (std::size_t i = 0; i < pending.size(); ++i) {
+      Member& member = members_.at(pending[i]);
+      const auto cpu_ns = process_clock_ns(pending[i], CpuClock::exact);
+      if (!cpu_ns || member.is_final) continue;
+      const bool has_run = cpu_ns != member.cpu_ns_at_threads;
+      if (needs_threads()) look_at_threads(member, has_run);
+      member.cpu_ns_at_threads = cpu_ns;
+      if (!has_run || is_cgroup()) continue;
+      for (const pid_t child : children_of(pending[i]).value_or(std::vector<pid_t>{})) {
+        if (!member.other_children.contains(child) && add(child)) pending.push_back(child);
+      }
+    }
+    searched_ = now;
+  }
+
+  void look_at_threads(Member& member, bool has_run) {
+    ProcessRecord& process = member.process;
+    for (const pid_t id : has_run ? threads_of(process.pid) : std::vector<pid_t>{}) {
+      if (process.threads.contains(id)) continue;
+      const bool is_new = member.is_new || member.cpu_ns_at_threads;
+      const Instant now = Clock::now();
+      const Instant start = is_new ? TaskFiles{process.pid, id}.thread_start().value_or(now) : now;
+      process.threads.emplace(id, ThreadRecord{std::clamp(start, searched_.value_or(now), now),
+                                               is_new ? nothing_used() : Usage{}});
+    }
+    for (auto next = process.threads.begin(); next != process.threads.end();) {
+      auto& [id, thread] = *next++;
+      TaskFiles files{process.pid, id};
+      // A first thread that has ended stays for as long as the others run.
+      if (has_run && wanted_.has_any(wait_accounts) && files.state() == 'Z') thread.is_exiting = true;
+      const Instant now = Clock::now();
+      if (!update_thread(process, thread, files, has_run ? from_threads_ : Accounts{}, now))
+        end_thread(process, id, (now - thread.seen) / 2);
+    }
+  }
+
+  // False if it is gone.
+  bool look_at(Member& member, bool must_read) {
+    ProcessRecord& process = member.process;
+    const Instant now = Clock::now();
+    const auto cpu_ns = process_clock_ns(process.pid, CpuClock::exact);
+    if (!cpu_ns) return false;
+    TaskFiles files{process.pid, process.pid};
+    if (!must_read && cpu_ns == process.last[Account::cpu_ns] &&
+        now - member.read_at < idle_refresh_period)
+      return member.is_final || update_process(process, files, {}, now);
+
+    const auto ticks = files.process_start_ticks();
+    if (ticks ? ticks != member.start_ticks && member.start_ticks != 0 : !process_exists(process.pid))
+      return false;
+    member.read_at = now;
+    if (ticks) member.parent = files.parent();
+    if (!is_cgroup()) update_balance(member, files);
+    // Once the first thread has ended, only the others show the process's memory and arguments.
+    const std::vector<pid_t> others =
+        files.has_ended() ? threads_of(process.pid) : std::vector<pid_t>{};
+    if (others.size() > 1) files = {process.pid, others[others[0] == process.pid ? 1 : 0]};
+    if (!update_process(process, files, process_accounts, member.is_final ? process.seen : now))
+      return false;
+    read_command(process, files);
+    member.is_final = others.size() == 1;
+    if (member.is_final) process.rss_bytes = 0;
+    return true;
+  }
+
+  void update_balance(Member& member, TaskFiles& files) {
+    const Usage reaped = files.of_reaped(wanted_);
+    (ReapedBalance::accounts & wanted_).for_each([&](Account account) {
+      const bool may_lack = storage_accounts.has(account) && member.balance.last()[account];
+      if (!reaped[account] && !may_lack && !files.has_ended()) total_.unreadable |= {account};
+    });
+    const auto earlier_faults = member.balance.last()[Account::faults];
+    member.balance.update(reaped);
+    if (reaped[Account::faults] != earlier_faults &&
+        std::erase_if(member.other_children, [](pid_t pid) { return !process_exists(pid); }) > 0)
+      member.balance.write_off();
+  }
+
+  void look_at_processes() {
+    remove_if([this](pid_t pid) { return !look_at(members_.at(pid), false); });
+    std::uint64_t rss_bytes = 0;
+    for (auto& entry : members_) {
+      settle(entry.second);
+      rss_bytes += entry.second.process.rss_bytes;
+    }
+    if (!is_cgroup() || !complete_.has(Account::rss_bytes)) note_memory(rss_bytes);
+    if (is_cgroup()) look_at_cgroup();
+  }
+
+  void settle(Member& member) {
+    Share unseen;
+    if (!member.balance.settle(unseen))
+      unseen.processes.missed_ns = static_cast<std::uint64_t>((poll_period() / 2).count());
+    if (checks_threads_by_process_) unseen.all_cpu_ns = unseen.amounts[Account::cpu_ns];
+    unseen.has_unseen_children = unseen.amounts[Account::faults] > 0;
+    total_.add(unseen, wanted_ & ReapedBalance::accounts);
+  }
+
+  void remove_if(const std::function<bool(pid_t)>& is_gone) {
+    std::vector<pid_t> gone;
+    for (const auto& entry : members_) {
+      if (is_gone(entry.first)) gone.push_back(entry.first);
+    }
+    // Children go first, as their parent hands their totals on with its own.
+    const auto depth = [this](pid_t pid) {
+      std::size_t steps = 0;
+      for (; members_.contains(pid) && steps <= members_.size(); ++steps) pid = members_.at(pid).parent;
+      return steps;
+    };
+    std::ranges::sort(gone, std::greater{}, depth);
+    for (const pid_t pid : gone) remove(members_.at(pid));
+    // Orphans have another parent now.
+    for (auto& entry : members_) {
+      if (std::ranges::count(gone, entry.second.parent) > 0) entry.second.read_at = {};
+    }
+  }
+
+  void remove(Member& member) {
+    const pid_t pid = member.process.pid;
+    const Duration missed = member.is_final ? 0ns : (Clock::now() - member.process.seen) / 2;
+    const auto parent = is_cgroup() ? members_.end() : members_.find(member.parent);
+    if (parent != members_.end()) {
+      parent->second.balance.deduct(member.balance, member.process.last);
+      parent->second.read_at = {};
+    } else {
+      settle(member);
+      settle(member);
+      if (!is_cgroup()) total_.processes.missed_ns += static_cast<std::uint64_t>(missed.count());
+    }
+    end_process(member.process, missed);
+    members_.erase(pid);
+  }
+
+  void look_at_cgroup() {
+    const Usage now = cgroup_usage(target_.cgroup, complete_);
+    Share used;
+    (complete_ - memory_accounts).for_each([&](Account account) {
+      if (!now[account]) used.unreadable |= {account};
+      if (now[account] && cgroup_last_[account])
+        used.amounts[account] = excess(*now[account], *cgroup_last_[account]);
+    });
+    cgroup_last_ = now;
+    if (from_threads_.has(Account::cpu_ns)) used.all_cpu_ns = used.amounts[Account::cpu_ns];
+    total_.add(used, complete_ & wanted_);
+    if (now[Account::rss_bytes]) note_memory(*now[Account::rss_bytes]);
+  }
+
+  bool light_;
+  Instant opened_;
+  std::optional<Instant> searched_;
+  std::map<pid_t, Member> members_;
+  bool has_command_ = false;
+  Usage cgroup_last_;
+  Duration threads_cost_{};
+  Duration processes_cost_{};
+};
+
+}  // namespace
+
+std::unique_ptr<TaskLedger> make_polled_ledger(const Target& target, Accounts wanted, bool light) {
+  return std::make_unique<PolledLedger>(target, wanted, light);
+}
+
+}  // namespace pm

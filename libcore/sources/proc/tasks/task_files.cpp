@@ -1,0 +1,158 @@
+#include "sources/proc/tasks/task_files.h"
+
+#include <ctime>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "model/reading.h"
+#include "os/files.h"
+#include "process/process.h"
+
+namespace pm {
+namespace {
+
+// Enough for a compiler's command line. A result holds one in each record of the process.
+constexpr std::size_t command_limit_bytes = 4096;
+
+using Amount = std::optional<std::uint64_t>;
+
+void set_faults(Usage& usage, Amount minor, Amount major) {
+  if (!minor || !major) return;
+  usage[Account::minor_faults] = minor;
+  usage[Account::major_faults] = major;
+  usage[Account::faults] = *minor + *major;
+}
+
+// As getrusage() does, it splits the exact CPU time in the ratio that the ticks found.
+void split_by_mode(Usage& usage, Amount user, Amount both) {
+  const Amount cpu_ns = usage[Account::cpu_ns];
+  if (!cpu_ns || !user || !both) return;
+  usage[Account::user_ns] = *both <= *user ? *cpu_ns : rescale(*cpu_ns, *user, *both);
+  usage[Account::system_ns] = *cpu_ns - *usage[Account::user_ns];
+}
+
+void set_storage(Usage& usage, const std::optional<std::string>& io) {
+  usage[Account::read_bytes] = keyed_number(io, "read_bytes:");
+  usage[Account::write_bytes] = keyed_number(io, "write_bytes:");
+}
+
+}  // namespace
+
+std::optional<std::string> TaskFiles::thread_file(const char* name) const {
+  return read_file(fmt::format("/proc/{}/task/{}/{}", pid_, thread_, name));
+}
+
+const std::optional<std::string>& TaskFiles::status() {
+  return status_ ? *status_ : status_.emplace(thread_file("status"));
+}
+
+Amount TaskFiles::stat(bool whole_process, std::size_t number) {
+  constexpr std::size_t first_field = 3;
+  auto& fields = whole_process ? process_stat_ : thread_stat_;
+  if (!fields) {
+    const std::string line =
+        (whole_process ? read_file(fmt::format("/proc/{}/stat", pid_)) : thread_file("stat"))
+            .value_or("");
+    fields.emplace();
+    // The second field is the name in parentheses, which can hold anything.
+    for (const auto word : words(std::string_view{line}.substr(line.rfind(')') + 1)))
+      fields->push_back(parse_unsigned(word).value_or(fields->empty() ? word.front() : 0));
+  }
+  if (number - first_field >= fields->size()) return std::nullopt;
+  return (*fields)[number - first_field];
+}
+
+Usage TaskFiles::of_thread(Accounts wanted) {
+  Usage usage;
+  if (wanted.has_any(wait_accounts | mode_accounts | Accounts{Account::cpu_ns})) {
+    const std::string times = thread_file("schedstat").value_or("");
+    if (const auto fields = words(times); fields.size() >= 2) {
+      usage[Account::cpu_ns] = parse_unsigned(fields[0]);
+      usage[Account::queued_ns] = parse_unsigned(fields[1]);
+    }
+  }
+  if (wanted.has_any(mode_accounts) && stat(false, 15))
+    split_by_mode(usage, stat(false, 14), *stat(false, 14) + *stat(false, 15));
+  if (wanted.has_any(fault_accounts)) set_faults(usage, stat(false, 10), stat(false, 12));
+  if (wanted.has_any(switch_accounts)) {
+    const Amount waits = keyed_number(status(), "voluntary_ctxt_switches:");
+    const Amount preemptions = keyed_number(status(), "nonvoluntary_ctxt_switches:");
+    usage[Account::voluntary_switches] = waits;
+    usage[Account::involuntary_switches] = preemptions;
+    if (waits && preemptions) usage[Account::switches] = *waits + *preemptions;
+  }
+  if (wanted.has_any(storage_accounts)) set_storage(usage, thread_file("io"));
+  return usage;
+}
+
+char TaskFiles::state() {
+  const auto word = status() ? find_field(*status(), "State") : std::nullopt;
+  return word && !word->empty() ? word->front() : '\0';
+}
+
+std::string TaskFiles::name() { return thread_name(pid_, thread_); }
+
+std::optional<Instant> TaskFiles::thread_start() {
+  const Amount ticks = stat(false, 22);
+  return ticks ? std::optional{instant_of_start(*ticks)} : std::nullopt;
+}
+
+Usage TaskFiles::of_process(Accounts wanted) {
+  Usage usage;
+  usage[Account::cpu_ns] = process_clock_ns(pid_, CpuClock::exact);
+  if (wanted.has_any(mode_accounts)) {
+    const Amount user = process_clock_ns(pid_, CpuClock::sampled_user);
+    split_by_mode(usage, user, process_clock_ns(pid_, CpuClock::sampled));
+  }
+  if (wanted.has_any(fault_accounts)) set_faults(usage, stat(true, 10), stat(true, 12));
+  if (wanted.has_any(memory_accounts)) {
+    usage[Account::max_rss_bytes] = keyed_number(status(), "VmHWM:", 1024);
+    usage[Account::rss_bytes] = keyed_number(status(), "VmRSS:", 1024);
+  }
+  return usage;
+}
+
+Usage TaskFiles::of_reaped(Accounts wanted) {
+  Usage usage;
+  set_faults(usage, stat(true, 11), stat(true, 13));
+  if (stat(true, 17)) {
+    usage[Account::user_ns] = *stat(true, 16) * tick_ns();
+    usage[Account::system_ns] = *stat(true, 17) * tick_ns();
+    usage[Account::cpu_ns] = *usage[Account::user_ns] + *usage[Account::system_ns];
+  }
+  if (wanted.has_any(storage_accounts))
+    set_storage(usage, read_file(fmt::format("/proc/{}/io", pid_)));
+  return usage;
+}
+
+pid_t TaskFiles::parent() { return static_cast<pid_t>(stat(true, 4).value_or(0)); }
+
+bool TaskFiles::has_ended() { return stat(true, 3) == 'Z' || stat(true, 3) == 'X'; }
+
+Amount TaskFiles::process_start_ticks() { return stat(true, 22); }
+
+std::string TaskFiles::command() const {
+  std::string line = thread_file("cmdline").value_or("");
+  // A program that sets its title, as nginx does, leaves padding behind it.
+  line.erase(line.find_last_not_of('\0') + 1);
+  const auto arguments = split(line, '\0');
+  std::string text = arguments.size() == 1 ? std::string{trim(line)}
+                                           : shell_words({arguments.begin(), arguments.end()});
+  if (text.size() > command_limit_bytes) text = text.substr(0, command_limit_bytes) + "...";
+  return text;
+}
+
+Instant instant_of_start(std::uint64_t ticks_since_boot) {
+  timespec boot_clock{};
+  ::clock_gettime(CLOCK_BOOTTIME, &boot_clock);
+  const Duration since_boot = std::chrono::seconds{boot_clock.tv_sec} + Duration{boot_clock.tv_nsec};
+  return Clock::now() - since_boot + Duration{ticks_since_boot * tick_ns() + tick_ns() / 2};
+}
+
+bool kernel_keeps_scheduler_times() {
+  // A kernel that has them turned off shows zeros, even for how often this thread got a CPU.
+  const auto times = read_file("/proc/self/schedstat");
+  return times ? !times->ends_with(" 0\n") : errno != ENOENT;
+}
+
+}  // namespace pm

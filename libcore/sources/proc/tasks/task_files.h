@@ -1,0 +1,59 @@
+// One look at a thread, and through it at its process, in /proc.
+#pragma once
+
+#include "os/clock.h"
+#include "process/usage.h"
+
+namespace pm {
+
+// Each file is read at most once, when it is first needed. What cannot be read stays unknown.
+class TaskFiles {
+ public:
+  TaskFiles(pid_t pid, pid_t thread) : pid_{pid}, thread_{thread} {}
+
+  [[nodiscard]] pid_t thread() const { return thread_; }
+
+  // The thread's own. Account::queued_ns is as the kernel has it; see Waits.
+  Usage of_thread(Accounts wanted);
+  // As ps shows it: R for running or ready, Z for ended. Zero if unknown.
+  char state();
+  std::string name();
+  std::optional<Instant> thread_start();
+
+  // With that of its ended threads, and without its children's. Memory is unknown once this
+  // thread has let go of it.
+  Usage of_process(Accounts wanted);
+  // Of the children that the process has waited for. The storage accounts include its own, as
+  // /proc does not give them apart.
+  Usage of_reaped(Accounts wanted);
+  pid_t parent();
+  // Whether the process's first thread has ended.
+  bool has_ended();
+  // In ticks since boot. It tells the process from a later one with the same id.
+  std::optional<std::uint64_t> process_start_ticks();
+  // Its arguments as a shell would take them. Empty once it has ended.
+  [[nodiscard]] std::string command() const;
+
+ private:
+  // The numbers of a stat file, from the third field on, which is a letter.
+  using StatFields = std::vector<std::uint64_t>;
+
+  [[nodiscard]] std::optional<std::string> thread_file(const char* name) const;
+  const std::optional<std::string>& status();
+  // By its number in proc(5).
+  std::optional<std::uint64_t> stat(bool whole_process, std::size_t number);
+
+  pid_t pid_;
+  pid_t thread_;
+  std::optional<std::optional<std::string>> status_;
+  std::optional<StatFields> thread_stat_;
+  std::optional<StatFields> process_stat_;
+};
+
+// The middle of that tick.
+Instant instant_of_start(std::uint64_t ticks_since_boot);
+
+// Whether /proc has each thread's time on a CPU and in the run queue.
+bool kernel_keeps_scheduler_times();
+
+}  // namespace pm

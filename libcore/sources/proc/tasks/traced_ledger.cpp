@@ -1,0 +1,163 @@
+// Reads each thread of a command as ptrace holds it at its exit, and again once it has ended.
+#include <unordered_map>
+
+#include "process/child.h"
+#include "process/process.h"
+#include "sources/proc/tasks/ledger.h"
+
+namespace pm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// What the exit itself still adds to: freeing much memory takes a while.
+constexpr Accounts exit_accounts = mode_accounts | wait_accounts | Accounts{Account::cpu_ns};
+
+class TracedLedger final : public TaskLedger {
+ public:
+  TracedLedger(const Target& target, Accounts wanted) : TaskLedger{target, wanted} {
+    // The threads' rows then add up to the total exactly.
+    if (by_thread()) total_from_threads_ = from_threads_;
+    total_from_processes_ = total_from_processes_ - total_from_threads_;
+    complete_ = wanted_;
+    target.child->add_listener(*this);
+  }
+
+  [[nodiscard]] Duration poll_period() const override {
+    return wanted_.has(Account::rss_bytes) && !target_.has_intervals ? 50ms : 0ms;
+  }
+  void poll() override { look(Depth::as_affordable); }
+
+  void look(Depth depth) override {
+    add_command();
+    std::uint64_t rss_bytes = 0;
+    for (auto& [pid, process] : processes_) {
+      follow_exec(process);
+      pid_t alive = 0;
+      for (auto& [id, thread] : process.threads) {
+        if (thread.is_exiting) continue;
+        alive = id;
+        TaskFiles files{pid, id};
+        if (depth == Depth::threads) update_thread(process, thread, files, wanted_, Clock::now());
+      }
+      TaskFiles files{pid, alive == 0 ? pid : alive};
+      read_process(process, files);
+      if (alive != 0) rss_bytes += process.rss_bytes;
+    }
+    note_memory(rss_bytes);
+  }
+
+  void spawned(pid_t creator, pid_t thread) override {
+    const ProcessRecord* const parent = process_of(creator);
+    if (parent == nullptr) return;
+    if (is_thread_of(parent->pid, thread)) {
+      add(thread, {parent->pid});
+    } else if (is_thread_of(thread, thread)) {
+      add(thread, {thread, parent->pid});
+    }
+  }
+
+  void born(pid_t thread) override {
+    // Its creator has yet to report it, and so is still its parent.
+    if (process_of(thread) == nullptr) add(thread, task_ids_of(thread));
+  }
+
+  void held(pid_t thread) override {
+    if (ThreadRecord* record = thread_record(thread)) ++record->tracer_stops;
+  }
+
+  void exiting(pid_t thread) override {
+    ThreadRecord* const record = thread_record(thread);
+    if (record == nullptr || record->is_exiting) return;
+    ProcessRecord& process = *process_of(thread);
+    TaskFiles files{process.pid, thread};
+    update_thread(process, *record, files, wanted_, Clock::now());
+    record->is_exiting = true;
+    const auto is_exiting = [](const auto& entry) { return entry.second.is_exiting; };
+    if (std::ranges::all_of(process.threads, is_exiting)) read_process(process, files);
+  }
+
+  void ended(pid_t thread) override {
+    exiting(thread);
+    ThreadRecord* const record = thread_record(thread);
+    if (record == nullptr) return;
+    ProcessRecord& process = *process_of(thread);
+    TaskFiles files{process.pid, thread};
+    update_thread(process, *record, files, exit_accounts, Clock::now());
+    owners_.erase(thread);
+    if (thread != process.pid) return end_thread(process, thread, {});
+    // The first thread is reported last.
+    update_process(process, files, exit_accounts, Clock::now());
+    for (const auto& entry : process.threads) owners_.erase(entry.first);
+    end_process(process, {});
+    processes_.erase(thread);
+  }
+
+ private:
+  void for_each_process(const std::function<void(ProcessRecord&)>& visit) override {
+    for (auto& entry : processes_) visit(entry.second);
+  }
+
+  // The time of its exec is known only once it runs.
+  void add_command() {
+    if (std::exchange(has_command_, true)) return;
+    const pid_t pid = target_.child->pid();
+    owners_[pid] = &processes_.emplace(pid, new_command()).first->second;
+  }
+
+  void add(pid_t thread, TaskIds ids) {
+    const Instant now = Clock::now();
+    if (ids.process == thread)
+      processes_.insert_or_assign(thread, new_process(thread, ids.parent, now, nothing_used()));
+    const auto process = processes_.find(ids.process);
+    if (process == processes_.end()) {
+      total_.unreadable = wanted_;
+      return;
+    }
+    process->second.threads.insert_or_assign(thread, ThreadRecord{now, nothing_used()});
+    owners_[thread] = &process->second;
+  }
+
+  ProcessRecord* process_of(pid_t thread) {
+    add_command();
+    const auto found = owners_.find(thread);
+    return found == owners_.end() ? nullptr : found->second;
+  }
+
+  ThreadRecord* thread_record(pid_t thread) {
+    ProcessRecord* const process = process_of(thread);
+    if (process == nullptr) return nullptr;
+    if (thread == process->pid) follow_exec(*process);
+    return &process->threads.at(thread);
+  }
+
+  // A thread that calls exec takes over the id of the first one, and neither is reported as ended.
+  void follow_exec(ProcessRecord& process) {
+    if (process.threads.size() != 2) return;
+    const auto other = std::ranges::find_if(
+        process.threads, [&](const auto& entry) { return entry.first != process.pid; });
+    if (is_thread_of(process.pid, other->first)) return;
+    end_thread(process, process.pid, {});
+    owners_.erase(other->first);
+    auto node = process.threads.extract(other);
+    node.key() = process.pid;
+    process.threads.insert(std::move(node));
+  }
+
+  void read_process(ProcessRecord& process, TaskFiles& files) {
+    update_process(process, files, wanted_ | Accounts{Account::cpu_ns}, Clock::now());
+    read_command(process, files);
+  }
+
+  std::map<pid_t, ProcessRecord> processes_;
+  std::unordered_map<pid_t, ProcessRecord*> owners_;
+  bool has_command_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted) {
+  return std::make_unique<TracedLedger>(target, wanted);
+}
+
+}  // namespace pm

@@ -1,0 +1,115 @@
+"""pm-stat --per process: the processes of a command, in each format."""
+import csv
+import json
+import os
+import re
+import sys
+
+import pytest
+
+from support.stat import RESTRICTED, STAT, WAITS, Result, needs_perf, needs_ptrace, stat
+from support.tools import SANITIZED, run
+
+PER_PROCESS = ("--per", "process")
+pytestmark = needs_ptrace
+
+
+def by_command(result, name):
+    return result.split(name, "pid", "command")
+
+
+@pytest.mark.timing
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer makes calls of its own, and cannot be traced")
+@pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
+def test_each_process_has_its_arguments_parent_start_and_lifetime(before):
+    worker = f"{WAITS} compute 0.2"
+    result = stat(*PER_PROCESS, "sh", "-c", f"sleep 0.4; {worker}; :", before=before)
+    shell, sleeper, computer = sorted(result.records("elapsed", "pid"), key=lambda record: record["started_s"])
+    assert (sleeper["command"], computer["command"]) == ("sleep 0.4", worker)
+    assert shell["started_s"] == 0 and sleeper["ppid"] == computer["ppid"] == shell["pid"]
+    assert sleeper["value"] == pytest.approx(0.4, abs=0.05) and computer["started_s"] == pytest.approx(0.41, abs=0.05)
+    assert shell["value"] == pytest.approx(result["elapsed"], abs=0.01)
+    times = by_command(result, "task-clock")
+    assert times[worker] == pytest.approx(0.2, abs=0.02) and times[shell["command"]] < 0.02
+    assert by_command(result, "cpus_busy")[worker] == pytest.approx(times[worker] / computer["value"])
+    for name in ("task-clock", "proc::user-time", "page-faults", "context-switches"):
+        assert sum(by_command(result, name).values()) == pytest.approx(result[name])
+
+
+def test_memory_is_each_process_s_own_and_not_its_parent_s_or_child_s():
+    big = "import os; held = b'x' * (100 << 20); os.system('/bin/true')"
+    result = stat(*PER_PROCESS, "sh", "-c", f'{sys.executable} -c "{big}"; :')
+    *small, largest = sorted(by_command(result, "proc::max-rss").values())
+    assert len(small) >= 2 and max(small) < 10 << 20 and 100 << 20 < largest == result["proc::max-rss"]
+
+
+def test_short_processes_are_all_there_and_the_table_sums_the_rest():
+    script = "seq 300000 >/dev/null; for i in $(seq 300); do /bin/true $i; done"
+    commands = by_command(stat(*PER_PROCESS, "sh", "-c", script), "elapsed")
+    assert {f"/bin/true {number}" for number in range(1, 301)} <= set(commands) and len(commands) == 303
+    lines = run(STAT, *PER_PROCESS, "sh", "-c", script).stderr.splitlines()
+    first = next(number for number, line in enumerate(lines) if "ppid" in line) + 1
+    assert "sh -c" in lines[first] and sum(int(count) for count in re.findall(r"(\d+) more", "\n".join(lines))) == 283
+    assert re.search(r"28\d more .* true$", lines[first + 20])
+
+
+def test_an_orphan_keeps_the_parent_that_started_it():
+    result = stat(*PER_PROCESS, "sh", "-c", "sh -c 'sleep 0.1 &'; sleep 0.3")
+    rows = {record["command"]: record for record in result.records("elapsed", "pid")}
+    assert rows["sleep 0.1"]["ppid"] == rows["sh -c 'sleep 0.1 &'"]["pid"]
+
+
+@needs_perf
+def test_counters_of_perf_event_join_the_rows_of_their_processes():
+    result = stat(*PER_PROCESS, "-e", "page-faults:u,page-faults", "sh", "-c", "/bin/true a; /bin/true b; :")
+    counted, accounted = by_command(result, "page-faults:u"), by_command(result, "page-faults")
+    assert counted.keys() == accounted.keys() and len(counted) == 3
+    assert all(0 < counted[command] <= accounted[command] for command in counted)
+
+
+@pytest.mark.skipif(SANITIZED or run("unshare", "-pf", "--mount-proc", "test", "-w", "/proc/sys/kernel/ns_last_pid").returncode,
+                    reason="needs to make a PID namespace")
+def test_processes_with_the_same_id_stay_apart(tmp_path):
+    script = "for word in a b; do echo 500 >/proc/sys/kernel/ns_last_pid; /bin/true $word; done"
+    result = stat(*PER_PROCESS, "sh", "-c", script, before=("unshare", "-pf", "--mount-proc", STAT))
+    (tmp_path / "saved.json").write_text(json.dumps(result.document))
+    for each in (result, stat("--from", tmp_path / "saved.json")):
+        assert [record["command"] for record in each.records("task-clock", "pid") if record["pid"] == 501] == [
+            "/bin/true a", "/bin/true b"]
+
+
+def test_without_ptrace_the_total_still_has_the_short_processes():
+    command = ("-e", "page-faults", "sh", "-c", "for i in $(seq 100); do /bin/true; done; sleep 0.2")
+    result = stat(*PER_PROCESS, *command, before=(RESTRICTED, "no-ptrace", STAT))
+    rows = result.records("page-faults", "pid")
+    assert result["page-faults"] == pytest.approx(stat(*PER_PROCESS, *command)["page-faults"], rel=0.1)
+    assert sum(row["value"] for row in rows) == result["page-faults"]
+    assert (rows[-1]["pid"], rows[-1]["command"]) == (None, "(several processes)")
+
+
+def test_a_timeline_divides_by_the_part_of_each_interval_that_a_process_lived():
+    result = stat(*PER_PROCESS, "-I", 100, "sh", "-c", "sleep 0.05; sleep 0.23; :")
+    lived = [record for record in result.records("elapsed", "time_s", "pid") if record["command"] == "sleep 0.23"]
+    assert len(lived) >= 2 and all(record["value"] <= record["interval_s"] + 0.05 for record in lived)
+    assert sum(record["value"] for record in lived) <= by_command(result, "elapsed")["sleep 0.23"] + 1e-6
+
+
+def test_arguments_stay_text_in_every_format(tmp_path):
+    odd = '<script>alert(1)</script>,"\x1b[31m\n=1+1'
+    saved = tmp_path / "saved.json"
+    run(STAT, *PER_PROCESS, "--json", "-o", saved, "sh", "-c", '/bin/true "$ODD"; :', env={**os.environ, "ODD": odd})
+    original = Result(json.loads(saved.read_text()))
+    command = next(command for command in by_command(original, "elapsed") if command.startswith("/bin/true"))
+    assert stat("--from", saved).document["values"] == original.document["values"]
+    rows = list(csv.DictReader(run(STAT, "--from", saved, "--csv").stdout.splitlines(keepends=True)))
+    assert list(rows[0])[-3:] == ["ppid", "command", "started_s"] and command in {row["command"] for row in rows}
+    page = run(STAT, "--from", saved, "--format", "html").stdout
+    assert "<script>" not in page and "What ran at each moment" in page and "&lt;script&gt;" in page
+    assert "\x1b" not in run(STAT, "--from", saved).stdout
+    metrics = run(STAT, "--from", saved, "--format", "prometheus").stdout
+    assert 'program="true"' in metrics and "alert" not in metrics
+
+
+def test_repeats_match_processes_by_their_order():
+    result = stat(*PER_PROCESS, "-r", 2, "sh", "-c", "/bin/true a; /bin/true b; :")
+    assert [record["command"] for record in result.records("task-clock", "pid")][1:] == ["#2 /bin/true a", "#3 /bin/true b"]

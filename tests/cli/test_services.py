@@ -1,0 +1,214 @@
+"""pm-stat on processes that already run: lists, trees, cgroups, and a real nginx."""
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from support.stat import RESTRICTED, STAT, WAITS, Result, refusal, started, stat
+from support.tools import SANITIZED
+
+CPU = "proc::cpu-time"
+NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+with_and_without_perf = pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
+pytestmark = pytest.mark.timing
+needs_plain_workload = pytest.mark.skipif(SANITIZED, reason="a sanitizer makes calls of its own, and cannot be traced")
+
+
+def seconds(value):
+    return pytest.approx(value, rel=0.1, abs=0.025)
+
+
+class Server:
+    """`with_waits serve`, possibly under a shell that waits for it."""
+
+    def __init__(self, process):
+        self.process, self.pid = process, process.pid
+        assert process.stdout.readline() == "ready\n"
+
+    def order(self, *words):
+        for word in words:
+            print(word, file=self.process.stdin, flush=True)
+            assert self.process.stdout.readline() == "ready\n"
+
+
+@contextlib.contextmanager
+def server(time_s=0.2, count=1, before=()):
+    with started(*before, WAITS, "serve", time_s, count) as process:
+        yield Server(process)
+
+
+def watch(work, *arguments, before=(STAT,)):
+    """The result of pm-stat while `work` runs. Its command says when it counts, and ends with its input."""
+    with started(*before, "--json", "-o", "-", *arguments, "sh", "-c", "echo >&2; cat") as tool:
+        assert tool.stderr.readline() == "\n"
+        work()
+        output, errors = tool.communicate()
+    assert tool.returncode == 0, errors
+    return Result(json.loads(output))
+
+
+@needs_plain_workload
+@with_and_without_perf
+def test_a_list_counts_each_process_once(before):
+    with server(0.1) as first, server(0.3) as second:
+        first.order("compute")
+        result = watch(lambda: (first.order("compute"), second.order("compute")),
+                       "-p", f"{first.pid}, {second.pid}", "-p", first.pid, "-e", f"task-clock,{CPU}", before=before)
+    assert (result["task-clock"], result[CPU]) == (seconds(0.4), seconds(0.4))
+    assert result.document["target"] == {"kind": "process", "pids": [first.pid, second.pid]}
+
+
+@needs_plain_workload
+@with_and_without_perf
+def test_only_a_tree_has_the_children_that_already_run(before):
+    with server(before=("sh", "-c", '"$@"; :', "sh")) as shell:
+        alone, tree = (watch(lambda: shell.order("compute"), "-p", shell.pid, *flag, "-e", f"task-clock,{CPU}",
+                             before=before) for flag in ((), ("--tree",)))
+    assert (alone["task-clock"], alone[CPU]) == (0, 0) and "--tree adds them" in alone.notes
+    assert (tree["task-clock"], tree[CPU]) == (seconds(0.2), seconds(0.2))
+
+
+@needs_plain_workload
+def test_an_earlier_child_that_ends_does_not_bring_its_past_along():
+    with server(before=("sh", "-c", '"$@"; echo gone; exec sleep 60', "sh")) as shell:
+        shell.order("compute")
+        result = watch(lambda: (shell.process.stdin.close(), shell.process.stdout.readline()), "-p", shell.pid, "-e", CPU)
+    assert result[CPU] < 0.05
+
+
+@needs_plain_workload
+@pytest.mark.parametrize("order", ["child", "children", "threads"])
+def test_workers_that_start_and_end_meanwhile_are_counted_once(order):
+    with server(0.3, 60) as service:
+        service.order(order)
+        result = watch(lambda: service.order(order, order), "-p", service.pid, "--tree", "--per", "process", "-e", CPU)
+    assert 0.58 < result[CPU] < 0.8
+    assert sum(record["value"] for record in result.records(CPU, "pid")) == pytest.approx(result[CPU])
+
+
+@needs_plain_workload
+def test_a_process_gives_its_waits_and_its_memory_over_time():
+    with server(count=50) as service:
+        service.order("nap")
+        result = watch(lambda: (time.sleep(0.15), service.order("nap", "grow"), time.sleep(0.15)),
+                       "-p", service.pid, "-g", "SCHED,WAIT", "-e", "proc::rss", "-I", 50)
+    assert 50 <= result["waits"] <= 56 and result["preemptions"] >= 0
+    assert result["thread_time"] == pytest.approx(result["elapsed"], abs=0.03)
+    levels = list(result.split("proc::rss", "time_s").values())
+    assert levels[-1] - levels[0] == pytest.approx(64 << 20, rel=0.05)
+    assert result["proc::rss"] == max(levels)
+
+
+def test_a_tree_gives_the_io_of_children_that_come_and_go(tmp_path):
+    def write(name):
+        return f"dd if=/dev/zero of={tmp_path}/{name} bs=1M count=4 status=none"
+    if stat("-e", "proc::write-bytes", "sh", "-c", write("a"))["proc::write-bytes"] < 4 << 20:
+        pytest.skip("the temporary folder is not directly on storage")
+    with started("sh", "-c", f"read _; {write('b')}; {write('c')}; echo; read _") as shell:
+        result = watch(lambda: (print(file=shell.stdin, flush=True), shell.stdout.readline()),
+                       "-p", shell.pid, "--tree", "-e", "proc::write-bytes")
+    assert result["proc::write-bytes"] == pytest.approx(8 << 20, rel=0.1)
+
+
+@needs_plain_workload
+@pytest.mark.parametrize("split, field", [("process", "pid"), ("thread", "thread")])
+def test_a_cgroup_splits_by_task(cgroup, split, field):
+    with server(0.1) as first, server(0.3) as second:
+        second.order("compute")
+
+        def work():
+            (cgroup / "cgroup.procs").write_text(str(second.pid))
+            time.sleep(0.2)
+            first.order("compute", "grow")
+            second.order("compute")
+        (cgroup / "cgroup.procs").write_text(str(first.pid))
+        result = watch(work, "-G", cgroup, "--per", split)
+    times = result.split("task-clock", field)
+    assert times[second.pid] == seconds(0.3) and 0.1 <= times[first.pid] < result["task-clock"] - 0.29
+    assert result["proc::rss"] > 64 << 20 and result["proc::write-bytes"] == 0
+
+
+def test_pm_stat_is_no_part_of_the_tree_that_it_runs_in():
+    result = stat("-p", os.getpid(), "--tree", "--per", "process", "-e", CPU, "sleep", "0.1")
+    assert not [command for command in result.split(CPU, "pid", "command") if "sleep 0.1" in command]
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (("--tree", "true"), "name them with -p"), (("-p", "1,x"), "-p cannot be 'x'"), (("-p", ","), "-p cannot be ','"),
+    (("-p", "1,4194305"), "no process 4194305"), (("-a", "--per", "process", "true"), "which CPUs do not give")])
+def test_a_wrong_target_is_refused(arguments, words):
+    assert words in refusal(*arguments)
+
+
+def children_of(pid):
+    return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
+def kernels_cpu_time(pid):
+    """Of the process, its live children, and those that it has waited for."""
+    reaped = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]))
+    live = sum(int(Path(f"/proc/{each}/schedstat").read_text().split()[0]) for each in {pid, *children_of(pid)})
+    return reaped / os.sysconf("SC_CLK_TCK") + live / 1e9
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.skipif(not NGINX, reason="nginx is not installed")
+@with_and_without_perf
+def test_nginx_under_load_across_a_reload(tmp_path, before):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = probe.getsockname()
+    folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (tmp_path / "nginx.conf").write_text(
+        f"daemon off; worker_processes 3; pid {tmp_path}/pid; error_log stderr; events {{}} http {{ access_log off;"
+        f"{folders} server {{ listen 127.0.0.1:{address[1]} reuseport; return 200 ok; }} }}")
+    answers, done = [], threading.Event()
+
+    def load():
+        while not done.is_set():
+            with contextlib.suppress(OSError), socket.create_connection(address) as client:
+                client.sendall(b"GET / HTTP/1.0\r\n\r\n")
+                answers.append(client.recv(4096))
+
+    with started(NGINX, "-p", tmp_path, "-e", "stderr", "-c", tmp_path / "nginx.conf") as master:
+        try:
+            wait_until(lambda: len(children_of(master.pid)) == 3)
+            old = children_of(master.pid)
+
+            def work():
+                client = threading.Thread(target=load)
+                client.start()
+                try:
+                    wait_until(lambda: len(answers) > 3000)
+                    master.send_signal(signal.SIGHUP)
+                    wait_until(lambda: not children_of(master.pid) & old)
+                    served = len(answers)
+                    wait_until(lambda: len(answers) > served + 3000)
+                finally:
+                    done.set()
+                    client.join()
+            earlier = kernels_cpu_time(master.pid)
+            result = watch(work, "-p", master.pid, "--tree", "--per", "process", "-g", "WAIT",
+                           "-e", "task-clock,proc::voluntary-switches,proc::rss", before=before)
+            truth, new = kernels_cpu_time(master.pid) - earlier, children_of(master.pid)
+        finally:
+            master.terminate()
+            master.wait()
+    rows = [record for record in result.records("task-clock", "pid") if record["pid"]]
+    assert sorted(row["pid"] for row in rows) == sorted({master.pid} | old | new)
+    assert all((row["ppid"], row["command"][:13]) == (master.pid, "nginx: worker") for row in rows if row["pid"] != master.pid)
+    assert all((row["started_s"] > 0) == (row["pid"] in new) for row in rows)
+    assert result["task-clock"] == seconds(truth)
+    assert result["proc::voluntary-switches"] > 1000 and result["blocked"] > 0.5

@@ -1,0 +1,187 @@
+"""Why a program waits: the WAIT group, cgroup quotas, and the verdict that ends the default table."""
+import csv
+import os
+import platform
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.stat import CPUS, RESTRICTED, STAT, WAITS, needs_ptrace, needs_two_cpus, stat
+from support.tools import SANITIZED, run
+
+CPU, QUEUED, BLOCKED = TIMES = ("proc::cpu-time", "proc::run-queue-time", "proc::blocked-time")
+ONE_CPU = ("--pin", CPUS[0])
+with_and_without_perf = pytest.mark.parametrize("before", [(STAT,), (RESTRICTED, "eperm", STAT)])
+pytestmark = [pytest.mark.timing,
+              pytest.mark.skipif(SANITIZED, reason="a sanitizer makes calls of its own, and cannot be traced")]
+
+
+def seconds(value):
+    return pytest.approx(value, rel=0.15, abs=0.02)
+
+
+@needs_ptrace
+@with_and_without_perf
+def test_the_three_times_split_a_life(before):
+    result = stat("-g", "WAIT", WAITS, "halves", 0.3, before=before)
+    assert (result[CPU], result[BLOCKED]) == (seconds(0.3), seconds(0.3))
+    assert result["thread_time"] == pytest.approx(result["elapsed"], rel=0.03)
+    assert result["running"] + result["queued"] + result["blocked"] == pytest.approx(1)
+
+
+@needs_ptrace
+@with_and_without_perf
+def test_threads_on_one_cpu_queue_behind_each_other(before):
+    result = stat("-g", "WAIT", "--per", "thread", *ONE_CPU, WAITS, "crowd", 0.2, 3, before=before)
+    cpu, queued, blocked = ([record["value"] for record in result.records(name, "thread")
+                             if record["thread_name"] == "rival"] for name in TIMES)
+    assert cpu == [seconds(0.2)] * 3 and min(queued) > 0.3 and max(blocked) < 0.05
+    assert result.split(BLOCKED, "thread", "thread_name")["with_waits"] > 0.5
+    for name in TIMES:
+        assert sum(result.split(name, "thread").values()) == pytest.approx(result[name])
+    assert result.document["verdicts"][0]["text"].startswith("Queued")
+
+
+@needs_ptrace
+@pytest.mark.parametrize("program, split, field", [("brief-threads", "thread", "thread"),
+                                                   ("brief-children", "process", "pid")])
+def test_tasks_that_exit_early_are_included(program, split, field):
+    result = stat("-g", "WAIT", "--per", split, WAITS, program, 0.004, 30)
+    _, *brief = (value for _, value in sorted(result.split(BLOCKED, field).items(), key=lambda row: -row[1]))
+    assert len(brief) == 60 and min(brief) >= 0.0035
+    assert result.record(BLOCKED)["status"] == "counted"
+    assert stat("-g", "WAIT", WAITS, program, 0.004, 30)[BLOCKED] >= 90 * 0.0035
+
+
+@needs_ptrace
+def test_a_timeline_shows_when_the_program_blocks():
+    result = stat("-g", "WAIT", "-I", 100, WAITS, "halves", 0.35)
+    shares = [record["value"] for record in result.records("blocked", "time_s")]
+    assert shares[1] < 0.05 and max(shares[-3:]) > 0.95
+    assert sum(result.split(BLOCKED, "time_s").values()) == pytest.approx(result[BLOCKED])
+
+
+@with_and_without_perf
+def test_regions_have_their_own_waits(before):
+    result = stat("-g", "WAIT", *ONE_CPU, WAITS, "regions", 0.2, before=before)
+    cpu, queued, blocked = (result.split(name, "region") for name in TIMES)
+    assert (cpu["compute"], cpu["crowd"], blocked["rest"]) == (seconds(0.2), seconds(0.4), seconds(0.2))
+    assert blocked["compute"] < 0.005 and blocked["crowd"] < 0.01 and queued["crowd"] > 0.3
+    assert result.split("blocked", "region")["rest"] > 0.9
+
+
+@needs_ptrace
+def test_an_exec_in_a_thread_and_a_child_that_nobody_waits_for_are_counted_once():
+    for split in ("thread", "process"):
+        assert stat("-g", "WAIT", "--per", split, WAITS, "exec-in-thread", 0.2)[CPU] == seconds(0.4)
+        assert stat("-g", "WAIT", "--per", split, WAITS, "unwaited", 0.2)[CPU] == seconds(0.2)
+
+
+@needs_ptrace
+def test_the_stops_for_ptrace_are_not_the_programs_waits():
+    command = ("-e", "proc::voluntary-switches", WAITS, "brief-children", 0.001, 50)
+    assert stat("-g", "WAIT", *command)["proc::voluntary-switches"] <= 1.3 * stat(*command)["proc::voluntary-switches"]
+
+
+@needs_ptrace
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64: only there can a call be restarted")
+def test_an_ignored_signal_ends_no_wait_under_ptrace():
+    assert stat("-g", "WAIT", WAITS, "epoll", 0.1).stdout.split()[0] == "0"
+
+
+def test_without_ptrace_long_threads_are_counted_and_short_ones_are_admitted():
+    before = (RESTRICTED, "no-ptrace", STAT)
+    result = stat("-g", "WAIT", WAITS, "halves", 0.2, before=before)
+    assert result[BLOCKED] == seconds(0.2) and result.record(BLOCKED)["status"] == "counted"
+    assert "ptrace is denied" in result.notes
+    result = stat("-g", "WAIT", WAITS, "brief-threads", 0.001, 150, before=before)
+    assert "ended between two looks" in result.reason(QUEUED)
+    assert result[CPU] >= 0.3
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, with perf_event_open allowed")
+def test_a_setuid_command_keeps_its_privileges(nobody):
+    if os.statvfs(nobody.folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    program = Path(shutil.copy(shutil.which("id"), nobody.folder / "setuid-id"))
+    program.chmod(0o4755)
+    result = stat("-g", "WAIT", program, "-u", before=nobody.stat)
+    assert result.stdout == "0\n" and "would lose its privileges" in result.notes
+
+
+@with_and_without_perf
+@pytest.mark.parametrize("cause, arguments, words", [
+    ("user", (WAITS, "compute", 0.5), "pm-profile -- "),
+    ("kernel", (WAITS, "kernel", 0.5), "pm-profile -- "),
+    ("page-faults", (WAITS, "faults", 0.5), "pm-profile -e page-faults -- "),
+    ("queued", (*ONE_CPU, WAITS, "crowd", 0.15, 4), "pm-stat -g SCHED --pin "),
+    ("blocked", (WAITS, "rest", 0.3), "pm-profile --wall -- "),
+    pytest.param("idle-threads", (WAITS, "idlers", 0.4, 7), "pm-profile --wall -- ", marks=needs_two_cpus),
+    # The shell only waits for its child, which is no cost of the program's.
+    ("user", ("sh", "-c", f"sh -c '{WAITS} compute 0.5; :'; :"), "pm-profile -- sh -c ")])
+def test_the_verdict_names_the_one_problem(before, cause, arguments, words):
+    result = stat(*arguments, before=before)
+    verdict = result.document["verdict"]
+    assert verdict["cause"] == cause
+    assert verdict["next"].startswith(words) and verdict["text"].endswith(verdict["next"])
+    assert "ptrace" not in result.notes
+
+
+@pytest.mark.parametrize("arguments", [("true",), ("sleep", "0.02"), ("-e", "task-clock", "sleep", "0.2")])
+def test_thin_evidence_gives_no_verdict(arguments):
+    assert "verdict" not in stat(*arguments).document
+
+
+def test_the_verdict_ends_the_table_is_saved_and_stays_out_of_csv(tmp_path):
+    last_line = run(STAT, "sleep", "0.3").stderr.strip().splitlines()[-1].strip()
+    assert last_line.startswith("Blocked 9") and last_line.endswith("% of the time. See where: pm-profile --wall -- sleep 0.3")
+    run(STAT, "-r", "2", "--json", "-o", tmp_path / "saved.json", "sleep", "0.15")
+    assert run(STAT, "--from", tmp_path / "saved.json").stdout.strip().endswith("pm-profile --wall -- sleep 0.15")
+    assert "pm-profile --wall" in run(STAT, "--from", tmp_path / "saved.json", "--format", "html").stdout
+    short, long = (list(csv.reader(run(STAT, "--csv", "-o", "-", "sleep", time).stdout.splitlines()))
+                   for time in ("0", "0.2"))
+    assert short[0] == long[0] and [row[0] for row in short] == [row[0] for row in long]
+
+
+def test_a_quota_is_named_as_the_cause(limited_cgroup):
+    inside = (*limited_cgroup.enter, STAT)
+    assert stat(WAITS, "compute", 0.25, before=inside).document["verdict"]["cause"] == "throttled"
+    assert stat(*limited_cgroup.enter, WAITS, "compute", 0.25).document["verdict"]["cause"] == "throttled"
+    assert stat(WAITS, "rest", 0.4, before=inside).document["verdict"]["cause"] == "blocked"
+    result = stat("-g", "WAIT", WAITS, "compute", 0.25, before=inside)
+    assert 0.4 < result["throttled_time"] < len(CPUS) * result["elapsed"]
+    assert result.record("throttled_time")["scope"] == "cgroup"
+    assert "0.25 CPUs" in result.definition("cgroup::throttled-time")["caveat"]
+    assert result["queued"] > 0.5 and result.document["verdicts"][0]["text"].startswith("Throttled")
+
+
+def test_a_cgroup_as_the_target_has_its_throttling(limited_cgroup):
+    result = stat("-G", limited_cgroup.folder, *limited_cgroup.enter, WAITS, "compute", 0.25)
+    assert result["cgroup::throttled-time"] > 0.4
+    assert result.document["verdict"]["cause"] == "throttled"
+
+
+def test_version_2_files_give_an_ancestors_quota_and_the_pressure(tmp_path):
+    top = tmp_path / "sys/fs/cgroup"
+    files = {"proc/mounts": "none /sys/fs/cgroup cgroup2 rw 0 0\n", "sys/devices/system/cpu/online": "0\n",
+             **{f"sys/fs/cgroup/{name}": text for name, text in {
+                 "cgroup.procs": "", "pod/cgroup.procs": "", "pod/app/cgroup.procs": "", "pod/app/cgroup.type": "",
+                 "pod/cpu.max": "50000 100000\n", "pod/app/cpu.max": "max 100000\n",
+                 "pod/cpu.stat": "nr_periods 1\nnr_throttled 1\nthrottled_usec 5\n",
+                 "pod/app/memory.current": "4096\n", "pod/app/memory.stat": "anon 1000\nfile 70\nfile_mapped 24\n",
+                 "pod/app/io.stat": "8:0 rbytes=1 wbytes=2\n",
+                 "pod/app/io.pressure": "some avg10=0.00 total=10\nfull avg10=0.00 total=3\n"}.items()}}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    change = ("printf 'nr_periods 11\\nnr_throttled 5\\nthrottled_usec 250005\\n' >pod/cpu.stat;"
+              "printf '8:0 rbytes=11 wbytes=2\\n8:16 rbytes=30 wbytes=7\\n' >pod/app/io.stat;"
+              "printf 'some avg10=0.00 total=500010\\nfull avg10=0.00 total=9\\n' >pod/app/io.pressure")
+    result = stat("-G", "pod/app", "-e", "cgroup::*,proc::rss,proc::read-bytes,proc::write-bytes", "sh", "-c", change,
+                  cwd=top, env={**os.environ, "PM_SYSROOT": str(tmp_path)})
+    expected = {"cgroup::throttled-time": 0.25, "cgroup::throttled-periods": 4, "cgroup::periods": 10,
+                "cgroup::io-pressure": 0.5, "cgroup::memory": 4096, "proc::rss": 1024, "proc::read-bytes": 40,
+                "proc::write-bytes": 7}
+    assert {name: result[name] for name in expected} == expected
+    assert "keeps no pressure" in result.reason("cgroup::cpu-pressure")
