@@ -6,13 +6,14 @@ from html_report import html_reports
 from library import library_calls, library_in_vm, region_scale
 from monitoring import monitoring
 from pcp import pcp_reads
+from processes import processes
 from profiler import profiles
 from ranks import rank_merges
 from roofline import roofline
 
 SECTIONS = {section.__name__: section for section in (
     start_up, groups, listings, timelines, scale, library_calls, library_in_vm, region_scale, pcp_reads, roofline,
-    monitoring, html_reports, rank_merges, profiles)}
+    monitoring, html_reports, rank_merges, profiles, processes)}
 
 
 def main(names: list[str]) -> int:

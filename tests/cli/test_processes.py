@@ -101,12 +101,12 @@ def test_arguments_stay_text_in_every_format(tmp_path):
     original = Result(json.loads(saved.read_text()))
     command = next(command for command in by_command(original, "elapsed") if command.startswith("/bin/true"))
     assert stat("--from", saved).document["values"] == original.document["values"]
-    rows = list(csv.DictReader(run(STAT, "--from", saved, "--csv").stdout.splitlines(keepends=True)))
+    rows = list(csv.DictReader(run(STAT, "--from", saved, "-o", "-", "--csv").stdout.splitlines(keepends=True)))
     assert list(rows[0])[-3:] == ["ppid", "command", "started_s"] and command in {row["command"] for row in rows}
-    page = run(STAT, "--from", saved, "--format", "html").stdout
+    page = run(STAT, "--from", saved, "-o", "-", "--format", "html").stdout
     assert "<script>" not in page and "What ran at each moment" in page and "&lt;script&gt;" in page
-    assert "\x1b" not in run(STAT, "--from", saved).stdout
-    metrics = run(STAT, "--from", saved, "--format", "prometheus").stdout
+    assert "\x1b" not in run(STAT, "--from", saved).stderr
+    metrics = run(STAT, "--from", saved, "-o", "-", "--format", "prometheus").stdout
     assert 'program="true"' in metrics and "alert" not in metrics
 
 

@@ -172,7 +172,7 @@ def test_nginx_under_load_across_a_reload(tmp_path, before):
         address = probe.getsockname()
     folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (tmp_path / "nginx.conf").write_text(
-        f"daemon off; worker_processes 3; pid {tmp_path}/pid; error_log stderr; events {{}} http {{ access_log off;"
+        f"{'user root root;' * (os.geteuid() == 0)} daemon off; worker_processes 3; pid {tmp_path}/pid; error_log stderr; events {{}} http {{ access_log off;"
         f"{folders} server {{ listen 127.0.0.1:{address[1]} reuseport; return 200 ok; }} }}")
     answers, done = [], threading.Event()
 

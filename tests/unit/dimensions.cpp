@@ -132,12 +132,16 @@ TEST_CASE("each dimension shows in the table, in HTML and in Prometheus") {
     if (info.dimension == Dimension::run) continue;
     const std::string table = written_text(Format::table, measurement);
     CHECK(contains(table, "777"));
-    CHECK(contains(table, caption));
+    // The table of processes has the parts of a caption in columns.
+    for (const auto word : info.dimension == Dimension::process ? words(caption) : std::vector<std::string_view>{caption})
+      CHECK(contains(table, word));
     if (info.dimension == Dimension::time) continue;
     const std::string series = written_text(Format::prometheus, measurement);
     CHECK(contains(series, fmt::format("\npm_per_{}_things_total{{", info.name)));
-    for (const auto& field : measurement.fields)
-      CHECK(contains(series, fmt::format("{}=\"{}\"", field.first, field.second)));
+    for (const auto& field : measurement.fields) {
+      const std::string label = field.first == "command" ? "program" : field.first;
+      CHECK(contains(series, fmt::format("{}=\"{}\"", label, field.second)));
+    }
   }
 }
 

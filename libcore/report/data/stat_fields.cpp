@@ -68,7 +68,10 @@ Fields part_columns() {
     columns.push_back({info.field, {}});
     for (const PartLabel& label : info.labels) {
       const std::string_view field = label.field;
-      if (std::ranges::count(dimensions, field, &DimensionInfo::field) == 0 &&
+      const auto has_column = [&](const DimensionInfo& other) {
+        return other.field == field && !other.labels_come_last;
+      };
+      if (std::ranges::none_of(dimensions, has_column) &&
           std::ranges::count(columns, field, &Field::name) == 0)
         columns.push_back({field, {}});
     }

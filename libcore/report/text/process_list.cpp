@@ -92,7 +92,11 @@ std::string short_command(std::string_view command, std::size_t width) {
       files += fmt::format(" {}", name);
   }
   if (!files.empty()) text = fmt::format("{} ...{}", file_name(all[0]), files);
-  return display_width(text) <= width ? text : fmt::format("{:.{}}...", text, width - 3);
+  if (display_width(text) <= width) return text;
+  // fmt cuts by characters, of which some take two cells.
+  for (std::size_t letters = width - 3; display_width(text) > width - 3; --letters)
+    text = fmt::format("{:.{}}", text, letters);
+  return text + "...";
 }
 
 }  // namespace pm

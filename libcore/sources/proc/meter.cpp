@@ -171,6 +171,9 @@ std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::si
                              : needs_tasks(account, target);
     (by_task ? of_tasks : totals).push_back({index, account, event.total_only, event.is_evidence});
   }
+  // A thread's row needs every operand of a formula.
+  if (target.split_by_threads() && !std::ranges::all_of(of_tasks, &AccountEntry::is_evidence))
+    std::ranges::copy(std::exchange(totals, {}), std::back_inserter(of_tasks));
   // A command without a process is only a probe of what can be counted.
   if (target.kind == TargetKind::command && target.child == nullptr) return nullptr;
   auto meter = open_totals(std::move(totals), target);

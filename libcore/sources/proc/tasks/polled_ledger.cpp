@@ -14,11 +14,31 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration shortest_period = 20ms;
-// The pause after a look, as a multiple of its CPU time. Each of the two kinds takes 0.2 %.
-constexpr int poll_pause_factor = 500;
-constexpr int read_pause_factor = 20;
 // The kernel can take memory from a process that does not run.
 constexpr Duration idle_refresh_period = 10s;
+
+// Keeps one kind of look to 0.2 % of a CPU, with 10 ms in hand for a short measurement.
+class LookBudget {
+ public:
+  [[nodiscard]] Duration pause() const { return due_ - Clock::now(); }
+  // A read that is wanted anyway may take 5 %.
+  [[nodiscard]] bool allows_at_read() const { return Clock::now() - spent_at_ >= 20 * cost_; }
+
+  template <typename Look>
+  void spend_on(Look look) {
+    constexpr int pause_factor = 500;
+    const Duration before = thread_cpu_time();
+    look();
+    cost_ = thread_cpu_time() - before;
+    spent_at_ = Clock::now();
+    due_ = std::clamp(due_, spent_at_ - 10ms * pause_factor, spent_at_) + cost_ * pause_factor;
+  }
+
+ private:
+  Instant due_;
+  Instant spent_at_;
+  Duration cost_{};
+};
 
 class PolledLedger final : public TaskLedger {
  public:
@@ -44,13 +64,13 @@ class PolledLedger final : public TaskLedger {
 
   [[nodiscard]] Duration poll_period() const override {
     const Duration floor = light_ ? std::min<Duration>((Clock::now() - opened_) / 20, 1s) : 0s;
-    return std::max({shortest_period, floor, processes_cost_ * poll_pause_factor});
+    return std::max({shortest_period, floor, for_processes_.pause()});
   }
-  void poll() override { look_with(poll_pause_factor); }
+  void poll() override { look_at_all(for_threads_.pause() <= 0s); }
 
   void look(Depth depth) override {
     if (is_too_early()) return;
-    look_with(depth == Depth::threads ? 0 : read_pause_factor);
+    look_at_all(depth == Depth::threads || for_threads_.allows_at_read());
     const auto is_open = [](const auto& entry) { return entry.second.balance.is_open(); };
     // One more look settles what the last one found, and another what that one did.
     for (int more = 0; more < 2 && std::ranges::any_of(members_, is_open); ++more)
@@ -153,19 +173,10 @@ class PolledLedger final : public TaskLedger {
     return true;
   }
 
-  void look_with(int pause_factor) {
+  void look_at_all(bool with_threads) {
     add_command();
-    Duration spent = thread_cpu_time();
-    const auto lap = [&] {
-      const Duration before = std::exchange(spent, thread_cpu_time());
-      return spent - before;
-    };
-    if (Clock::now() - searched_.value_or(Instant{}) >= threads_cost_ * pause_factor) {
-      search();
-      threads_cost_ = lap();
-    }
-    look_at_processes();
-    processes_cost_ = lap();
+    if (with_threads) for_threads_.spend_on([this] { search(); });
+    for_processes_.spend_on([this] { look_at_processes(); });
   }
 
   // Finds new processes and threads, and reads the threads.
@@ -335,8 +346,8 @@ class PolledLedger final : public TaskLedger {
   std::map<pid_t, Member> members_;
   bool has_command_ = false;
   Usage cgroup_last_;
-  Duration threads_cost_{};
-  Duration processes_cost_{};
+  LookBudget for_threads_;
+  LookBudget for_processes_;
 };
 
 }  // namespace
