@@ -14,6 +14,7 @@ complete -c pm-profile -s F -l frequency -x -d 'Samples a second for each thread
 complete -c pm-profile -s c -l period -x -d 'With -e, take a sample after each COUNT events'
 complete -c pm-profile -l method -x -a 'perf_event ptrace' -d 'How to sample; by default perf_event, and ptrace where that is denied'
 complete -c pm-profile -s p -l pid -x -a '(__fish_complete_pids)' -d 'Sample running processes, between commas'
+complete -c pm-profile -l tree -d 'With -p, also the descendants that they already have'
 complete -c pm-profile -s a -l all-cpus -d 'Sample all CPUs'
 complete -c pm-profile -s G -l cgroup -x -d 'Sample a cgroup'
 complete -c pm-profile -s D -l delay -x -d 'Start sampling this late; a bare number is milliseconds'

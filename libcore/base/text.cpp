@@ -131,9 +131,10 @@ std::optional<std::uint64_t> keyed_number(const std::optional<std::string>& text
   if (!text) return std::nullopt;
   for (auto at = text->find(key); at != std::string::npos; at = text->find(key, at + 1)) {
     if (at > 0 && (*text)[at - 1] != '\n') continue;
-    const auto parts = words(std::string_view{*text}.substr(at, text->find('\n', at) - at));
-    const auto number =
-        parts.size() > 1 && parts[0] == key ? parse_unsigned(parts[1]) : std::nullopt;
+    const std::size_t digits = text->find_first_not_of(" \t", at + key.size());
+    if (digits == at + key.size() || digits == std::string::npos) continue;
+    const auto number = parse_unsigned(
+        std::string_view{*text}.substr(digits, text->find_first_of(" \n", digits) - digits));
     if (number) return *number * factor;
   }
   return std::nullopt;

@@ -74,9 +74,11 @@ const Warning* doubtful_zero(const Selection& selection, Item item, const Value&
 
 // A process's rates are over its own life, or as much of it as the interval has.
 Value lifetime_of(const Selection& selection, const TallyTable::Row& row) {
-  const auto event = std::ranges::find(selection.events, std::string_view{process_lifetime_name}, &Event::canonical);
+  const auto event = std::ranges::find(selection.events, std::string_view{process_lifetime_name},
+                                       &Event::canonical);
   const auto index = static_cast<std::size_t>(event - selection.events.begin());
-  if (event != selection.events.end() && row.tallies[index]) return row.tallies[index]->value(*event);
+  if (event != selection.events.end() && row.tallies[index])
+    return row.tallies[index]->value(*event);
   return unavailable({"pm-stat did not see when these processes began and ended"});
 }
 
@@ -159,7 +161,8 @@ void define(const Selection& selection, Header& header) {
                            .aggregate = Aggregate::max,
                            .pass = pass});
   }
-  std::ranges::transform(selection.reported_events(), std::back_inserter(definitions), define_event);
+  std::ranges::transform(selection.reported_events(), std::back_inserter(definitions),
+                         define_event);
 
   const auto problems = foreseeable_problems(selection);
   std::vector<std::size_t> metric_positions;
@@ -218,7 +221,8 @@ RecordSet make_record_set(const Selection& selection, const TallyTable& table,
                           std::span<const Value> elapsed, const std::optional<Interval>& interval) {
   RecordSet record_set{interval};
   // A timeline makes one of these every few milliseconds, and a record is dear to move.
-  record_set.records.reserve(elapsed.size() + selection.events.size() + selection.metrics.size());
+  record_set.records.reserve(table.rows().size() *
+                             (elapsed.size() + selection.events.size() + selection.metrics.size()));
   for (std::size_t pass = 0; !interval && pass < elapsed.size(); ++pass)
     record_set.records.push_back({pass, 0, elapsed[pass]});
   for (const auto& [key, row] : table.rows()) {

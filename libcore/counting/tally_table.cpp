@@ -23,7 +23,10 @@ Part cpu_part(int cpu, const Topology* topology) {
 
 Part process_part(const Thread& thread) {
   if (thread.pid == 0) return {.dimension = Dimension::process, .name = "(several processes)"};
-  Part part{.dimension = Dimension::process, .id = thread.pid, .generation = thread.generation, .name = thread.name};
+  Part part{.dimension = Dimension::process,
+            .id = thread.pid,
+            .generation = thread.generation,
+            .name = thread.name};
   if (const auto& labels = thread.process) {
     part.parent = labels->parent;
     part.started_s = labels->started_s;

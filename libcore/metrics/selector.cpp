@@ -172,7 +172,8 @@ void Selector::add_group(const Group& group) {
                           each.line);
     const bool needless = !each.fallback_for.empty() &&
                           (binder_.is_undefined(item) ||
-                           (!left_out.contains(lowercase(each.fallback_for)) && !binder_.is_undefined(locals.at(lowercase(each.fallback_for)))));
+                           (!left_out.contains(lowercase(each.fallback_for)) &&
+                            !binder_.is_undefined(locals.at(lowercase(each.fallback_for)))));
     locals[lowercase(each.name)] = item;
     if (needless) continue;
     selection.shown.push_back(item);

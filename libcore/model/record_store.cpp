@@ -11,7 +11,8 @@ namespace pm {
 PartKey key_of(const Part& part) {
   if (dimension_info(part).identified_by_name && !part.name.empty())
     return {part.dimension, {}, {}, part.name, {}};
-  return {part.dimension, part.id, part.region, part.id ? std::string{} : part.name, part.started_s};
+  return {part.dimension, part.id, part.region, part.id ? std::string{} : part.name,
+          part.started_s};
 }
 
 void arrange_parts(RecordSet& record_set) {

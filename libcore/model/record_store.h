@@ -14,7 +14,8 @@ namespace pm {
 
 // What makes two parts the same one. A name only counts where there is no number. A process's
 // start tells it from another with its id.
-using PartKey = std::tuple<Dimension, std::optional<int>, std::string, std::string, std::optional<double>>;
+using PartKey =
+    std::tuple<Dimension, std::optional<int>, std::string, std::string, std::optional<double>>;
 PartKey key_of(const Part& part);
 
 // Puts the parts in the order that RecordSet asks for, with any outer region that is missing.

@@ -228,7 +228,8 @@ struct Outcome {
 
 // The words that files have for each enumerator.
 inline constexpr std::array status_names{"counted", "estimated", "unavailable"};
-inline constexpr std::array scope_names{"target", "command", "cgroup", "device", "socket", "machine"};
+inline constexpr std::array scope_names{"target", "command", "cgroup",
+                                        "device", "socket",  "machine"};
 inline constexpr std::array kind_names{"total", "level", "metric"};
 inline constexpr std::array aggregate_names{"sum", "max", "mean", "last"};
 inline constexpr std::array target_names{"command", "process", "cpus", "cgroup"};

@@ -44,7 +44,9 @@ struct Target {
   // Whether ptrace holds each thread of the command at its birth and at its exit.
   bool traces_exits = false;
 
-  [[nodiscard]] std::vector<pid_t> processes() const { return pids.empty() ? std::vector{pid} : pids; }
+  [[nodiscard]] std::vector<pid_t> processes() const {
+    return pids.empty() ? std::vector{pid} : pids;
+  }
   [[nodiscard]] bool follows_tasks() const {
     return kind == TargetKind::command || kind == TargetKind::process;
   }

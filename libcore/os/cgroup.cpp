@@ -91,8 +91,9 @@ Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
       break;
     }
   }
-  Cgroup cgroup = all.cgroup(
-      name, [&](const Hierarchy& hierarchy) { return folder_under(hierarchy.mount, inside, root); });
+  Cgroup cgroup = all.cgroup(name, [&](const Hierarchy& hierarchy) {
+    return folder_under(hierarchy.mount, inside, root);
+  });
   if (cgroup.perf_folder.empty() && cgroup.unified_folder.empty() && cgroup.cpu_folder.empty() &&
       cgroup.memory_folder.empty()) {
     throw UsageError{fmt::format("there is no cgroup '{}' under {}", name, all.perf.mount),

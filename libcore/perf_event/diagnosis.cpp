@@ -28,8 +28,8 @@ Problem diagnose_refusal(const OpenFailure& failure, const Encoding& encoding,
   const std::int64_t paranoid = permissions.paranoid.value_or(needed);
   const bool attached = target.kind == TargetKind::process;
   const bool another_users = attached && std::ranges::any_of(target.processes(), [](pid_t pid) {
-    return ::kill(pid, 0) != 0 && errno == EPERM;
-  });
+                               return ::kill(pid, 0) != 0 && errno == EPERM;
+                             });
   if (!permissions.privileged && !another_users && paranoid > needed)
     return too_paranoid(paranoid, needed);
   if (!permissions.privileged && attached) {

@@ -51,9 +51,8 @@ bool Child::collect(pid_t wanted, bool is_own_child) {
 pid_t Child::announce_next_end() {
   const pid_t wanted = adopts_orphans_ ? -1 : pid_;
   siginfo_t info{};
-  if (listeners_.empty() ||
-      ::waitid(adopts_orphans_ ? P_ALL : P_PID, static_cast<id_t>(pid_), &info,
-               WEXITED | WNOHANG | WNOWAIT) != 0)
+  if (listeners_.empty() || ::waitid(adopts_orphans_ ? P_ALL : P_PID, static_cast<id_t>(pid_),
+                                     &info, WEXITED | WNOHANG | WNOWAIT) != 0)
     return wanted;
   if (info.si_pid != 0 && std::ranges::count(unrelated_, info.si_pid) == 0) {
     for (ThreadListener* listener : listeners_) listener->ended(info.si_pid);
@@ -65,6 +64,11 @@ void Child::reap() {
   if (tracer_) {
     // A tracer waits for every thread and descendant, whose usage their own parents get.
     while (const auto ended = tracer_->next_ended()) {
+      // Each thread has been read at its exit, and its parent is waiting for us.
+      if (tracer_->stops() == Tracer::Stops::birth_and_exit) {
+        if (collect(*ended, *ended == pid_)) continue;
+        break;
+      }
       const TaskIds ids = task_ids_of(*ended);
       // There is then no telling whether its usage is in its parent's.
       if (ids.process == 0 && *ended != pid_) reaped_ = {};

@@ -64,28 +64,21 @@ void resume_tracee(pid_t thread, int status) {
   if (result != 0 && errno != ESRCH) fail_to_follow();
 }
 
+// Zero unless the thread has stopped at starting another.
+pid_t created_by(pid_t thread, int event) {
+  unsigned long created = 0;
+  if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
+    ::ptrace(PTRACE_GETEVENTMSG, thread, 0L, &created);
+  return static_cast<pid_t>(created);
+}
+
 }  // namespace
 
 std::optional<Tracer> Tracer::seize(pid_t process, Stops stops, const ThreadListeners& listeners) {
   const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                        (stops == Stops::birth_and_exit ? PTRACE_O_TRACEEXIT : 0);
   if (::ptrace(PTRACE_SEIZE, process, 0L, options) != 0) return std::nullopt;
-  return Tracer{process, listeners};
-}
-
-void Tracer::announce_stop(pid_t thread, int status) {
-  const int event = status >> 8;
-  const bool is_new = threads_.insert(thread).second;
-  unsigned long created = 0;
-  if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
-    ::ptrace(PTRACE_GETEVENTMSG, thread, 0L, &created);
-  const auto child = static_cast<pid_t>(created);
-  for (ThreadListener* listener : *listeners_) {
-    if (is_new) listener->born(thread);
-    if (child != 0 && !threads_.contains(child)) listener->spawned(thread, child);
-    if (!is_job_control_stop(status)) listener->held(thread);
-    if (event == PTRACE_EVENT_EXIT) listener->exiting(thread);
-  }
+  return Tracer{process, stops, listeners};
 }
 
 // False if no thread is stopped.
@@ -93,10 +86,22 @@ bool Tracer::resume_next() {
   const siginfo_t info = changed_child(WSTOPPED);
   if (info.si_pid == 0) return false;
   if (info.si_code != CLD_TRAPPED) return true;
-  announce_stop(info.si_pid, info.si_status);
-  suspended_.erase(info.si_pid);
-  if (is_job_control_stop(info.si_status)) suspended_[info.si_pid] = info.si_status & 0xff;
-  resume_tracee(info.si_pid, info.si_status);
+  const pid_t thread = info.si_pid;
+  const int event = info.si_status >> 8;
+  const bool is_new = threads_.insert(thread).second;
+  const pid_t created = created_by(thread, event);
+  for (ThreadListener* listener : *listeners_) {
+    if (is_new) listener->born(thread);
+    if (event == PTRACE_EVENT_EXIT) listener->exiting(thread);
+  }
+  resume_tracee(thread, info.si_status);
+  suspended_.erase(thread);
+  if (is_job_control_stop(info.si_status)) {
+    suspended_[thread] = info.si_status & 0xff;
+    return true;
+  }
+  for (ThreadListener* listener : *listeners_)
+    listener->resumed(thread, threads_.contains(created) ? 0 : created);
   return true;
 }
 

@@ -14,14 +14,14 @@ class ThreadListener {
  public:
   virtual ~ThreadListener() = default;
 
-  // Only where `creator` stops before the new thread does. born() follows.
-  virtual void spawned(pid_t /*creator*/, pid_t /*thread*/) {}
-  // Before it has run any of its code.
+  // The thread stands still during these two, so they should be quick. The first comes before it
+  // has run any of its code. The second needs Tracer::Stops::birth_and_exit, and comes while it
+  // still has its memory; SIGKILL can skip it.
   virtual void born(pid_t thread) = 0;
-  // At each stop that it would not have made without the tracer.
-  virtual void held(pid_t /*thread*/) {}
-  // With Tracer::Stops::birth_and_exit, while it still has its memory. SIGKILL can skip this.
   virtual void exiting(pid_t /*thread*/) {}
+  // After each stop that it would not have made without the tracer. `created` is a thread that it
+  // has started and that has yet to be born, or zero.
+  virtual void resumed(pid_t /*thread*/, pid_t /*created*/) {}
   // While /proc still shows it.
   virtual void ended(pid_t thread) = 0;
 };
@@ -35,6 +35,7 @@ class Tracer {
   // outlive the tracer.
   static std::optional<Tracer> seize(pid_t process, Stops stops, const ThreadListeners& listeners);
 
+  [[nodiscard]] Stops stops() const { return stops_; }
   // Lets stopped threads go on, and gives one that has ended, for the caller to wait for.
   std::optional<pid_t> next_ended();
   // The signal that has stopped the process until a SIGCONT, if one has. 0 is any process.
@@ -43,12 +44,12 @@ class Tracer {
   void forget_stops() { suspended_.clear(); }
 
  private:
-  Tracer(pid_t process, const ThreadListeners& listeners)
-      : listeners_{&listeners}, threads_{process} {}
+  Tracer(pid_t process, Stops stops, const ThreadListeners& listeners)
+      : stops_{stops}, listeners_{&listeners}, threads_{process} {}
 
   bool resume_next();
-  void announce_stop(pid_t thread, int status);
 
+  Stops stops_;
   const ThreadListeners* listeners_;
   std::set<pid_t> threads_;
   // The threads that job control holds, and the signal that stopped each.

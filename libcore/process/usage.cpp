@@ -103,8 +103,9 @@ std::optional<Usage> process_usage(pid_t pid, Accounts wanted) {
   usage[Account::faults] = field(10) + field(11) + field(12) + field(13);
   usage[Account::user_ns] = (field(14) + field(16)) * tick_ns();
   usage[Account::system_ns] = (field(15) + field(17)) * tick_ns();
-  usage[Account::cpu_ns] = process_clock_ns(pid, CpuClock::exact).value_or((field(14) + field(15)) * tick_ns()) +
-                           (field(16) + field(17)) * tick_ns();
+  usage[Account::cpu_ns] =
+      process_clock_ns(pid, CpuClock::exact).value_or((field(14) + field(15)) * tick_ns()) +
+      (field(16) + field(17)) * tick_ns();
   // A process that is ending has no memory left to report, and /proc has no peak of reaped
   // children.
   if (wanted.has(Account::max_rss_bytes) && field(11) == 0) {

@@ -155,7 +155,8 @@ Header read_header(const JsonValue& document) {
                 .split = saved_split(document["split"]),
                 .interval = read_duration(document["interval_s"]),
                 .replayed = true};
-  for (const JsonValue& pid : target["pids"].as_list()) header.pids.push_back(pid.as_whole().value_or(0));
+  for (const JsonValue& pid : target["pids"].as_list())
+    header.pids.push_back(pid.as_whole().value_or(0));
   if (const auto rank = document["rank"].as_whole()) header.rank = read_rank(document, *rank);
   for (const JsonValue& group : document["groups"].as_list())
     header.group_summaries[group["name"].as_text()] = group["summary"].as_text();

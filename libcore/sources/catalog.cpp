@@ -55,6 +55,7 @@ Event Catalog::fall_back(Event& event) {
   Event fallback = resolve(event.fallback).front();
   fallback.name = event.name;
   fallback.canonical = event.canonical;
+  fallback.is_fallback = true;
   fallback.pass = event.pass;
   fallback.by_default = event.by_default;
   return std::exchange(event, std::move(fallback));

@@ -42,6 +42,8 @@ struct Event {
   bool zero_elsewhere = false;
   // An event of another source that gives the same quantity, for when this one cannot be counted.
   std::string fallback;
+  // It is such a fallback, under the name of the event that it replaces.
+  bool is_fallback = false;
   // It is whole only if each thread of a command is read as it exits.
   bool needs_thread_exits = false;
   // Only pm itself uses it, so it is not reported, and must cost next to nothing.

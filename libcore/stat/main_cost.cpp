@@ -37,7 +37,8 @@ Number usable_cpus(const Request& request) {
 std::string target_words(const Request& request) {
   constexpr std::size_t longest_command = 200;
   if (request.cgroup) return "-G " + shell_words({*request.cgroup});
-  if (!request.pids.empty()) return "-p " + pid_list(request.pids) + (request.tree ? " --tree" : "");
+  if (!request.pids.empty())
+    return "-p " + pid_list(request.pids) + (request.tree ? " --tree" : "");
   const std::string command = shell_words(request.command);
   return (request.pin ? "--pin " + shell_words({*request.pin}) + " " : "") + "-- " +
          (command.size() > longest_command ? "COMMAND" : command);
@@ -46,7 +47,8 @@ std::string target_words(const Request& request) {
 std::string with_values(std::string text, const Values& values) {
   for (const auto& [name, value] : values) {
     // Rounding must not make 100 % of what is less.
-    const auto number = static_cast<double>(value.number > 99 && value.number < 100 ? 99 : value.number);
+    const auto number =
+        static_cast<double>(value.number > 99 && value.number < 100 ? 99 : value.number);
     text = replaced(text, "{" + name + "}",
                     number < 10 ? fmt::format("{:.2g}", number < 0.005 ? 0 : number)
                                 : fmt::format("{:.0f}", number));

@@ -68,7 +68,8 @@ Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable&
     }
   }
   if (target.kind == TargetKind::process && !target.tree && has_other_children(target.pids))
-    notes.emplace_back("The children that the process already had are not counted; --tree adds them.");
+    notes.emplace_back(
+        "The children that the process already had are not counted; --tree adds them.");
   const auto spare = reserve_descriptors(spare_descriptors);
   session_ = std::make_unique<CountingSession>(
       context.catalog, events, target, CountingSession::Options{selected_, context.partition},

@@ -90,10 +90,19 @@ void read_zeros(double seconds) {
 void serve(double seconds, int count) {
   const std::map<std::string, std::function<void()>> orders{
       {"compute\n", [=] { compute(seconds); }},
-      {"nap\n", [=] { for (int i = 0; i < count; ++i) rest(0.001); }},
+      {"nap\n",
+       [=] {
+         for (int i = 0; i < count; ++i) rest(0.001);
+       }},
       {"child\n", [=] { in_child([=] { compute(seconds); }), reap_all(); }},
-      {"children\n", [=] { for (int i = 0; i < count; ++i) in_child([=] { compute(seconds / count); }), reap_all(); }},
-      {"threads\n", [=] { for (int i = 0; i < count; ++i) in_threads(1, "brief", [=] { compute(seconds / count); }); }},
+      {"children\n",
+       [=] {
+         for (int i = 0; i < count; ++i) in_child([=] { compute(seconds / count); }), reap_all();
+       }},
+      {"threads\n",
+       [=] {
+         for (int i = 0; i < count; ++i) in_threads(1, "brief", [=] { compute(seconds / count); });
+       }},
       {"grow\n", [] { static const std::vector<char> held(std::size_t{64} << 20, 1); }}};
   std::array<char, 32> line{};
   while (std::puts("ready") >= 0 && std::fflush(stdout) == 0 &&
@@ -124,20 +133,30 @@ int main(int argc, char** argv) {
       {"kernel", [=] { read_zeros(seconds); }},
       {"faults", [=] { for_cpu_time(seconds, [] { touch_pages(std::size_t{4} << 20); }); }},
       {"crowd", [=] { in_threads(count, "rival", computes); }},
-      {"idlers", [=] {
+      {"idlers",
+       [=] {
          const auto worker = named("worker", computes);
          in_threads(count, "idler", rests);
        }},
       {"halves", [=] { computes(), rests(); }},
-      {"brief-threads", [=] { for (int i = 0; i < count; ++i) in_threads(2, "brief", [=] { computes(), rests(); }); }},
-      {"brief-children", [=] { for (int i = 0; i < count; ++i) in_child(rests), in_child(rests), reap_all(); }},
-      {"regions", [=] {
+      {"brief-threads",
+       [=] {
+         for (int i = 0; i < count; ++i) in_threads(2, "brief", [=] { computes(), rests(); });
+       }},
+      {"brief-children",
+       [=] {
+         for (int i = 0; i < count; ++i) in_child(rests), in_child(rests), reap_all();
+       }},
+      {"regions",
+       [=] {
          in_region("compute", computes);
          in_region("rest", rests);
          in_threads(2, "rival", [=] { in_region("crowd", computes); });
        }},
-      {"exec-in-thread", [=] {
-         in_threads(1, "execs", [=] { computes(), execl(argv[0], argv[0], "compute", argv[2], nullptr); });
+      {"exec-in-thread",
+       [=] {
+         in_threads(1, "execs",
+                    [=] { computes(), execl(argv[0], argv[0], "compute", argv[2], nullptr); });
        }},
       {"unwaited", [=] { std::signal(SIGCHLD, SIG_IGN), in_child(computes), reap_all(); }},
       {"epoll", [=] { wait_beside_child(seconds); }},

@@ -133,7 +133,9 @@ TEST_CASE("each dimension shows in the table, in HTML and in Prometheus") {
     const std::string table = written_text(Format::table, measurement);
     CHECK(contains(table, "777"));
     // The table of processes has the parts of a caption in columns.
-    for (const auto word : info.dimension == Dimension::process ? words(caption) : std::vector<std::string_view>{caption})
+    for (const auto word : info.dimension == Dimension::process
+                               ? words(caption)
+                               : std::vector<std::string_view>{caption})
       CHECK(contains(table, word));
     if (info.dimension == Dimension::time) continue;
     const std::string series = written_text(Format::prometheus, measurement);

@@ -111,7 +111,8 @@ double parse_frequency(const std::string& text) {
 void read_request_texts(const ProfileTexts& texts, ProfileRequest& request) {
   using namespace std::chrono_literals;
   if (texts.tree && texts.pids.empty())
-    throw UsageError{"--tree adds the descendants of running processes, and none is given", "name them with -p"};
+    throw UsageError{"--tree adds the descendants of running processes, and none is given",
+                     "name them with -p"};
   request.pids = named_processes(parse_pids(texts.pids), texts.tree);
   if (texts.frequency) request.frequency_hz = parse_frequency(*texts.frequency);
   if (texts.period) request.period = parse_count("-c", *texts.period, 1'000'000'000'000, "a count");

@@ -34,7 +34,8 @@ Cover numbered_places(Dimension split, const std::vector<int>& numbers) {
 
 Cover cover_of_target(const Header& header) {
   if (header.target == TargetKind::process)
-    return numbered_places(Dimension::process, header.pids.empty() ? std::vector{header.pid} : header.pids);
+    return numbered_places(Dimension::process,
+                           header.pids.empty() ? std::vector{header.pid} : header.pids);
   if (header.target == TargetKind::cgroup) return {"cgroup " + header.cgroup};
   return numbered_places(Dimension::cpu, header.cpus);
 }

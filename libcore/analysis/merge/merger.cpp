@@ -142,8 +142,12 @@ class JobTotals {
 
 void JobMerger::keep_common(const Header& header, int rank) {
   if (!lowest_rank_) {
-    common_ = {
-        .machine = header.machine, .pid = header.pid, .pids = header.pids, .tree = header.tree, .cpus = header.cpus, .cgroup = header.cgroup};
+    common_ = {.machine = header.machine,
+               .pid = header.pid,
+               .pids = header.pids,
+               .tree = header.tree,
+               .cpus = header.cpus,
+               .cgroup = header.cgroup};
   }
   if (rank < lowest_rank_.value_or(rank + 1)) {
     lowest_rank_ = rank;

@@ -78,7 +78,8 @@ class RunAverager {
       const bool is_transient = !dimension_info(part).same_in_every_run;
       if (is_transient && !like_parts) continue;
       if (is_transient && part.id && runs_.size() > 1)
-        part.name = names.at({part.dimension, part.started_s, *std::exchange(part.id, std::nullopt)});
+        part.name =
+            names.at({part.dimension, part.started_s, *std::exchange(part.id, std::nullopt)});
       if (runs_.size() > 1) drop_transient_labels(part);
       const auto [entry, added] = parts_.try_emplace(key_of(part), means_.parts.size());
       if (added) means_.parts.push_back(part);

@@ -207,7 +207,8 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
   add_balance(fields, record, definition);
   if (const DimensionInfo& split = dimension_info(header.split); split.labels_come_last) {
     for (const PartLabel& label : split.labels)
-      fields.push_back({label.field, part.dimension == header.split ? label_field(part, label) : absent});
+      fields.push_back(
+          {label.field, part.dimension == header.split ? label_field(part, label) : absent});
   }
   return fields;
 }

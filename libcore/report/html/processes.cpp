@@ -38,12 +38,16 @@ std::vector<Lifespan> lifespans_of(const HtmlPage& page, const std::vector<Liste
     const Part& part = page.totals.parts[process.part];
     if (!part.started_s || !process.lifetime_s) continue;
     const double start_s = std::clamp(*part.started_s, 0.0, longest_s);
-    spans.push_back({&part, start_s, start_s + std::clamp(*process.lifetime_s, 0.0, longest_s), process.cpu_s});
+    spans.push_back(
+        {&part, start_s, start_s + std::clamp(*process.lifetime_s, 0.0, longest_s), process.cpu_s});
   }
-  std::ranges::sort(spans, {}, [](const Lifespan& span) { return std::pair{span.start_s, span.part->id}; });
+  std::ranges::sort(spans, {}, [](const Lifespan& span) {
+    return std::pair{span.start_s, span.part->id};
+  });
   std::map<std::optional<int>, std::size_t> latest_with_id;
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (const auto parent = latest_with_id.find(spans[i].part->parent); parent != latest_with_id.end()) {
+    if (const auto parent = latest_with_id.find(spans[i].part->parent);
+        parent != latest_with_id.end()) {
       spans[i].parent = parent->second;
       spans[parent->second].has_children = true;
     }
@@ -55,11 +59,13 @@ std::vector<Lifespan> lifespans_of(const HtmlPage& page, const std::vector<Liste
 class ProcessCharts {
  public:
   explicit ProcessCharts(std::vector<Lifespan> spans)
-      : spans_{std::move(spans)}, axis_{Duration{}, to_duration(std::ranges::max(spans_, {}, &Lifespan::end_s).end_s)} {
+      : spans_{std::move(spans)},
+        axis_{Duration{}, to_duration(std::ranges::max(spans_, {}, &Lifespan::end_s).end_s)} {
     for (std::size_t i = 0; i < spans_.size(); ++i) {
       if (spans_[i].works()) workers_.push_back(i);
     }
-    std::ranges::stable_sort(workers_, std::greater{}, [&](std::size_t i) { return spans_[i].length_s(); });
+    std::ranges::stable_sort(workers_, std::greater{},
+                             [&](std::size_t i) { return spans_[i].length_s(); });
   }
 
   [[nodiscard]] std::string lanes() const {
@@ -70,7 +76,8 @@ class ProcessCharts {
     std::size_t count = 0;
     for (const std::size_t index : drawn) {
       const Lifespan& span = spans_[index];
-      auto lane = std::ranges::find_if(free_from, [&](double time) { return time <= span.start_s; });
+      auto lane =
+          std::ranges::find_if(free_from, [&](double time) { return time <= span.start_s; });
       if (lane == free_from.end() && free_from.size() == most_lanes) continue;
       if (lane == free_from.end()) lane = free_from.insert(lane, 0);
       *lane = span.end_s;
@@ -82,7 +89,8 @@ class ProcessCharts {
     return html_card("What ran at each moment",
                      plot("lanes", free_from.size(), bars) + heat_legend("waiting", "a CPU busy") +
                          html_aside("Where one lane is filled, the work was serial. Processes that "
-                                    "only wait for their children are left out." + left_out));
+                                    "only wait for their children are left out." +
+                                    left_out));
   }
 
   [[nodiscard]] std::string tree() const {
@@ -98,27 +106,36 @@ class ProcessCharts {
       const auto [index, depth] = pending.back();
       pending.pop_back();
       const auto& below = children[index];
-      for (auto child = below.rbegin(); child != below.rend(); ++child) pending.emplace_back(*child, depth + 1);
+      for (auto child = below.rbegin(); child != below.rend(); ++child)
+        pending.emplace_back(*child, depth + 1);
       if (!index) continue;
       const int indent = std::min(depth, 12);
-      rows += fmt::format(R"(<text x="-300" dx="{}" y="{}">{}</text>)", 8 * indent, row * lane_pixels + 13,
-                          html_text(short_command(spans_[*index].part->name, static_cast<std::size_t>(44 - indent))));
+      rows += fmt::format(R"(<text x="-300" dx="{}" y="{}">{}</text>)", 8 * indent,
+                          row * lane_pixels + 13,
+                          html_text(short_command(spans_[*index].part->name,
+                                                  static_cast<std::size_t>(44 - indent))));
       rows += bar(spans_[*index], row++, false);
     }
-    return html_card(row == spans_.size() ? "The tree" : "The longest processes, under their parents",
-                     "<div class=\"scroll\">" + plot("family", row, rows) + "</div>");
+    return html_card(
+        row == spans_.size() ? "The tree" : "The longest processes, under their parents",
+        "<div class=\"scroll\">" + plot("family", row, rows) + "</div>");
   }
 
  private:
-  static Duration to_duration(double seconds) { return Duration{static_cast<std::int64_t>(seconds * 1e9)}; }
-
-  [[nodiscard]] std::vector<std::size_t> longest(std::size_t count) const {
-    return {workers_.begin(), workers_.begin() + static_cast<std::ptrdiff_t>(std::min(count, workers_.size()))};
+  static Duration to_duration(double seconds) {
+    return Duration{static_cast<std::int64_t>(seconds * 1e9)};
   }
 
-  [[nodiscard]] std::string plot(const char* kind, std::size_t rows, const std::string& marks) const {
-    return fmt::format(R"(<div class="plot processes {}"><svg style="height:{}px" role="img">{}{}</svg></div>)",
-                       kind, rows * lane_pixels, marks, axis_.markup());
+  [[nodiscard]] std::vector<std::size_t> longest(std::size_t count) const {
+    return {workers_.begin(),
+            workers_.begin() + static_cast<std::ptrdiff_t>(std::min(count, workers_.size()))};
+  }
+
+  [[nodiscard]] std::string plot(const char* kind, std::size_t rows,
+                                 const std::string& marks) const {
+    return fmt::format(
+        R"(<div class="plot processes {}"><svg style="height:{}px" role="img">{}{}</svg></div>)",
+        kind, rows * lane_pixels, marks, axis_.markup());
   }
 
   // An inner SVG element clips the name to its bar.
@@ -131,10 +148,12 @@ class ProcessCharts {
     return fmt::format(
         R"(<svg class="h{}" x="{:.2f}%" y="{}" width="{:.2f}%" height="{}"><title>{} {}&#10;from {:.3f} s, for {:.3f} s{}</title>)"
         R"(<rect width="100%" height="100%"/>{}</svg>)",
-        std::max(heat_shade({}, std::clamp(busy, 0.0, 1.0)), 1), left * 100.0 / chart_units, lane * lane_pixels,
-        width * 100.0 / chart_units, lane_pixels - 2, span.part->id.value_or(0), html_text(short_command(command, 160)),
-        span.start_s, span.length_s(), span.cpu_s ? fmt::format(", {:.3f} s of CPU time", *span.cpu_s) : "",
-        has_room ? R"(<text x="3" y="13">)" + html_text(short_command(command, 40)) + "</text>" : "");
+        std::max(heat_shade({}, std::clamp(busy, 0.0, 1.0)), 1), left * 100.0 / chart_units,
+        lane * lane_pixels, width * 100.0 / chart_units, lane_pixels - 2, span.part->id.value_or(0),
+        html_text(short_command(command, 160)), span.start_s, span.length_s(),
+        span.cpu_s ? fmt::format(", {:.3f} s of CPU time", *span.cpu_s) : "",
+        has_room ? R"(<text x="3" y="13">)" + html_text(short_command(command, 40)) + "</text>"
+                 : "");
   }
 
   std::vector<Lifespan> spans_;
@@ -157,7 +176,9 @@ std::string html_processes(HtmlPage& page) {
   for (const ListedProcess& process : listed) parts.push_back(process.part);
   parts.resize(std::min(parts.size(), most_table_rows));
   const std::string title =
-      parts.size() == listed.size() ? "By cost" : fmt::format("The {} costliest of {}", parts.size(), listed.size());
+      parts.size() == listed.size()
+          ? "By cost"
+          : fmt::format("The {} costliest of {}", parts.size(), listed.size());
   return markup + html_card(title, html_part_table(page, parts));
 }
 

@@ -56,7 +56,8 @@ class HtmlWriter final : public Sink {
     // A section for each dimension of that origin, unless it has charts of its own.
     const auto add_tables = [&](Origin origin) {
       for (const DimensionInfo& info : dimensions) {
-        if (info.origin != origin || info.is_hardware || info.dimension == Dimension::process) continue;
+        if (info.origin != origin || info.is_hardware || info.dimension == Dimension::process)
+          continue;
         const std::string table = html_part_table(page, page.parts_by(info.dimension));
         if (!table.empty()) add(info.plural, info.heading, html_card("", table));
       }

@@ -43,7 +43,8 @@ SeriesPlace series_place(const Header& header, const RecordSet& record_set, cons
       add_label(place.labels, name, text);
   }
   // The arguments can hold secrets, which do not belong in a monitoring system.
-  if (part.dimension == Dimension::process) add_label(place.labels, "program", program_of(part.name));
+  if (part.dimension == Dimension::process)
+    add_label(place.labels, "program", program_of(part.name));
   if (part.parent) add_label(place.labels, "ppid", std::to_string(*part.parent));
   if (part.started_s) add_label(place.labels, "started_s", fmt::format("{}", *part.started_s));
   if (definition.user_only) add_label(place.labels, "user_only", "true");

@@ -67,8 +67,9 @@ class PartTabulator {
     if (const auto calls = calls_definition(header_)) of_regions.insert(of_regions.begin(), *calls);
 
     PartTables result{!members.empty() ? table(members.c_str(), places, of_regions, "\n", "")
-                      : header_.split == Dimension::process ? process_table(header_, totals_, grid_, display_, footnotes_)
-                                      : table("", places, live, "", "\n")};
+                      : header_.split == Dimension::process
+                          ? process_table(header_, totals_, grid_, display_, footnotes_)
+                          : table("", places, live, "", "\n")};
     result.below_totals = table("region", regions, of_regions, "\n", "");
     for (const auto& [dimension, parts] : of_events) {
       result.below_totals += dimension_info(dimension).origin == Origin::devices

@@ -36,7 +36,8 @@ std::vector<ProcessLine> lines_of(const RecordSet& totals, const std::vector<Lis
     sum.cost += process.cost;
   }
   std::vector<ProcessLine> sums;
-  for (auto& [program, sum] : by_program) sums.push_back({std::move(sum.parts), program, sum.cost, true});
+  for (auto& [program, sum] : by_program)
+    sums.push_back({std::move(sum.parts), program, sum.cost, true});
   std::ranges::stable_sort(sums, std::greater{}, &ProcessLine::cost);
   for (; sums.size() > most_programs; sums.pop_back()) {
     ProcessLine& last = sums[most_programs - 1];
@@ -68,7 +69,8 @@ class ProcessTabulator {
     for (const std::size_t definition : definitions()) {
       std::vector<Row> wider = rows;
       add_column(wider, definition, labels[definition]);
-      if (display_.is_terminal && has_values && width_of(wider) + narrowest_command > display_.width) {
+      if (display_.is_terminal && has_values &&
+          width_of(wider) + narrowest_command > display_.width) {
         text += with_commands(std::move(rows));
         wider = leading_columns(false);
         add_column(wider, definition, labels[definition]);
@@ -105,10 +107,12 @@ class ProcessTabulator {
 
   void add_column(std::vector<Row>& rows, std::size_t definition, const std::string& label) {
     rows[0].push_back({label.starts_with("proc::") ? label.substr(6) : label, Style::bold});
-    for (std::size_t i = 0; i < lines_.size(); ++i) rows[i + 1].push_back(cell(lines_[i], definition));
+    for (std::size_t i = 0; i < lines_.size(); ++i)
+      rows[i + 1].push_back(cell(lines_[i], definition));
   }
 
-  // Over several processes, counts and lifetimes add up, a level is the greatest, and a ratio is none.
+  // Over several processes, counts and lifetimes add up, a level is the greatest, and a ratio is
+  // none.
   Cell cell(const ProcessLine& line, std::size_t index) {
     const Definition& definition = header_.definitions[index];
     const bool is_level = definition.kind == Definition::Kind::level;
@@ -120,7 +124,8 @@ class ProcessTabulator {
       if (!record->value.available()) return {footnotes_.mark(*record->value.problem), Style::dim};
       const Number earlier = sum ? sum->value.number : 0;
       if (!sum || record->value.status == Status::estimated) sum = *record;
-      sum->value.number = is_level ? std::max(earlier, record->value.number) : earlier + record->value.number;
+      sum->value.number =
+          is_level ? std::max(earlier, record->value.number) : earlier + record->value.number;
     }
     return value_cell(*sum, definition);
   }
@@ -135,9 +140,8 @@ class ProcessTabulator {
 
   [[nodiscard]] std::string with_commands(std::vector<Row> rows) const {
     const std::size_t used = std::min(width_of(rows), display_.width);
-    const std::size_t width = display_.is_terminal
-                                  ? std::max(display_.width - used, narrowest_command)
-                                  : widest_command;
+    const std::size_t width =
+        display_.is_terminal ? std::max(display_.width - used, narrowest_command) : widest_command;
     std::vector<Column> columns(rows[0].size(), {Align::right});
     columns[0].gap = 1;
     columns.push_back({Align::left});

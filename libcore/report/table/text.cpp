@@ -5,9 +5,9 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "process/process.h"
 #include "report/text/process_list.h"
-#include "model/names.h"
 #include "topology/topology.h"
 
 namespace pm {
@@ -75,7 +75,8 @@ std::vector<std::string> column_labels(const Header& header) {
 std::string part_label(const Part& part) {
   const DimensionInfo& info = dimension_info(part);
   if (part.id == no_node) return fmt::format("no {}", info.name);
-  const std::string name = part.dimension == Dimension::process ? short_command(part.name, 40) : part.name;
+  const std::string name =
+      part.dimension == Dimension::process ? short_command(part.name, 40) : part.name;
   if (!part.id && info.id_may_be_null) return name;
   return fmt::format(fmt::runtime(part.name.empty() ? info.caption : info.named_caption),
                      part.id.value_or(0), name);

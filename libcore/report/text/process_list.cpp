@@ -41,7 +41,8 @@ std::vector<ListedProcess> list_processes(const Header& header, const RecordSet&
                                           const RecordGrid& grid) {
   const std::vector<std::size_t> of_cpu_time = cpu_time_definitions(header);
   const auto first_count = std::ranges::find_if(header.shown, [&](std::size_t index) {
-    return header.definitions[index].is_drawn_as_rate() && !header.definitions[index].never_available;
+    return header.definitions[index].is_drawn_as_rate() &&
+           !header.definitions[index].never_available;
   });
   std::vector<ListedProcess> processes;
   for (std::size_t part = 0; part < totals.parts.size(); ++part) {
@@ -52,9 +53,11 @@ std::vector<ListedProcess> list_processes(const Header& header, const RecordSet&
       if (record == nullptr || !record->value.available()) return std::nullopt;
       return static_cast<double>(record->value.number);
     };
-    ListedProcess& process = processes.emplace_back(ListedProcess{.part = part, .lifetime_s = number(0)});
+    ListedProcess& process =
+        processes.emplace_back(ListedProcess{.part = part, .lifetime_s = number(0)});
     for (const std::size_t definition : of_cpu_time) {
-      if (const auto seconds = number(definition)) process.cpu_s = process.cpu_s.value_or(0) + *seconds;
+      if (const auto seconds = number(definition))
+        process.cpu_s = process.cpu_s.value_or(0) + *seconds;
     }
     process.cost = (!of_cpu_time.empty()                ? process.cpu_s
                     : first_count != header.shown.end() ? number(*first_count)

@@ -29,7 +29,8 @@ std::optional<double> quota_in(const std::string& folder) {
 std::optional<Quota> tightest_quota(const std::string& start) {
   std::optional<Quota> tightest;
   std::string folder = std::filesystem::path{start + "/"}.lexically_normal().parent_path();
-  for (; !folder.empty() && path_exists(folder + "/cgroup.procs"); folder.erase(folder.rfind('/'))) {
+  for (; !folder.empty() && path_exists(folder + "/cgroup.procs");
+       folder.erase(folder.rfind('/'))) {
     const auto cpus = quota_in(folder);
     if (cpus && (!tightest || *cpus < tightest->cpus)) tightest = Quota{folder, *cpus};
   }

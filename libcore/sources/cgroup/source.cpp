@@ -153,7 +153,8 @@ class CgroupSource final : public Source {
       entries.push_back(std::move(entry));
     }
     if (entries.empty()) return nullptr;
-    return std::make_unique<CgroupMeter>(std::move(entries), is_late ? target.child : nullptr, root_);
+    return std::make_unique<CgroupMeter>(std::move(entries), is_late ? target.child : nullptr,
+                                         root_);
   }
 
  private:

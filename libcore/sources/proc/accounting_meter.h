@@ -15,6 +15,8 @@ struct AccountEntry {
   Account account{};
   bool total_only = false;
   bool is_evidence = false;
+  // Whether it replaces a perf event.
+  bool is_fallback = false;
   // The running total at the previous read, or the peak so far. Empty once it was unknown.
   std::optional<std::uint64_t> last = 0;
 };
@@ -45,7 +47,8 @@ class AccountingMeter : public Meter {
     const auto is_due = [this](const AccountEntry& entry) { return stopped_ || !entry.total_only; };
 
     const bool needed = std::ranges::any_of(entries_, [&](const AccountEntry& entry) {
-      return stopped_ || (is_due(entry) && (knows_switches() || !switch_accounts.has(entry.account)));
+      return stopped_ ||
+             (is_due(entry) && (knows_switches() || !switch_accounts.has(entry.account)));
     });
     Usage usage = needed ? snapshot() : Usage{};
     failed_ = needed && !usage[Account::cpu_ns];

@@ -118,7 +118,8 @@ bool is_own_process(const Target& target) {
 // Whether it comes from a look at each task, since the kernel has no total that is right.
 bool needs_tasks(Account account, const Target& target) {
   if (target.counts_by_task() || target.kind == TargetKind::process) return true;
-  if (wait_accounts.has(account) || account == Account::rss_bytes || account == Account::lifetime_ns)
+  if (wait_accounts.has(account) || account == Account::rss_bytes ||
+      account == Account::lifetime_ns)
     return true;
   if (target.kind == TargetKind::cgroup) return !cgroup_usage(target.cgroup, {account})[account];
   return target.delayed && switch_accounts.has(account);
@@ -169,7 +170,8 @@ std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::si
     const bool by_task = is_own_process(target)
                              ? wait_accounts.has(account) || account == Account::rss_bytes
                              : needs_tasks(account, target);
-    (by_task ? of_tasks : totals).push_back({index, account, event.total_only, event.is_evidence});
+    (by_task ? of_tasks : totals)
+        .push_back({index, account, event.total_only, event.is_evidence, event.is_fallback});
   }
   // A thread's row needs every operand of a formula.
   if (target.split_by_threads() && !std::ranges::all_of(of_tasks, &AccountEntry::is_evidence))

@@ -112,7 +112,8 @@ void ProgramReport::add_region(const RegionTable::Row& row, std::size_t calls,
     totals.records.push_back({elapsed.size() - 1, part, elapsed.back()});
   }
   add_part(totals, selection_, row.counts, elapsed);
-  std::vector<const Windows*> by_definition(selection_.passes + selection_.reported_events().size());
+  std::vector<const Windows*> by_definition(selection_.passes +
+                                            selection_.reported_events().size());
   for (std::size_t i = 0; i < windows_.size(); ++i) {
     if (selection_.metrics[i].role != Metric::Role::verdict) by_definition.push_back(&windows_[i]);
   }

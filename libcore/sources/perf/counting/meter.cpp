@@ -193,7 +193,8 @@ std::unique_ptr<CounterMeter> attach_to_process(Events& events, const std::vecto
   while (true) {
     const auto threads = present_threads(target);
     auto meter = std::make_unique<CounterMeter>(events, own, target, threads, pmus);
-    if (meter->is_needless() || std::ranges::includes(threads, present_threads(target))) return meter;
+    if (meter->is_needless() || std::ranges::includes(threads, present_threads(target)))
+      return meter;
     if (!give_up_at) give_up_at = Clock::now() + 2s;
     if (Clock::now() > *give_up_at) {
       meter->add_note(

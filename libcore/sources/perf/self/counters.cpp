@@ -9,9 +9,7 @@
 namespace pm {
 namespace {
 
-bool is_account(const ThreadEntry& entry) {
-  return entry.way > ThreadEntry::Way::hardware;
-}
+bool is_account(const ThreadEntry& entry) { return entry.way > ThreadEntry::Way::hardware; }
 
 bool is_time(const ThreadEntry& entry) { return entry.scale != 1; }
 

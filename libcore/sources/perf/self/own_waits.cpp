@@ -22,7 +22,8 @@ int read_queued_ns(std::uint64_t& queued_ns) {
   std::array<char, 96> text{};
   const long fd = TEMP_FAILURE_RETRY(
       ::syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
-  const bool failed = fd < 0 || TEMP_FAILURE_RETRY(::syscall(SYS_read, fd, text.data(), text.size() - 1)) < 0;
+  const bool failed =
+      fd < 0 || TEMP_FAILURE_RETRY(::syscall(SYS_read, fd, text.data(), text.size() - 1)) < 0;
   const int error = failed ? errno : 0;
   if (fd >= 0) ::syscall(SYS_close, fd);
   // The line has the time on a CPU, and then that in the queue.

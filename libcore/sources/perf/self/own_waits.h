@@ -8,7 +8,8 @@ namespace pm {
 // Only differences between two updates mean anything.
 class OwnWaits {
  public:
-  // Gives zero, or an errno. It opens a file only if the thread has left its CPU since the last call.
+  // Gives zero, or an errno. It opens a file only if the thread has left its CPU since the last
+  // call.
   int update();
 
   [[nodiscard]] std::uint64_t queued_ns() const { return queued_ns_; }

@@ -54,7 +54,9 @@ class ThreadPlanner {
     for (const std::size_t index : own) {
       const auto account = std::any_cast<Account>(events_[index].detail);
       if (way != (wait_accounts.has(account)   ? Way::waits
- : account == Account::cpu_ns ? Way::cpu_clock : Way::usage)) continue;
+                  : account == Account::cpu_ns ? Way::cpu_clock
+                                               : Way::usage))
+        continue;
       entry.event = static_cast<std::uint32_t>(index);
       entry.scale = events_[index].scale;
       entry.account = static_cast<std::uint8_t>(account);

@@ -26,7 +26,9 @@ void TracedThreads::follow(Plan plan) {
 void TracedThreads::born(pid_t thread) {
   const Following from_now{Trigger::at_once, Descendants::left_out};
   // Without a counter to open, the thread need not be held any longer.
-  if (std::ranges::all_of(plan_.groups, [](const PlannedGroup& group) { return group.counters.empty(); })) return;
+  if (std::ranges::all_of(plan_.groups,
+                          [](const PlannedGroup& group) { return group.counters.empty(); }))
+    return;
   Thread identity{thread, task_ids_of(thread).process, thread_name(thread, thread)};
   if (const auto first = live_.find(identity.pid); first != live_.end()) {
     identity.generation = first->second.thread.generation;

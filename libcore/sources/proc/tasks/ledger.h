@@ -34,7 +34,8 @@ class TaskLedger : public ThreadListener {
 
   // Drops all that was used so far.
   void restart();
-  // Each gives what is new since its last call. There are rows only in a split by thread or process.
+  // Each gives what is new since its last call. There are rows only in a split by thread or
+  // process.
   Share take_total();
   std::vector<Row> take_rows();
 
@@ -123,8 +124,14 @@ class TaskLedger : public ThreadListener {
 
 // For a command that Child::trace() follows to each thread's exit. It misses nothing.
 std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted);
-// For any target. It misses the end of a thread, and all of a short one. A `light` one first looks
-// once the command has run for a while, and less often as time goes on.
-std::unique_ptr<TaskLedger> make_polled_ledger(const Target& target, Accounts wanted, bool light);
+
+struct Polling {
+  // It first looks once the command has run for a while, and less often as time goes on.
+  bool is_light = false;
+  bool follows_children = true;
+};
+// For any target. It misses the end of a thread, and all of a short one.
+std::unique_ptr<TaskLedger> make_polled_ledger(const Target& target, Accounts wanted,
+                                               Polling polling);
 
 }  // namespace pm

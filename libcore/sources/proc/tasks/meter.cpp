@@ -1,5 +1,7 @@
 #include "sources/proc/tasks/meter.h"
 
+#include "base/text.h"
+#include "model/wording.h"
 #include "sources/proc/tasks/ledger.h"
 
 namespace pm {
@@ -11,9 +13,10 @@ bool misses_cpu_time(const Share& share) {
 }
 
 double watched_part(const Share::Lifetimes& lifetimes) {
-  return lifetimes.missed_ns == 0 ? 1
-                                  : static_cast<double>(lifetimes.watched_ns) /
-                                        static_cast<double>(lifetimes.watched_ns + lifetimes.missed_ns);
+  return lifetimes.missed_ns == 0
+             ? 1
+             : static_cast<double>(lifetimes.watched_ns) /
+                   static_cast<double>(lifetimes.watched_ns + lifetimes.missed_ns);
 }
 
 class TaskMeter final : public Meter {
@@ -26,16 +29,21 @@ class TaskMeter final : public Meter {
       entries_.push_back({entry});
       wanted |= {entry.account};
     }
-    const bool light = std::ranges::all_of(entries, &AccountEntry::is_evidence) &&
-                       target.split != Dimension::process;
+    const Polling polling{
+        .is_light = std::ranges::all_of(entries, &AccountEntry::is_evidence) &&
+                    target.split != Dimension::process,
+        // In an event set, only what stands in for a perf event covers the children, as that would.
+        .follows_children =
+            target.has_event_loop || std::ranges::any_of(entries, &AccountEntry::is_fallback)};
     ledger_ = target.traces_exits ? make_traced_ledger(target, wanted)
-                                  : make_polled_ledger(target, wanted, light);
+                                  : make_polled_ledger(target, wanted, polling);
   }
 
   void start() override {
     if (others_) others_->start();
-    const bool from_exec = target_.child != nullptr && !target_.delayed &&
-                           (target_.kind == TargetKind::command || target_.kind == TargetKind::cpus);
+    const bool from_exec =
+        target_.child != nullptr && !target_.delayed &&
+        (target_.kind == TargetKind::command || target_.kind == TargetKind::cpus);
     if (!from_exec) ledger_->restart();
     read_at_ = Clock::now();
   }
@@ -55,12 +63,15 @@ class TaskMeter final : public Meter {
       if (is_due(entry)) due |= {entry.account};
     }
     if (due.empty()) return;
-    const bool of_threads = stopped_ || target_.split_by_threads() || !(due - process_accounts).empty();
+    const bool of_threads =
+        stopped_ || target_.split_by_threads() || !(due - process_accounts).empty();
     ledger_->look(of_threads ? TaskLedger::Depth::threads : TaskLedger::Depth::as_affordable);
     const Instant now = Clock::now();
     const auto period_ns = static_cast<std::uint64_t>((now - std::exchange(read_at_, now)).count());
     const Share total = ledger_->take_total();
+    cpu_ns_ += total.amounts[Account::cpu_ns];
     const std::vector<TaskLedger::Row> rows = ledger_->take_rows();
+    observations.reserve(observations.size() + entries_.size() * (rows.size() + 2));
     for (Entry& entry : entries_) {
       entry.pending.add(total, {entry.account});
       entry.pending_ns += period_ns;
@@ -75,6 +86,15 @@ class TaskMeter final : public Meter {
 
   void finish(Observations& whole, Notes& notes) override {
     if (others_) others_->finish(whole, notes);
+    // The kernel splits CPU time by what its ticks find, and the ticks so far were of other work.
+    static const Problem& too_little = immortal(Problem{
+        wording::no_tick, "see task-clock, or measure for longer", ProblemCode::needs_more_time});
+    const bool hardly_ran = target_.kind == TargetKind::process && !target_.split_by_threads() &&
+                            cpu_ns_ > 0 && cpu_ns_ < 2 * tick_ns();
+    for (const Entry& entry : entries_) {
+      if (hardly_ran && mode_accounts.has(entry.account))
+        whole.push_back({.event = entry.event, .problem = &too_little});
+    }
     if (has_rest_) {
       notes.emplace_back(fmt::format(
           "pm-stat looked at /proc now and then. What ended between two looks is under {}.",
@@ -112,9 +132,9 @@ class TaskMeter final : public Meter {
 
   // Where threads were missed, the total is scaled as a multiplexed count is.
   [[nodiscard]] Observation total_of(const Entry& entry) const {
-    static const Problem& too_short = immortal(
-        Problem{"most of the work was in threads that ended between two looks at /proc",
-                "run it as pm-stat's command with -g WAIT, where ptrace is allowed"});
+    static const Problem& too_short =
+        immortal(Problem{"most of the work was in threads that ended between two looks at /proc",
+                         "run it as pm-stat's command with -g WAIT, where ptrace is allowed"});
     const Share& share = entry.pending;
     Observation observation = observation_of(entry, share);
     const bool is_level = memory_accounts.has(entry.account);
@@ -122,12 +142,12 @@ class TaskMeter final : public Meter {
     if (!ledger_->complete_accounts().has(entry.account) && !is_level &&
         entry.account != Account::lifetime_ns) {
       coverage = watched_part(share.threads);
-      const double by_cpu = misses_cpu_time(share)
-                                ? static_cast<double>(share.watched_cpu_ns) /
-                                      static_cast<double>(share.all_cpu_ns)
-                                : 1;
+      const double by_cpu = misses_cpu_time(share) ? static_cast<double>(share.watched_cpu_ns) /
+                                                         static_cast<double>(share.all_cpu_ns)
+                                                   : 1;
       // The time that threads sleep does not grow with their CPU time.
-      if (entry.account != Account::blocked_ns || by_cpu < 0.5) coverage = std::min(coverage, by_cpu);
+      if (entry.account != Account::blocked_ns || by_cpu < 0.5)
+        coverage = std::min(coverage, by_cpu);
       if (coverage < 0.5 && observation.problem == nullptr) {
         observation.problem = &too_short;
         observation.reading.running_ns = 0;
@@ -146,9 +166,11 @@ class TaskMeter final : public Meter {
   }
 
   // A row is not scaled: what it misses is in the row of the rest.
-  void add_rows(Entry& entry, const std::vector<TaskLedger::Row>& rows, Observations& observations) {
+  void add_rows(Entry& entry, const std::vector<TaskLedger::Row>& rows,
+                Observations& observations) {
     const bool is_level = memory_accounts.has(entry.account);
-    const bool of_process = target_.split == Dimension::process && process_accounts.has(entry.account);
+    const bool of_process =
+        target_.split == Dimension::process && process_accounts.has(entry.account);
     entry.rest += static_cast<std::int64_t>(entry.pending.amounts[entry.account]);
     for (const auto& [task, share] : rows) {
       Observation& observation = observations.emplace_back(observation_of(entry, share));
@@ -159,7 +181,8 @@ class TaskMeter final : public Meter {
       entry.rest -= static_cast<std::int64_t>(share.amounts[entry.account]);
     }
     const Share& total = entry.pending;
-    const bool has_missed = total.threads.missed_ns > 0 || total.has_unseen_children || misses_cpu_time(total);
+    const bool has_missed =
+        total.threads.missed_ns > 0 || total.has_unseen_children || misses_cpu_time(total);
     if (is_level || entry.rest <= 0 || !has_missed) return;
     has_rest_ = true;
     observations.push_back({.event = entry.event,
@@ -173,14 +196,15 @@ class TaskMeter final : public Meter {
   std::vector<Entry> entries_;
   std::unique_ptr<TaskLedger> ledger_;
   Instant read_at_;
+  std::uint64_t cpu_ns_ = 0;
   bool stopped_ = false;
   bool has_rest_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Meter> make_task_meter(const std::vector<AccountEntry>& entries, const Target& target,
-                                       std::unique_ptr<Meter> others) {
+std::unique_ptr<Meter> make_task_meter(const std::vector<AccountEntry>& entries,
+                                       const Target& target, std::unique_ptr<Meter> others) {
   return std::make_unique<TaskMeter>(entries, target, std::move(others));
 }
 

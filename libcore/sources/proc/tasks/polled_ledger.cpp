@@ -42,10 +42,11 @@ class LookBudget {
 
 class PolledLedger final : public TaskLedger {
  public:
-  PolledLedger(const Target& target, Accounts wanted, bool light)
-      : TaskLedger{target, wanted}, light_{light}, opened_{Clock::now()} {
+  PolledLedger(const Target& target, Accounts wanted, Polling polling)
+      : TaskLedger{target, wanted}, polling_{polling}, opened_{Clock::now()} {
     // The threads' CPU time shows how much of a cgroup was missed, whatever is wanted of it.
-    if ((needs_threads() || is_cgroup()) && !from_threads_.has(Account::cpu_ns) && kernel_keeps_scheduler_times())
+    if ((needs_threads() || is_cgroup()) && !from_threads_.has(Account::cpu_ns) &&
+        kernel_keeps_scheduler_times())
       from_threads_ |= {Account::cpu_ns};
     if (is_cgroup()) {
       const Usage kept = cgroup_usage(target.cgroup, wanted_ | Accounts{Account::cpu_ns});
@@ -63,7 +64,8 @@ class PolledLedger final : public TaskLedger {
   }
 
   [[nodiscard]] Duration poll_period() const override {
-    const Duration floor = light_ ? std::min<Duration>((Clock::now() - opened_) / 20, 1s) : 0s;
+    const Duration floor =
+        polling_.is_light ? std::min<Duration>((Clock::now() - opened_) / 20, 1s) : 0s;
     return std::max({shortest_period, floor, for_processes_.pause()});
   }
   void poll() override { look_at_all(for_threads_.pause() <= 0s); }
@@ -112,11 +114,13 @@ class PolledLedger final : public TaskLedger {
   };
 
   [[nodiscard]] bool is_cgroup() const { return target_.kind == TargetKind::cgroup; }
-  [[nodiscard]] bool is_command() const { return !is_cgroup() && target_.kind != TargetKind::process; }
+  [[nodiscard]] bool is_command() const {
+    return !is_cgroup() && target_.kind != TargetKind::process;
+  }
 
   // A short command is over before a light ledger has cost anything.
   bool is_too_early() {
-    const bool early = light_ && is_command() && !has_command_ && !target_.delayed;
+    const bool early = polling_.is_light && is_command() && !has_command_ && !target_.delayed;
     if (early) total_.unreadable = wanted_;
     return early;
   }
@@ -155,12 +159,14 @@ class PolledLedger final : public TaskLedger {
     if (members_.contains(pid)) return false;
     TaskFiles files{pid, pid};
     const auto ticks = files.process_start_ticks();
-    if (!ticks && process_exists(pid)) total_.unreadable = wanted_ - (is_cgroup() ? complete_ : Accounts{});
+    if (!ticks && process_exists(pid))
+      total_.unreadable = wanted_ - (is_cgroup() ? complete_ : Accounts{});
     if (!ticks) return false;
     // One that joins a cgroup brings its past along, which is none of the cgroup's.
     const Instant now = Clock::now();
     const Instant start = std::min(instant_of_start(*ticks), now);
-    const bool is_new = searched_ && start + Duration{tick_ns()} >= (is_cgroup() ? *searched_ : opened_);
+    const bool is_new =
+        searched_ && start + Duration{tick_ns()} >= (is_cgroup() ? *searched_ : opened_);
     const Usage before = is_new ? nothing_used() : Usage{};
     const Instant since = is_new ? std::max(start, opened_) : now;
     Member member{.process = new_process(pid, files.parent(), since, before),
@@ -200,7 +206,7 @@ class PolledLedger final : public TaskLedger {
       const bool has_run = cpu_ns != member.cpu_ns_at_threads;
       if (needs_threads()) look_at_threads(member, has_run);
       member.cpu_ns_at_threads = cpu_ns;
-      if (!has_run || is_cgroup()) continue;
+      if (!has_run || is_cgroup() || !polling_.follows_children) continue;
       for (const pid_t child : children_of(pending[i]).value_or(std::vector<pid_t>{})) {
         if (!member.other_children.contains(child) && add(child)) pending.push_back(child);
       }
@@ -222,7 +228,8 @@ class PolledLedger final : public TaskLedger {
       auto& [id, thread] = *next++;
       TaskFiles files{process.pid, id};
       // A first thread that has ended stays for as long as the others run.
-      if (has_run && wanted_.has_any(wait_accounts) && files.state() == 'Z') thread.is_exiting = true;
+      if (has_run && wanted_.has_any(wait_accounts) && files.state() == 'Z')
+        thread.is_exiting = true;
       const Instant now = Clock::now();
       if (!update_thread(process, thread, files, has_run ? from_threads_ : Accounts{}, now))
         end_thread(process, id, (now - thread.seen) / 2);
@@ -241,7 +248,8 @@ class PolledLedger final : public TaskLedger {
       return member.is_final || update_process(process, files, {}, now);
 
     const auto ticks = files.process_start_ticks();
-    if (ticks ? ticks != member.start_ticks && member.start_ticks != 0 : !process_exists(process.pid))
+    if (ticks ? ticks != member.start_ticks && member.start_ticks != 0
+              : !process_exists(process.pid))
       return false;
     member.read_at = now;
     if (ticks) member.parent = files.parent();
@@ -286,9 +294,11 @@ class PolledLedger final : public TaskLedger {
     Share unseen;
     if (!member.balance.settle(unseen))
       unseen.processes.missed_ns = static_cast<std::uint64_t>((poll_period() / 2).count());
-    if (checks_threads_by_process_) unseen.all_cpu_ns = unseen.amounts[Account::cpu_ns];
+    if (checks_threads_by_process_ && polling_.follows_children)
+      unseen.all_cpu_ns = unseen.amounts[Account::cpu_ns];
     unseen.has_unseen_children = unseen.amounts[Account::faults] > 0;
-    total_.add(unseen, wanted_ & ReapedBalance::accounts);
+    total_.add(unseen,
+               wanted_ & (polling_.follows_children ? ReapedBalance::accounts : storage_accounts));
   }
 
   void remove_if(const std::function<bool(pid_t)>& is_gone) {
@@ -299,7 +309,8 @@ class PolledLedger final : public TaskLedger {
     // Children go first, as their parent hands their totals on with its own.
     const auto depth = [this](pid_t pid) {
       std::size_t steps = 0;
-      for (; members_.contains(pid) && steps <= members_.size(); ++steps) pid = members_.at(pid).parent;
+      for (; members_.contains(pid) && steps <= members_.size(); ++steps)
+        pid = members_.at(pid).parent;
       return steps;
     };
     std::ranges::sort(gone, std::greater{}, depth);
@@ -340,7 +351,7 @@ class PolledLedger final : public TaskLedger {
     if (now[Account::rss_bytes]) note_memory(*now[Account::rss_bytes]);
   }
 
-  bool light_;
+  Polling polling_;
   Instant opened_;
   std::optional<Instant> searched_;
   std::map<pid_t, Member> members_;
@@ -352,8 +363,9 @@ class PolledLedger final : public TaskLedger {
 
 }  // namespace
 
-std::unique_ptr<TaskLedger> make_polled_ledger(const Target& target, Accounts wanted, bool light) {
-  return std::make_unique<PolledLedger>(target, wanted, light);
+std::unique_ptr<TaskLedger> make_polled_ledger(const Target& target, Accounts wanted,
+                                               Polling polling) {
+  return std::make_unique<PolledLedger>(target, wanted, polling);
 }
 
 }  // namespace pm

@@ -45,7 +45,8 @@ class ReapedBalance {
   bool settle(Share& unseen) {
     const bool is_short = owed_[Account::faults] < 0 && earlier_[Account::faults] < 0;
     accounts.for_each([&](Account account) {
-      const std::int64_t agreed = std::max<std::int64_t>(std::min(owed_[account], earlier_[account]), 0);
+      const std::int64_t agreed =
+          std::max<std::int64_t>(std::min(owed_[account], earlier_[account]), 0);
       unseen.amounts[account] += static_cast<std::uint64_t>(agreed);
       owed_[account] -= agreed;
       if (is_short) owed_[account] = std::max<std::int64_t>(owed_[account], 0);

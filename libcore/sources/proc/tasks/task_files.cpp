@@ -1,5 +1,9 @@
 #include "sources/proc/tasks/task_files.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
 #include <ctime>
 
 #include "base/escape.h"
@@ -38,25 +42,63 @@ void set_storage(Usage& usage, const std::optional<std::string>& io) {
 
 }  // namespace
 
-std::optional<std::string> TaskFiles::thread_file(const char* name) const {
-  return read_file(fmt::format("/proc/{}/task/{}/{}", pid_, thread_, name));
+std::string TaskFiles::path_of(File file) const {
+  constexpr std::array names{"status", "schedstat", "io", "cmdline", "stat", "stat"};
+  const char* const name = names.at(static_cast<std::size_t>(file));
+  // The process's folder is quicker to reach, but its stat and io are sums over its threads.
+  const bool is_same = thread_ == pid_ && file != File::io && file != File::thread_stat;
+  return is_same || file == File::process_stat
+             ? fmt::format("/proc/{}/{}", pid_, name)
+             : fmt::format("/proc/{}/task/{}/{}", pid_, thread_, name);
 }
 
-const std::optional<std::string>& TaskFiles::status() {
-  return status_ ? *status_ : status_.emplace(thread_file("status"));
+const std::optional<std::string>& TaskFiles::text_of(File file) {
+  Slot& slot = slots_.at(static_cast<std::size_t>(file));
+  if (slot.text) return *slot.text;
+  // /proc gives all of such a file in one read, if there is room.
+  std::array<char, 4096> block;
+  const ssize_t size = slot.fd ? ::read(slot.fd.get(), block.data(), block.size()) : -1;
+  if (size >= 0 && size < std::ssize(block))
+    return slot.text.emplace(std::in_place, block.data(), static_cast<std::size_t>(size));
+  return slot.text.emplace(read_file(path_of(file)));
+}
+
+std::vector<TaskFiles::File> TaskFiles::perishable_files(Accounts wanted, bool with_command) {
+  std::vector<File> files;
+  if (wanted.has_any(switch_accounts | memory_accounts)) files.push_back(File::status);
+  if (wanted.has_any(wait_accounts)) files.push_back(File::schedstat);
+  if (wanted.has_any(storage_accounts)) files.push_back(File::io);
+  if (with_command) files.push_back(File::cmdline);
+  return files;
+}
+
+void TaskFiles::open_ahead(Accounts wanted, bool with_command) {
+  std::vector<File> files = perishable_files(wanted, with_command);
+  if (wanted.has_any(fault_accounts)) files.push_back(File::process_stat);
+  for (const File file : files)
+    slots_.at(static_cast<std::size_t>(file)).fd =
+        UniqueFd{::open(path_of(file).c_str(), O_RDONLY | O_CLOEXEC)};
+}
+
+void TaskFiles::read_ahead(Accounts wanted, bool with_command) {
+  for (const File file : perishable_files(wanted, with_command)) text_of(file);
 }
 
 Amount TaskFiles::stat(bool whole_process, std::size_t number) {
   constexpr std::size_t first_field = 3;
+  constexpr std::size_t last_field = 22;
   auto& fields = whole_process ? process_stat_ : thread_stat_;
   if (!fields) {
-    const std::string line =
-        (whole_process ? read_file(fmt::format("/proc/{}/stat", pid_)) : thread_file("stat"))
-            .value_or("");
-    fields.emplace();
+    const auto& text = text_of(whole_process ? File::process_stat : File::thread_stat);
+    fields.emplace().reserve(last_field);
     // The second field is the name in parentheses, which can hold anything.
-    for (const auto word : words(std::string_view{line}.substr(line.rfind(')') + 1)))
-      fields->push_back(parse_unsigned(word).value_or(fields->empty() ? word.front() : 0));
+    const std::size_t name_end = text ? text->rfind(") ") : std::string::npos;
+    if (name_end == std::string::npos) return std::nullopt;
+    fields->push_back(static_cast<unsigned char>((*text)[name_end + 2]));
+    const char* rest = text->c_str() + std::min(name_end + 3, text->size());
+    for (char* end = nullptr; *rest == ' ' && fields->size() + first_field <= last_field;
+         rest = end)
+      fields->push_back(std::strtoull(rest, &end, 10));
   }
   if (number - first_field >= fields->size()) return std::nullopt;
   return (*fields)[number - first_field];
@@ -65,7 +107,7 @@ Amount TaskFiles::stat(bool whole_process, std::size_t number) {
 Usage TaskFiles::of_thread(Accounts wanted) {
   Usage usage;
   if (wanted.has_any(wait_accounts | mode_accounts | Accounts{Account::cpu_ns})) {
-    const std::string times = thread_file("schedstat").value_or("");
+    const std::string times = text_of(File::schedstat).value_or("");
     if (const auto fields = words(times); fields.size() >= 2) {
       usage[Account::cpu_ns] = parse_unsigned(fields[0]);
       usage[Account::queued_ns] = parse_unsigned(fields[1]);
@@ -81,7 +123,7 @@ Usage TaskFiles::of_thread(Accounts wanted) {
     usage[Account::involuntary_switches] = preemptions;
     if (waits && preemptions) usage[Account::switches] = *waits + *preemptions;
   }
-  if (wanted.has_any(storage_accounts)) set_storage(usage, thread_file("io"));
+  if (wanted.has_any(storage_accounts)) set_storage(usage, text_of(File::io));
   return usage;
 }
 
@@ -131,8 +173,8 @@ bool TaskFiles::has_ended() { return stat(true, 3) == 'Z' || stat(true, 3) == 'X
 
 Amount TaskFiles::process_start_ticks() { return stat(true, 22); }
 
-std::string TaskFiles::command() const {
-  std::string line = thread_file("cmdline").value_or("");
+std::string TaskFiles::command() {
+  std::string line = text_of(File::cmdline).value_or("");
   // A program that sets its title, as nginx does, leaves padding behind it.
   line.erase(line.find_last_not_of('\0') + 1);
   const auto arguments = split(line, '\0');
@@ -145,7 +187,8 @@ std::string TaskFiles::command() const {
 Instant instant_of_start(std::uint64_t ticks_since_boot) {
   timespec boot_clock{};
   ::clock_gettime(CLOCK_BOOTTIME, &boot_clock);
-  const Duration since_boot = std::chrono::seconds{boot_clock.tv_sec} + Duration{boot_clock.tv_nsec};
+  const Duration since_boot =
+      std::chrono::seconds{boot_clock.tv_sec} + Duration{boot_clock.tv_nsec};
   return Clock::now() - since_boot + Duration{ticks_since_boot * tick_ns() + tick_ns() / 2};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "os/clock.h"
+#include "os/unique_fd.h"
 #include "process/usage.h"
 
 namespace pm {
@@ -12,6 +13,11 @@ class TaskFiles {
   TaskFiles(pid_t pid, pid_t thread) : pid_{pid}, thread_{thread} {}
 
   [[nodiscard]] pid_t thread() const { return thread_; }
+
+  // Opens what read_ahead() and the faults need, which costs more than reading it.
+  void open_ahead(Accounts wanted, bool with_command);
+  // Reads what is lost, or changes, once the thread goes on with its exit.
+  void read_ahead(Accounts wanted, bool with_command);
 
   // The thread's own. Account::queued_ns is as the kernel has it; see Waits.
   Usage of_thread(Accounts wanted);
@@ -32,20 +38,28 @@ class TaskFiles {
   // In ticks since boot. It tells the process from a later one with the same id.
   std::optional<std::uint64_t> process_start_ticks();
   // Its arguments as a shell would take them. Empty once it has ended.
-  [[nodiscard]] std::string command() const;
+  std::string command();
 
  private:
   // The numbers of a stat file, from the third field on, which is a letter.
   using StatFields = std::vector<std::uint64_t>;
 
-  [[nodiscard]] std::optional<std::string> thread_file(const char* name) const;
-  const std::optional<std::string>& status();
+  enum class File { status, schedstat, io, cmdline, thread_stat, process_stat };
+  struct Slot {
+    UniqueFd fd;
+    std::optional<std::optional<std::string>> text;
+  };
+
+  static std::vector<File> perishable_files(Accounts wanted, bool with_command);
+  [[nodiscard]] std::string path_of(File file) const;
+  const std::optional<std::string>& text_of(File file);
+  const std::optional<std::string>& status() { return text_of(File::status); }
   // By its number in proc(5).
   std::optional<std::uint64_t> stat(bool whole_process, std::size_t number);
 
   pid_t pid_;
   pid_t thread_;
-  std::optional<std::optional<std::string>> status_;
+  std::array<Slot, 6> slots_;
   std::optional<StatFields> thread_stat_;
   std::optional<StatFields> process_stat_;
 };

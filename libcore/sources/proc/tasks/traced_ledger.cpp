@@ -47,43 +47,49 @@ class TracedLedger final : public TaskLedger {
     note_memory(rss_bytes);
   }
 
-  void spawned(pid_t creator, pid_t thread) override {
-    const ProcessRecord* const parent = process_of(creator);
-    if (parent == nullptr) return;
-    if (is_thread_of(parent->pid, thread)) {
-      add(thread, {parent->pid});
-    } else if (is_thread_of(thread, thread)) {
-      add(thread, {thread, parent->pid});
+  void born(pid_t /*thread*/) override { stopped_at_ = Clock::now(); }
+
+  void exiting(pid_t thread) override {
+    const ProcessRecord* const process = process_of(thread);
+    if (process == nullptr) return;
+    auto opened = opened_.extract(thread);
+    exit_files_.emplace(opened ? std::move(opened.mapped()) : TaskFiles{process->pid, thread});
+    exit_files_->read_ahead(wanted_, by_process());
+    stopped_at_ = Clock::now();
+  }
+
+  // All that can wait is done here, while the command goes on.
+  void resumed(pid_t thread, pid_t created) override {
+    // Its creator has yet to report it, and so is still its parent.
+    if (process_of(thread) == nullptr) add(thread, task_ids_of(thread), stopped_at_);
+    ThreadRecord* const record = thread_record(thread);
+    if (record == nullptr) return;
+    const pid_t pid = process_of(thread)->pid;
+    const bool is_first_stop = record->tracer_stops++ == 0;
+    if (exit_files_) {
+      read_at_exit(*exit_files_, stopped_at_);
+      exit_files_.reset();
+    } else if (created != 0 && is_thread_of(created, created)) {
+      add(created, {created, pid}, Clock::now());
+    } else if (created != 0 && is_thread_of(pid, created)) {
+      add(created, {pid}, Clock::now());
+    } else if (is_first_stop) {
+      // A task that has outlived so many others can afford to have its files opened at its exit.
+      constexpr std::size_t most_opened = 16;
+      if (opened_.size() == most_opened) opened_.erase(opened_.begin());
+      opened_.insert_or_assign(thread, TaskFiles{pid, thread})
+          .first->second.open_ahead(wanted_, by_process());
     }
   }
 
-  void born(pid_t thread) override {
-    // Its creator has yet to report it, and so is still its parent.
-    if (process_of(thread) == nullptr) add(thread, task_ids_of(thread));
-  }
-
-  void held(pid_t thread) override {
-    if (ThreadRecord* record = thread_record(thread)) ++record->tracer_stops;
-  }
-
-  void exiting(pid_t thread) override {
-    ThreadRecord* const record = thread_record(thread);
-    if (record == nullptr || record->is_exiting) return;
-    ProcessRecord& process = *process_of(thread);
-    TaskFiles files{process.pid, thread};
-    update_thread(process, *record, files, wanted_, Clock::now());
-    record->is_exiting = true;
-    const auto is_exiting = [](const auto& entry) { return entry.second.is_exiting; };
-    if (std::ranges::all_of(process.threads, is_exiting)) read_process(process, files);
-  }
-
   void ended(pid_t thread) override {
-    exiting(thread);
     ThreadRecord* const record = thread_record(thread);
     if (record == nullptr) return;
     ProcessRecord& process = *process_of(thread);
     TaskFiles files{process.pid, thread};
+    read_at_exit(files, Clock::now());
     update_thread(process, *record, files, exit_accounts, Clock::now());
+    opened_.erase(thread);
     owners_.erase(thread);
     if (thread != process.pid) return end_thread(process, thread, {});
     // The first thread is reported last.
@@ -105,8 +111,17 @@ class TracedLedger final : public TaskLedger {
     owners_[pid] = &processes_.emplace(pid, new_command()).first->second;
   }
 
-  void add(pid_t thread, TaskIds ids) {
-    const Instant now = Clock::now();
+  void read_at_exit(TaskFiles& files, Instant now) {
+    ThreadRecord& record = *thread_record(files.thread());
+    if (record.is_exiting) return;
+    ProcessRecord& process = *process_of(files.thread());
+    update_thread(process, record, files, wanted_, now);
+    record.is_exiting = true;
+    const auto is_exiting = [](const auto& entry) { return entry.second.is_exiting; };
+    if (std::ranges::all_of(process.threads, is_exiting)) read_process(process, files);
+  }
+
+  void add(pid_t thread, TaskIds ids, Instant now) {
     if (ids.process == thread)
       processes_.insert_or_assign(thread, new_process(thread, ids.parent, now, nothing_used()));
     const auto process = processes_.find(ids.process);
@@ -139,6 +154,7 @@ class TracedLedger final : public TaskLedger {
     if (is_thread_of(process.pid, other->first)) return;
     end_thread(process, process.pid, {});
     owners_.erase(other->first);
+    opened_.erase(other->first);
     auto node = process.threads.extract(other);
     node.key() = process.pid;
     process.threads.insert(std::move(node));
@@ -151,6 +167,10 @@ class TracedLedger final : public TaskLedger {
 
   std::map<pid_t, ProcessRecord> processes_;
   std::unordered_map<pid_t, ProcessRecord*> owners_;
+  std::map<pid_t, TaskFiles> opened_;
+  // Of the stop that is being served.
+  std::optional<TaskFiles> exit_files_;
+  Instant stopped_at_;
   bool has_command_ = false;
 };
 
