@@ -28,7 +28,9 @@ constexpr const char* stat_examples =
   pm-stat -g FLOPS_DP ./app                  a group of metrics; pm-list groups lists them
   pm-stat --json -o run.json -- make -j8     save the result
   pm-stat --pin 0-3 --per thread ./app       each OpenMP thread, on its own CPU
-  pm-stat -p 4211 -I 500ms                   watch a running process until Ctrl-C
+  pm-stat -g WAIT ./app                      whether it runs, waits for a CPU, or is blocked
+  pm-stat --per process make -j8             the processes that take the time
+  pm-stat -p 4211 --tree -I 500ms            watch a running service until Ctrl-C
   pm-stat -a --per socket --duration 10s     the whole machine
   pm-stat -r 10 --warmup 2 ./app             means, spreads and 95 % intervals
   pm-stat --from run.json --csv              show or convert a saved result

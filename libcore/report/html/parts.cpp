@@ -204,7 +204,7 @@ std::string numeric_labels(const Part& part) {
     const auto add = [&]<typename Type>(Type Part::*member) {
       if constexpr (!std::is_same_v<Type, std::string>) {
         if (const Type& number = part.*member)
-          texts.push_back(fmt::format("{} {}", label.field, *number));
+          texts.push_back(fmt::format("{} {}", label.field, std::round(*number * 1e3) / 1e3));
       }
     };
     std::visit(add, label.member);

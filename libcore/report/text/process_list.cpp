@@ -15,7 +15,7 @@ std::string_view file_name(std::string_view path) { return path.substr(path.rfin
 bool takes_other_file(std::string_view option) {
   return std::ranges::count(
              std::array{"-o", "-MD", "-MMD", "-MF", "-MT", "-MQ", "-I", "-L", "-D", "-isystem",
-                        "-include", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-plugin"},
+                        "-include", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-plugin", "-dynamic-linker"},
              option) > 0;
 }
 
