@@ -127,6 +127,7 @@ Definition define_metric(const Selection& selection, std::size_t index) {
     const Event& event = selection.events[behind];
     definition.user_only = definition.user_only || (event.user_only && !event.problem);
     definition.scope = std::max(definition.scope, event.scope);
+    if (definition.caveat.empty() && event.scope == Scope::cgroup) definition.caveat = event.caveat;
     definition.total_only = definition.total_only || event.total_only;
   }
   return definition;

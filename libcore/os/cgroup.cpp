@@ -1,6 +1,8 @@
 #include "os/cgroup.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -8,6 +10,9 @@
 
 namespace pm {
 namespace {
+
+constexpr std::array cgroup_folders{&Cgroup::unified_folder, &Cgroup::perf_folder,
+                                    &Cgroup::cpu_folder, &Cgroup::memory_folder};
 
 struct Hierarchy {
   // Empty for version 2.
@@ -75,6 +80,23 @@ std::vector<pid_t> processes_under(const std::string& top) {
   return pids;
 }
 
+// In version 1, each hierarchy can have a cgroup of that name. One that is empty while another has
+// processes is a different one, whose zeros must not pass for their accounts.
+void drop_namesakes(Cgroup& cgroup) {
+  std::map<std::string, bool> is_populated;
+  for (const auto folder : cgroup_folders) is_populated[cgroup.*folder];
+  is_populated.erase("");
+  if (is_populated.size() < 2) return;
+  bool any = false;
+  for (auto& [folder, populated] : is_populated) {
+    populated = !processes_under(folder).empty();
+    any = any || populated;
+  }
+  for (const auto folder : cgroup_folders) {
+    if (any && !is_populated[cgroup.*folder]) (cgroup.*folder).clear();
+  }
+}
+
 }  // namespace
 
 Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
@@ -99,6 +121,7 @@ Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
     throw UsageError{fmt::format("there is no cgroup '{}' under {}", name, all.perf.mount),
                      "/proc/PID/cgroup shows the cgroup of a process"};
   }
+  drop_namesakes(cgroup);
   cgroup.is_root =
       !cgroup.perf_folder.empty() &&
       (all.perf.controller.empty() ? !path_exists(cgroup.perf_folder + "/cgroup.type")
@@ -124,13 +147,8 @@ Cgroup cgroup_of(pid_t pid, const Sysroot& root) {
 }
 
 std::vector<pid_t> processes_in_cgroup(const Cgroup& cgroup) {
-  // In version 1, a process can be in the cgroup of that name in one hierarchy only.
-  std::vector folders{cgroup.unified_folder, cgroup.perf_folder, cgroup.cpu_folder,
-                      cgroup.memory_folder};
-  std::erase(folders, "");
-  folders.erase(std::unique(folders.begin(), folders.end()), folders.end());
-  for (const std::string& folder : folders) {
-    if (auto pids = processes_under(folder); !pids.empty()) return pids;
+  for (const auto folder : cgroup_folders) {
+    if (!(cgroup.*folder).empty()) return processes_under(cgroup.*folder);
   }
   return {};
 }

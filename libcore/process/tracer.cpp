@@ -38,7 +38,8 @@ bool is_job_control_stop(int status) {
 }
 
 // Under ptrace even an ignored signal, such as SIGCHLD, makes epoll_wait and a few other calls fail
-// with EINTR. With ERESTARTNOHAND in its place, they fail only if a handler runs.
+// with EINTR. With ERESTARTNOHAND in its place, they fail only if a handler runs. A call with a
+// timeout is left to fail: it would start again with all of it, and so might never time out.
 void restart_interrupted_call([[maybe_unused]] pid_t thread, [[maybe_unused]] long signal) {
 #if defined(__x86_64__)
   constexpr long restart_unless_handled = -514;
@@ -46,10 +47,13 @@ void restart_interrupted_call([[maybe_unused]] pid_t thread, [[maybe_unused]] lo
     return ::ptrace(PTRACE_PEEKUSER, thread, slot * sizeof(long), 0L);
   };
   // Job control ends these calls without a tracer too.
-  if (signal >= SIGCONT && signal <= SIGTTOU) return;
-  if (value_of(RAX) != -EINTR) return;
-  if (const long call = value_of(ORIG_RAX); call >= 0 && call != SYS_close)
-    ::ptrace(PTRACE_POKEUSER, thread, RAX * sizeof(long), restart_unless_handled);
+  if ((signal >= SIGCONT && signal <= SIGTTOU) || value_of(RAX) != -EINTR) return;
+  const long call = value_of(ORIG_RAX);
+  const bool is_endless = ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&
+                           static_cast<int>(value_of(R10)) < 0) ||
+                          (call == SYS_rt_sigtimedwait && value_of(RDX) == 0) ||
+                          (call == SYS_semtimedop && value_of(R10) == 0) || call == SYS_semop;
+  if (is_endless) ::ptrace(PTRACE_POKEUSER, thread, RAX * sizeof(long), restart_unless_handled);
 #endif
 }
 

@@ -26,8 +26,9 @@ Value total_of(const std::string& canonical, const Events& events, const TallyTa
   return unavailable({"it was not measured"});
 }
 
-Number usable_cpus(const Request& request) {
+Number usable_cpus(const Request& request, const CpuList& pin) {
   cpu_set_t cpus;
+  if (!pin.empty()) return pin.size();
   if (::sched_getaffinity(request.pids.empty() ? 0 : request.pids.front(), sizeof cpus, &cpus) != 0)
     return CPU_SETSIZE;
   return CPU_COUNT(&cpus);
@@ -41,7 +42,7 @@ std::string target_words(const Request& request) {
     return "-p " + pid_list(request.pids) + (request.tree ? " --tree" : "");
   const std::string command = shell_words(request.command);
   return (request.pin ? "--pin " + shell_words({*request.pin}) + " " : "") + "-- " +
-         (command.size() > longest_command ? "COMMAND" : command);
+         (command.size() > longest_command || printable(command) != command ? "COMMAND" : command);
 }
 
 std::string with_values(std::string text, const Values& values) {
@@ -70,12 +71,13 @@ void add_cost_evidence(Selection& selection, Catalog& catalog, const Target& tar
   }
 }
 
-std::optional<MainCost> find_main_cost(const Request& request, const Selection& selection,
-                                       const TallyTable& totals, const Value& elapsed) {
+std::optional<MainCost> find_main_cost(const Request& request, const CpuList& pin,
+                                       const Selection& selection, const TallyTable& totals,
+                                       const Value& elapsed) {
   if (!request.has_default_events() || request.all_cpus || request.cpus || !elapsed.available() ||
       elapsed.number < shortest_run_s)
     return std::nullopt;
-  Values values{{"time", elapsed}, {"cpus", counted(usable_cpus(request))}};
+  Values values{{"time", elapsed}, {"cpus", counted(usable_cpus(request, pin))}};
   const auto evaluate = [&](const std::string& text) {
     const Formula formula{text};
     return formula.evaluate([&](std::size_t operand) {
@@ -87,7 +89,8 @@ std::optional<MainCost> find_main_cost(const Request& request, const Selection& 
   for (const auto& [name, formula] : members_at(file, "values"))
     values[name] = evaluate(string_at(formula));
   for (const Json& rule : value_at(file, "rules")) {
-    const Value holds = evaluate(string_at(rule, "when"));
+    const Value holds =
+        evaluate(fmt::format("({}) && ({})", string_at(file, "when"), string_at(rule, "when")));
     if (!holds.available() || holds.number == 0) continue;
     const std::string next = string_at(rule, "next") + " " + target_words(request);
     return MainCost{string_at(rule, "cause"),

@@ -12,7 +12,8 @@ namespace pm {
 void add_cost_evidence(Selection& selection, Catalog& catalog, const Target& target);
 
 // Nothing if no rule holds, or there was too little to go by.
-std::optional<MainCost> find_main_cost(const Request& request, const Selection& selection,
-                                       const TallyTable& totals, const Value& elapsed);
+std::optional<MainCost> find_main_cost(const Request& request, const CpuList& pin,
+                                       const Selection& selection, const TallyTable& totals,
+                                       const Value& elapsed);
 
 }  // namespace pm

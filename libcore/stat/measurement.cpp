@@ -156,7 +156,8 @@ class Measurement {
     RecordSet totals = make_record_set(selection_, totals_, elapsed_, std::nullopt);
     add_program_records(totals);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
-    outcome_.main_cost = find_main_cost(context_.request, selection_, totals_, elapsed_[0]);
+    outcome_.main_cost =
+        find_main_cost(context_.request, context_.pin, selection_, totals_, elapsed_[0]);
     outcome_.interrupted = stopped_;
     end_report(totals);
     if (context_.request.strict) require_counted(header_, totals, context_.request.exact);

@@ -23,6 +23,8 @@ PORTABLE_EVENTS = {"{" + name + "}" for name in """
     context-switches cpu-migrations L1-dcache-load-misses L1-icache-load-misses LLC-load-misses
     dTLB-load-misses iTLB-load-misses proc::user-time proc::system-time proc::max-rss
     proc::voluntary-switches proc::involuntary-switches proc::read-bytes proc::write-bytes
+    proc::cpu-time proc::run-queue-time proc::blocked-time cgroup::throttled-time cgroup::cpu-pressure
+    cgroup::memory-pressure cgroup::io-pressure
     sys::energy.package sys::energy.core sys::energy.dram sys::energy.psys sys::disk.read-bytes
     sys::disk.write-bytes sys::disk.reads sys::disk.writes sys::net.rx-bytes sys::net.tx-bytes
     sys::steal-time sys::busy-time""".split()}

@@ -97,7 +97,7 @@ def test_flags_as_users_type_them(flags):
     (["--json", "--csv", "true"], "one format"), (["--output=", "true"], "no value"),
     (["-I", "0", "true"], "under 1 ms"), (["-I", "soon", "true"], "250ms"),
     (["-I", "1", "-I", "2", "true"], "twice"), (["-a", "-p", "1"], "one of them"),
-    (["-p", "1,2"], "one process id"), (["-p", "4194305"], "no process"),
+    (["-p", "1;2"], "give process ids"), (["-p", "4194305"], "no process"),
     (["-a", "--per", "thread"], "--per thread"), (["-a", "--pin", "0"], "-C"),
     (["-C", "60000"], "60000"), (["--pin", "60000", "true"], "60000"),
     (["-G", "no/such"], "cgroup"), (["--exact", "-I", "10", "true"], "--exact"),

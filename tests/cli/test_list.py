@@ -14,7 +14,7 @@ LIST = tool("pm-list")
 CPUS = ("zen2 zen3 zen4 zen5 skylake skylakex icelakex sapphirerapids graniterapids alderlake "
         "neoverse-n1 neoverse-v1 neoverse-v2").split()
 GROUPS = ("CPI CLOCK BRANCH DATA FLOPS_DP FLOPS_SP L1 L2 L3 ICACHE TLB MEM MEM_DP NUMA ENERGY TMA "
-          "OS IO SCHED GPU").split()
+          "OS IO SCHED WAIT GPU").split()
 
 
 def by_name(*arguments, before=(LIST,), key="events", **options):
@@ -48,7 +48,7 @@ def test_what_the_kernel_allows_is_listed(event, probe):
 def test_patterns_are_parts_of_names_or_globs():
     assert {"page-faults", "proc::minor-faults"} <= set(by_name("events", "FAULTS"))
     assert set(by_name("events", "proc::*-time")) == {
-        "proc::user-time", "proc::system-time", "proc::cpu-time"}
+        "proc::user-time", "proc::system-time", "proc::cpu-time", "proc::run-queue-time", "proc::blocked-time"}
     assert by_name("events", "no-such-thing") == {}
 
 

@@ -43,6 +43,11 @@ def test_memory_is_each_process_s_own_and_not_its_parent_s_or_child_s():
     assert len(small) >= 2 and max(small) < 10 << 20 and 100 << 20 < largest == result["proc::max-rss"]
 
 
+def test_the_total_has_a_peak_from_before_an_exec():
+    big = "import os; held = b'x' * (100 << 20); os.execv('/bin/true', ['true'])"
+    assert stat(*PER_PROCESS, sys.executable, "-c", big)["proc::max-rss"] > 100 << 20
+
+
 def test_short_processes_are_all_there_and_the_table_sums_the_rest():
     script = "seq 300000 >/dev/null; for i in $(seq 300); do /bin/true $i; done"
     commands = by_command(stat(*PER_PROCESS, "sh", "-c", script), "elapsed")

@@ -94,6 +94,13 @@ def test_workers_that_start_and_end_meanwhile_are_counted_once(order):
 
 
 @needs_plain_workload
+def test_short_children_that_nobody_waits_for_give_no_number_and_no_verdict():
+    with server(0.5, 100) as service:
+        result = watch(lambda: service.order("unwaited"), "-p", service.pid)
+    assert "nobody waited" in result.reason("proc::user-time") and "verdict" not in result.document
+
+
+@needs_plain_workload
 def test_a_process_gives_its_waits_and_its_memory_over_time():
     with server(count=50) as service:
         service.order("nap")

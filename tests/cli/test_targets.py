@@ -34,6 +34,7 @@ def test_each_thread_has_its_name_and_its_own_count(way):
 @needs_perf
 @pytest.mark.skipif(PARANOID > 2, reason="needs perf_event_paranoid of 2 or less")
 @both_ways
+@pytest.mark.timing
 def test_threads_and_children_are_split_without_root(nobody, way):
     event = "mem:" + run(KNOWN, "address").stdout.strip() + "/8:w:u"
     result = stat("--per", "thread", *way, "-e", event, nobody.known, "stores", 50, 3, 2,
@@ -305,14 +306,14 @@ def test_a_process_that_hardly_ran_has_no_times_in_whole_ticks():
     assert 0 < result["proc::cpu-time"] < 0.02 and "tick" in result.reason("proc::user-time")
 
 
-def test_accounting_does_not_stand_in_for_a_process_that_ran_children(tmp_path):
+def test_accounting_has_the_children_that_a_process_runs_meanwhile(tmp_path):
     os.mkfifo(tmp_path / "done")
     with started("sh", "-c", f"echo; read line; {KNOWN} pages 2000; echo >done; read line", cwd=tmp_path) as target:
         target.stdout.readline()
         wake = f"echo >/proc/{target.pid}/fd/0; read line <{tmp_path}/done"
         result = stat("-p", target.pid, "-e", "page-faults,proc::page-faults", "sh", "-c", wake,
                       before=(RESTRICTED, "eperm", STAT))
-    assert "children" in result.reason("page-faults") and result["proc::page-faults"] < 2000
+    assert 2000 < result["page-faults"] == result["proc::page-faults"] < 2300
 
 
 @needs_two_cpus

@@ -86,8 +86,9 @@ def test_the_stops_for_ptrace_are_not_the_programs_waits():
 
 @needs_ptrace
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64: only there can a call be restarted")
-def test_an_ignored_signal_ends_no_wait_under_ptrace():
-    assert stat("-g", "WAIT", WAITS, "epoll", 0.1).stdout.split()[0] == "0"
+def test_an_ignored_signal_ends_no_endless_wait_and_puts_off_no_timeout():
+    assert stat("-g", "WAIT", WAITS, "epoll", 0.2, -1).stdout.split()[0] == "1"
+    assert float(stat("-g", "WAIT", WAITS, "epoll", 0.8, 200).stdout.split()[1]) < 0.3
 
 
 def test_without_ptrace_long_threads_are_counted_and_short_ones_are_admitted():
@@ -128,9 +129,14 @@ def test_the_verdict_names_the_one_problem(before, cause, arguments, words):
     assert "ptrace" not in result.notes
 
 
-@pytest.mark.parametrize("arguments", [("true",), ("sleep", "0.02"), ("-e", "task-clock", "sleep", "0.2")])
+@pytest.mark.parametrize("arguments", [("true",), ("sleep", "0.02"), ("-e", "task-clock", "sleep", "0.2"),
+                                       (*ONE_CPU, "sh", "-c", f"{WAITS} crowd 0.1 3; sleep 0.8")])
 def test_thin_evidence_gives_no_verdict(arguments):
     assert "verdict" not in stat(*arguments).document
+
+
+def test_a_command_that_could_not_be_pasted_is_not_quoted():
+    assert stat("sh", "-c", "sleep 0.2\n:").document["verdict"]["next"].endswith(" -- COMMAND")
 
 
 def test_the_verdict_ends_the_table_is_saved_and_stays_out_of_csv(tmp_path):
@@ -152,7 +158,7 @@ def test_a_quota_is_named_as_the_cause(limited_cgroup):
     result = stat("-g", "WAIT", WAITS, "compute", 0.25, before=inside)
     assert 0.4 < result["throttled_time"] < len(CPUS) * result["elapsed"]
     assert result.record("throttled_time")["scope"] == "cgroup"
-    assert "0.25 CPUs" in result.definition("cgroup::throttled-time")["caveat"]
+    assert "0.25 CPUs" in result.definition("throttled_time")["caveat"]
     assert result["queued"] > 0.5 and result.document["verdicts"][0]["text"].startswith("Throttled")
 
 
@@ -162,12 +168,20 @@ def test_a_cgroup_as_the_target_has_its_throttling(limited_cgroup):
     assert result.document["verdict"]["cause"] == "throttled"
 
 
+def test_a_cgroup_has_its_short_processes_in_either_version(limited_cgroup):
+    loop = "i=0; while [ $i -lt 300 ]; do /bin/true; i=$((i + 1)); done; sleep 0.1"
+    alone = stat("-e", CPU, "sh", "-c", loop)[CPU]
+    result = stat("-G", limited_cgroup.folder, "-e", CPU, *limited_cgroup.enter, "sh", "-c", loop)
+    assert alone * 0.6 < result[CPU] < result["elapsed"] * 0.25 + 0.06
+
+
 def test_version_2_files_give_an_ancestors_quota_and_the_pressure(tmp_path):
     top = tmp_path / "sys/fs/cgroup"
     files = {"proc/mounts": "none /sys/fs/cgroup cgroup2 rw 0 0\n", "sys/devices/system/cpu/online": "0\n",
              **{f"sys/fs/cgroup/{name}": text for name, text in {
                  "cgroup.procs": "", "pod/cgroup.procs": "", "pod/app/cgroup.procs": "", "pod/app/cgroup.type": "",
-                 "pod/cpu.max": "50000 100000\n", "pod/app/cpu.max": "max 100000\n",
+                 "pod/cpu.max": "50000 100000\n", "pod/app/cpu.max": "40000 100000\n",
+                 "pod/app/cpu.stat": "nr_periods 0\nnr_throttled 0\nthrottled_usec 0\n",
                  "pod/cpu.stat": "nr_periods 1\nnr_throttled 1\nthrottled_usec 5\n",
                  "pod/app/memory.current": "4096\n", "pod/app/memory.stat": "anon 1000\nfile 70\nfile_mapped 24\n",
                  "pod/app/io.stat": "8:0 rbytes=1 wbytes=2\n",

@@ -103,6 +103,11 @@ void serve(double seconds, int count) {
        [=] {
          for (int i = 0; i < count; ++i) in_threads(1, "brief", [=] { compute(seconds / count); });
        }},
+      {"unwaited\n",
+       [=] {
+         std::signal(SIGCHLD, SIG_IGN);
+         for (int i = 0; i < count; ++i) in_child([=] { compute(seconds / count); }), reap_all();
+       }},
       {"grow\n", [] { static const std::vector<char> held(std::size_t{64} << 20, 1); }}};
   std::array<char, 32> line{};
   while (std::puts("ready") >= 0 && std::fflush(stdout) == 0 &&
@@ -110,12 +115,17 @@ void serve(double seconds, int count) {
     orders.at(line.data())();
 }
 
-// SIGCHLD is ignored by default, and so must not end the wait.
-void wait_beside_child(double seconds) {
-  in_child([=] { rest(seconds / 2); });
-  epoll_event event{};
+// SIGCHLD is ignored by default. It must not end an endless wait, nor draw out one with a timeout.
+void wait_beside_children(double seconds, int timeout_ms) {
+  std::array<int, 2> ends{};
+  const int waiter = epoll_create1(0);
+  epoll_event event{.events = EPOLLIN, .data = {}};
+  if (pipe(ends.data()) != 0 || epoll_ctl(waiter, EPOLL_CTL_ADD, ends[0], &event) != 0)
+    std::abort();
+  for (int i = 1; i <= 8; ++i) in_child([=] { rest(seconds * i / 8); });
+  close(ends[1]);
   const auto start = std::chrono::steady_clock::now();
-  const int result = epoll_wait(epoll_create1(0), &event, 1, static_cast<int>(seconds * 1000));
+  const int result = epoll_wait(waiter, &event, 1, timeout_ms);
   std::printf("%d %.3f\n", result, Seconds{std::chrono::steady_clock::now() - start}.count());
 }
 
@@ -159,7 +169,7 @@ int main(int argc, char** argv) {
                     [=] { computes(), execl(argv[0], argv[0], "compute", argv[2], nullptr); });
        }},
       {"unwaited", [=] { std::signal(SIGCHLD, SIG_IGN), in_child(computes), reap_all(); }},
-      {"epoll", [=] { wait_beside_child(seconds); }},
+      {"epoll", [=] { wait_beside_children(seconds, count); }},
       {"serve", [=] { serve(seconds, count); }}};
   programs.at(argv[1])();
 }

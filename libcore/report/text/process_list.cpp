@@ -13,10 +13,10 @@ std::string_view file_name(std::string_view path) { return path.substr(path.rfin
 
 // What follows one of these is a compiler's output, or a place to search.
 bool takes_other_file(std::string_view option) {
-  return std::ranges::count(
-             std::array{"-o", "-MD", "-MMD", "-MF", "-MT", "-MQ", "-I", "-L", "-D", "-isystem",
-                        "-include", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-plugin", "-dynamic-linker"},
-             option) > 0;
+  return std::ranges::count(std::array{"-o", "-MD", "-MMD", "-MF", "-MT", "-MQ", "-I", "-L", "-D",
+                                       "-isystem", "-include", "-dumpbase", "-dumpbase-ext",
+                                       "-dumpdir", "-plugin", "-dynamic-linker"},
+                            option) > 0;
 }
 
 // The first of the sets whose names are all there. Else empty.

@@ -1,7 +1,6 @@
 // Where a cgroup keeps each cgroup:: event, in version 1 and in version 2.
 #pragma once
 
-#include <optional>
 #include <variant>
 
 #include "base/problem.h"
@@ -19,19 +18,20 @@ enum class CgroupAccount {
   memory_bytes
 };
 
-// A number in one of a cgroup's files.
+// A number in a file of one or more cgroups.
 struct CgroupNumber {
-  std::string path;
+  std::vector<std::string> paths;
   // The text before its first occurrence. Empty if the file holds nothing else.
   std::string_view key;
   std::uint64_t factor = 1;
-  // Which cgroup it is of, where that is not plain.
+  // Which cgroups it is of, where that is not plain.
   std::string caveat;
 
-  [[nodiscard]] std::optional<std::uint64_t> read() const;
+  // One for each path. Empty if any cannot be read.
+  [[nodiscard]] std::vector<std::uint64_t> read() const;
 };
 
-// Throttling is that of the tightest CPU quota that applies, which can be an ancestor's.
+// Throttling has a path for each CPU quota that applies, as a pod's does beside its container's.
 std::variant<CgroupNumber, Problem> find_account(const Cgroup& cgroup, CgroupAccount account);
 
 }  // namespace pm

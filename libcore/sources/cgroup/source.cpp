@@ -44,7 +44,7 @@ class CgroupMeter final : public Meter {
     CgroupAccount account{};
     bool total_only = false;
     CgroupNumber number;
-    std::optional<std::uint64_t> last;
+    std::vector<std::uint64_t> last;
   };
 
   // With `late`, it looks for that command's cgroup once the command has run for a moment. A short
@@ -53,7 +53,7 @@ class CgroupMeter final : public Meter {
       : entries_{std::move(entries)}, late_{late}, root_{std::move(root)} {}
 
   void start() override {
-    for (Entry& entry : entries_) entry.last = value_of(entry);
+    for (Entry& entry : entries_) entry.last = entry.number.read();
   }
 
   [[nodiscard]] Duration poll_period() const override { return late_ == nullptr ? 0ms : 20ms; }
@@ -73,24 +73,24 @@ class CgroupMeter final : public Meter {
         immortal(Problem{"the cgroup was removed while it was measured, or could not be read"});
     for (Entry& entry : entries_) {
       if (entry.total_only && !stopped_) continue;
-      const auto before = std::exchange(entry.last, value_of(entry));
+      const auto before = std::exchange(entry.last, entry.number.read());
       Observation& observation = observations.emplace_back(Observation{.event = entry.event});
-      if (!before || !entry.last) {
+      if (before.empty() || entry.last.empty()) {
         observation.problem = &removed;
         continue;
       }
-      observation.reading.count = excess(*entry.last, *before);
+      // Of several quotas, the one that held the cgroup back most counts.
+      for (std::size_t i = 0; i < before.size(); ++i)
+        observation.reading.count =
+            std::max(observation.reading.count, excess(entry.last[i], before[i]));
       // A command's memory is gone when it ends, so a single read takes the larger end.
-      observation.level = stopped_ && reads_ == 0 ? std::max(*entry.last, *before) : *entry.last;
+      observation.level =
+          stopped_ && reads_ == 0 ? std::max(entry.last[0], before[0]) : entry.last[0];
     }
     ++reads_;
   }
 
  private:
-  static std::optional<std::uint64_t> value_of(const Entry& entry) {
-    return entry.number.path.empty() ? std::nullopt : entry.number.read();
-  }
-
   std::vector<Entry> entries_;
   const Child* late_;
   Sysroot root_;

@@ -135,7 +135,8 @@ bool TaskLedger::update_thread(ProcessRecord& process, ThreadRecord& thread, Tas
 bool TaskLedger::update_process(ProcessRecord& process, TaskFiles& files, Accounts accounts,
                                 Instant now) {
   const bool is_idle = !accounts.has_any(process_accounts);
-  accounts = accounts & process_accounts & (wanted_ | Accounts{Account::cpu_ns});
+  // Faults show whether its parent has waited for it; see ReapedBalance.
+  accounts = accounts & process_accounts & (wanted_ | Accounts{Account::cpu_ns, Account::faults});
   const Usage usage = is_idle ? Usage{} : files.of_process(accounts);
   Usage last = process.last;
   Share used = increase(last, usage, accounts, !std::exchange(process.was_read, true));
@@ -212,6 +213,12 @@ void TaskLedger::restart() {
 }
 
 Share TaskLedger::take_total() {
+  // /proc forgets a peak at each exec, and wait4() does not.
+  const Child* const command = target_.kind == TargetKind::command ? target_.child : nullptr;
+  if (command != nullptr && command->exit_code() && wanted_.has(Account::max_rss_bytes)) {
+    const auto peak = command->usage({Account::max_rss_bytes})[Account::max_rss_bytes];
+    if (peak > command->rss_floor_bytes()) peak_bytes_ = std::max(peak_bytes_, *peak);
+  }
   total_.amounts[Account::max_rss_bytes] = peak_bytes_;
   return std::exchange(total_, {});
 }

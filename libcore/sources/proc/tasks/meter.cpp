@@ -69,6 +69,7 @@ class TaskMeter final : public Meter {
     const Instant now = Clock::now();
     const auto period_ns = static_cast<std::uint64_t>((now - std::exchange(read_at_, now)).count());
     const Share total = ledger_->take_total();
+    had_unseen_children_ = had_unseen_children_ || total.has_unseen_children;
     cpu_ns_ += total.amounts[Account::cpu_ns];
     const std::vector<TaskLedger::Row> rows = ledger_->take_rows();
     observations.reserve(observations.size() + entries_.size() * (rows.size() + 2));
@@ -100,6 +101,13 @@ class TaskMeter final : public Meter {
           "pm-stat looked at /proc now and then. What ended between two looks is under {}.",
           rest_name()));
     }
+    const bool is_reported = !std::ranges::all_of(entries_, &AccountEntry::is_evidence);
+    if (had_unseen_children_ && is_reported && target_.kind == TargetKind::process &&
+        target_.has_event_loop) {
+      notes.emplace_back(
+          "Process accounting misses any daemon whose parent ended before pm-stat saw it; -G does "
+          "not.");
+    }
   }
 
  private:
@@ -119,6 +127,9 @@ class TaskMeter final : public Meter {
     static const Problem& no_memory =
         immortal(Problem{"the process had ended, or had no memory, when its accounting was read",
                          "run it as pm-stat's command, with --per process"});
+    static const Problem& unwaited = immortal(
+        Problem{"nobody waited for some short processes, so the kernel kept no account of them",
+                "run it as pm-stat's command with --per process, or measure its cgroup with -G"});
     Observation observation{.event = entry.event,
                             .reading = {0, entry.pending_ns, entry.pending_ns},
                             .level = static_cast<long double>(share.amounts[entry.account])};
@@ -126,6 +137,7 @@ class TaskMeter final : public Meter {
                              (target_.has_intervals || target_.kind == TargetKind::cgroup);
     if (memory_accounts.has(entry.account) && observation.level == 0 && !may_be_zero)
       observation.problem = &no_memory;
+    if (share.lost.has(entry.account)) observation.problem = &unwaited;
     if (share.unreadable.has(entry.account)) observation.problem = &unreadable_accounts();
     return observation;
   }
@@ -199,6 +211,7 @@ class TaskMeter final : public Meter {
   std::uint64_t cpu_ns_ = 0;
   bool stopped_ = false;
   bool has_rest_ = false;
+  bool had_unseen_children_ = false;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "process/child.h"
 #include "process/process.h"
 #include "sources/proc/tasks/ledger.h"
+#include "sources/proc/tasks/look_budget.h"
 #include "sources/proc/tasks/reaped_balance.h"
 
 namespace pm {
@@ -17,48 +18,26 @@ constexpr Duration shortest_period = 20ms;
 // The kernel can take memory from a process that does not run.
 constexpr Duration idle_refresh_period = 10s;
 
-// Keeps one kind of look to 0.2 % of a CPU, with 10 ms in hand for a short measurement.
-class LookBudget {
- public:
-  [[nodiscard]] Duration pause() const { return due_ - Clock::now(); }
-  // A read that is wanted anyway may take 5 %.
-  [[nodiscard]] bool allows_at_read() const { return Clock::now() - spent_at_ >= 20 * cost_; }
-
-  template <typename Look>
-  void spend_on(Look look) {
-    constexpr int pause_factor = 500;
-    const Duration before = thread_cpu_time();
-    look();
-    cost_ = thread_cpu_time() - before;
-    spent_at_ = Clock::now();
-    due_ = std::clamp(due_, spent_at_ - 10ms * pause_factor, spent_at_) + cost_ * pause_factor;
-  }
-
- private:
-  Instant due_;
-  Instant spent_at_;
-  Duration cost_{};
-};
-
 class PolledLedger final : public TaskLedger {
  public:
   PolledLedger(const Target& target, Accounts wanted, Polling polling)
       : TaskLedger{target, wanted}, polling_{polling}, opened_{Clock::now()} {
-    // The threads' CPU time shows how much of a cgroup was missed, whatever is wanted of it.
+    // The threads' CPU time shows how much was missed.
     if ((needs_threads() || is_cgroup()) && !from_threads_.has(Account::cpu_ns) &&
         kernel_keeps_scheduler_times())
       from_threads_ |= {Account::cpu_ns};
     if (is_cgroup()) {
       const Usage kept = cgroup_usage(target.cgroup, wanted_ | Accounts{Account::cpu_ns});
       (wanted_ | Accounts{Account::cpu_ns}).for_each([&](Account account) {
-        if (kept[account]) complete_ |= {account};
+        if (kept[account]) from_cgroup_ |= {account};
       });
-      total_from_processes_ = total_from_processes_ - complete_;
-    } else {
-      complete_ = ReapedBalance::accounts;
     }
+    // Only a cgroup's own CPU time also shows the processes whose parents are outside it.
+    if (!from_cgroup_.has(Account::cpu_ns)) from_parents_ = ReapedBalance::accounts - from_cgroup_;
+    complete_ = from_cgroup_ | from_parents_;
+    total_from_processes_ = total_from_processes_ - from_cgroup_;
     total_from_threads_ = total_from_threads_ - complete_;
-    checks_threads_by_process_ = from_threads_.has(Account::cpu_ns) && !is_cgroup();
+    checks_threads_by_process_ = from_threads_.has(Account::cpu_ns) && !from_parents_.empty();
     if (is_command()) target.child->add_listener(*this);
     if (target.kind == TargetKind::process) add_named_processes();
   }
@@ -108,7 +87,10 @@ class PolledLedger final : public TaskLedger {
     // Its CPU time at the last look at its threads. While that stands, nothing of it has changed.
     std::optional<std::uint64_t> cpu_ns_at_threads;
     Instant read_at;
+    // The start of its life, or of the watch.
+    Instant since;
     bool is_new = false;
+    bool had_brief_child = false;
     // Whether it has been read since it ended.
     bool is_final = false;
   };
@@ -159,8 +141,7 @@ class PolledLedger final : public TaskLedger {
     if (members_.contains(pid)) return false;
     TaskFiles files{pid, pid};
     const auto ticks = files.process_start_ticks();
-    if (!ticks && process_exists(pid))
-      total_.unreadable = wanted_ - (is_cgroup() ? complete_ : Accounts{});
+    if (!ticks && process_exists(pid)) total_.unreadable = wanted_ - from_cgroup_;
     if (!ticks) return false;
     // One that joins a cgroup brings its past along, which is none of the cgroup's.
     const Instant now = Clock::now();
@@ -168,10 +149,13 @@ class PolledLedger final : public TaskLedger {
     const bool is_new =
         searched_ && start + Duration{tick_ns()} >= (is_cgroup() ? *searched_ : opened_);
     const Usage before = is_new ? nothing_used() : Usage{};
-    const Instant since = is_new ? std::max(start, opened_) : now;
+    // Its start is known only to a tick, but it has lived for as long as it has run.
+    const Duration ran{std::min(process_clock_ns(pid, CpuClock::exact).value_or(0), tick_ns())};
+    const Instant since = is_new ? std::max(std::min(start, now - ran), opened_) : now;
     Member member{.process = new_process(pid, files.parent(), since, before),
                   .parent = files.parent(),
                   .start_ticks = *ticks,
+                  .since = since,
                   .is_new = is_new};
     member.balance.update(before);
     if (is_new) member.process.threads.emplace(pid, ThreadRecord{since, before});
@@ -206,9 +190,17 @@ class PolledLedger final : public TaskLedger {
       const bool has_run = cpu_ns != member.cpu_ns_at_threads;
       if (needs_threads()) look_at_threads(member, has_run);
       member.cpu_ns_at_threads = cpu_ns;
-      if (!has_run || is_cgroup() || !polling_.follows_children) continue;
+      if (!has_run || from_parents_.empty() || !polling_.follows_children) continue;
       for (const pid_t child : children_of(pending[i]).value_or(std::vector<pid_t>{})) {
-        if (!member.other_children.contains(child) && add(child)) pending.push_back(child);
+        if (!is_cgroup()) {
+          if (!member.other_children.contains(child) && add(child)) pending.push_back(child);
+        } else if (members_.contains(child)) {
+          member.other_children.erase(child);
+        } else if (TaskFiles{child, child}.thread_start().value_or(now) + 2 * shortest_period <
+                   now) {
+          // It has had time to be listed, and so belongs to another cgroup.
+          member.other_children.insert(child);
+        }
       }
     }
     searched_ = now;
@@ -253,7 +245,7 @@ class PolledLedger final : public TaskLedger {
       return false;
     member.read_at = now;
     if (ticks) member.parent = files.parent();
-    if (!is_cgroup()) update_balance(member, files);
+    if (!from_parents_.empty()) update_balance(member, files);
     // Once the first thread has ended, only the others show the process's memory and arguments.
     const std::vector<pid_t> others =
         files.has_ended() ? threads_of(process.pid) : std::vector<pid_t>{};
@@ -268,7 +260,7 @@ class PolledLedger final : public TaskLedger {
 
   void update_balance(Member& member, TaskFiles& files) {
     const Usage reaped = files.of_reaped(wanted_);
-    (ReapedBalance::accounts & wanted_).for_each([&](Account account) {
+    (from_parents_ & wanted_).for_each([&](Account account) {
       const bool may_lack = storage_accounts.has(account) && member.balance.last()[account];
       if (!reaped[account] && !may_lack && !files.has_ended()) total_.unreadable |= {account};
     });
@@ -286,19 +278,23 @@ class PolledLedger final : public TaskLedger {
       settle(entry.second);
       rss_bytes += entry.second.process.rss_bytes;
     }
-    if (!is_cgroup() || !complete_.has(Account::rss_bytes)) note_memory(rss_bytes);
-    if (is_cgroup()) look_at_cgroup();
+    if (!from_cgroup_.has(Account::rss_bytes)) note_memory(rss_bytes);
+    if (!from_cgroup_.empty()) look_at_cgroup();
   }
 
   void settle(Member& member) {
     Share unseen;
-    if (!member.balance.settle(unseen))
+    if (!member.balance.settle(unseen)) {
       unseen.processes.missed_ns = static_cast<std::uint64_t>((poll_period() / 2).count());
+      // For each such child that a look has caught, many can have slipped through.
+      if (member.had_brief_child && polling_.follows_children)
+        total_.lost = from_parents_ | (from_threads_ - from_cgroup_);
+    }
+    if (!member.balance.is_open()) member.had_brief_child = false;
     if (checks_threads_by_process_ && polling_.follows_children)
       unseen.all_cpu_ns = unseen.amounts[Account::cpu_ns];
     unseen.has_unseen_children = unseen.amounts[Account::faults] > 0;
-    total_.add(unseen,
-               wanted_ & (polling_.follows_children ? ReapedBalance::accounts : storage_accounts));
+    total_.add(unseen, wanted_ & (polling_.follows_children ? from_parents_ : storage_accounts));
   }
 
   void remove_if(const std::function<bool(pid_t)>& is_gone) {
@@ -324,34 +320,43 @@ class PolledLedger final : public TaskLedger {
   void remove(Member& member) {
     const pid_t pid = member.process.pid;
     const Duration missed = member.is_final ? 0ns : (Clock::now() - member.process.seen) / 2;
-    const auto parent = is_cgroup() ? members_.end() : members_.find(member.parent);
-    if (parent != members_.end()) {
+    const auto parent = from_parents_.empty() ? members_.end() : members_.find(member.parent);
+    // One that has only left the cgroup will bring its parent a past that is not the cgroup's.
+    const bool has_left = is_cgroup() && process_exists(pid) && !TaskFiles{pid, pid}.has_ended();
+    if (parent != members_.end() && has_left) {
+      parent->second.other_children.insert(pid);
+    } else if (parent != members_.end()) {
       parent->second.balance.deduct(member.balance, member.process.last);
       parent->second.read_at = {};
+      parent->second.had_brief_child |= member.process.seen - member.since < 2 * poll_period();
     } else {
       settle(member);
       settle(member);
-      if (!is_cgroup()) total_.processes.missed_ns += static_cast<std::uint64_t>(missed.count());
+      if (!from_parents_.empty())
+        total_.processes.missed_ns += static_cast<std::uint64_t>(missed.count());
     }
     end_process(member.process, missed);
     members_.erase(pid);
   }
 
   void look_at_cgroup() {
-    const Usage now = cgroup_usage(target_.cgroup, complete_);
+    const Usage now = cgroup_usage(target_.cgroup, from_cgroup_);
     Share used;
-    (complete_ - memory_accounts).for_each([&](Account account) {
+    (from_cgroup_ - memory_accounts).for_each([&](Account account) {
       if (!now[account]) used.unreadable |= {account};
       if (now[account] && cgroup_last_[account])
         used.amounts[account] = excess(*now[account], *cgroup_last_[account]);
     });
     cgroup_last_ = now;
     if (from_threads_.has(Account::cpu_ns)) used.all_cpu_ns = used.amounts[Account::cpu_ns];
-    total_.add(used, complete_ & wanted_);
+    total_.add(used, from_cgroup_ & wanted_);
     if (now[Account::rss_bytes]) note_memory(*now[Account::rss_bytes]);
   }
 
   Polling polling_;
+  // The accounts whose totals the cgroup keeps, and those that parents collect of their children.
+  Accounts from_cgroup_;
+  Accounts from_parents_;
   Instant opened_;
   std::optional<Instant> searched_;
   std::map<pid_t, Member> members_;

@@ -33,6 +33,8 @@ struct Share {
   // Increases, except for the levels of memory_accounts.
   PerAccount<std::uint64_t> amounts;
   Accounts unreadable;
+  // An unknown amount of these went with children that nobody waited for.
+  Accounts lost;
   Lifetimes threads;
   Lifetimes processes;
   // The CPU time of the threads that were looked at, and of all. The gap shows what was missed.
@@ -48,6 +50,7 @@ struct Share {
                              : amounts[account] + more.amounts[account];
     });
     unreadable |= more.unreadable & accounts;
+    lost |= more.lost & accounts;
     for (const auto kind : {&Share::threads, &Share::processes}) {
       (this->*kind).watched_ns += (more.*kind).watched_ns;
       (this->*kind).missed_ns += (more.*kind).missed_ns;
