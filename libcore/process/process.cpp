@@ -1,6 +1,7 @@
 #include "process/process.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -64,8 +65,11 @@ std::optional<int> wait_for(pid_t child) {
 bool process_exists(pid_t pid) { return ::kill(pid, 0) == 0 || errno != ESRCH; }
 
 std::vector<pid_t> threads_of(pid_t pid) {
+  const std::string folder = fmt::format("/proc/{}/task", pid);
+  // The folder has two links and one for each thread, which is much quicker to ask than to list.
+  if (struct stat about{}; ::stat(folder.c_str(), &about) == 0 && about.st_nlink == 3) return {pid};
   std::vector<pid_t> threads;
-  for (const auto& name : list_folder(fmt::format("/proc/{}/task", pid))) {
+  for (const auto& name : list_folder(folder)) {
     if (const auto id = parse_unsigned(name)) threads.push_back(static_cast<pid_t>(*id));
   }
   std::ranges::sort(threads);
@@ -111,6 +115,11 @@ std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree) {
     }
   }
   return pids;
+}
+
+std::string newest_task_id() {
+  const std::string line = read_file("/proc/loadavg").value_or("");
+  return line.substr(line.rfind(' ') + 1);
 }
 
 std::string pid_list(const std::vector<pid_t>& pids) {

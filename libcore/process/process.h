@@ -41,6 +41,10 @@ bool is_thread_of(pid_t pid, pid_t thread);
 // The processes and, with `tree`, their descendants, each once. This process is no descendant.
 std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree);
 
+// The id that the kernel gave out last, as text. While it stands, no task is new. A container can
+// fake it.
+std::string newest_task_id();
+
 // As -p takes them: "12,13".
 std::string pid_list(const std::vector<pid_t>& pids);
 

@@ -7,7 +7,7 @@
 
 namespace pm {
 
-// Keeps one kind of look to 0.2 % of a CPU, with 10 ms in hand for a short measurement.
+// Keeps one kind of look to 0.1 % of a CPU, with 10 ms in hand for a short measurement.
 class LookBudget {
  public:
   [[nodiscard]] Duration pause() const { return due_ - Clock::now(); }
@@ -17,7 +17,7 @@ class LookBudget {
   template <typename Look>
   void spend_on(Look look) {
     using namespace std::chrono_literals;
-    constexpr int pause_factor = 500;
+    constexpr int pause_factor = 1000;
     const Duration before = thread_cpu_time();
     look();
     cost_ = thread_cpu_time() - before;

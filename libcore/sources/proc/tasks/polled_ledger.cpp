@@ -47,11 +47,23 @@ class PolledLedger final : public TaskLedger {
         polling_.is_light ? std::min<Duration>((Clock::now() - opened_) / 20, 1s) : 0s;
     return std::max({shortest_period, floor, for_processes_.pause()});
   }
-  void poll() override { look_at_all(for_threads_.pause() <= 0s); }
+  void poll() override {
+    add_command();
+    const bool with_threads = needs_threads() && for_threads_.pause() <= 0s;
+    if (with_threads || for_search_.pause() <= 0s) for_search_.spend_on([this] { search(); });
+    if (with_threads) for_threads_.spend_on([this] { look_at_threads(); });
+    // A read may have used up the time meanwhile.
+    if (for_processes_.pause() <= 0s) for_processes_.spend_on([this] { look_at_processes(); });
+  }
 
   void look(Depth depth) override {
     if (is_too_early()) return;
-    look_at_all(depth == Depth::threads || for_threads_.allows_at_read());
+    add_command();
+    if (depth == Depth::threads || for_search_.allows_at_read())
+      for_search_.spend_on([this] { search(); });
+    if (depth == Depth::threads && needs_threads())
+      for_threads_.spend_on([this] { look_at_threads(); });
+    for_processes_.spend_on([this] { look_at_processes(); });
     const auto is_open = [](const auto& entry) { return entry.second.balance.is_open(); };
     // One more look settles what the last one found, and another what that one did.
     for (int more = 0; more < 2 && std::ranges::any_of(members_, is_open); ++more)
@@ -84,8 +96,11 @@ class PolledLedger final : public TaskLedger {
     ReapedBalance balance;
     // Those that it already had, where they are not measured.
     std::set<pid_t> other_children;
-    // Its CPU time at the last look at its threads. While that stands, nothing of it has changed.
+    // Its CPU time at the last look at its threads, and at its children. While that stands, it has
+    // done nothing.
     std::optional<std::uint64_t> cpu_ns_at_threads;
+    std::optional<std::uint64_t> cpu_ns_at_search;
+    std::optional<std::uint64_t> memory_stamp;
     Instant read_at;
     // The start of its life, or of the watch.
     Instant since;
@@ -130,6 +145,7 @@ class PolledLedger final : public TaskLedger {
     Member member{.process = new_command(),
                   .parent = ::getpid(),
                   .start_ticks = TaskFiles{pid, pid}.process_start_ticks().value_or(0),
+                  .since = target_.child->exec_time(),
                   .is_new = true};
     member.balance.update(nothing_used());
     members_.emplace(pid, std::move(member));
@@ -163,13 +179,7 @@ class PolledLedger final : public TaskLedger {
     return true;
   }
 
-  void look_at_all(bool with_threads) {
-    add_command();
-    if (with_threads) for_threads_.spend_on([this] { search(); });
-    for_processes_.spend_on([this] { look_at_processes(); });
-  }
-
-  // Finds new processes and threads, and reads the threads.
+  // Finds new processes.
   void search() {
     const Instant now = Clock::now();
     std::vector<pid_t> pending;
@@ -181,16 +191,21 @@ class PolledLedger final : public TaskLedger {
       pending = target_.child->own_processes().pids;
     }
     for (const pid_t pid : pending) add(pid);
+    // A new task has its id before it can be found, so one more search follows.
+    const std::string newest = newest_task_id();
+    const bool any_new = std::exchange(newest_id_, newest) != newest;
+    const bool lists =
+        any_new || std::exchange(had_new_, false) || now - listed_at_ >= idle_refresh_period / 2;
+    had_new_ = any_new;
     pending.clear();
-    for (const auto& entry : members_) pending.push_back(entry.first);
+    if (lists && !from_parents_.empty() && polling_.follows_children) {
+      listed_at_ = now;
+      for (const auto& entry : members_) pending.push_back(entry.first);
+    }
     for (std::size_t i = 0; i < pending.size(); ++i) {
       Member& member = members_.at(pending[i]);
       const auto cpu_ns = process_clock_ns(pending[i], CpuClock::exact);
-      if (!cpu_ns || member.is_final) continue;
-      const bool has_run = cpu_ns != member.cpu_ns_at_threads;
-      if (needs_threads()) look_at_threads(member, has_run);
-      member.cpu_ns_at_threads = cpu_ns;
-      if (!has_run || from_parents_.empty() || !polling_.follows_children) continue;
+      if (!cpu_ns || std::exchange(member.cpu_ns_at_search, cpu_ns) == cpu_ns) continue;
       for (const pid_t child : children_of(pending[i]).value_or(std::vector<pid_t>{})) {
         if (!is_cgroup()) {
           if (!member.other_children.contains(child) && add(child)) pending.push_back(child);
@@ -206,15 +221,28 @@ class PolledLedger final : public TaskLedger {
     searched_ = now;
   }
 
-  void look_at_threads(Member& member, bool has_run) {
+  void look_at_threads() {
+    const Instant now = Clock::now();
+    for (auto& [pid, member] : members_) {
+      const auto cpu_ns = process_clock_ns(pid, CpuClock::exact);
+      if (!cpu_ns || member.is_final) continue;
+      look_at_threads_of(member, cpu_ns != member.cpu_ns_at_threads);
+      member.cpu_ns_at_threads = cpu_ns;
+    }
+    threads_seen_ = now;
+  }
+
+  void look_at_threads_of(Member& member, bool has_run) {
     ProcessRecord& process = member.process;
     for (const pid_t id : has_run ? threads_of(process.pid) : std::vector<pid_t>{}) {
       if (process.threads.contains(id)) continue;
       const bool is_new = member.is_new || member.cpu_ns_at_threads;
       const Instant now = Clock::now();
       const Instant start = is_new ? TaskFiles{process.pid, id}.thread_start().value_or(now) : now;
-      process.threads.emplace(id, ThreadRecord{std::clamp(start, searched_.value_or(now), now),
-                                               is_new ? nothing_used() : Usage{}});
+      process.threads.emplace(
+          id,
+          ThreadRecord{std::clamp(start, std::min(std::max(threads_seen_, member.since), now), now),
+                       is_new ? nothing_used() : Usage{}});
     }
     for (auto next = process.threads.begin(); next != process.threads.end();) {
       auto& [id, thread] = *next++;
@@ -250,9 +278,15 @@ class PolledLedger final : public TaskLedger {
     const std::vector<pid_t> others =
         files.has_ended() ? threads_of(process.pid) : std::vector<pid_t>{};
     if (others.size() > 1) files = {process.pid, others[others[0] == process.pid ? 1 : 0]};
-    if (!update_process(process, files, process_accounts, member.is_final ? process.seen : now))
+    // Its arguments seldom change unless its memory does, or it is young.
+    const std::uint64_t stamp = files.memory_stamp();
+    const bool has_changed =
+        std::exchange(member.memory_stamp, stamp) != stamp || now - member.since < 1s;
+    if (!update_process(process, files,
+                        has_changed ? process_accounts : process_accounts - memory_accounts,
+                        member.is_final ? process.seen : now))
       return false;
-    read_command(process, files);
+    if (has_changed) read_command(process, files);
     member.is_final = others.size() == 1;
     if (member.is_final) process.rss_bytes = 0;
     return true;
@@ -362,6 +396,11 @@ class PolledLedger final : public TaskLedger {
   std::map<pid_t, Member> members_;
   bool has_command_ = false;
   Usage cgroup_last_;
+  std::string newest_id_;
+  bool had_new_ = false;
+  Instant listed_at_;
+  Instant threads_seen_;
+  LookBudget for_search_;
   LookBudget for_threads_;
   LookBudget for_processes_;
 };

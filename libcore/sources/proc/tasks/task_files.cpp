@@ -86,7 +86,7 @@ void TaskFiles::read_ahead(Accounts wanted, bool with_command) {
 
 Amount TaskFiles::stat(bool whole_process, std::size_t number) {
   constexpr std::size_t first_field = 3;
-  constexpr std::size_t last_field = 22;
+  constexpr std::size_t last_field = 24;
   auto& fields = whole_process ? process_stat_ : thread_stat_;
   if (!fields) {
     const auto& text = text_of(whole_process ? File::process_stat : File::thread_stat);
@@ -165,6 +165,12 @@ Usage TaskFiles::of_reaped(Accounts wanted) {
   if (wanted.has_any(storage_accounts))
     set_storage(usage, read_file(fmt::format("/proc/{}/io", pid_)));
   return usage;
+}
+
+std::uint64_t TaskFiles::memory_stamp() {
+  // Its minor faults, its size, and its resident pages.
+  return stat(true, 10).value_or(0) * 1'000'003 + stat(true, 23).value_or(0) +
+         stat(true, 24).value_or(0);
 }
 
 pid_t TaskFiles::parent() { return static_cast<pid_t>(stat(true, 4).value_or(0)); }

@@ -32,6 +32,8 @@ class TaskFiles {
   // Of the children that the process has waited for. The storage accounts include its own, as
   // /proc does not give them apart.
   Usage of_reaped(Accounts wanted);
+  // It changes whenever the process's memory does, and is quicker to read.
+  std::uint64_t memory_stamp();
   pid_t parent();
   // Whether the process's first thread has ended.
   bool has_ended();
