@@ -43,8 +43,8 @@ struct Hierarchies {
   }
 
   template <typename FolderIn>
-  [[nodiscard]] Cgroup cgroup(std::string name, FolderIn folder_in) const {
-    return {.name = std::move(name),
+  [[nodiscard]] Cgroup cgroup(const std::string& name, FolderIn folder_in) const {
+    return {.name = name,
             .perf_folder = folder_in(perf),
             .unified_folder = folder_in(unified),
             .cpu_folder = folder_in(cpu),

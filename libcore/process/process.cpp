@@ -90,11 +90,19 @@ std::optional<std::vector<pid_t>> children_of(pid_t pid) {
   return children;
 }
 
-std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number) {
-  const std::string line = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+StatFields::StatFields(const std::optional<std::string>& text) {
   // The second field is the name in parentheses, which can hold anything.
-  const auto fields = words(std::string_view{line}.substr(line.rfind(')') + 1));
-  return number - 3 < fields.size() ? parse_unsigned(fields[number - 3]) : std::nullopt;
+  const std::size_t name_end = text ? text->rfind(") ") : std::string::npos;
+  if (name_end == std::string::npos || name_end + 2 == text->size()) return;
+  fields_[3] = static_cast<unsigned char>((*text)[name_end + 2]);
+  end_ = 4;
+  const char* rest = text->c_str() + name_end + 3;
+  for (char* next = nullptr; *rest == ' ' && end_ < fields_.size(); rest = next)
+    fields_.at(end_++) = std::strtoull(rest, &next, 10);
+}
+
+std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number) {
+  return StatFields{read_file(fmt::format("/proc/{}/stat", pid))}[number];
 }
 
 std::string thread_name(pid_t pid, pid_t thread) {

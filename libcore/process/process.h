@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,6 +35,20 @@ std::vector<pid_t> threads_of(pid_t pid);
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
 // Appends all their descendants, parents first. False if some could not be listed.
 bool add_descendants(std::vector<pid_t>& pids);
+// The fields of a stat file of /proc, by their numbers in proc(5). The third, a letter, has its
+// code.
+class StatFields {
+ public:
+  explicit StatFields(const std::optional<std::string>& text);
+  // Nothing if the text lacks it.
+  std::optional<std::uint64_t> operator[](std::size_t number) const {
+    return number >= 3 && number < end_ ? std::optional{fields_.at(number)} : std::nullopt;
+  }
+
+ private:
+  std::array<std::uint64_t, 40> fields_{};
+  std::size_t end_ = 0;
+};
 // The field of /proc/PID/stat with that number in proc(5), from 3 on. Nothing if it is gone.
 std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number);
 std::string thread_name(pid_t pid, pid_t thread);

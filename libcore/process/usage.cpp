@@ -89,13 +89,9 @@ std::optional<Usage> process_usage(pid_t pid, Accounts wanted) {
   };
   const auto stat = file("stat");
   if (!stat) return process_exists(pid) ? std::optional{Usage{}} : std::nullopt;
-  // The numbers below are those of proc(5). The third field follows the name in parentheses, which
-  // can hold anything.
-  const auto fields = words(std::string_view{*stat}.substr(stat->rfind(')') + 1));
-  if (fields.size() < 15) return std::nullopt;
-  const auto field = [&](std::size_t number) {
-    return parse_unsigned(fields[number - 3]).value_or(0);
-  };
+  const StatFields fields{stat};
+  if (!fields[17]) return std::nullopt;
+  const auto field = [&](std::size_t number) { return fields[number].value_or(0); };
 
   Usage usage;
   usage[Account::minor_faults] = field(10) + field(11);

@@ -50,7 +50,7 @@ std::string with_values(std::string text, const Values& values) {
     // Rounding must not make 100 % of what is less.
     const auto number =
         static_cast<double>(value.number > 99 && value.number < 100 ? 99 : value.number);
-    text = replaced(text, "{" + name + "}",
+    text = replaced(text, fmt::format("{{{}}}", name),
                     number < 10 ? fmt::format("{:.2g}", number < 0.005 ? 0 : number)
                                 : fmt::format("{:.0f}", number));
   }

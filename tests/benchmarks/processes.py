@@ -45,11 +45,11 @@ def tree_of(count: int) -> Iterator[int]:
 def watched_tree() -> Iterator[Row]:
     with tree_of(200) as root:
         watch = [STAT, "-p", str(root), "--tree", "-I", "1s", "--json", "-o", os.devnull]
-        for what, flags in (("", []), (", with `--per process`", ["--per", "process"])):
+        for split, target in (("", "under 1 %"), (" --per process", "none")):
             share = statistics.median(cpu / elapsed for elapsed, cpu in (
-                run_once([*watch, *flags, "--duration", "20"]) for _ in range(3)))
-            yield Row(f"CPU time to watch a tree of 200 processes at `-I 1s`{what}", f"{100 * share:.2f} % of a CPU", "",
-                      "", "none" if flags else "under 1 %", bool(flags) or share < 0.01)
+                run_once([*watch, *split.split(), "--duration", "20"]) for _ in range(3)))
+            yield Row(f"CPU time to watch a tree of 200 processes, `-I 1s{split}`", f"{100 * share:.2f} % of a CPU",
+                      "", "", target, share < 0.01 or target == "none")
         short, long = (peak_mib([*watch, "--per", "process", "--duration", seconds]) for seconds in ("5", "60"))
     yield Row("The same: peak memory after 60 s, against 5 s", f"{long:.2f} MiB", f"{short:.2f} MiB",
               f"{long / short:.2f} times", "constant: under 1.1 times", long / short < 1.1)

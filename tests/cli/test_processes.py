@@ -11,6 +11,7 @@ from support.stat import RESTRICTED, STAT, WAITS, Result, needs_perf, needs_ptra
 from support.tools import SANITIZED, run
 
 PER_PROCESS = ("--per", "process")
+OWN_PIDS = ("unshare", "-pf", "--mount-proc")
 pytestmark = needs_ptrace
 
 
@@ -72,11 +73,11 @@ def test_counters_of_perf_event_join_the_rows_of_their_processes():
     assert all(0 < counted[command] <= accounted[command] for command in counted)
 
 
-@pytest.mark.skipif(SANITIZED or run("unshare", "-pf", "--mount-proc", "test", "-w", "/proc/sys/kernel/ns_last_pid").returncode,
+@pytest.mark.skipif(SANITIZED or run(*OWN_PIDS, "test", "-w", "/proc/sys/kernel/ns_last_pid").returncode != 0,
                     reason="needs to make a PID namespace")
 def test_processes_with_the_same_id_stay_apart(tmp_path):
     script = "for word in a b; do echo 500 >/proc/sys/kernel/ns_last_pid; /bin/true $word; done"
-    result = stat(*PER_PROCESS, "sh", "-c", script, before=("unshare", "-pf", "--mount-proc", STAT))
+    result = stat(*PER_PROCESS, "sh", "-c", script, before=(*OWN_PIDS, STAT))
     (tmp_path / "saved.json").write_text(json.dumps(result.document))
     for each in (result, stat("--from", tmp_path / "saved.json")):
         assert [record["command"] for record in each.records("task-clock", "pid") if record["pid"] == 501] == [
@@ -117,4 +118,4 @@ def test_arguments_stay_text_in_every_format(tmp_path):
 
 def test_repeats_match_processes_by_their_order():
     result = stat(*PER_PROCESS, "-r", 2, "sh", "-c", "/bin/true a; /bin/true b; :")
-    assert [record["command"] for record in result.records("task-clock", "pid")][1:] == ["#2 /bin/true a", "#3 /bin/true b"]
+    assert list(by_command(result, "task-clock"))[1:] == ["#2 /bin/true a", "#3 /bin/true b"]

@@ -73,7 +73,8 @@ def test_promtool_accepts_every_shipped_group_with_all_its_values():
         {"group": each["group"]} if "group" in each else {})} for each in saved["definitions"]])
     assert not report.of("pm_unavailable") and len(report.types) > 100
     # On a CPU without a table, the quantity branch.misses is the event branch-misses, and both are exported.
-    is_alias = any((each["name"], each.get("formula")) == ("branch.misses", "{branch-misses}") for each in saved["definitions"])
+    is_alias = any((each["name"], each.get("formula")) == ("branch.misses", "{branch-misses}")
+                   for each in saved["definitions"])
     assert [name for name in report.types if "_2" in name and name.replace("_2", "") in report.types] == [
         "pm_branch_misses_2_total"] * is_alias
     assert {"pm_mem_memory_bandwidth_bytes_per_second", "pm_flops_dp_dp_rate_flop_per_second",

@@ -79,7 +79,8 @@ def test_only_a_tree_has_the_children_that_already_run(before):
 def test_an_earlier_child_that_ends_does_not_bring_its_past_along():
     with server(before=("sh", "-c", '"$@"; echo gone; exec sleep 60', "sh")) as shell:
         shell.order("compute")
-        result = watch(lambda: (shell.process.stdin.close(), shell.process.stdout.readline()), "-p", shell.pid, "-e", CPU)
+        result = watch(lambda: (shell.process.stdin.close(), shell.process.stdout.readline()),
+                       "-p", shell.pid, "-e", CPU)
     assert result[CPU] < 0.05
 
 
@@ -179,7 +180,8 @@ def test_nginx_under_load_across_a_reload(tmp_path, before):
         address = probe.getsockname()
     folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (tmp_path / "nginx.conf").write_text(
-        f"{'user root root;' * (os.geteuid() == 0)} daemon off; worker_processes 3; pid {tmp_path}/pid; error_log stderr; events {{}} http {{ access_log off;"
+        f"{'user root root;' * (os.geteuid() == 0)} daemon off; worker_processes 3; pid {tmp_path}/pid;"
+        f"error_log stderr; events {{}} http {{ access_log off;"
         f"{folders} server {{ listen 127.0.0.1:{address[1]} reuseport; return 200 ok; }} }}")
     answers, done = [], threading.Event()
 
@@ -215,7 +217,8 @@ def test_nginx_under_load_across_a_reload(tmp_path, before):
             master.wait()
     rows = [record for record in result.records("task-clock", "pid") if record["pid"]]
     assert sorted(row["pid"] for row in rows) == sorted({master.pid} | old | new)
-    assert all((row["ppid"], row["command"][:13]) == (master.pid, "nginx: worker") for row in rows if row["pid"] != master.pid)
+    assert all((row["ppid"], row["command"][:13]) == (master.pid, "nginx: worker")
+               for row in rows if row["pid"] != master.pid)
     assert all((row["started_s"] > 0) == (row["pid"] in new) for row in rows)
     assert result["task-clock"] == seconds(truth)
     assert result["proc::voluntary-switches"] > 1000 and result["blocked"] > 0.5

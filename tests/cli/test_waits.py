@@ -141,7 +141,8 @@ def test_a_command_that_could_not_be_pasted_is_not_quoted():
 
 def test_the_verdict_ends_the_table_is_saved_and_stays_out_of_csv(tmp_path):
     last_line = run(STAT, "sleep", "0.3").stderr.strip().splitlines()[-1].strip()
-    assert last_line.startswith("Blocked 9") and last_line.endswith("% of the time. See where: pm-profile --wall -- sleep 0.3")
+    assert last_line.startswith("Blocked 9")
+    assert last_line.endswith("% of the time. See where: pm-profile --wall -- sleep 0.3")
     run(STAT, "-r", "2", "--json", "-o", tmp_path / "saved.json", "sleep", "0.15")
     assert run(STAT, "--from", tmp_path / "saved.json").stderr.strip().endswith("pm-profile --wall -- sleep 0.15")
     assert "pm-profile --wall" in run(STAT, "--from", tmp_path / "saved.json", "--format", "html", "-o", "-").stdout

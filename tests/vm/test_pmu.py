@@ -38,7 +38,8 @@ CASES = {
     "eleven_per_thread": f"{STAT} --per thread -e {copies(11)} known loopers {TURNS} 2",
     "eleven_timeline": f"{STAT} -I 100 -e {copies(11)} known loop {2 * TURNS}",
     "per_thread": f"{NOBODY} --per thread -e instructions,cycles known loopers 10000000 5",
-    "per_process": f"{NOBODY} --per process -g WAIT -e instructions sh -c 'known loop 10000000; known loop 20000000; :'",
+    "per_process": f"{NOBODY} --per process -g WAIT -e instructions "
+                   "sh -c 'known loop 10000000; known loop 20000000; :'",
     "oversized": f"{STAT} -e '{{{copies(7)}}}' known loop 1000000",
     "weak": f"{STAT} -e '{{{copies(7)}}}:W' known loop {TURNS}",
     "starved": f"{STAT} -e '{copies(1, 9)}D,{{{copies(6)}}}' known loop 10000000",
@@ -126,7 +127,8 @@ def test_time_on_another_cpu_is_not_taken_for_multiplexing(vm):
 def test_each_process_has_its_own_count_beside_its_waits(vm):
     counts, running = (vm("per_process").split(name, "pid", "command") for name in ("instructions", "running"))
     for turns in (10_000_000, 20_000_000):
-        assert counts[f"known loop {turns}"] == pytest.approx(2 * turns, rel=0.02) and running[f"known loop {turns}"] > 0.8
+        assert counts[f"known loop {turns}"] == pytest.approx(2 * turns, rel=0.02)
+        assert running[f"known loop {turns}"] > 0.8
 
 
 def test_threads_are_counted_without_root(vm):

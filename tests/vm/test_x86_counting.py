@@ -98,7 +98,8 @@ def test_each_thread_has_its_own_count(x86, events):
 
 @everywhere
 def test_each_process_has_its_own_count_beside_its_waits(x86):
-    result = x86.stat(f"--per process -g WAIT {flag(FEW)} sh -c 'known loop 10000000; known loop 20000000; :'", nobody=True)
+    command = "sh -c 'known loop 10000000; known loop 20000000; :'"
+    result = x86.stat(f"--per process -g WAIT {flag(FEW)} {command}", nobody=True)
     for turns in (10_000_000, 20_000_000):
         for name in FEW:
             check(part(result, name, "pid", command=f"known loop {turns}"), FEW, 2 * turns)
@@ -108,7 +109,8 @@ def test_each_process_has_its_own_count_beside_its_waits(x86):
 @on("zen3")
 def test_a_version_2_cgroup_gives_its_throttling_pressure_and_memory(x86):
     job = "/sys/fs/cgroup/limited"
-    x86.output(f"echo +cpu +memory +io >{job}/../cgroup.subtree_control; mkdir -p {job}; echo 20000 100000 >{job}/cpu.max")
+    x86.output("echo +cpu +memory +io >/sys/fs/cgroup/cgroup.subtree_control &&"
+               f"mkdir -p {job} && echo 20000 100000 >{job}/cpu.max")
     result = x86.stat(f"-G limited sh -c 'echo $$ >{job}/cgroup.procs; exec known loop 60000000'")
     x86.output(f"rmdir {job}; echo -cpu -memory -io >/sys/fs/cgroup/cgroup.subtree_control")
     assert result["cgroup::throttled-time"] > result["elapsed"] / 2 and result["cgroup::cpu-pressure"] > 0

@@ -101,8 +101,11 @@ class GroupReader {
     GroupMetric metric{required_text(entry, "name"), formula(entry, "formula"),
                        text(entry, "unit"),          text(entry, "help"),
                        text(entry, "fallback_for"),  file_.line_of(value_at(entry, "formula"))};
-    metric.is_optional =
-        value_at(entry, "if_kept").is_boolean() && value_at(entry, "if_kept").get<bool>();
+    if (const Json& flag = value_at(entry, "if_kept"); !flag.is_null()) {
+      if (!flag.is_boolean())
+        refuse(flag, "\"if_kept\" is not true or false", "write it without quotes");
+      metric.is_optional = flag.get<bool>();
+    }
     const auto earlier = [&](const std::string& name) {
       return std::ranges::any_of(group.metrics, [&](const GroupMetric& other) {
         return equal_ignoring_case(other.name, name);

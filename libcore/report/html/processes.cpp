@@ -94,7 +94,7 @@ class ProcessCharts {
   }
 
   [[nodiscard]] std::string tree() const {
-    std::map<std::optional<std::size_t>, std::set<std::size_t>> children;
+    std::map<std::optional<std::size_t>, std::set<std::size_t, std::greater<>>> children;
     for (const std::size_t leaf : longest(most_tree_leaves)) {
       for (std::optional<std::size_t> i = leaf; i && children[spans_[*i].parent].insert(*i).second;)
         i = spans_[*i].parent;
@@ -105,9 +105,7 @@ class ProcessCharts {
     while (!pending.empty() && row < most_tree_rows) {
       const auto [index, depth] = pending.back();
       pending.pop_back();
-      const auto& below = children[index];
-      for (auto child = below.rbegin(); child != below.rend(); ++child)
-        pending.emplace_back(*child, depth + 1);
+      for (const std::size_t child : children[index]) pending.emplace_back(child, depth + 1);
       if (!index) continue;
       const int indent = std::min(depth, 12);
       rows += fmt::format(R"(<text x="-300" dx="{}" y="{}">{}</text>)", 8 * indent,

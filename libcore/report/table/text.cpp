@@ -75,7 +75,7 @@ std::vector<std::string> column_labels(const Header& header) {
 std::string part_label(const Part& part) {
   const DimensionInfo& info = dimension_info(part);
   if (part.id == no_node) return fmt::format("no {}", info.name);
-  const std::string name =
+  std::string name =
       part.dimension == Dimension::process ? short_command(part.name, 40) : part.name;
   if (!part.id && info.id_may_be_null) return name;
   return fmt::format(fmt::runtime(part.name.empty() ? info.caption : info.named_caption),

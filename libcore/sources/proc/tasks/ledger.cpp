@@ -82,8 +82,7 @@ TaskLedger::ProcessRecord TaskLedger::new_command() {
   return process;
 }
 
-void TaskLedger::add_waits(ThreadRecord& thread, char state, bool slept, Instant now,
-                           Share& used) const {
+void TaskLedger::add_waits(ThreadRecord& thread, char state, bool slept, Instant now, Share& used) {
   using Since = Waits::Since;
   if (used.unreadable.has_any({Account::cpu_ns, Account::queued_ns})) {
     used.unreadable |= wait_accounts;

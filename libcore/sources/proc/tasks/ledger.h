@@ -112,7 +112,7 @@ class TaskLedger : public ThreadListener {
  private:
   [[nodiscard]] static Row row_of(ProcessRecord& process);
   [[nodiscard]] static Row row_of(const ProcessRecord& process, pid_t id, ThreadRecord& thread);
-  void add_waits(ThreadRecord& thread, char state, bool slept, Instant now, Share& used) const;
+  static void add_waits(ThreadRecord& thread, char state, bool slept, Instant now, Share& used);
 
   Accounts to_row_;
   Instant origin_;

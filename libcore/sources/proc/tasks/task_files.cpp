@@ -3,14 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <ctime>
 
 #include "base/escape.h"
 #include "base/text.h"
 #include "model/reading.h"
 #include "os/files.h"
-#include "process/process.h"
 
 namespace pm {
 namespace {
@@ -85,23 +83,9 @@ void TaskFiles::read_ahead(Accounts wanted, bool with_command) {
 }
 
 Amount TaskFiles::stat(bool whole_process, std::size_t number) {
-  constexpr std::size_t first_field = 3;
-  constexpr std::size_t last_field = 24;
   auto& fields = whole_process ? process_stat_ : thread_stat_;
-  if (!fields) {
-    const auto& text = text_of(whole_process ? File::process_stat : File::thread_stat);
-    fields.emplace().reserve(last_field);
-    // The second field is the name in parentheses, which can hold anything.
-    const std::size_t name_end = text ? text->rfind(") ") : std::string::npos;
-    if (name_end == std::string::npos) return std::nullopt;
-    fields->push_back(static_cast<unsigned char>((*text)[name_end + 2]));
-    const char* rest = text->c_str() + std::min(name_end + 3, text->size());
-    for (char* end = nullptr; *rest == ' ' && fields->size() + first_field <= last_field;
-         rest = end)
-      fields->push_back(std::strtoull(rest, &end, 10));
-  }
-  if (number - first_field >= fields->size()) return std::nullopt;
-  return (*fields)[number - first_field];
+  if (!fields) fields.emplace(text_of(whole_process ? File::process_stat : File::thread_stat));
+  return (*fields)[number];
 }
 
 Usage TaskFiles::of_thread(Accounts wanted) {
@@ -132,7 +116,7 @@ char TaskFiles::state() {
   return word && !word->empty() ? word->front() : '\0';
 }
 
-std::string TaskFiles::name() { return thread_name(pid_, thread_); }
+std::string TaskFiles::name() const { return thread_name(pid_, thread_); }
 
 std::optional<Instant> TaskFiles::thread_start() {
   const Amount ticks = stat(false, 22);

@@ -3,6 +3,7 @@
 
 #include "os/clock.h"
 #include "os/unique_fd.h"
+#include "process/process.h"
 #include "process/usage.h"
 
 namespace pm {
@@ -23,7 +24,7 @@ class TaskFiles {
   Usage of_thread(Accounts wanted);
   // As ps shows it: R for running or ready, Z for ended. Zero if unknown.
   char state();
-  std::string name();
+  [[nodiscard]] std::string name() const;
   std::optional<Instant> thread_start();
 
   // With that of its ended threads, and without its children's. Memory is unknown once this
@@ -43,9 +44,6 @@ class TaskFiles {
   std::string command();
 
  private:
-  // The numbers of a stat file, from the third field on, which is a letter.
-  using StatFields = std::vector<std::uint64_t>;
-
   enum class File { status, schedstat, io, cmdline, thread_stat, process_stat };
   struct Slot {
     UniqueFd fd;
