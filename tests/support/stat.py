@@ -102,4 +102,4 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0 or not _perf_counts("cpu-migra
                                 reason="needs root, with perf_event_open allowed")
 needs_tracepoints = pytest.mark.skipif(not _perf_counts(WRITES), reason="needs tracefs")
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
-needs_ptrace = pytest.mark.skipif("denied" in stat("-g", "WAIT", "true").notes, reason="ptrace is denied")
+needs_ptrace = pytest.mark.skipif("ptrace is denied" in stat("-g", "WAIT", "true").notes, reason="ptrace is denied")

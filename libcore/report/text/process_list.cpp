@@ -91,8 +91,9 @@ std::string short_command(std::string_view command, std::size_t width) {
   std::string files;
   for (std::size_t i = 1; i < all.size(); ++i) {
     const std::string_view name = file_name(all[i]);
-    if (!all[i].starts_with('-') && contains(name, ".") && !takes_other_file(all[i - 1]))
-      files += fmt::format(" {}", name);
+    const bool is_option = all[i].starts_with('-') || all[i].starts_with("'-");
+    if (!is_option && contains(name, ".") && !takes_other_file(all[i - 1]))
+      files += " " + replaced(name, "'", "");
   }
   if (!files.empty()) text = fmt::format("{} ...{}", file_name(all[0]), files);
   if (display_width(text) <= width) return text;
