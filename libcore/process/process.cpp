@@ -62,6 +62,12 @@ std::optional<int> wait_for(pid_t child) {
   return status;
 }
 
+bool proc_is_of_other_namespace() {
+  std::array<char, 32> self{};
+  return ::readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
+         self.data() != std::to_string(::getpid());
+}
+
 bool process_exists(pid_t pid) { return ::kill(pid, 0) == 0 || errno != ESRCH; }
 
 std::vector<pid_t> threads_of(pid_t pid) {

@@ -26,6 +26,9 @@ int shell_exit_code(int status);
 // Whether this process has any, ended or not.
 bool has_children();
 
+// Whether /proc shows the ids of another PID namespace, as after unshare without --mount-proc.
+bool proc_is_of_other_namespace();
+
 // Also a zombie does. It tells a process that is gone from one that /proc cannot show.
 bool process_exists(pid_t pid);
 

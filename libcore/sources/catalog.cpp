@@ -77,7 +77,7 @@ Meters Catalog::open(Events& events, std::vector<std::size_t> selected, const Ta
   });
   Meters meters;
   {
-    const auto for_accounting = reserve_descriptors(target.has_event_loop ? 1 : 0);
+    const auto for_accounting = reserve_descriptors(target.has_event_loop ? 2 : 0);
     open_selected(events, selected, target, meters);
   }
 

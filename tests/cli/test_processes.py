@@ -13,6 +13,9 @@ from support.tools import SANITIZED, run
 PER_PROCESS = ("--per", "process")
 OWN_PIDS = ("unshare", "-pf", "--mount-proc")
 pytestmark = needs_ptrace
+needs_own_pids = pytest.mark.skipif(
+    SANITIZED or run(*OWN_PIDS, "test", "-w", "/proc/sys/kernel/ns_last_pid").returncode != 0,
+    reason="needs to make a PID namespace")
 
 
 def by_command(result, name):
@@ -73,8 +76,13 @@ def test_counters_of_perf_event_join_the_rows_of_their_processes():
     assert all(0 < counted[command] <= accounted[command] for command in counted)
 
 
-@pytest.mark.skipif(SANITIZED or run(*OWN_PIDS, "test", "-w", "/proc/sys/kernel/ns_last_pid").returncode != 0,
-                    reason="needs to make a PID namespace")
+@needs_own_pids
+def test_the_proc_of_another_namespace_gives_no_numbers():
+    result = stat(*PER_PROCESS, "sleep", 0.15, before=("unshare", "-pf", STAT))
+    assert "another PID namespace" in result.reason("task-clock") and "verdict" not in result.document
+
+
+@needs_own_pids
 def test_processes_with_the_same_id_stay_apart(tmp_path):
     script = "for word in a b; do echo 500 >/proc/sys/kernel/ns_last_pid; /bin/true $word; done"
     result = stat(*PER_PROCESS, "sh", "-c", script, before=(*OWN_PIDS, STAT))
@@ -84,6 +92,7 @@ def test_processes_with_the_same_id_stay_apart(tmp_path):
             "/bin/true a", "/bin/true b"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer makes calls of its own, and cannot be traced")
 def test_without_ptrace_the_total_still_has_the_short_processes():
     command = ("-e", "page-faults", "sh", "-c", "for i in $(seq 100); do /bin/true; done; sleep 0.2")
     result = stat(*PER_PROCESS, *command, before=(RESTRICTED, "no-ptrace", STAT))

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "process/child.h"
+#include "process/process.h"
 #include "sources/proc/accounting_meter.h"
 #include "sources/proc/tasks/meter.h"
 #include "sources/proc/tasks/task_files.h"
@@ -159,6 +160,7 @@ std::unique_ptr<Meter> open_totals(std::vector<AccountEntry> entries, const Targ
 
 std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::size_t>& own,
                                        const Target& target) {
+  const bool is_own_proc = !proc_is_of_other_namespace();
   std::vector<AccountEntry> totals;
   std::vector<AccountEntry> of_tasks;
   for (const std::size_t index : own) {
@@ -166,10 +168,14 @@ std::unique_ptr<Meter> open_accounting(Events& events, const std::vector<std::si
     const auto account = std::any_cast<Account>(event.detail);
     event.problem = accounting_problem(event, target);
     if (target.kind == TargetKind::cpus) event.scope = Scope::command;
-    if (event.problem) continue;
     const bool by_task = is_own_process(target)
                              ? wait_accounts.has(account) || account == Account::rss_bytes
                              : needs_tasks(account, target);
+    if (by_task && !is_own_proc) {
+      event.problem = {"/proc belongs to another PID namespace, so its ids are not ours",
+                       "mount it again, as unshare --mount-proc does"};
+    }
+    if (event.problem) continue;
     (by_task ? of_tasks : totals)
         .push_back({index, account, event.total_only, event.is_evidence, event.is_fallback});
   }
