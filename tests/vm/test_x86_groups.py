@@ -97,6 +97,7 @@ def test_a_group_on_an_older_amd_driver(x86, group):
     check(x86, 0, [group], 50_000_000)
 
 
+@pytest.mark.timing
 @on_each_kind_of_core
 def test_all_groups_at_once_as_nobody(x86, pin):
     # On a hybrid CPU, a region cannot scale an event that only one kind of core has.
