@@ -39,7 +39,8 @@ std::optional<Value> evaluate_metric(const Metric& metric, const Selection& sele
 }
 
 PartValues part_values(const Selection& selection, const TallyTable::Row& row,
-                       std::span<const Value> elapsed, bool is_interval = false) {
+                       std::span<const Value> elapsed, bool is_interval = false,
+                       std::span<const Value> socket_time = {}) {
   const bool is_total = row.part.is_all();
   PartValues values;
   values.events.reserve(selection.events.size());
@@ -55,7 +56,12 @@ PartValues part_values(const Selection& selection, const TallyTable::Row& row,
     }
   }
   for (const Metric& metric : selection.metrics) {
-    values.metrics.push_back(evaluate_metric(metric, selection, values, elapsed, is_total));
+    const bool of_sockets =
+        !socket_time.empty() &&
+        std::ranges::any_of(events_behind(selection, {Item::Kind::metric, values.metrics.size()}),
+                            [&](std::size_t i) { return selection.events[i].adds_up_by_socket(); });
+    values.metrics.push_back(
+        evaluate_metric(metric, selection, values, of_sockets ? socket_time : elapsed, is_total));
   }
   return values;
 }
@@ -194,8 +200,9 @@ void refresh_kinds(const Selection& selection, Header& header) {
 }
 
 void add_part(RecordSet& record_set, const Selection& selection, const TallyTable::Row& row,
-              std::span<const Value> elapsed) {
-  PartValues values = part_values(selection, row, elapsed, record_set.interval.has_value());
+              std::span<const Value> elapsed, std::span<const Value> socket_time) {
+  PartValues values =
+      part_values(selection, row, elapsed, record_set.interval.has_value(), socket_time);
   const std::size_t part = record_set.parts.size();
   record_set.parts.push_back(row.part);
   std::size_t definition = selection.passes;

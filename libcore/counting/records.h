@@ -19,9 +19,10 @@ void refresh_kinds(const Selection& selection, Header& header);
 RecordSet make_record_set(const Selection& selection, const TallyTable& table,
                           std::span<const Value> elapsed, const std::optional<Interval>& interval);
 
-// Appends the row as a part, with the records of its events and metrics.
+// Appends the row as a part, with the records of its events and metrics. If there is a
+// `socket_time`, it is the time of the metrics that have socket-wide events.
 void add_part(RecordSet& record_set, const Selection& selection, const TallyTable::Row& row,
-              std::span<const Value> elapsed);
+              std::span<const Value> elapsed, std::span<const Value> socket_time = {});
 
 // Whether the metric only gives another name to one event or metric.
 bool is_alias(const Header& header, const Definition& metric);

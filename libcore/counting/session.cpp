@@ -60,8 +60,21 @@ void CountingSession::read_period(bool is_last, const Correction& correct) {
   // A correction reads counters too, so it must not wait for the slow sources.
   if (correct) correct(observations_);
   read_all(meters_.slow);
-  latest_.clear();
+  if (!std::exchange(has_partial_period_, false)) latest_.clear();
   latest_.add(observations_, events_, options_.partition);
+}
+
+const Observations& CountingSession::read_for_regions(bool with_tasks, const Correction& correct) {
+  observations_.clear();
+  for (const auto& meter : meters_.quick) meter->read_for_regions(observations_, with_tasks);
+  if (with_tasks && correct) correct(observations_);
+  // A level is that of the period's end.
+  std::erase_if(observations_, [this](const Observation& observation) {
+    return events_[observation.event].aggregate != Aggregate::sum;
+  });
+  if (!std::exchange(has_partial_period_, true)) latest_.clear();
+  latest_.add(observations_, events_, options_.partition);
+  return observations_;
 }
 
 void CountingSession::tally(TallyTable& totals, Duration length) const {

@@ -39,6 +39,9 @@ class CountingSession {
   // not allocate after its first call.
   void read(const Correction& correct = {}) { read_period(false, correct); }
   void stop(const Correction& correct = {}) { read_period(true, correct); }
+  // Reads in the middle of a period, as Meter::read_for_regions() does. The period's values include
+  // what it gives.
+  const Observations& read_for_regions(bool with_tasks, const Correction& correct);
   // Adds the latest period to `totals`.
   void tally(TallyTable& totals, Duration length) const;
   // Some sources know a whole measurement better than its periods. This gives their values, for
@@ -63,6 +66,8 @@ class CountingSession {
   std::vector<std::pair<Meter*, Instant>> polls_due_;
   Observations observations_;
   TallyTable latest_;
+  // Whether `latest_` already has some of the period that is under way.
+  bool has_partial_period_ = false;
 };
 
 // The indices of the events for which `wanted` holds.

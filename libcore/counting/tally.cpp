@@ -80,6 +80,10 @@ Value Tally::value(const Event& event) const {
     value.status = Status::estimated;
     value.coverage = static_cast<double>(sum_.running_ns) / static_cast<double>(sum_.enabled_ns);
   }
+  if (coverage_limit_ < 1) {
+    value.status = Status::estimated;
+    value.coverage *= coverage_limit_;
+  }
   return value;
 }
 

@@ -14,6 +14,8 @@ class Tally {
   void add(const Observation& observation, bool as_part);
   // Adds a later period of the same place.
   void append(const Tally& later, Aggregate aggregate, Duration length);
+  // For a count that is sure to belong to no more than this share of its time.
+  void limit_coverage(double coverage) { coverage_limit_ = std::min(coverage_limit_, coverage); }
 
   [[nodiscard]] Value value(const Event& event) const;
 
@@ -26,6 +28,7 @@ class Tally {
   Reading sum_;
   // The enabled time of observations that did not run at all.
   std::uint64_t missed_ns_ = 0;
+  double coverage_limit_ = 1;
   Number level_ = 0;
   Number amount_ = 0;
   Duration length_{};
@@ -35,5 +38,8 @@ class Tally {
 
 // Whether it is unavailable only because others had the counters.
 bool got_no_turn(const Value& value);
+
+// An empty tally stands for no observation, so the first one makes it.
+inline Tally& present(std::optional<Tally>& tally) { return tally ? *tally : tally.emplace(); }
 
 }  // namespace pm

@@ -7,8 +7,6 @@
 namespace pm {
 namespace {
 
-Tally& present(std::optional<Tally>& tally) { return tally ? *tally : tally.emplace(); }
-
 // Its labels let a report lay out the machine, wherever the result is read.
 Part cpu_part(int cpu, const Topology* topology) {
   Part part{Dimension::cpu, cpu};

@@ -54,6 +54,10 @@ struct Part {
   std::string pci_address;
   // Whether the region was not ended before its thread did.
   bool left_open = false;
+  // Whether the region counts all threads of its process.
+  bool whole_process = false;
+  // How many ran the region. Only its totals have it.
+  std::optional<int> threads;
 
   [[nodiscard]] bool is_all() const { return dimension == Dimension::none && region.empty(); }
   auto operator<=>(const Part&) const = default;

@@ -15,6 +15,9 @@
 
 namespace pm {
 
+// A region's time with any thread inside. It is the `time` of values that are not one thread's.
+inline constexpr const char* time_inside_name = "time_inside";
+
 struct Definition {
   enum class Kind { total, level, metric };
 
@@ -52,6 +55,13 @@ struct Definition {
   // These two names are reserved, and are all that a file from another program says about them.
   [[nodiscard]] bool is_elapsed() const { return name == "elapsed"; }
   [[nodiscard]] bool is_call_count() const { return name == "calls"; }
+  [[nodiscard]] bool is_time_inside() const {
+    return name == time_inside_name && kind != Kind::metric;
+  }
+  // A region has only those sockets of a machine on which it ran.
+  [[nodiscard]] Scope scope_in(const Part& part) const {
+    return part.region.empty() ? scope : std::min(scope, Scope::socket);
+  }
   // Whether it grows with time, so that a chart shows it per second and a short interval is no dip.
   [[nodiscard]] bool is_drawn_as_rate() const {
     return kind == Kind::total || (kind == Kind::metric && is_count);

@@ -22,6 +22,8 @@ struct Target {
   std::vector<pid_t> pids;
   // Whether the descendants that they already have are measured too.
   bool tree = false;
+  // Whether perf events follow a process's new threads, but not its new children.
+  bool leaves_out_children = false;
   // The CPUs to count on. Set for CPUs and cgroups, and for every split.
   CpuList cpus;
   // Whether those are all that were online, so that a CPU that comes online belongs to them.

@@ -1,7 +1,6 @@
 #include "os/descriptor_passing.h"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <cerrno>
 #include <cstring>
@@ -33,10 +32,15 @@ struct MessageBuffers {
 }  // namespace
 
 DescriptorReceiver::DescriptorReceiver(std::uint64_t address)
-    : socket_{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)} {
-  const sockaddr_un name = abstract_address(address);
-  if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0)
+    : name_{abstract_address(address)},
+      socket_{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)} {
+  if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&name_), sizeof name_) != 0)
     socket_.reset();
+}
+
+bool DescriptorReceiver::post(const MessageLabel& label) const {
+  return ::sendto(socket_.get(), label.data(), sizeof label, 0,
+                  reinterpret_cast<const sockaddr*>(&name_), sizeof name_) >= 0;
 }
 
 std::optional<DescriptorMessage> DescriptorReceiver::receive() {

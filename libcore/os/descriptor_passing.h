@@ -1,6 +1,8 @@
 // Sends descriptors to another process, through a socket that has no name in a file system.
 #pragma once
 
+#include <sys/un.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -31,8 +33,11 @@ class DescriptorReceiver {
   explicit operator bool() const { return static_cast<bool>(socket_); }
   // Does not wait.
   std::optional<DescriptorMessage> receive();
+  // Sends it a message from any thread of its own process. False while its queue is full.
+  [[nodiscard]] bool post(const MessageLabel& label) const;
 
  private:
+  sockaddr_un name_;
   UniqueFd socket_;
 };
 

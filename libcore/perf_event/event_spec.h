@@ -43,6 +43,8 @@ enum class Trigger {
 // What becomes of the threads and children that a task goes on to start.
 enum class Descendants {
   summed,
+  // Before Linux 5.13, the children are summed too.
+  threads_summed,
   // Summed, and each writes a PERF_RECORD_READ with its own counts when it ends.
   recorded,
   left_out,
@@ -55,6 +57,7 @@ struct Following {
 
 inline perf_event_attr following_tasks(perf_event_attr attr, Following following) {
   attr.inherit = following.descendants == Descendants::left_out ? 0 : 1;
+  attr.inherit_thread = following.descendants == Descendants::threads_summed ? 1 : 0;
   attr.inherit_stat = following.descendants == Descendants::recorded ? 1 : 0;
   attr.disabled = following.trigger == Trigger::at_once ? 0 : 1;
   attr.enable_on_exec = following.trigger == Trigger::at_exec ? 1 : 0;

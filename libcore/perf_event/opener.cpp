@@ -37,9 +37,10 @@ OpenResult open_event(EventSpec spec) {
   OpenResult result;
   int error = open_once(spec, result.fd);
   // Linux before 5.13, 5.12 and 6.0 refuses these bits, which no event has together.
-  if (error == EINVAL && (spec.attr.remove_on_exec != 0 || spec.attr.build_id != 0 ||
-                          (spec.attr.read_format & lost_samples_format) != 0)) {
-    spec.attr.remove_on_exec = spec.attr.build_id = 0;
+  if (error == EINVAL &&
+      (spec.attr.remove_on_exec != 0 || spec.attr.inherit_thread != 0 || spec.attr.build_id != 0 ||
+       (spec.attr.read_format & lost_samples_format) != 0)) {
+    spec.attr.remove_on_exec = spec.attr.inherit_thread = spec.attr.build_id = 0;
     spec.attr.read_format &= ~lost_samples_format;
     error = open_once(spec, result.fd);
   }

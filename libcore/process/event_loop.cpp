@@ -11,8 +11,9 @@ void EventLoop::watch(int fd, std::function<void()> handler) {
   handlers_.push_back(std::move(handler));
 }
 
-void EventLoop::add_timer(Instant due, std::function<Instant()> handler) {
+std::size_t EventLoop::add_timer(Instant due, std::function<Instant()> handler) {
   timers_.push_back({due, std::move(handler)});
+  return timers_.size() - 1;
 }
 
 void EventLoop::run_once(Instant deadline) {

@@ -16,7 +16,10 @@ class EventLoop {
   // since every handler is tried when the wait itself fails.
   void watch(int fd, std::function<void()> handler);
   // Calls `handler` at `due`. It gives the time of its next call, or Instant::max() for none.
-  void add_timer(Instant due, std::function<Instant()> handler);
+  // Gives the timer's number.
+  std::size_t add_timer(Instant due, std::function<Instant()> handler);
+  // A descriptor's handler may call it.
+  void move_timer(std::size_t timer, Instant due) { timers_[timer].due = due; }
 
   // Runs the timers that are due. If there are none, it waits for a descriptor, the next timer or
   // the deadline, whichever comes first. Handlers may not add descriptors or timers.

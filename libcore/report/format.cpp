@@ -14,7 +14,7 @@ struct FormatInfo {
   // Between spaces.
   const char* extensions;
   // Null if a measurement cannot be written in it.
-  std::unique_ptr<Sink> (*make_writer)(Output&);
+  std::unique_ptr<Sink> (*make_writer)(Output&, const SavedCeilings*);
 };
 
 constexpr std::array format_table{
@@ -52,8 +52,9 @@ std::vector<Format> extra_stat_formats() {
   return formats;
 }
 
-std::unique_ptr<Sink> make_stat_writer(Format format, Output& output) {
-  return format_table.at(static_cast<std::size_t>(format)).make_writer(output);
+std::unique_ptr<Sink> make_stat_writer(Format format, Output& output,
+                                       const SavedCeilings* ceilings) {
+  return format_table.at(static_cast<std::size_t>(format)).make_writer(output, ceilings);
 }
 
 }  // namespace pm

@@ -10,17 +10,18 @@
 
 namespace pm {
 
-std::unique_ptr<Sink> make_table_writer(Output& output);
-std::unique_ptr<Sink> make_csv_writer(Output& output);
-std::unique_ptr<Sink> make_json_writer(Output& output);
-std::unique_ptr<Sink> make_jsonl_writer(Output& output);
-std::unique_ptr<Sink> make_prometheus_writer(Output& output);
-
-// One page, which has no script and loads nothing. With ceilings, it also has a roofline.
-std::unique_ptr<Sink> make_html_writer(Output& output);
-std::unique_ptr<Sink> make_roofline_writer(Output& output, SavedCeilings ceilings);
+// With ceilings, which must outlive it, a writer places the program and its regions on a roofline.
+// CSV and Prometheus have no room for that.
+std::unique_ptr<Sink> make_table_writer(Output& output, const SavedCeilings* ceilings);
+std::unique_ptr<Sink> make_csv_writer(Output& output, const SavedCeilings* ceilings);
+std::unique_ptr<Sink> make_json_writer(Output& output, const SavedCeilings* ceilings);
+std::unique_ptr<Sink> make_jsonl_writer(Output& output, const SavedCeilings* ceilings);
+std::unique_ptr<Sink> make_prometheus_writer(Output& output, const SavedCeilings* ceilings);
+// One page, which has no script and loads nothing.
+std::unique_ptr<Sink> make_html_writer(Output& output, const SavedCeilings* ceilings);
 
 // One of the above. The format is not SVG.
-std::unique_ptr<Sink> make_stat_writer(Format format, Output& output);
+std::unique_ptr<Sink> make_stat_writer(Format format, Output& output,
+                                       const SavedCeilings* ceilings = nullptr);
 
 }  // namespace pm

@@ -114,6 +114,10 @@ Coordinates read_coordinates(const JsonValue& record) {
   Coordinates found;
   for (const DimensionInfo* info : splits) read_coordinate(record, *info, found);
   if (!found.part.is_all()) found.part.left_open = record["left_open"].as_flag();
+  if (!found.part.region.empty()) {
+    found.part.whole_process = record["whole_process"].as_flag();
+    found.part.threads = record["threads"].as_whole(1);
+  }
   return found;
 }
 

@@ -31,6 +31,8 @@ struct Event {
   // For a level of a whole GPU, such as its temperature: how those of several GPUs combine.
   std::optional<Aggregate> over_devices;
   Scope scope = Scope::target;
+  // Whether it has a value for each socket, though its scope is the machine.
+  bool has_socket_parts = false;
   std::optional<Grouping> grouping;
   // In which run of the command it is counted.
   std::size_t pass = 0;
@@ -57,6 +59,10 @@ struct Event {
   // In a virtual machine: its counter has run, and has read zero so far.
   bool may_be_filtered = false;
   std::optional<Problem> problem;
+
+  [[nodiscard]] bool adds_up_by_socket() const {
+    return (scope == Scope::socket || has_socket_parts) && aggregate == Aggregate::sum;
+  }
 };
 
 using Events = std::vector<Event>;

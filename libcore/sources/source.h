@@ -80,6 +80,9 @@ class Meter {
   virtual void stop() {}
   // Adds what happened since the previous read.
   virtual void read(Observations& observations) = 0;
+  // As read(), for a region that begins or ends: only the events that cover sockets, and with
+  // `with_tasks` also the tasks' counters. It may add others, but nothing that is slow to read.
+  virtual void read_for_regions(Observations& /*observations*/, bool /*with_tasks*/) {}
   // Adds what is known only of the whole measurement. It replaces all that was read of its events.
   virtual void finish(Observations& /*whole*/, Notes& /*notes*/) {}
 };

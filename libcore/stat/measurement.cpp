@@ -116,6 +116,14 @@ void note_narrowing(const Events& asked, const Events& opened, Notes& notes) {
   }
 }
 
+bool has_socket_values_in_regions(const Header& header, const RecordSet& totals) {
+  return std::ranges::any_of(totals.records, [&](const Record& record) {
+    const Part& part = totals.parts[record.part];
+    return !part.region.empty() &&
+           header.definitions[record.definition].scope_in(part) == Scope::socket;
+  });
+}
+
 class Measurement {
  public:
   Measurement(PassContext& context, Selection selection, Sink& sink)
@@ -187,6 +195,12 @@ class Measurement {
     if (totals.parts.back().region.empty()) return;
     if (!region_limitation_.empty())
       outcome_.notes.emplace_back(region_limitation_, Note::Topic::regions);
+    if (context_.request.has_other_ranks() && has_socket_values_in_regions(header_, totals)) {
+      outcome_.notes.emplace_back(
+          "Under a launcher, a region counts every socket of the host while this rank is inside "
+          "it.",
+          Note::Topic::regions);
+    }
     if (context_.target.delayed)
       outcome_.notes.emplace_back("The delay of -D does not apply to regions.",
                                   Note::Topic::regions);
@@ -217,21 +231,25 @@ class Measurement {
     if (context_.request.strict) require_openable(selection_);
     if (const auto problem = why_pointless(number)) return skip_pass(number, *problem);
 
+    RegionMonitor* monitor = pass.link() == nullptr ? nullptr : pass.link()->monitor();
     const Pass::Listener listener{
         .started =
             [this] {
               if (context_.request.interval) begin_report();
             },
         .interval =
-            [this](const TallyTable& table, const Interval& interval) {
+            [this, monitor](const TallyTable& table, const Interval& interval) {
               const std::vector length{counted(to_seconds(interval.length))};
               refresh_kinds(selection_, header_);
-              sink_.interval(make_record_set(selection_, table, length, interval));
+              RecordSet record_set = make_record_set(selection_, table, length, interval);
+              if (monitor != nullptr)
+                program_.extend_interval(*monitor, header_, record_set, outcome_.notes);
+              sink_.interval(record_set);
             }};
     elapsed_.push_back(pass.run(listener));
-    if (const ProgramLink* link = pass.link(); link != nullptr && link->plan() != nullptr) {
-      program_.collect(*link->plan(), number, link->age(), outcome_.notes);
-      region_limitation_ = link->limitation();
+    if (monitor != nullptr) {
+      program_.collect(*monitor, number, outcome_.notes);
+      region_limitation_ = pass.link()->limitation();
     }
     const Workload& workload = pass.workload();
     stopped_ = workload.interrupted();

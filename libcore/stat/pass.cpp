@@ -74,7 +74,20 @@ Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable&
   session_ = std::make_unique<CountingSession>(
       context.catalog, events, target, CountingSession::Options{selected_, context.partition},
       notes);
-  if (link_) link_->plan_regions(events, selected_, target, context.catalog.machine());
+  if (!link_) return;
+  link_->plan_regions(events, selected_, target, context.catalog,
+                      {.read = std::bind_front(&Pass::read_for_regions, this),
+                       .counts_every_socket = context.request.has_other_ranks()});
+}
+
+void Pass::add_shared_counts(Observations& observations) {
+  if (SharedCounters* counters = shared()) counters->complete_increases(observations);
+}
+
+const Observations& Pass::read_for_regions(bool with_tasks) {
+  static const Observations none;
+  if (!is_counting_) return none;
+  return session_->read_for_regions(with_tasks, std::bind_front(&Pass::add_shared_counts, this));
 }
 
 Value Pass::run(const Listener& listener) {
@@ -88,7 +101,7 @@ Value Pass::run(const Listener& listener) {
 
   try {
     EventLoop& loop = workload_.loop();
-    if (link_ && link_->fd() >= 0) loop.watch(link_->fd(), [this] { link_->receive(); });
+    if (link_) link_->watch(loop);
     session_->watch(loop);
     loop.add_timer(session_->poll(),
                    [this] { return failed_ ? Instant::max() : session_->poll(); });
@@ -98,11 +111,13 @@ Value Pass::run(const Listener& listener) {
       workload_.wait_until(start_);
       if (workload_.over()) return give_up_before_start();
       if (SharedCounters* counters = shared()) counters->restart();
+      if (RegionMonitor* regions = monitor()) regions->add({});
       start_ = session_->start();
     }
     count(listener);
   } catch (...) {
     failed_ = true;
+    if (link_) link_->stop_monitor();
     if (request.duration) workload_.set_time_limit(start_ + *request.duration);
     if (workload_.child() != nullptr) workload_.wait();
     throw;
@@ -119,8 +134,10 @@ void Pass::count(const Listener& listener) {
                                          : Instant::max();
   workload_.set_time_limit(limit);
   last_read_ = start_;
-  const auto add_shared_counts = [this](Observations& observations) {
-    if (SharedCounters* counters = shared()) counters->complete_increases(observations);
+  is_counting_ = true;
+  const auto share = [this](Observations& observations) {
+    add_shared_counts(observations);
+    if (RegionMonitor* regions = monitor()) regions->add(observations);
   };
 
   while (request.interval) {
@@ -129,13 +146,13 @@ void Pass::count(const Listener& listener) {
     if (workload_.timed_out()) workload_.wait_until(limit + *request.interval / 2);
     if (workload_.over()) break;
     const Instant now = Clock::now();
-    session_->read(std::cref(add_shared_counts));
+    session_->read(std::cref(share));
     end_interval(now, listener);
   }
   workload_.wait();
   const Instant reaped = Clock::now();
   const Instant now = std::clamp(workload_.exit_time(), last_read_, reaped);
-  session_->stop(std::cref(add_shared_counts));
+  session_->stop(std::cref(share));
   end_interval(now, listener);
   finish();
 }
@@ -147,6 +164,7 @@ void Pass::end_interval(Instant now, const Listener& listener) {
 }
 
 void Pass::finish() {
+  if (link_) link_->stop_monitor();
   const Child* child = workload_.child();
   if (child != nullptr && workload_.timed_out()) {
     notes_.emplace_back(

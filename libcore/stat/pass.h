@@ -37,12 +37,15 @@ class Pass {
 
   [[nodiscard]] const Workload& workload() const { return workload_; }
   // Null without a command.
-  [[nodiscard]] const ProgramLink* link() const { return link_.get(); }
+  [[nodiscard]] ProgramLink* link() { return link_.get(); }
 
  private:
   // Has ptrace hold the command's threads as they exit, if an event or the split needs that.
   bool trace_exits(Child& command);
   [[nodiscard]] SharedCounters* shared() { return link_ ? link_->shared() : nullptr; }
+  [[nodiscard]] RegionMonitor* monitor() { return link_ ? link_->monitor() : nullptr; }
+  void add_shared_counts(Observations& observations);
+  const Observations& read_for_regions(bool with_tasks);
 
   void count(const Listener& listener);
   void end_interval(Instant now, const Listener& listener);
@@ -59,6 +62,7 @@ class Pass {
   std::unique_ptr<CountingSession> session_;
   Instant start_;
   Instant last_read_;
+  bool is_counting_ = false;
   bool failed_ = false;
 };
 

@@ -115,8 +115,8 @@ def test_a_bad_roofline_is_refused_before_the_command_runs(tmp_path, text, why):
     assert not (tmp_path / "out.html").exists()
 
 
-def test_a_roofline_needs_html_and_is_not_overwritten(tmp_path):
-    assert "--format html" in refusal("--roofline", ROOFLINE, "echo", "ran")
+def test_a_roofline_needs_a_format_with_room_for_it_and_is_not_overwritten(tmp_path):
+    assert "--format html" in refusal("--csv", "--roofline", ROOFLINE, "echo", "ran")
     copy = tmp_path / "roof.json"
     copy.write_text(ROOFLINE.read_text())
     assert "overwrite" in refusal("--format", "html", "--roofline", copy, "-o", copy, "echo", "ran")

@@ -121,6 +121,17 @@ def test_an_error_ends_its_regions_and_markers_count():
     assert result.split("calls", "region") == {"outer": 1, "outer/inner": 1, "marked": 3}
 
 
+def test_a_region_of_the_whole_process():
+    result = stat(LUA, "-e", PRELUDE + """
+        assert(pm.process_region("called", function(x) return x + 1 end, 1) == 2)
+        pm.region_begin_process("begun")
+        do local _ <close> = pm.region("own") end
+        pm.region_end("begun")
+        """)
+    assert {each["region"]: each.get("whole_process") for each in result.records("calls", "region")} == {
+        "called": True, "begun": True, "begun/own": None}
+
+
 def test_likwids_topology_of_a_larger_machine():
     lua("""
         local t = likwid.getCpuTopology()

@@ -14,6 +14,7 @@ from support.tools import BUILD, SANITIZED, run, tool
 STAT = tool("pm-stat")
 KNOWN = str(BUILD / "tests" / "known")
 RESTRICTED = str(BUILD / "tests" / "restricted")
+STEPS = str(BUILD / "tests" / "with_steps")
 WAITS = str(BUILD / "tests" / "with_waits")
 WRITES = "syscalls:sys_enter_write"
 CPUS = sorted(os.sched_getaffinity(0))
@@ -42,6 +43,11 @@ class Result:
 
     def split(self, name, by, label=None):
         return {record[label or by]: record["value"] for record in self.records(name, by)}
+
+    def region(self, path):
+        """A region's totals, by name."""
+        return {record["name"]: record for record in self.document["values"]
+                if record["by"] == ["region"] and record["region"] == path}
 
     def reason(self, name):
         record = self.record(name)

@@ -1,5 +1,6 @@
 """A pytest plugin that gives the cases marked `timing` a second run, once all the others have passed.
 
+So does a case in which a virtual machine's kernel faulted: the emulator can cause that, and if pm does, it recurs.
 A second run has fresh fixtures, so in the VM's suite it boots the machine again. A sanitizer's finding gets none.
 The summary names each case that ran twice, even if it then passed.
 """
@@ -7,6 +8,7 @@ import pytest
 
 # Each case that waits for its second run, with the report of its first.
 WAITING = pytest.StashKey[dict]()
+KERNEL_FAULT = "the virtual machine's kernel faulted"
 
 
 def _was_disturbed(report):
@@ -17,7 +19,8 @@ def _was_disturbed(report):
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
     waiting = item.config.stash.get(WAITING, None)
-    if waiting is None or not item.get_closest_marker("timing") or report.has_sanitizer_finding:
+    may_rerun = item.get_closest_marker("timing") or KERNEL_FAULT in report.longreprtext
+    if waiting is None or not may_rerun or report.has_sanitizer_finding:
         return
     if report.when != "teardown" and _was_disturbed(report):
         waiting[item] = report

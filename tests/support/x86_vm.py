@@ -10,6 +10,7 @@ restores the settings that tests/vm/x86-serve lists. A case undoes any other cha
 """
 import json
 import os
+import re
 import shlex
 import signal
 import socket
@@ -20,10 +21,12 @@ from pathlib import Path
 import pytest
 
 from support.stat import Result
+from support.timing_reruns import KERNEL_FAULT
 from support.tools import BUILD, ROOT
 
 SCRIPT = ROOT / "tests/vm/x86-pmu-vm"
-# A name is a CPU of x86-pmu-vm, with "-6.1" for that kernel. Each further machine costs the suite a boot.
+# A name is a CPU of x86-pmu-vm, with "-6.1" for that kernel, or with "+2" for a socket for each CPU.
+# Each further machine costs the suite a boot.
 MACHINES = ("skylakex", "sapphirerapids", "alderlake", "zen3", "zen5", "sapphirerapids-6.1")
 # This only ends a hang. The suite may get a small share of a busy host.
 TIMEOUT_S = 600
@@ -45,6 +48,7 @@ class Vm:
 
     def __init__(self, name):
         self.name = name
+        name, _, sockets = name.partition("+")
         self.cpu, _, kernel = name.partition("-")
         self.kernel = kernel or "6.12"
         self._folder = tempfile.TemporaryDirectory(prefix="x86-vm")
@@ -58,7 +62,8 @@ class Vm:
                 [SCRIPT, self.cpu, serve,
                  "-virtfs", f"local,path={self._share},mount_tag=share,security_model=none",
                  "-chardev", f"socket,id=port,fd={its_port.fileno()}", "-serial", "chardev:port"],
-                env={**os.environ, "KERNEL": self.kernel, "PMU_VM_TIMEOUT": "3600", "TMPDIR": str(self._share)},
+                env={**os.environ, "KERNEL": self.kernel, "SOCKETS": sockets or "1", "PMU_VM_TIMEOUT": "3600",
+                     "TMPDIR": str(self._share)},
                 pass_fds=[its_port.fileno()], start_new_session=True)
         self._answer()
 
@@ -84,10 +89,23 @@ class Vm:
         The script is a subshell, so its own process is $BASHPID and not $$.
         """
         script = f"exec restricted nobody bash -c {shlex.quote(command)}" if nobody else command
+        process = subprocess.CompletedProcess(command, *self._run_script(script))
+        if process.returncode == 128 + signal.SIGKILL:
+            self._check_kernel()
+        return process
+
+    def _run_script(self, script):
         (self._share / "command").write_text(script)
         status = self._request("run")
-        streams = ((self._share / name).read_text(errors="replace") for name in ("stdout", "stderr"))
-        return subprocess.CompletedProcess(command, status, *streams)
+        return status, *((self._share / name).read_text(errors="replace") for name in ("stdout", "stderr"))
+
+    def _check_kernel(self):
+        """A fault in the kernel kills the process that ran there, and leaves the machine unfit for more cases."""
+        log = self._run_script("/busybox dmesg | tail -80")[1]
+        print(log)
+        if re.search(r"Oops|BUG:|Out of memory|exited with irqs disabled", log):
+            self.close()
+            pytest.fail(f"{KERNEL_FAULT}:\n{log}")
 
     def output(self, command, nobody=False):
         """The standard output of a script that must succeed."""

@@ -8,6 +8,7 @@ NOBODY = f"restricted nobody {STAT}"
 FOUR = copies(4)
 SHORT = "with_regions loops 2 200 5000"
 LONG = "with_regions loops 2 2 20000000"
+PROCESS = "with_steps both:spin=3e6 process=loop both:spin=2e7 new:spin=1e7 end=loop both:spin=3e6"
 SETS = "with_event_sets"
 
 CASES = {
@@ -27,6 +28,9 @@ CASES = {
     "by_cpu": f"{STAT} --per cpu -e {FOUR} {SHORT}",
     "by_cpu_two": f"{STAT} --per cpu -e {copies(2)} {SHORT}",
     "alone": f"PM_EVENTS={FOUR} PM_FORMAT=json PM_OUTPUT=- {SHORT}",
+    "process_copy": f"{NOBODY} -e {copies(1)} {PROCESS}",
+    "process_shared": f"{NOBODY} -e {FOUR} {PROCESS}",
+    "process_alone": f"PM_EVENTS={FOUR} PM_FORMAT=json PM_OUTPUT=- {PROCESS}",
     "region_cost": f"{STAT} -e instructions with_regions empty 10000",
     "read_cost": f"TEST_EVENTS=instructions {SETS} read-cost 10000",
     "loop": f"TEST_EVENTS={FOUR},page-faults restricted nobody {SETS} loop 10000000 1",
@@ -109,6 +113,12 @@ def test_counting_by_cpu_gives_regions_counters_only_if_it_can_spare_them(vm):
     assert statuses(vm("by_cpu")) == statuses(vm("by_cpu_two")) == {"counted"}
     assert not vm("by_cpu").records("i0", "region") and "no hardware counters for regions" in vm("by_cpu").notes
     assert vm("by_cpu_two").split("i0", "region")["loop"] == pytest.approx(4e6, rel=0.04)
+
+
+@pytest.mark.parametrize("case", ["process_copy", "process_shared", "process_alone"])
+def test_a_region_of_the_process_counts_all_threads(vm, case):
+    assert statuses(vm(case)) == {"counted"}
+    assert vm(case).split("i0", "region")["loop"] == pytest.approx(5e7, rel=0.002)
 
 
 def test_costs_in_instructions(vm):

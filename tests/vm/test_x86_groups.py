@@ -48,7 +48,7 @@ def extremes(x86, pin, result, loop, overhead, by, nobody):
     # The kernel divides CPU time between itself and user space by ticks, and gives interrupts to the latter.
     busy_errors = (-3 * TICK_S, 3 * TICK_S + overhead * cpu_times[0]) if nobody else (0, TICK_S)
     pmu = ("cpu_core", "cpu_atom")[pin] if x86.cpu == "alderlake" else None
-    return [Work(x86.cpu, x86.kernel, pmu, not nobody and not by, count, elapsed_s, cpu_s,
+    return [Work(x86.cpu, x86.kernel, pmu, not nobody, count, elapsed_s, cpu_s,
                  count * SECONDS_PER_INSTRUCTION + error)
             for count, elapsed_s, cpu_s, error
             in itertools.product(counts, {min(elapsed), max(elapsed)}, cpu_times, busy_errors)]

@@ -26,6 +26,7 @@ constexpr const char* stat_examples =
     R"(  pm-stat sort big.txt                       the default events
   pm-stat -e cycles:u,page-faults ./app      chosen events; pm-list events lists them
   pm-stat -g FLOPS_DP ./app                  a group of metrics; pm-list groups lists them
+  pm-stat -g MEM_DP --roofline roof.json ./app   each region's place on the roofline
   pm-stat --json -o run.json -- make -j8     save the result
   pm-stat --pin 0-3 --per thread ./app       each OpenMP thread, on its own CPU
   pm-stat -g WAIT ./app                      whether it runs, waits for a CPU, or is blocked
@@ -93,8 +94,10 @@ void define_stat_flags(Flags flags, Request& request, StatTexts& texts) {
   flags.option("--from", "FILE",
                "Show a saved result, or merge those of ranks; - is standard input",
                [](const std::string& /*listed*/) {});
-  flags.option("--roofline", "FILE", "With --format html, draw on this pm-bench roofline --json",
-               texts.roofline);
+  flags.option(
+      "--roofline", "FILE",
+      "Place the program and its regions under the ceilings of this pm-bench roofline --json",
+      texts.roofline);
 }
 
 // As in "--from run.json sleep 1", where the words after the file are no more files.
@@ -136,8 +139,11 @@ void replay_saved(const SavedInput& saved, const Request& request, const StatTex
 
 std::optional<SavedCeilings> ceilings_as_asked(const StatTexts& texts, const CommandLine& line) {
   if (!texts.roofline) return std::nullopt;
-  if (line.format() != Format::html)
-    throw UsageError{"--roofline is drawn only in the HTML report", "add --format html -o FILE"};
+  if (line.format() == Format::csv || line.format() == Format::prometheus) {
+    throw UsageError{
+        fmt::format("the format {} has no place for --roofline", name_of(line.format())),
+        "use the table, JSON or --format html"};
+  }
   if (texts.roofline == "-" &&
       (texts.baseline == "-" || std::ranges::count(texts.saved_files, "-") > 0))
     throw UsageError{"--roofline and another flag both read standard input", "give a file for one"};
@@ -160,7 +166,7 @@ int measure_as_asked(Request& request, const StatTexts& texts, Conditions& condi
 
 int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   Conditions conditions{texts.conditions};
-  auto ceilings = ceilings_as_asked(texts, line);
+  const auto ceilings = ceilings_as_asked(texts, line);
   const std::optional<SavedInput> saved = saved_as_asked(request, texts);
   if (const Job* job = saved ? saved->whole().outcome.job.get() : nullptr;
       ceilings && job != nullptr && job->rank_coverage.hosts > 1) {
@@ -183,8 +189,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
 
   Output output{texts.output, STDERR_FILENO};
   if (request.has_other_ranks()) output.keep_lines_whole();
-  const auto writer = ceilings ? make_roofline_writer(output, std::move(*ceilings))
-                               : make_stat_writer(line.format(), output);
+  const auto writer = make_stat_writer(line.format(), output, ceilings ? &*ceilings : nullptr);
   Gate gate{*writer, conditions, baseline, texts.baseline.value_or("")};
   if (saved) replay_saved(*saved, request, texts, gate);
   // A run that failed must not pass a gate, though merely showing it succeeds.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "counting/records.h"
 #include "model/copy_names.h"
+#include "model/record_grid.h"
 #include "model/record_store.h"
 #include "pm/error.h"
 
@@ -145,31 +146,48 @@ class Comparer {
     const Header& header = result.header;
     comparison_.machine = header.machine;
     const auto keys = keys_of(header.definitions);
+    const RecordGrid grid{result.totals};
+    const auto store = [&](std::size_t subject, const Record& record) {
+      const Value value = record.warning == nullptr
+                              ? record.value
+                              : unavailable({fmt::format("it is {}", record.warning->text)});
+      stores_[command].add({.run = comparison_.runs}, {subject, 0, value});
+    };
     std::vector<std::size_t> wanted{0};
     wanted.insert(wanted.end(), header.shown.begin(), header.shown.end());
     add_operands(header, wanted);
     for (const std::size_t index : wanted) {
-      const auto [entry, added] = positions_.try_emplace(keys[index], definitions_.size());
-      if (added) definitions_.push_back(header.definitions[index]);
-      const Record* record = result.totals.total_of(index);
-      if (record == nullptr) continue;
-      const Value value = record->warning == nullptr
-                              ? record->value
-                              : unavailable({fmt::format("it is {}", record->warning->text)});
-      stores_[command].add({.run = comparison_.runs}, {entry->second, 0, value});
+      const auto [entry, added] = positions_.try_emplace({keys[index], ""}, subjects_.size());
+      if (added) subjects_.push_back({header.definitions[index]});
+      if (const Record* record = grid[0][index]) store(entry->second, *record);
+    }
+    // A region's time, its calls, and what the user asked for.
+    std::vector<std::size_t> of_regions{0};
+    const auto calls = std::ranges::find_if(header.definitions, &Definition::is_call_count);
+    of_regions.push_back(calls - header.definitions.begin());
+    of_regions.insert(of_regions.end(), header.shown.begin(), header.shown.end());
+    for (std::size_t part = 1; part < grid.size(); ++part) {
+      const Part& own = result.totals.parts[part];
+      for (const std::size_t index : of_regions) {
+        const Record* record = own.region.empty() ? nullptr : grid[part][index];
+        if (record == nullptr) continue;
+        const auto [entry, added] =
+            positions_.try_emplace({keys[index], own.region}, subjects_.size());
+        if (added) {
+          subjects_.push_back({header.definitions[index],
+                               {.region = own.region, .whole_process = own.whole_process}});
+        }
+        store(entry->second, *record);
+      }
     }
     for (const auto& note : result.outcome.notes) {
-      // Regions are not compared, but application counters can be.
-
-      if (note.topic != Note::Topic::regions && std::ranges::count(comparison_.notes, note) == 0)
-        comparison_.notes.emplace_back(note);
+      if (std::ranges::count(comparison_.notes, note) == 0) comparison_.notes.emplace_back(note);
     }
   }
 
-  // By definition, and then by round.
+  // By subject, and then by round.
   [[nodiscard]] std::vector<std::vector<Value>> values_of(std::size_t command) const {
-    const Value missing = unavailable({"not every command has it"});
-    std::vector values(definitions_.size(), std::vector(comparison_.runs, missing));
+    std::vector values(subjects_.size(), std::vector(comparison_.runs, missing_));
     stores_[command].for_each({}, [&](RecordSet&& run) {
       for (const Record& record : run.records)
         values[record.definition][*run.run - 1] = record.value;
@@ -200,27 +218,44 @@ class Comparer {
   }
 
   void pair_up() {
+    // A region's values stand together, also those that only a later run had.
+    std::map<std::string, std::size_t> appeared{{"", 0}};
+    for (const Subject& subject : subjects_)
+      appeared.try_emplace(subject.part.region, appeared.size());
+    std::vector<std::size_t> order(subjects_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {},
+                             [&](std::size_t i) { return appeared[subjects_[i].part.region]; });
+
     const auto first = values_of(0);
     for (std::size_t command = 1; command < stores_.size(); ++command) {
       const auto other = values_of(command);
-      for (std::size_t i = 0; i < definitions_.size(); ++i) {
+      for (const std::size_t i : order) {
         Compared& item = comparison_.items.emplace_back(paired(first[i], other[i]));
         item.command = command;
-        item.definition = definitions_[i];
+        item.is_one_sided = item.mean.problem == missing_.problem;
+        item.definition = subjects_[i].definition;
+        item.part = subjects_[i].part;
       }
     }
   }
 
-  // Bonferroni's rule, with half of the risk for elapsed, so that more events do not blunt it.
+  // Bonferroni's rule, with half of the risk for elapsed, so that more events do not blunt it. The
+  // other totals, the regions' times and their other values share the rest alike.
   void judge() {
-    double times = 0;
-    double others = 0;
-    for (const Compared& item : comparison_.items)
-      (item.definition.is_elapsed() ? times : others) += item.mean.available() ? 1 : 0;
+    const auto family_of = [](const Compared& item) {
+      return std::pair{item.part.is_all(), item.definition.is_elapsed()};
+    };
+    std::map<std::pair<bool, bool>, double> sizes;
+    for (const Compared& item : comparison_.items) {
+      if (item.mean.available()) ++sizes[family_of(item)];
+    }
+    const double others = static_cast<double>(sizes.size()) - 1;
     for (Compared& item : comparison_.items) {
       if (!item.mean.available()) continue;
-      const double alpha =
-          comparison_alpha / (others > 0 ? 2 : 1) / (item.definition.is_elapsed() ? times : others);
+      const bool is_time = item.part.is_all() && item.definition.is_elapsed();
+      const double share = others == 0 ? 1 : is_time ? 0.5 : 0.5 / others;
+      const double alpha = comparison_alpha * share / sizes[family_of(item)];
       item.confidence = 1 - alpha;
       item.ratio =
           paired_ratio(item.first_values, item.values, alpha, resolution_of(item.definition));
@@ -233,8 +268,14 @@ class Comparer {
   std::mt19937_64 random_;
   std::vector<std::vector<std::size_t>> orders_;
   Comparison comparison_;
-  std::vector<Definition> definitions_;
-  std::map<DefinitionKey, std::size_t> positions_;
+  Value missing_ = unavailable({"not every command has it"});
+  // What is compared: a name, in total or in a region.
+  struct Subject {
+    Definition definition;
+    Part part;
+  };
+  std::vector<Subject> subjects_;
+  std::map<std::pair<DefinitionKey, std::string>, std::size_t> positions_;
   // By command.
   std::vector<RecordStore> stores_;
 };

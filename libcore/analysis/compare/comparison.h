@@ -23,12 +23,16 @@ struct ComparisonPlan {
 struct Compared {
   std::size_t command = 0;
   Definition definition;
+  // Only its region and whether that is of the whole process are set.
+  Part part;
   // From the rounds in which both had it.
   std::vector<Number> first_values;
   std::vector<Number> values;
   // The means, which are unavailable if there is no such round.
   Value first_mean;
   Value mean;
+  // Whether one of the two commands never had it.
+  bool is_one_sided = false;
   PairedRatio ratio;
   // Of this one interval.
   double confidence = 0;
@@ -39,7 +43,7 @@ struct Comparison {
   MachineInfo machine;
   std::size_t runs = 0;
   std::size_t warmup_runs = 0;
-  // Command by command; each starts with elapsed.
+  // Command by command; each starts with elapsed, and ends with its regions.
   std::vector<Compared> items;
   Notes notes;
   bool interrupted = false;

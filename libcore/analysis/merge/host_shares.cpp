@@ -117,7 +117,8 @@ void HostShares::add(int rank, const WholeResult& result, const SharingTable& sh
     candidate.cover =
         scope < Scope::device ? target : interned(candidate.places(scope, result.header));
     candidate.rank = rank;
-    candidate.seconds = candidate.longest = totals.number_of(0);
+    // A region's values are of its own time, which another rank's longer run does not lengthen.
+    candidate.seconds = candidate.longest = key.first == 0 ? totals.number_of(0) : 0;
     keep({key.first, positions[key.second]}, std::move(candidate));
   }
 }

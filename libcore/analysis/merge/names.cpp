@@ -127,7 +127,12 @@ Value JobNames::operand_value(const Definition& metric, const std::string& name,
   const auto operand = std::ranges::find(
       metric.operands, name, [&](std::size_t index) { return header().definitions[index].name; });
   auto record = operand != metric.operands.end() ? records.find(*operand) : records.end();
-  if (equal_ignoring_case(name, "time")) record = records.find(0);
+  if (equal_ignoring_case(name, "time")) {
+    const auto inside = std::ranges::find_if(records, [&](const auto& entry) {
+      return metric.scope >= Scope::socket && header().definitions[entry.first].is_time_inside();
+    });
+    record = inside == records.end() ? records.find(0) : inside;
+  }
   if (record != records.end()) return record->second.value;
   return unavailable(
       {fmt::format("the saved results have no value of {} to compute it from", name)});

@@ -1,6 +1,7 @@
 #include "analysis/merge/reduction.h"
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
 #include "analysis/statistics/statistics.h"
@@ -40,7 +41,12 @@ std::size_t Reduction::row_for(const Part& part) {
         {.dimension = part.dimension, .id = part.id, .region = part.region, .name = part.name});
     rows_.emplace_back();
   }
-  parts_[entry->second].left_open |= part.left_open;
+  Part& all = parts_[entry->second];
+  all.left_open |= part.left_open;
+  all.whole_process |= part.whole_process;
+  if (part.threads)
+    all.threads =
+        std::min<std::int64_t>(std::int64_t{*part.threads} + all.threads.value_or(0), INT_MAX);
   return entry->second;
 }
 

@@ -5,6 +5,7 @@
 #include "bindings/c/guard.h"
 #include "pm/error.h"
 #include "runtime/counters/thread_cells.h"
+#include "runtime/regions/program_regions.h"
 
 namespace pm {
 namespace {
@@ -17,6 +18,7 @@ int explicit_index(int index) { return index == no_index ? no_index - 1 : index;
                                          std::uint64_t operand) noexcept {
   return guarded([&] {
     change_slowly({id, index, type, change}, operand);
+    if (thread_recorder != nullptr) thread_recorder->follow_new_cells();
     return PM_OK;
   });
 }

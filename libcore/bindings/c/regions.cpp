@@ -9,11 +9,12 @@ namespace {
 std::string_view name_or_empty(const char* name) { return name == nullptr ? "" : name; }
 
 // These are apart from their callers, which then save no register while nothing measures.
+template <auto Begin>
 [[gnu::noinline]] int begin_region(const char* name) noexcept {
   RegionRecorder* recorder = own_recorder();
   if (recorder == nullptr) return PM_OK;
   try {
-    const auto outcome = recorder->begin(name_or_empty(name));
+    const auto outcome = (recorder->*Begin)(name_or_empty(name));
     return outcome ? region_status(outcome) : PM_OK;
   } catch (...) {
     return fail_call_by_exception();
@@ -31,10 +32,11 @@ std::string_view name_or_empty(const char* name) { return name == nullptr ? "" :
   }
 }
 
+template <auto Begin>
 [[gnu::noinline]] const void* begin_scoped_region(std::string_view name) noexcept {
   RegionRecorder* recorder = own_recorder();
   try {
-    return recorder == nullptr || recorder->begin(name) == Mistake::bad_name
+    return recorder == nullptr || (recorder->*Begin)(name) == Mistake::bad_name
                ? nullptr
                : recorder->innermost();
   } catch (...) {
@@ -47,7 +49,11 @@ bool idle() { return regions_are_idle.load(std::memory_order_relaxed); }
 }  // namespace
 
 const void* Region::begin(std::string_view name) noexcept {
-  return idle() ? nullptr : begin_scoped_region(name);
+  return idle() ? nullptr : begin_scoped_region<&RegionRecorder::begin>(name);
+}
+
+const void* Region::begin_process(std::string_view name) noexcept {
+  return idle() ? nullptr : begin_scoped_region<&RegionRecorder::begin_process>(name);
 }
 
 void Region::end(const void* begun) noexcept {
@@ -61,6 +67,9 @@ void Region::end(const void* begun) noexcept {
 }  // namespace pm
 
 int pm_region_begin(const char* name) noexcept {
-  return pm::idle() ? PM_OK : pm::begin_region(name);
+  return pm::idle() ? PM_OK : pm::begin_region<&pm::RegionRecorder::begin>(name);
+}
+int pm_region_begin_process(const char* name) noexcept {
+  return pm::idle() ? PM_OK : pm::begin_region<&pm::RegionRecorder::begin_process>(name);
 }
 int pm_region_end(const char* name) noexcept { return pm::idle() ? PM_OK : pm::end_region(name); }

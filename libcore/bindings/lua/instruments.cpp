@@ -99,8 +99,9 @@ int get_lua_counter(lua_State* lua) {
 void add_lua_instruments(lua_State* lua) {
 #define PM_CHANGE(VERB) \
   change_lua_counter<VERB##_int64, VERB##_int64_at, VERB##_double, VERB##_double_at>
-  static constexpr std::array<luaL_Reg, 14> functions{{
+  static constexpr std::array<luaL_Reg, 15> functions{{
       {"region_begin", pass_lua_name<pm_region_begin>},
+      {"region_begin_process", pass_lua_name<pm_region_begin_process>},
       {"region_end", pass_lua_name<pm_region_end>},
       {"marker_register", pass_lua_name<likwid_markerRegisterRegion>},
       {"marker_start", pass_lua_name<likwid_markerStartRegion>},

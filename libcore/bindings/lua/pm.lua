@@ -141,20 +141,37 @@ function Region:close()
 end
 Region.__close = Region.close
 
----Begins a region, for a <close> variable. With a function, calls that inside it and gives its results.
----@param name string
----@param work function?
----@return pm.Region|any ...
-function pm.region(name, work, ...)
-  checked(native.region_begin(name))
+---Gives the region that has just begun. With a function, calls that inside it and gives its results.
+local function within(name, work, ...)
   local region = setmetatable({ name = name }, Region)
   if not work then return region end
   local _ <close> = region
   return work(...)
 end
 
+---Begins a region, for a <close> variable. With a function, calls that inside it and gives its results.
+---@param name string
+---@param work function?
+---@return pm.Region|any ...
+function pm.region(name, work, ...)
+  checked(native.region_begin(name))
+  return within(name, work, ...)
+end
+
+---As pm.region, but it counts all threads of the process.
+---@param name string
+---@param work function?
+---@return pm.Region|any ...
+function pm.process_region(name, work, ...)
+  checked(native.region_begin_process(name))
+  return within(name, work, ...)
+end
+
 ---@param name string
 function pm.region_begin(name) checked(native.region_begin(name)) end
+
+---@param name string
+function pm.region_begin_process(name) checked(native.region_begin_process(name)) end
 
 ---@param name string
 function pm.region_end(name) checked(native.region_end(name)) end

@@ -3,11 +3,11 @@
 #include "base/text.h"
 #include "counting/records.h"
 #include "os/descriptors.h"
+#include "os/library_lock.h"
 #include "pm/error.h"
 #include "runtime/program_arena.h"
 #include "runtime/regions/program_regions.h"
 #include "sources/perf/counting/capacity.h"
-#include "stat/regions/program_link.h"
 #include "stat/request_selection.h"
 
 namespace pm {
@@ -26,10 +26,20 @@ OwnMeasurement::OwnMeasurement(Request request)
   // Hardware events are opened only to find their problems, and closed again.
   catalog_.open(events, hardware, Target{}, notes_);
   session_ = std::make_unique<CountingSession>(catalog_, events, target_, others, notes_);
-  watch_regions({.arena = target_.arena,
-                 .counting = plan_thread(events, region_events(events, all),
-                                         Pinning::where_possible, machine_.pmus()),
-                 .events = events.size()});
+  plan_ = {.arena = target_.arena,
+           .counting = plan_thread(events, region_events(events, all), Pinning::where_possible,
+                                   machine_.pmus()),
+           .events = events.size(),
+           .own_monitor = std::bind_front(&OwnMeasurement::answer, this)};
+  plan_monitoring(plan_, events, all);
+  const auto read = [this](bool /*with_tasks*/) -> const Observations& {
+    return session_->read_for_regions(false, {});
+  };
+  monitor_.emplace(
+      plan_, events, all, catalog_,
+      RegionMonitor::Host{
+          .read = read, .has_room = [] { return true; }, .counts_every_socket = has_other_ranks()});
+  watch_regions(plan_);
   if (std::ranges::any_of(hardware, [&](std::size_t index) { return !events[index].problem; }))
     notes_.emplace_back(
         "Hardware events are counted only in regions; pm-stat gives their totals too.");
@@ -37,13 +47,30 @@ OwnMeasurement::OwnMeasurement(Request request)
   session_->start();
 }
 
+// With no thread of its own, the monitor looks where threads run only when one of them calls it.
+void OwnMeasurement::answer(BlockId request) noexcept {
+  const LibraryLock lock;
+  // A forked child has only a copy of the monitor, which no report would see.
+  if (!is_answering_ || ::getpid() != target_.pid) return;
+  try {
+    const HighDescriptorScope high_descriptors;
+    if (monitor_->next_look() <= Clock::now()) monitor_->look();
+    monitor_->answer(request);
+  } catch (...) {
+    // The monitor then has fewer calls than the regions, which the report says.
+    is_answering_ = false;
+  }
+}
+
 void OwnMeasurement::report(Sink& sink) {
+  const LibraryLock lock;
+  is_answering_ = false;
   session_->stop();
   const Duration elapsed = Clock::now() - started_at_;
 
   Outcome outcome{.notes = notes_, .exit_code_known = false};
   ProgramReport program{selection_, false};
-  program.collect(*watched_plan(), 0, elapsed, outcome.notes);
+  program.collect(*monitor_, 0, outcome.notes);
   Header header = make_header(request_, Target{}, selection_, machine_);
   RecordSet totals = make_record_set(selection_, session_->latest(),
                                      std::vector{counted(to_seconds(elapsed))}, std::nullopt);

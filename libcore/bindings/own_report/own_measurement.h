@@ -11,12 +11,16 @@ class OwnMeasurement {
  public:
   // Takes the request's events and groups, and starts to watch regions. Throws UsageError.
   explicit OwnMeasurement(Request request);
+  OwnMeasurement(const OwnMeasurement&) = delete;
+  OwnMeasurement& operator=(const OwnMeasurement&) = delete;
 
   // It has no totals of hardware events, whose counters the regions need.
   void report(Sink& sink);
   [[nodiscard]] bool has_other_ranks() const { return request_.has_other_ranks(); }
 
  private:
+  void answer(BlockId request) noexcept;
+
   Request request_;
   Instant started_at_ = Clock::now();
   Machine machine_{Sysroot::from_environment()};
@@ -25,6 +29,9 @@ class OwnMeasurement {
   Selection selection_;
   Notes notes_;
   std::unique_ptr<CountingSession> session_;
+  RegionPlan plan_;
+  std::optional<RegionMonitor> monitor_;
+  bool is_answering_ = true;
 };
 
 }  // namespace pm

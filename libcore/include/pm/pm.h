@@ -36,10 +36,12 @@ const char* pm_last_error(void) PM_NOEXCEPT;
 const char* pm_version(void) PM_NOEXCEPT;
 
 /* Regions ---------------------------------------------------------------------------------------
- * They nest within each thread, and need no set-up. While nothing measures, both do nothing and
+ * They nest within each thread, and need no set-up. While nothing measures, they do nothing and
  * give PM_OK. Ending an outer region also ends those inside it, which are marked as left open. */
 
 int pm_region_begin(const char* name) PM_NOEXCEPT;
+/* Counts all threads of the process, and not only this one. pm_region_end() ends it. */
+int pm_region_begin_process(const char* name) PM_NOEXCEPT;
 int pm_region_end(const char* name) PM_NOEXCEPT;
 
 /* Event sets ------------------------------------------------------------------------------------

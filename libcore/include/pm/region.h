@@ -18,10 +18,25 @@ class Region {
   }
 
  private:
+  friend class ProcessRegion;
+  Region() = default;
+
   static const void* begin(std::string_view name) noexcept;
+  static const void* begin_process(std::string_view name) noexcept;
   static void end(const void* begun) noexcept;
 
-  const void* begun_;
+  const void* begun_ = nullptr;
+};
+
+// A region that counts all threads of the process, as around a parallel loop.
+class ProcessRegion {
+ public:
+  [[nodiscard]] explicit ProcessRegion(std::string_view name) noexcept {
+    region_.begun_ = Region::begin_process(name);
+  }
+
+ private:
+  Region region_;
 };
 
 }  // namespace pm

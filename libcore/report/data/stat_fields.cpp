@@ -196,8 +196,9 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
        {"status", std::string{status_names.at(static_cast<std::size_t>(value.status))}},
        {"coverage", coverage_field(value)},
        {"user_only", only_if(definition.user_only)},
-       {"scope",
-        definition.scope == Scope::target ? absent : std::string{name_of(definition.scope)}},
+       {"scope", definition.scope == Scope::target
+                     ? absent
+                     : std::string{name_of(definition.scope_in(part))}},
        {"left_open", only_if(part.left_open)},
        {"warning", record.warning == nullptr ? absent : std::string{record.warning->text}},
        {"reason", value.available() ? absent : value.problem->text()},
@@ -205,6 +206,8 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
        {"remedy", value.available() || interval ? absent : unless_empty(value.problem->remedy)}});
   add_spread_and_change(fields, record, definition);
   add_balance(fields, record, definition);
+  fields.insert(fields.end(), {{"whole_process", only_if(part.whole_process)},
+                               {"threads", id_field(part.threads)}});
   if (const DimensionInfo& split = dimension_info(header.split); split.labels_come_last) {
     for (const PartLabel& label : split.labels)
       fields.push_back(

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/roofline/bounds.h"
 #include "base/text.h"
 #include "model/job.h"
 #include "report/data/json.h"
@@ -137,10 +138,33 @@ Json outcome_json(const Outcome& outcome) {
   return json;
 }
 
+Json roofline_point_json(const RooflinePoint& point, const Part& part, const ThreadCeilings& each) {
+  const auto bound = bound_of(point, each.ceilings);
+  const auto number = [](const std::optional<Value>& value) {
+    return value ? FieldValue{static_cast<double>(value->number)} : nullptr;
+  };
+  return json_object(
+      {{"region", unless_empty(part.region)},
+       {"threads", point.threads ? FieldValue{std::int64_t{*point.threads}} : nullptr},
+       {"precision", point.precision},
+       {"rate", number(point.rate)},
+       {"intensity", number(point.intensity)},
+       {"status",
+        word_for(status_names, point.is_estimate() ? Status::estimated : Status::counted)},
+       {"stated", only_if(point.is_stated)},
+       {"ceiling", bound ? FieldValue{bound->ceiling.name} : nullptr},
+       {"ceiling_value", bound ? FieldValue{*bound->ceiling.value} : nullptr},
+       {"ceiling_threads", std::int64_t{each.threads}},
+       {"interpolated", only_if(each.is_interpolated)},
+       {"disturbed", only_if(bound && bound->ceiling.disturbed)},
+       {"share", bound ? FieldValue{static_cast<double>(bound->share)} : nullptr}});
+}
+
 // The formats that list every record: those of intervals, runs, ranks and hosts, then the totals.
 class RecordWriter : public Sink {
  public:
-  explicit RecordWriter(Output& output) : output_{output} {}
+  RecordWriter(Output& output, const SavedCeilings* ceilings)
+      : output_{output}, ceilings_{ceilings} {}
 
   void interval(const RecordSet& record_set) final {
     write_records(record_set);
@@ -160,7 +184,18 @@ class RecordWriter : public Sink {
                                 [this](const RecordSet& record_set) { write_records(record_set); });
   }
 
+  void add_roofline(Json& ending, const RecordSet& totals) const {
+    if (ceilings_ == nullptr) return;
+    Json& list = ending["roofline"] = Json::array();
+    const RooflinePoints found = find_roofline_points(*header_, totals, RecordGrid{totals});
+    for (const RooflinePoint& point : found.points) {
+      for (const ThreadCeilings& each : ceilings_for(*ceilings_, point.threads))
+        list.push_back(roofline_point_json(point, totals.parts[point.part], each));
+    }
+  }
+
   Output& output_;
+  const SavedCeilings* ceilings_;
   const Header* header_ = nullptr;
 };
 
@@ -199,6 +234,7 @@ class JsonWriter final : public RecordWriter {
     write_records(totals);
     Json ending = header_->interval ? names_json(*header_) : Json::object();
     ending.update(outcome_json(outcome));
+    add_roofline(ending, totals);
     output_.write("\n  ],\n" + member_lines(ending) + "\n}\n");
     output_.flush();
   }
@@ -247,6 +283,7 @@ class JsonLinesWriter final : public RecordWriter {
     if (!header_->interval) write_header();
     write_runs_and_ranks(outcome);
     Json ending = outcome_json(outcome);
+    add_roofline(ending, totals);
     add_late_names(ending);
     // The count lets a reader tell a complete file from one that was cut off.
     ending["totals"] = totals.records.size();
@@ -280,14 +317,14 @@ class JsonLinesWriter final : public RecordWriter {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_csv_writer(Output& output) {
-  return std::make_unique<CsvWriter>(output);
+std::unique_ptr<Sink> make_csv_writer(Output& output, const SavedCeilings* ceilings) {
+  return std::make_unique<CsvWriter>(output, ceilings);
 }
-std::unique_ptr<Sink> make_json_writer(Output& output) {
-  return std::make_unique<JsonWriter>(output);
+std::unique_ptr<Sink> make_json_writer(Output& output, const SavedCeilings* ceilings) {
+  return std::make_unique<JsonWriter>(output, ceilings);
 }
-std::unique_ptr<Sink> make_jsonl_writer(Output& output) {
-  return std::make_unique<JsonLinesWriter>(output);
+std::unique_ptr<Sink> make_jsonl_writer(Output& output, const SavedCeilings* ceilings) {
+  return std::make_unique<JsonLinesWriter>(output, ceilings);
 }
 
 }  // namespace pm

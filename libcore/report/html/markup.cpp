@@ -226,7 +226,7 @@ std::vector<std::size_t> HtmlPage::parts_by(Dimension split) const {
 std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts,
                                               const RecordGrid& records) const {
   std::vector<std::size_t> columns{0};
-  if (const auto calls = calls_definition(header)) columns.push_back(*calls);
+  for (const std::size_t index : region_definitions(header)) columns.push_back(index);
   for (const std::size_t index : live_definitions(header)) columns.push_back(index);
   std::set<std::size_t> unused = records.definitions_of(parts);
   std::vector<std::size_t> present;

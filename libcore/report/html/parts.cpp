@@ -145,8 +145,9 @@ class RegionTree {
   void draw(std::size_t part) {
     Node& node = nodes_[part];
     const std::string cells = fmt::format(
-        "<span{} style=\"--depth:{}\">{}{}</span>{}", is_region(part) ? "" : " class=\"thread\"",
+        "<span{} style=\"--depth:{}\">{}{}{}</span>{}", is_region(part) ? "" : " class=\"thread\"",
         std::min(node.depth, deepest_indent), html_text(node.label),
+        page_.totals.parts[part].whole_process ? " <small>all threads</small>" : "",
         page_.totals.parts[part].left_open ? " <em class=\"suspect\">left open</em>" : "",
         columns_.cells(part, "span"));
     if (node.children.empty()) {
@@ -166,7 +167,8 @@ class RegionTree {
     std::size_t total = 12;
     for (const std::size_t part : parts_) {
       const std::size_t indent = 2 * std::min(nodes_[part].depth, deepest_indent);
-      total = std::max(total, indent + std::min<std::size_t>(nodes_[part].label.size(), 36) + 4);
+      total = std::max(total, indent + std::min<std::size_t>(nodes_[part].label.size(), 36) +
+                                  (page_.totals.parts[part].whole_process ? 14 : 4));
     }
     std::string tracks = fmt::format("minmax(0,{}fr)", total);
     for (const std::size_t index : columns_.indices()) {
@@ -238,7 +240,8 @@ std::string html_regions(HtmlPage& page) {
   }
   if (parts.empty()) return {};
   return html_aside(
-             "A region counts the threads that entered it, and includes their regions inside it. "
+             "A region counts the threads that entered it, unless it is marked as counting all "
+             "threads of the process. It includes the regions inside it. "
              "Over threads or ranks, events add up and elapsed is the longest. A bar compares a "
              "value with the greatest of its column.") +
          html_card("", RegionTree{page, parts}.markup());

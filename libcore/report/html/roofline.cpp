@@ -1,14 +1,19 @@
 // A roofline for each number of threads, with the program on it.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.h"
-#include "report/html/roofline_points.h"
 #include "report/html/scale.h"
 #include "report/html/sections.h"
+#include "report/text/roofline_words.h"
 
 namespace pm {
 namespace {
+
+constexpr std::size_t most_region_points = 9;
+
+bool fits_log_axis(const Value& value) { return value.number >= 1e-12L && value.number <= 1e30L; }
 
 std::string rate_words(const Value& value, const char* unit) {
   return value_words(value, {.unit = unit});
@@ -65,7 +70,8 @@ class RooflineChart {
       marks += ceiling->is_bandwidth ? slope(*ceiling, turn) : plateau(*ceiling, turn);
     }
     // The program's own point goes on top.
-    for (std::size_t i = points_.size(); i-- > 0;) marks += dot(points_[i], i + 1);
+    for (std::size_t i = points_.size(); i-- > 0;)
+      marks += fits_log_axis(points_[i].rate) ? dot(points_[i], i + 1) : "";
     return R"(<svg class="roofline" role="img" aria-label="roofline" viewBox="0 0 480 370">)" +
            marks + "</svg>";
   }
@@ -75,6 +81,7 @@ class RooflineChart {
     x_.include(0.1);
     x_.include(9);
     for (const RooflinePoint& point : points_) {
+      if (!fits_log_axis(point.rate)) continue;
       y_.include(static_cast<double>(point.rate.number));
       if (point.intensity) x_.include(static_cast<double>(point.intensity->number));
     }
@@ -172,23 +179,15 @@ class RooflineChart {
   DecadeAxis y_{328, 12};
 };
 
-// Such as "62 % of memory": the lower of the two ceilings above the point.
+// Such as "62 % of memory".
 std::string share_of_roof(const RooflinePoint& point, const std::vector<SavedCeiling>& ceilings) {
-  const auto peak = std::ranges::find(ceilings, point.peak_name, &SavedCeiling::name);
-  const auto memory = std::ranges::find(ceilings, "memory", &SavedCeiling::name);
-  if (peak == ceilings.end() || !peak->value) return {};
-  if (point.intensity && (memory == ceilings.end() || !memory->value)) return {};
-  const bool by_memory = point.intensity && *memory->value * point.intensity->number < *peak->value;
-  const Number roof = by_memory ? *memory->value * point.intensity->number : *peak->value;
-  const SavedCeiling& limit = by_memory ? *memory : *peak;
-  const auto percent = static_cast<double>(100 * point.rate.number / roof);
-  return fmt::format(
-      "{}{}{} % of {}", limit.disturbed ? "≤ " : "", point.is_estimate() ? "~" : "",
-      percent < 100 ? fmt::format("{:.3g}", percent) : fmt::format("{:.0f}", percent), limit.name);
+  const auto bound = bound_of(point, ceilings);
+  return bound ? share_words(point, *bound) + " of " + html_text(bound->ceiling.name) : "";
 }
 
-std::string roofline_card(HtmlPage& page, int threads, const std::vector<SavedCeiling>& ceilings,
+std::string roofline_card(HtmlPage& page, const ThreadCeilings& of_threads,
                           const std::vector<RooflinePoint>& points) {
+  const std::vector<SavedCeiling>& ceilings = of_threads.ceilings;
   const auto cell = [](const Value& value, const char* unit) {
     return fmt::format("<td><span{}>{}</span></td>",
                        value.status == Status::estimated ? " class=\"estimated\"" : "",
@@ -200,7 +199,7 @@ std::string roofline_card(HtmlPage& page, int threads, const std::vector<SavedCe
     rows.push_back(
         fmt::format("<tr><th>{}. {} <small>{}</small></th>{}{}<td>{}</td></tr>\n", rows.size() + 1,
                     point.part == 0 ? "program" : html_text(page.totals.parts[point.part].region),
-                    point.precision, cell(point.rate, "FLOP/s"),
+                    kind_words(point), cell(point.rate, "FLOP/s"),
                     point.intensity ? cell(*point.intensity, "FLOP/B") : "<td>unknown</td>",
                     share_of_roof(point, ceilings)));
   }
@@ -211,7 +210,8 @@ std::string roofline_card(HtmlPage& page, int threads, const std::vector<SavedCe
   }
   const bool disturbed = std::ranges::any_of(ceilings, &SavedCeiling::disturbed);
   return html_card(
-      "Ceilings of " + count_words(threads, "thread"),
+      "Ceilings of " + count_words(of_threads.threads, "thread") +
+          (of_threads.is_interpolated ? " <small>worked out</small>" : ""),
       RooflineChart{ceilings, points}.markup() +
           html_table("<th>point</th><th>rate</th><th>intensity</th><th>reaches</th>", rows) +
           html_aside(disturbed ? "A dashed ceiling was disturbed by other work, and is too low."
@@ -219,18 +219,81 @@ std::string roofline_card(HtmlPage& page, int threads, const std::vector<SavedCe
           html_aside(missing.empty() ? "" : "Unavailable: " + join(missing, ", ") + "."));
 }
 
+// Markup: why the program has no full point, and what to measure.
+std::string roofline_advice(HtmlPage& page, const RooflinePoints& found) {
+  const RooflinePoint* program = nullptr;
+  for (const RooflinePoint& point : found.points) {
+    if (point.part != 0) break;
+    program = &point;
+    if (fits_log_axis(point.rate) && point.intensity && fits_log_axis(*point.intensity)) return {};
+  }
+  if (program != nullptr && !fits_log_axis(program->rate)) {
+    return "The program is not drawn: no floating-point operations were counted, and zero has no "
+           "place on logarithmic axes.";
+  }
+  if (program != nullptr && found.has_no_traffic)
+    return "No memory traffic was counted, so the program's rate is drawn as a line.";
+  return fmt::format(
+      "{}{}. Measure with <code>-g MEM_DP</code>, or with <code>-g FLOPS_SP -g MEM</code> for "
+      "single precision. <code>pm-list groups</code> says whether a machine can count them. Where "
+      "it cannot, the program can state them in the application counters <code>flops.dp</code> and "
+      "<code>memory.bytes</code>.",
+      program == nullptr
+          ? "The program is not drawn: that needs its floating-point operations, its "
+            "memory traffic and its elapsed time"
+          : "The program's rate is drawn as a line: a point also needs its memory traffic",
+      found.problem ? " " + page.mark(*found.problem) : "");
+}
+
+// The program's, and those of its longest regions. A region without operations is only listed.
+std::vector<RooflinePoint> shown_points(const HtmlPage& page, std::vector<RooflinePoint> points,
+                                        std::string& advice) {
+  for (RooflinePoint& point : points) {
+    if (point.intensity && fits_log_axis(point.rate) && !fits_log_axis(*point.intensity))
+      point.intensity.reset();
+  }
+  std::erase_if(points, [](const RooflinePoint& point) {
+    return point.part == 0 ? !fits_log_axis(point.rate) : !point.intensity;
+  });
+  const auto regions = std::ranges::find_if(points, &RooflinePoint::part);
+  std::ranges::stable_sort(regions, points.end(), std::greater{}, [&](const RooflinePoint& point) {
+    const Record* elapsed = page.available(point.part, 0);
+    return elapsed == nullptr ? 0 : elapsed->value.number;
+  });
+  if (std::cmp_greater(points.end() - regions, most_region_points)) {
+    advice += fmt::format(" Only the {} longest regions are drawn.", most_region_points);
+    points.erase(regions + most_region_points, points.end());
+  }
+  return points;
+}
+
 }  // namespace
 
 std::string html_roofline(HtmlPage& page, const SavedCeilings& saved) {
-  const RooflinePoints found = find_roofline_points(page);
+  const RooflinePoints found = find_roofline_points(page.header, page.totals, page.grid);
+  std::string advice = roofline_advice(page, found);
+  const std::vector<RooflinePoint> points = shown_points(page, found.points, advice);
+  std::map<int, std::pair<ThreadCeilings, std::vector<RooflinePoint>>> cards;
+  for (const ThreadCeilings& each : ceilings_for(saved, std::nullopt))
+    cards[each.threads].first = each;
+  for (const RooflinePoint& point : points) {
+    for (const ThreadCeilings& each : ceilings_for(saved, point.threads)) {
+      cards[each.threads].first = each;
+      cards[each.threads].second.push_back(point);
+    }
+  }
   std::string markup = html_aside(
-      "Compare with the ceilings for as many threads as the program used; they hold only for the "
-      "machine that they were measured on. A point's bytes are those of main memory.");
-  if (!found.advice.empty()) markup += "<p class=\"verdict\">" + found.advice + "</p>";
+      "A region is drawn under the ceilings for as many threads as ran it, and the program under "
+      "each measured set. They hold only for the machine that they were measured on. A point's "
+      "bytes "
+      "are those of main memory.");
+  if (!advice.empty()) markup += "<p class=\"verdict\">" + advice + "</p>";
   markup += "<div class=\"cards\">";
-  for (const auto& [threads, ceilings] : saved.by_threads)
-    markup += roofline_card(page, threads, ceilings, found.points);
+  for (const auto& entry : cards)
+    markup += roofline_card(page, entry.second.first, entry.second.second);
   markup += "</div>";
+  for (const auto& remark : roofline_remarks(found, page.totals, saved))
+    markup += html_aside(html_text(remark));
   for (const auto& note : saved.notes) markup += html_aside(html_text(note));
   return markup;
 }

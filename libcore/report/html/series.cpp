@@ -51,6 +51,8 @@ ReducedTimeline::ReducedTimeline(const Header& header, Of of)
     wanted_[index] =
         definition.name != "cpus_busy" || !definition.beside || !wanted_[*definition.beside];
   }
+  // A region's elapsed time, as a rate, is the share of each interval that it took.
+  if (of == Of::regions && !wanted_.empty()) wanted_[0] = true;
 }
 
 void ReducedTimeline::add(const RecordSet& record_set) {
@@ -58,7 +60,10 @@ void ReducedTimeline::add(const RecordSet& record_set) {
   extend_columns(interval);
   std::pair<std::size_t, std::optional<std::size_t>> latest_part{record_set.parts.size(), 0};
   for (const Record& record : record_set.records) {
-    if ((record.part == 0) != (of_ == Of::whole)) continue;
+    const bool in_region = !record_set.parts[record.part].region.empty();
+    if (of_ != (record.part == 0 ? Of::whole : in_region ? Of::regions : Of::parts)) continue;
+    // Such a value can be of other intervals, and a map has no way to mark it.
+    if (in_region && record.warning != nullptr) continue;
     if (record.definition >= wanted_.size() || !wanted_[record.definition]) continue;
     if (record.part != latest_part.first)
       latest_part = {record.part, number_of(record_set.parts[record.part])};

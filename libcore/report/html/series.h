@@ -46,7 +46,7 @@ struct TimeSeries {
 
 class ReducedTimeline {
  public:
-  enum class Of { whole, parts };
+  enum class Of { whole, parts, regions };
   // By definition, and then by an index into parts().
   using SeriesMap = std::map<std::size_t, std::map<std::size_t, TimeSeries>>;
 

@@ -22,18 +22,20 @@ constexpr std::string_view html_key = R"(<ul class="key">
 
 class HtmlWriter final : public Sink {
  public:
-  HtmlWriter(Output& output, std::optional<SavedCeilings> ceilings)
-      : output_{output}, ceilings_{std::move(ceilings)} {}
+  HtmlWriter(Output& output, const SavedCeilings* ceilings)
+      : output_{output}, ceilings_{ceilings} {}
 
   void begin(const Header& header) override {
     header_ = &header;
     whole_.emplace(header, ReducedTimeline::Of::whole);
     parts_.emplace(header, ReducedTimeline::Of::parts);
+    regions_.emplace(header, ReducedTimeline::Of::regions);
   }
 
   void interval(const RecordSet& record_set) override {
     whole_->add(record_set);
     parts_->add(record_set);
+    regions_->add(record_set);
   }
 
   void end(const RecordSet& totals, const Outcome& outcome) override {
@@ -65,7 +67,7 @@ class HtmlWriter final : public Sink {
     add("summary", "Summary", html_summary(page));
     add("ranks", "Ranks", html_ranks(page));
     add("top-down", "Top-down", html_top_down(page));
-    if (ceilings_) add("roofline", "Roofline", html_roofline(page, *ceilings_));
+    if (ceilings_ != nullptr) add("roofline", "Roofline", html_roofline(page, *ceilings_));
     add("processes", "Processes", html_processes(page));
     add("timelines", "Timelines", html_timelines(page, *whole_));
 
@@ -73,6 +75,7 @@ class HtmlWriter final : public Sink {
         html_part_timelines(page, *parts_));
     add("heat-map", "Heat map", html_heat_maps(page));
     add("regions", "Regions", html_regions(page));
+    add("regions-over-time", "Regions over time", html_part_timelines(page, *regions_));
     add_tables(Origin::per_flag);
     add("counters", "Application counters", html_application_counters(page));
     add_tables(Origin::devices);
@@ -83,19 +86,17 @@ class HtmlWriter final : public Sink {
   }
 
   Output& output_;
-  std::optional<SavedCeilings> ceilings_;
+  const SavedCeilings* ceilings_;
   const Header* header_ = nullptr;
   std::optional<ReducedTimeline> whole_;
   std::optional<ReducedTimeline> parts_;
+  std::optional<ReducedTimeline> regions_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> make_html_writer(Output& output) {
-  return std::make_unique<HtmlWriter>(output, std::nullopt);
-}
-std::unique_ptr<Sink> make_roofline_writer(Output& output, SavedCeilings ceilings) {
-  return std::make_unique<HtmlWriter>(output, std::move(ceilings));
+std::unique_ptr<Sink> make_html_writer(Output& output, const SavedCeilings* ceilings) {
+  return std::make_unique<HtmlWriter>(output, ceilings);
 }
 
 }  // namespace pm

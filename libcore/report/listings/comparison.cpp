@@ -35,7 +35,9 @@ Fields compared_fields(const Comparison& comparison, const Compared& item) {
           {"status", std::string{status_names.at(static_cast<std::size_t>(item.mean.status))}},
           {"coverage", coverage_field(item.mean)},
           {"user_only", only_if(definition.user_only)},
-          {"reason", known ? FieldValue{} : item.mean.problem->text()}};
+          {"reason", known ? FieldValue{} : item.mean.problem->text()},
+          {"region", unless_empty(item.part.region)},
+          {"whole_process", only_if(item.part.whole_process)}};
 }
 
 std::string comparison_json(const Comparison& comparison) {
@@ -53,7 +55,8 @@ std::string comparison_json(const Comparison& comparison) {
       for (const Number number : *numbers)
         list.push_back(json_object({{"value", number_field(number, item.definition)}})["value"]);
     }
-    json["comparisons"].push_back(std::move(entry));
+    // A reader of the first release expects one entry in "comparisons" for each name and command.
+    json[item.part.is_all() ? "comparisons" : "regions"].push_back(std::move(entry));
   }
   return json_text(json, 2) + "\n";
 }
@@ -88,7 +91,8 @@ Cell verdict_cell(const Compared& item) {
 
 Row compared_row(const Compared& item, Footnotes& footnotes) {
   const Definition definition = with_all_digits(item.definition);
-  const Cell label{GroupedName{definition.group, definition_label(definition)}.qualified()};
+  const Cell label{(item.part.is_all() ? "" : "  ") +
+                   GroupedName{definition.group, definition_label(definition)}.qualified()};
   if (!item.mean.available())
     return {
         label, {}, {"unavailable", Style::dim}, {footnotes.mark(*item.mean.problem), Style::dim}};
@@ -104,6 +108,15 @@ Row compared_row(const Compared& item, Footnotes& footnotes) {
           verdict_cell(item),
           {definition.user_only ? "(user space)" : "", Style::dim},
           {definition.caveat.empty() ? "" : footnotes.mark({definition.caveat}), Style::dim}};
+}
+
+// A region that only one command has needs one row to say so.
+bool is_worth_a_row(const Compared& item) {
+  const Definition& definition = item.definition;
+  if (definition.is_call_count()) return item.values != item.first_values;
+  if (item.mean.available()) return true;
+  return !definition.beside &&
+         (item.part.is_all() || definition.is_elapsed() || !item.is_one_sided);
 }
 
 std::string comparison_table(const Comparison& comparison, std::size_t width, bool colour) {
@@ -122,14 +135,16 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
   Footnotes footnotes;
   std::vector<Row> rows;
   std::size_t command = 0;
+  std::string region;
   for (const Compared& item : comparison.items) {
     if (std::exchange(command, item.command) != item.command) {
       const std::string letter = command_letter(command);
       rows.emplace_back();
       rows.push_back(heading_row({"", "A", letter, letter + " / A", "interval"}));
     }
-    if (item.mean.available() || !item.definition.beside)
-      rows.push_back(compared_row(item, footnotes));
+    if (std::exchange(region, item.part.region) != item.part.region && !region.empty())
+      rows.insert(rows.end(), {Row{}, Row{{region + region_marks(item.part), Style::bold}}});
+    if (is_worth_a_row(item)) rows.push_back(compared_row(item, footnotes));
   }
   std::vector<Column> columns{{Align::left, 1}, {Align::right}, {Align::right}, {Align::right},
                               {Align::right},   {Align::left},  {Align::left},  {Align::left, 1}};

@@ -49,8 +49,9 @@ SeriesPlace series_place(const Header& header, const RecordSet& record_set, cons
   if (part.started_s) add_label(place.labels, "started_s", fmt::format("{}", *part.started_s));
   if (definition.user_only) add_label(place.labels, "user_only", "true");
   if (definition.scope != Scope::target)
-    add_label(place.labels, "scope", name_of(definition.scope));
+    add_label(place.labels, "scope", name_of(definition.scope_in(part)));
   if (part.left_open) add_label(place.labels, "left_open", "true");
+  if (part.whole_process) add_label(place.labels, "whole_process", "true");
   return place;
 }
 
@@ -70,7 +71,12 @@ class PrometheusWriter final : public Sink {
 
   void begin(const Header& header) override { header_ = &header; }
 
-  void interval(const RecordSet& record_set) override {
+  void interval(const RecordSet& with_regions) override {
+    // An interval has only the regions that were entered in it, so their series would come and go.
+    RecordSet record_set = with_regions;
+    std::erase_if(record_set.records, [&](const Record& record) {
+      return !record_set.parts[record.part].region.empty();
+    });
     update_names(record_set);
     totals_.add(*header_, record_set, sums_);
     // A saved timeline is over, so only its last state matters.
@@ -232,7 +238,7 @@ class PrometheusWriter final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_prometheus_writer(Output& output) {
+std::unique_ptr<Sink> make_prometheus_writer(Output& output, const SavedCeilings* /*ceilings*/) {
   return std::make_unique<PrometheusWriter>(output);
 }
 

@@ -23,7 +23,7 @@ std::string tree_label(const Part& part) {
   const std::string indent(2 * (names.size() - 1), ' ');
   const std::string label =
       part.dimension == Dimension::none ? names.back() : "  @ " + part_label(part);
-  return indent + label + (part.left_open ? " (left open)" : "");
+  return indent + label + region_marks(part);
 }
 
 std::size_t width_of(const std::vector<Row>& rows) {
@@ -62,9 +62,8 @@ class PartTabulator {
                                                : of_events[part.dimension])
           .push_back(index);
     }
-    Indices of_regions = live;
-    of_regions.insert(of_regions.begin(), 0);
-    if (const auto calls = calls_definition(header_)) of_regions.insert(of_regions.begin(), *calls);
+    Indices of_regions = region_definitions(header_);
+    of_regions.insert(of_regions.end(), live.begin(), live.end());
 
     PartTables result{!members.empty() ? table(members.c_str(), places, of_regions, "\n", "")
                       : header_.split == Dimension::process

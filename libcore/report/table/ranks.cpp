@@ -146,7 +146,8 @@ RecordSet members_as_parts(const Job& job, std::span<const Job::Entry* const> en
                   .id = member.rank,
                   .region = part.region,
                   .name = member.rank && job.rank_coverage.hosts == 1 ? "" : member.host,
-                  .left_open = part.left_open};
+                  .left_open = part.left_open,
+                  .whole_process = part.whole_process};
     });
   }
   arrange_parts(all);

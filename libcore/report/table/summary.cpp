@@ -10,6 +10,7 @@
 #include "model/copy_names.h"
 #include "report/table/parts.h"
 #include "report/table/ranks.h"
+#include "report/table/roofline.h"
 #include "report/table/spread.h"
 #include "report/text/footnotes.h"
 
@@ -37,12 +38,13 @@ class Summary {
     }
   }
 
-  std::string text() {
+  std::string text(const SavedCeilings* ceilings) {
     std::string text = "\n" + title() + series_text(header_, outcome_, display_) + "\n";
     const PartTables parts = part_tables(header_, totals_, grid_, display_, footnotes_);
     text += parts.above_totals;
     text += totals_table();
     text += parts.below_totals;
+    if (ceilings != nullptr) text += roofline_table(header_, totals_, grid_, *ceilings, display_);
     if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, display_, footnotes_);
     text += checks_text(outcome_, display_, footnotes_);
     text += footnotes_.text(display_.width, display_.colour);
@@ -212,8 +214,8 @@ class Summary {
 }  // namespace
 
 std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
-                         const Display& display) {
-  return Summary{header, totals, outcome, display}.text();
+                         const Display& display, const SavedCeilings* ceilings) {
+  return Summary{header, totals, outcome, display}.text(ceilings);
 }
 
 }  // namespace pm

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "report/table/text.h"
+#include "saved/ceilings.h"
 
 namespace pm {
 
+// With ceilings, it also has a roofline.
 std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
-                         const Display& display);
+                         const Display& display, const SavedCeilings* ceilings);
 
 }  // namespace pm

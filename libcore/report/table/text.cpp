@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "model/stated.h"
 #include "process/process.h"
 #include "report/text/process_list.h"
 #include "topology/topology.h"
@@ -67,7 +68,10 @@ std::vector<std::string> column_labels(const Header& header) {
   labels.reserve(header.definitions.size());
   for (const Definition& each : header.definitions) {
     const std::string label = definition_label(each);
-    labels.push_back(namesakes[each.name] > 1 ? GroupedName{each.group, label}.qualified() : label);
+    // Nobody may take a stated rate for a measured one.
+    labels.push_back(namesakes[each.name] > 1 || each.group == stated_group
+                         ? GroupedName{each.group, label}.qualified()
+                         : label);
   }
   return labels;
 }
@@ -80,6 +84,11 @@ std::string part_label(const Part& part) {
   if (!part.id && info.id_may_be_null) return name;
   return fmt::format(fmt::runtime(part.name.empty() ? info.caption : info.named_caption),
                      part.id.value_or(0), name);
+}
+
+std::string region_marks(const Part& part) {
+  return std::string{part.whole_process ? " (all threads)" : ""} +
+         (part.left_open ? " (left open)" : "");
 }
 
 std::string subject_of(const Header& header) {
@@ -105,10 +114,14 @@ std::vector<std::size_t> live_definitions(const Header& header) {
   return live;
 }
 
-std::optional<std::size_t> calls_definition(const Header& header) {
-  const auto calls = std::ranges::find_if(header.definitions, &Definition::is_call_count);
-  if (calls == header.definitions.end()) return std::nullopt;
-  return calls - header.definitions.begin();
+std::vector<std::size_t> region_definitions(const Header& header) {
+  std::vector<std::size_t> found{0};
+  const auto& all = header.definitions;
+  if (const auto calls = std::ranges::find_if(all, &Definition::is_call_count); calls != all.end())
+    found.insert(found.begin(), calls - all.begin());
+  if (const auto time = std::ranges::find_if(all, &Definition::is_time_inside); time != all.end())
+    found.push_back(time - all.begin());
+  return found;
 }
 
 std::vector<std::size_t> timeline_definitions(const Header& header) {

@@ -29,13 +29,15 @@ std::string definition_label(const Definition& definition);
 std::vector<std::string> column_labels(const Header& header);
 // "cpu 3", "4211 worker", "all".
 std::string part_label(const Part& part);
+// What follows a region's name: " (all threads)", " (left open)", both or nothing.
+std::string region_marks(const Part& part);
 // The command, or else the target.
 std::string subject_of(const Header& header);
 
 // The shown definitions that can have a value.
 std::vector<std::size_t> live_definitions(const Header& header);
-// The number of calls of a region, if the result has it.
-std::optional<std::size_t> calls_definition(const Header& header);
+// A region's calls, elapsed and time_inside, as far as the result has them.
+std::vector<std::size_t> region_definitions(const Header& header);
 // The live definitions that intervals have.
 std::vector<std::size_t> timeline_definitions(const Header& header);
 

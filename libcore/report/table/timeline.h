@@ -14,6 +14,8 @@ class TimelineTable {
   std::string rows_for(const RecordSet& record_set);
 
  private:
+  void plan_columns(const std::vector<std::size_t>& definitions, std::size_t part_width);
+  void make_room_for_regions(const RecordSet& record_set);
   // `row` begins with the time and the part's label.
   void add_rows(Row row, RecordGrid::PartRecords part, std::vector<Row>& rows) const;
 
@@ -24,6 +26,8 @@ class TimelineTable {
   std::vector<Column> columns_;
   Row headings_;
   bool row_per_value_ = false;
+  // Zero until an interval has a region.
+  std::size_t region_columns_ = 0;
   std::size_t rows_since_headings_ = 0;
 };
 

@@ -9,7 +9,8 @@ namespace {
 
 class TableWriter final : public Sink {
  public:
-  explicit TableWriter(Output& output) : output_{output} {}
+  TableWriter(Output& output, const SavedCeilings* ceilings)
+      : output_{output}, ceilings_{ceilings} {}
 
   void begin(const Header& header) override {
     header_ = &header;
@@ -32,12 +33,13 @@ class TableWriter final : public Sink {
   }
 
   void end(const RecordSet& totals, const Outcome& outcome) override {
-    output_.write(summary_text(*header_, totals, outcome, display_));
+    output_.write(summary_text(*header_, totals, outcome, display_, ceilings_));
     output_.flush();
   }
 
  private:
   Output& output_;
+  const SavedCeilings* ceilings_;
   const Header* header_ = nullptr;
   Display display_;
   std::optional<LiveView> live_;
@@ -46,8 +48,8 @@ class TableWriter final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_table_writer(Output& output) {
-  return std::make_unique<TableWriter>(output);
+std::unique_ptr<Sink> make_table_writer(Output& output, const SavedCeilings* ceilings) {
+  return std::make_unique<TableWriter>(output, ceilings);
 }
 
 }  // namespace pm

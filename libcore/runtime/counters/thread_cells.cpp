@@ -12,6 +12,7 @@ namespace {
 
 struct CellTable : CellCache {
   std::unordered_map<std::uint64_t, CachedCell> all;
+  std::vector<PrivateCell> private_cells;
 };
 
 // Cells hold only sums, so a new thread takes over an ended one's, and memory stays bounded.
@@ -62,6 +63,7 @@ Word* change_and_cache(const CounterAccess& access, std::uint64_t operand) {
     const CellGrant grant =
         change_counter(access.id, access.index, access.type, access.change, operand);
     if (grant.word == nullptr) return nullptr;
+    if (!grant.shared) table.private_cells.push_back({access.id, grant.word});
     known =
         table.all
             .insert_or_assign(key, CachedCell{access.key(), grant.word, access.index, grant.shared})
@@ -76,6 +78,8 @@ Word* change_and_cache(const CounterAccess& access, std::uint64_t operand) {
 void change_slowly(const CounterAccess& access, std::uint64_t operand) {
   change_and_cache(access, operand);
 }
+
+std::span<const PrivateCell> private_cells() { return own_cell_table().private_cells; }
 
 Word& own_cell(OwnCounter counter) {
   return *change_and_cache({static_cast<int>(counter), no_index, CounterType::int64}, 0);

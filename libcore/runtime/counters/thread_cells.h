@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "runtime/counters/registry.h"
 
@@ -61,6 +62,14 @@ struct CounterAccess {
 
 // Throws UsageError.
 void change_slowly(const CounterAccess& access, std::uint64_t operand);
+
+// A cell that only the calling thread adds to.
+struct PrivateCell {
+  int counter = 0;
+  const Word* word = nullptr;
+};
+// In the order in which they were made. Any later change of a counter can move them.
+std::span<const PrivateCell> private_cells();
 
 // The calling thread's cell of one of the library's counters, to add to for as long as it lives.
 Word& own_cell(OwnCounter counter);

@@ -63,9 +63,8 @@ RegionRecorder* make_thread_recorder() {
   if (recorder) {
     recorder->restart_after_fork();
   } else {
-    recorder = std::make_unique<RegionRecorder>(*plan);
+    recorder = std::make_unique<RegionRecorder>(*plan, account_for_descriptors);
   }
-  account_for_descriptors(*recorder);
   static const ThreadExitHook at_thread_exit{[](void* /*recorder*/) { finish_thread_recorder(); }};
   at_thread_exit.set(recorder.get());
   return thread_recorder = recorder.release();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "process/usage.h"
 #include "sources/event_list.h"
 
@@ -29,9 +30,36 @@ bool is_sound(const ThreadPlan& plan) {
   return true;
 }
 
+void publish_monitor(RegionPlan& plan) {
+  std::string names;
+  for (const std::string& name : plan.counters) names += name + '\0';
+  plan.monitor = plan.arena->allocate<MonitorBlock>(names.size());
+  if (plan.monitor == nullptr) return;
+  plan.monitor->has_socket_events = plan.has_socket_events ? 1 : 0;
+  plan.monitor->names_bytes = static_cast<std::uint32_t>(names.size());
+  std::ranges::copy(names, after<char>(*plan.monitor));
+  Arena::publish(*plan.monitor);
+  plan.arena->head().monitor = plan.arena->id_of(plan.monitor);
+}
+
+void find_monitor(RegionPlan& plan) {
+  const Arena& arena = *plan.arena;
+  const BlockId id = arena.head().monitor;
+  if (!arena.holds(id, block_alignment)) return;
+  auto& block = reinterpret_cast<MonitorBlock&>(arena.block_at(id));
+  const std::size_t names_bytes = block.names_bytes;
+  if (block.head.kind != MonitorBlock::kind ||
+      id + sizeof block + names_bytes > arena.bytes().size())
+    return;
+  plan.monitor = &block;
+  plan.has_socket_events = block.has_socket_events != 0;
+  for (const auto name : split({after<char>(block), names_bytes}, '\0'))
+    plan.counters.emplace_back(name);
+}
+
 }  // namespace
 
-void publish_region_plan(const RegionPlan& plan) {
+void publish_region_plan(RegionPlan& plan) {
   const auto& entries = plan.counting.entries;
   auto* block = plan.arena->allocate<PlanBlock>(entries.size() * sizeof(ThreadEntry));
   if (block == nullptr) return;
@@ -42,6 +70,7 @@ void publish_region_plan(const RegionPlan& plan) {
   plan.arena->head().socket_address = plan.socket_address;
   std::ranges::copy(entries, after<ThreadEntry>(*block));
   Arena::publish(*block);
+  publish_monitor(plan);
 }
 
 std::optional<RegionPlan> read_region_plan(const Arena& arena) {
@@ -63,6 +92,7 @@ std::optional<RegionPlan> read_region_plan(const Arena& arena) {
       .pid_namespace = arena.head().pid_namespace,
       .sends_counters = sends_counters};
   if (!is_sound(plan.counting)) return std::nullopt;
+  find_monitor(plan);
   return plan;
 }
 

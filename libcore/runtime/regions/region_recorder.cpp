@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <limits>
 
+#include "os/no_cancellation.h"
 #include "runtime/counters/thread_cells.h"
-#include "runtime/regions/thread_messages.h"
 
 namespace pm {
 namespace {
@@ -18,27 +18,43 @@ bool is_region_name(std::string_view name) {
 
 }  // namespace
 
-RegionRecorder::RegionRecorder(const RegionPlan& plan)
+RegionRecorder::RegionRecorder(const RegionPlan& plan, OpenListener listener)
     : plan_{plan},
+      listener_{listener},
       snapshot_(plan.counting.words()),
       overflow_(sizeof(RegionBlock) / sizeof(Word) + snapshot_.size()) {
-  open();
+  introduce();
 }
 
-void RegionRecorder::open() {
-  const Arena& arena = *plan_.arena;
+void RegionRecorder::introduce() {
   calls_ = &own_cell(OwnCounter::region_calls);
   add_to(own_cell(OwnCounter::region_threads), 1);
-  const auto ids = outer_ids(plan_);
-  counters_.emplace(plan_.counting, DescriptorShare::small);
-  thread_ = arena.allocate<ThreadBlock>(plan_.counting.groups() * sizeof(Word));
-  if (thread_ != nullptr) {
-    thread_->pid = ids ? ids->pid : ::getpid();
-    thread_->id = ids ? ids->thread : ::gettid();
-    publish_name();
-    Arena::publish(*thread_);
+  ids_ = outer_ids(plan_);
+  monitor_ = {plan_, ids_};
+  counters_.emplace(ThreadPlan{});
+  has_counters_ = false;
+  cells_ = {};
+  cells_.update(plan_);
+  thread_ = plan_.arena->allocate<ThreadBlock>(plan_.counting.groups() * sizeof(Word));
+  if (thread_ == nullptr) return;
+  thread_->pid = ids_ ? ids_->pid : ::getpid();
+  thread_->id = ids_ ? ids_->thread : ::gettid();
+  publish_name();
+  Arena::publish(*thread_);
+}
+
+void RegionRecorder::open_counters() {
+  if (has_counters_) return;
+  const NoCancellation no_cancellation;
+  const int programs_errno = errno;
+  try {
+    counters_.emplace(plan_.counting, DescriptorShare::small);
+  } catch (...) {
+    counters_.emplace(ThreadPlan{});
+    throw;
   }
-  if (plan_.sends_counters) send_hardware_counters(ids && thread_ != nullptr);
+  has_counters_ = true;
+  if (plan_.sends_counters) send_hardware_counters(ids_ && thread_ != nullptr);
   counters_->enable();
   // Reading shows what found no room, and takes a first read's page faults out of any region.
   std::uint64_t read_ns = UINT64_MAX;
@@ -50,6 +66,8 @@ void RegionRecorder::open() {
   }
   if (thread_ != nullptr) thread_->read_ns = read_ns;
   publish_errors();
+  listener_(*this);
+  errno = programs_errno;
 }
 
 // They push pm-stat's own counters off the PMU, so they may start only if it has them for its
@@ -105,7 +123,6 @@ RegionRecorder::Node& RegionRecorder::inner_node(Node& outer, std::string_view n
   }
   Node& node = *known->second;
   publish(node);
-  if (outer.last_inner != nullptr) outer.last_inner->next_sibling = &node;
   return node;
 }
 
@@ -115,12 +132,12 @@ void RegionRecorder::publish(Node& node) {
   publish(*node.outer);
   const Arena& arena = *plan_.arena;
   const std::size_t sum_bytes = snapshot_.size() * sizeof(Word);
-  auto* const nowhere = reinterpret_cast<RegionBlock*>(overflow_.data());
-  const bool placed = thread_ != nullptr && node.outer->block != nowhere;
+  const bool placed = thread_ != nullptr && is_placed(*node.outer);
   RegionBlock* block = placed ? arena.allocate<RegionBlock>(sum_bytes + node.name.size()) : nullptr;
-  node.block = block == nullptr ? nowhere : block;
+  node.block = block == nullptr ? reinterpret_cast<RegionBlock*>(overflow_.data()) : block;
   if (block == nullptr) return;
   block->first_ns = clock_.now_ns();
+  if (plan_.has_monitor()) block->flags = RegionBlock::knows_monitor;
   block->thread = arena.id_of(thread_);
   block->outer = node.outer->block == nullptr ? 0 : arena.id_of(node.outer->block);
   block->name_bytes = static_cast<std::uint32_t>(node.name.size());
@@ -150,10 +167,62 @@ RegionRecorder::Outcome RegionRecorder::refuse_begin(std::string_view name) {
   return note(Mistake::too_deep, name);
 }
 
-void RegionRecorder::abandon(Node& node) {
-  if (!node.running) return;
-  node.block->left_open = 1;
+void RegionRecorder::tell_monitor(const Node& node, RegionRequest::Action action,
+                                  bool whole_process) {
+  if (!is_placed(node) || !(whole_process || plan_.has_socket_events)) return;
+  monitor_.request({.region = plan_.arena->id_of(node.block),
+                    .action = action,
+                    .whole_process = whole_process ? 1U : 0U,
+                    .begun_ns = node.start[0],
+                    .ended_ns = node.block->last_ns});
+}
+
+// The wait for the monitor lies outside of what the thread counts.
+void RegionRecorder::start(Node& node, RegionExtent extent) {
+  if (is_plain(extent)) return enter(node);
+  const bool whole_process = extent == RegionExtent::process;
+  if (whole_process) node.block->flags |= RegionBlock::whole_process;
+  cells_.begin(node.shares);
+  tell_monitor(node, RegionRequest::Action::begin, whole_process);
+  enter(node);
+  node.state = whole_process ? State::of_process : State::of_thread;
+}
+
+void RegionRecorder::stop(Node& node) {
+  const State state = node.state;
+  if (state == State::idle) return;
   leave(node);
+  if (state == State::of_thread && is_placed(node))
+    cells_.end(node.shares, *plan_.arena, *node.block);
+  tell_monitor(node, RegionRequest::Action::end, state == State::of_process);
+}
+
+void RegionRecorder::abandon(Node& node) {
+  if (node.state != State::idle) node.block->flags |= RegionBlock::left_open;
+  stop(node);
+}
+
+void RegionRecorder::follow_new_cells() {
+  const bool had_none = cells_.empty();
+  cells_.update(plan_);
+  if (!had_none || cells_.empty()) return;
+  for (Node& node : nodes_) {
+    node.next_sibling = nullptr;
+    if (node.state == State::plain) node.state = State::of_thread;
+  }
+}
+
+RegionRecorder::Outcome RegionRecorder::begin_unusually(std::string_view name,
+                                                        RegionExtent extent) {
+  if (const Outcome mistake = refuse_begin(name)) return mistake;
+  if (extent == RegionExtent::thread) open_counters();
+  Node& node = inner_node(*current_, name);
+  if (current_->last_inner != nullptr && is_plain(extent))
+    current_->last_inner->next_sibling = &node;
+  // A pm-stat without a monitor would take the thread's counts for those of the process.
+  if (extent == RegionExtent::thread || plan_.has_monitor()) start(node, extent);
+  current_ = current_->last_inner = &node;
+  return std::nullopt;
 }
 
 RegionRecorder::Outcome RegionRecorder::end_unusually(std::string_view name, const void* begun) {
@@ -167,25 +236,31 @@ RegionRecorder::Outcome RegionRecorder::end_unusually(std::string_view name, con
     match = match->outer;
   if (match == &root_) return note(Mistake::unmatched_end, name);
   for (; current_ != match; current_ = current_->outer) abandon(*current_);
-  if (match->running) leave(*match);
+  stop(*match);
   current_ = match->outer;
   return std::nullopt;
 }
 
 RegionRecorder::Outcome RegionRecorder::marker(MarkerCall call, std::string_view name) {
   if (!is_region_name(name)) return note(Mistake::bad_name, name);
+  open_counters();
   Node& node = inner_node(markers_, name);
+  const bool running = node.state != State::idle;
   if (call == MarkerCall::start) {
-    if (node.running) return note(Mistake::begun_twice, name);
+    if (running) return note(Mistake::begun_twice, name);
     if (node.block->begun == 0) node.block->first_ns = clock_.now_ns();
-    enter(node);
+    start(node, RegionExtent::thread);
   } else if (call == MarkerCall::stop) {
-    if (!node.running) return note(Mistake::unmatched_end, name);
-    leave(node);
+    if (!running) return note(Mistake::unmatched_end, name);
+    stop(node);
   } else if (call == MarkerCall::reset) {
     node.block->ended = 0;
-    node.block->begun = node.running ? 1 : 0;
+    node.block->begun = running ? 1 : 0;
     for (Word& sum : std::span{after<Word>(*node.block), snapshot_.size()}) sum = 0;
+    for (const FollowedCells::Share& share : node.shares) {
+      if (share.block != nullptr) share.block->value = 0;
+    }
+    tell_monitor(node, RegionRequest::Action::reset, false);
   }
   return std::nullopt;
 }
@@ -219,9 +294,10 @@ void RegionRecorder::restart_after_fork() {
   for (Node& node : nodes_) {
     node.last_inner = node.next_sibling = nullptr;
     node.block = nullptr;
-    node.running = false;
+    node.shares.clear();
+    node.state = State::idle;
   }
-  open();
+  introduce();
 }
 
 void RegionRecorder::finish() {

@@ -52,6 +52,8 @@ std::optional<OuterIds> outer_ids(const RegionPlan& plan) {
   return are_own ? OuterIds{::getpid(), ::gettid()} : ask_for_ids(plan);
 }
 
+bool ask_monitor_to_listen(const RegionPlan& plan) { return send_to_pm_stat(plan, {}, {}); }
+
 bool send_counters(const RegionPlan& plan, const ThreadBlock& thread,
                    std::span<const int> counters) {
   return send_to_pm_stat(plan,

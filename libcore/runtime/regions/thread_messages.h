@@ -6,9 +6,11 @@
 
 namespace pm {
 
-// A message's label. Without a thread, the message is a request for ids: it carries a socket that
-// the thread owns, by F_SETOWN_EX, and pm-stat answers there with an OuterIds. Otherwise it carries
-// the thread's counters, one for each hardware entry of the plan.
+// A message's label. A message without descriptors is for the monitor: it asks that to listen, and
+// to answer the RequestBlocks from `block` on, if that is not zero. Any other message without a
+// thread is a request for ids: it carries a socket that the thread owns, by F_SETOWN_EX, and
+// pm-stat answers there with an OuterIds. The rest carry the thread's counters, one for each
+// hardware entry of the plan.
 struct ThreadLabel {
   // The arena's.
   std::uint64_t token = 0;
@@ -30,6 +32,8 @@ std::optional<OuterIds> outer_ids(const RegionPlan& plan);
 
 bool send_counters(const RegionPlan& plan, const ThreadBlock& thread,
                    std::span<const int> counters);
+
+bool ask_monitor_to_listen(const RegionPlan& plan);
 
 // A number for the calling process's; 1 if /proc does not show it.
 std::uint64_t own_pid_namespace();

@@ -13,7 +13,7 @@ void ArenaReader::advance(const std::function<bool(const BlockView&)>& visit) {
   const auto is_done = [&](BlockView view) {
     view.kind = arena_.block_at(view.id).kind.load(std::memory_order_acquire);
     if (view.kind == BlockKind::unfinished) return false;
-    damaged_ = damaged_ || view.kind > BlockKind::codelet || !visit(view);
+    damaged_ = damaged_ || view.kind > BlockKind::region_cell || !visit(view);
     return true;
   };
   // All blocks are listed before any is visited. What a block refers to was published before the

@@ -32,6 +32,8 @@ class ArenaReader {
 
   // Visits what has been published since the last call. `visit` returns false for a damaged block.
   void advance(const std::function<bool(const BlockView&)>& visit);
+  // For damage that shows only after a block's visit.
+  void mark_damaged() { damaged_ = true; }
   // Why nothing on the arena can be believed; null if it can.
   [[nodiscard]] const Problem* problem() const;
 

@@ -37,6 +37,9 @@ struct ArenaHead {
   std::uint64_t socket_address;
   // How many this pm-stat and those outside it count, for one that runs inside it.
   std::uint64_t hardware_events;
+  // The MonitorBlock. Zero from a pm-stat that has no monitor, and so knows neither requests, nor
+  // region cells, nor any flag of a region but `left_open`.
+  BlockId monitor;
 };
 
 enum class BlockKind : std::uint32_t {
@@ -47,7 +50,9 @@ enum class BlockKind : std::uint32_t {
   mistake,
   counter,
   cell,
-  codelet
+  codelet,
+  request,
+  region_cell
 };
 
 // Blocks follow each other without gaps, and refer only to earlier ones.
@@ -66,6 +71,22 @@ struct PlanBlock {
   std::uint64_t socket_address;
 };
 
+// Where threads reach the monitor, which counts what no single thread can. The names of the
+// application counters that regions follow come after it, each ending in a null.
+struct MonitorBlock {
+  // The first release's library passes over this kind, but takes a new one for damage.
+  static constexpr BlockKind kind = BlockKind::plan;
+  // `ended` also stands for a monitor that a thread has waited for in vain.
+  enum class State : std::uint32_t { idle, listening, ended };
+
+  BlockHead head;
+  // The latest RequestBlock that waits for an answer. It is a futex.
+  std::atomic<BlockId> requests;
+  std::atomic<State> state;
+  std::uint32_t has_socket_events;
+  std::uint32_t names_bytes;
+};
+
 // For each of the plan's groups, a Word with its error follows.
 struct ThreadBlock {
   static constexpr BlockKind kind = BlockKind::thread;
@@ -81,16 +102,66 @@ struct ThreadBlock {
 // the name.
 struct RegionBlock {
   static constexpr BlockKind kind = BlockKind::region;
+  enum Flag : std::uint32_t {
+    left_open = 1,
+    // A call counted all threads of the process. The sums then hold only its time.
+    whole_process = 2,
+    // The library knows the monitor. It follows counters, and stamps `last_ns` at each begin.
+    knows_monitor = 4
+  };
+
   BlockHead head;
   BlockId thread;
   BlockId outer;
   std::uint32_t name_bytes;
-  std::atomic<std::uint32_t> left_open;
+  std::atomic<std::uint32_t> flags;
   Word begun;
   Word ended;
-  // When the first call began and the last one ended.
+  // When the first call began, and when the latest one began or ended.
   Word first_ns;
   Word last_ns;
+};
+
+// What a thread tells the monitor as it begins or ends a region, or resets a marker.
+struct RegionRequest {
+  enum class Action : std::uint32_t { begin, end, reset };
+
+  BlockId region = 0;
+  Action action{};
+  std::uint32_t whole_process = 0;
+  std::int32_t cpu = 0;
+  // The times of the call that ends.
+  std::uint64_t begun_ns = 0;
+  std::uint64_t ended_ns = 0;
+  // For the whole process: its accounts so far, by Account.
+  std::array<std::uint64_t, 16> accounts{};
+};
+
+// A thread has one, and waits for the answer to each request.
+struct RequestBlock {
+  static constexpr BlockKind kind = BlockKind::request;
+  BlockHead head;
+  // The one that was waiting before it.
+  std::atomic<BlockId> next;
+  // A futex.
+  std::atomic<std::uint32_t> is_waiting;
+  // In pm-stat's PID namespace; zero if they are not known.
+  std::int32_t pid;
+  std::int32_t thread;
+  // In its own.
+  std::int32_t own_pid;
+  RegionRequest request;
+};
+
+// What one thread added to one cell of an application counter, inside a region.
+struct RegionCellBlock {
+  static constexpr BlockKind kind = BlockKind::region_cell;
+  BlockHead head;
+  BlockId region;
+  // Among the MonitorBlock's names.
+  std::uint32_t counter;
+  std::uint32_t floating;
+  Word value;
 };
 
 enum class Mistake : std::uint32_t { unmatched_end, begun_twice, too_deep, bad_name };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <functional>
 #include <set>
 #include <thread>
 
@@ -75,6 +76,7 @@ class GaugeTally {
         polled_{sensor.poll_period > 0ns} {}
 
   [[nodiscard]] bool polled() const { return polled_; }
+  [[nodiscard]] bool is_of_socket() const { return gauge_.place.socket.has_value(); }
   // Sensors on a shared bus fail now and then.
   [[nodiscard]] bool deserves_retry() const { return !current_ && !is_of_offline_cpu(); }
   // Whether it is that of a CPU that has been offline all along.
@@ -185,6 +187,13 @@ class SensorMeter final : public Meter {
     observe_all();
     for (GaugeTally& tally : tallies_) {
       if (!tally.is_absent()) observations.push_back(tally.take_interval());
+    }
+  }
+
+  void read_for_regions(Observations& observations, bool /*with_tasks*/) override {
+    observe(std::mem_fn(&GaugeTally::is_of_socket));
+    for (GaugeTally& tally : tallies_) {
+      if (tally.is_of_socket()) observations.push_back(tally.take_interval());
     }
   }
 

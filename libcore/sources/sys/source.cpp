@@ -70,6 +70,7 @@ class SysSource final : public Source {
             .scale = sensor.scale,
             .aggregate = sensor.aggregate,
             .scope = Scope::machine,
+            .has_socket_parts = !sensor.gauges.empty() && sensor.gauges[0].place.socket,
             .fallback = sensor.fallback,
             .detail = sensor,
             .problem = sensor.problem};

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "os/environment.h"
+#include "process/event_loop.h"
 #include "process/process.h"
 #include "runtime/regions/thread_messages.h"
 #include "sources/perf/counting/capacity.h"
@@ -30,18 +31,6 @@ bool has_exclusive_group(const ThreadPlan& plan) {
 
 }  // namespace
 
-std::vector<std::size_t> region_events(const Events& events, std::vector<std::size_t> selected) {
-  std::erase_if(selected, [&](std::size_t index) {
-    const Event& event = events[index];
-    // User and system time would cost each region four more system calls.
-    const bool dear = event.by_default && source_traits::of_prefix(event.canonical).is_accounting;
-    return event.problem || dear || event.is_evidence || !counts_per_thread(event);
-  });
-  // An event has at most an entry for each of three kinds of core, and a group one for its leader.
-  selected.resize(std::min(selected.size(), thread_entry_limit / 4));
-  return selected;
-}
-
 ProgramLink::ProgramLink() : arena_{Arena::create_shared()} {
   if (const auto outer = Arena::attach(environment_text(arena_variable)))
     outer_events_ = std::min<std::size_t>(outer->head().hardware_events, thread_entry_limit);
@@ -52,8 +41,9 @@ std::string ProgramLink::variable() const {
 }
 
 void ProgramLink::plan_regions(const Events& events, const std::vector<std::size_t>& selected,
-                               const Target& target, Machine& machine) {
+                               const Target& target, Catalog& catalog, RegionMonitor::Host host) {
   if (!arena_) return;
+  Machine& machine = catalog.machine();
   std::vector<std::size_t> own = region_events(events, selected);
   plan_ = {.arena = &*arena_,
            .counting = plan_thread(events, own, Pinning::where_possible, machine.pmus()),
@@ -62,13 +52,40 @@ void ProgramLink::plan_regions(const Events& events, const std::vector<std::size
   if (receiver_.emplace(plan_.socket_address)) plan_.pid_namespace = own_pid_namespace();
 
   const auto is_hardware = [&](std::size_t index) { return needs_core_counter(events[index]); };
-  arena_->head().hardware_events = outer_events_ + std::ranges::count_if(own, is_hardware);
+  const std::size_t in_use = outer_events_ + std::ranges::count_if(own, is_hardware);
+  arena_->head().hardware_events = in_use;
   limitation_ = place_hardware_events(events, own, target, machine);
   if (!limitation_.empty()) {
     std::erase_if(own, is_hardware);
     plan_.counting = plan_thread(events, own, Pinning::where_possible, machine.pmus());
   }
+  plan_monitoring(plan_, events, selected);
   publish_region_plan(plan_);
+  // A process's counters would be a third copy, beside pm-stat's and those of its threads.
+  host.has_room = [this, in_use, &machine] {
+    return limitation_.empty() && !plan_.sends_counters &&
+           fits_twice_beside(plan_.counting, in_use, machine);
+  };
+  host.counts_command = target.kind == TargetKind::command && !target.delayed;
+  monitor_.emplace(plan_, events, selected, catalog, std::move(host));
+}
+
+void ProgramLink::watch(EventLoop& loop) {
+  if (!receiver_ || !*receiver_) return;
+  const std::size_t timer = loop.add_timer(Instant::max(), [this] {
+    if (!relay_) return Instant::max();
+    for (const BlockId latest : std::exchange(requests_, {})) monitor_->answer(latest);
+    if (monitor_->next_look() <= Clock::now()) monitor_->look();
+    return requests_.empty() ? monitor_->next_look() : Instant{};
+  });
+  serve_soon_ = [&loop, timer] { loop.move_timer(timer, {}); };
+  loop.watch(receiver_->fd(), [this] { receive(); });
+}
+
+void ProgramLink::stop_monitor() {
+  if (plan_.monitor != nullptr) plan_.monitor->state = MonitorBlock::State::ended;
+  relay_.reset();
+  serve_soon_ = [] {};
 }
 
 // The totals come first: regions get no counter that would make them less exact.
@@ -99,7 +116,7 @@ std::string ProgramLink::place_hardware_events(const Events& events,
     return "As they are grouped, the events leave no hardware counters for regions; leave out :D "
            "and :e, and keep software events out of the braces.";
   }
-  if (fd() < 0) return "pm-stat could not open the socket that hardware events in regions need.";
+  if (!*receiver_) return "pm-stat could not open the socket that hardware events in regions need.";
   plan_.sends_counters = true;
   shared_.emplace(copies == 1 ? displace_originals(plan, events, machine) : plan, target);
   return "";
@@ -111,8 +128,13 @@ void ProgramLink::receive() {
     auto message = receiver_->receive();
     if (!message) break;
     const auto label = std::bit_cast<ThreadLabel>(message->label);
-    if (label.token != plan_.arena->token() || message->descriptors.empty()) continue;
-    if (label.thread == 0) {
+    if (label.token != plan_.arena->token()) continue;
+    if (message->descriptors.empty()) {
+      if (!relay_ && plan_.monitor != nullptr && plan_.monitor->state == MonitorBlock::State::idle)
+        relay_.emplace(plan_, *receiver_);
+      if (label.block != 0) requests_.push_back(label.block);
+      serve_soon_();
+    } else if (label.thread == 0) {
       answer_with_ids(message->descriptors[0]);
     } else if (shared_) {
       if (label.pid == 0 && has_exclusive_group(plan_.counting)) shared_->allow_overlap();

@@ -5,15 +5,15 @@
 #include "base/immortal.h"
 #include "base/text.h"
 #include "counting/records.h"
-#include "sources/app/counter_reader.h"
+#include "model/stated.h"
 #include "sources/app/source.h"
+#include "stat/regions/stated_rates.h"
 
 namespace pm {
 namespace {
 
-constexpr Warning brief_warning{"from calls that take little longer than reading their counters"};
-constexpr Warning turns_warning{
-    "divided by one thread's time, though its threads ran at different times"};
+using RegionRow = RegionTable::Row;
+
 constexpr Warning unended_warning{"without a call that never ended"};
 
 bool ran_in_parallel(const Selection& selection, const RecordSet& totals) {
@@ -23,41 +23,54 @@ bool ran_in_parallel(const Selection& selection, const RecordSet& totals) {
   return totals.number_of(selection.passes + event) > 1.2 * totals.number_of(clock->pass);
 }
 
-}  // namespace
-
-void ProgramReport::collect(const RegionPlan& plan, std::size_t pass, Duration longest,
-                            Notes& notes) {
-  regions_.add(plan, pass, longest, notes);
-  find_windows(plan.counting);
-  const auto is_counter = [](const Event& event) { return event.source->is_program_defined; };
-  if (pass == 0 && std::ranges::none_of(selection_.events, is_counter))
-    collect_counters(*plan.arena);
+// A header gets the definitions that only regions have when the first region needs them.
+std::size_t region_definition(Header& header, const Definition& wanted) {
+  auto& all = header.definitions;
+  const auto found = std::find_if(all.rbegin(), all.rend(), [&](const Definition& each) {
+    return each.name == wanted.name && each.source.traits == wanted.source.traits;
+  });
+  if (found != all.rend()) return all.rend() - found - 1;
+  all.push_back(wanted);
+  all.back().total_only = !header.interval;
+  return all.size() - 1;
 }
 
-void ProgramReport::find_windows(const ThreadPlan& plan) {
-  windows_.resize(selection_.metrics.size());
-  for (std::size_t i = 0; i < windows_.size(); ++i) {
-    Windows& own = windows_[i];
-    for (const Operand& operand : selection_.metrics[i].operands) {
-      own.clock = own.clock || operand.kind == Operand::Kind::time;
-      if (operand.kind != Operand::Kind::item) continue;
-      if (operand.item.kind == Item::Kind::metric) {
-        const Windows& inner = windows_[operand.item.index];
-        own.clock = own.clock || inner.clock;
-        own.groups.insert(inner.groups.begin(), inner.groups.end());
-        continue;
-      }
-      // Hardware groups follow each other closely.
-      for (const ThreadEntry& entry : plan.entries) {
-        if (entry.event == operand.item.index)
-          own.groups.insert(entry.way == ThreadEntry::Way::hardware ? no_event : entry.group);
-      }
-    }
+// `records` are the row's, without its calls.
+void mark_cut_short(const RegionRow& row, std::span<Record> records) {
+  static const Value& never_ended =
+      immortal(unavailable({"its thread was killed, called exec or was still running, before any "
+                            "call of the region had ended"}));
+  const bool any_ended = std::ranges::any_of(
+      row.times, [](const RegionTable::Times& times) { return times.ended_ns.has_value(); });
+  for (Record& record : records) {
+    if (any_ended && record.value.available()) record.warning = &unended_warning;
+    if (!any_ended) record = {record.definition, record.part, never_ended};
   }
 }
 
-void ProgramReport::collect_counters(const Arena& arena) {
-  CounterReader reader{arena};
+}  // namespace
+
+void ProgramReport::extend_interval(RegionMonitor& monitor, Header& header, RecordSet& interval,
+                                    Notes& notes) {
+  RegionTable table{selection_.events.size(), 1, false};
+  table.add_interval(monitor);
+  const auto rows = table.rows();
+  if (rows.empty()) return;
+  records_.add_plan(monitor.plan());
+  for (const RegionRow* row : rows) add_region(*row, header, interval);
+  RegionRecords::add_notes(interval, notes);
+}
+
+void ProgramReport::collect(RegionMonitor& monitor, std::size_t pass, Notes& notes) {
+  regions_.add_pass(monitor, pass, notes);
+  records_.add_plan(monitor.plan());
+  const auto is_counter = [](const Event& event) { return event.source->is_program_defined; };
+  if (pass == 0 && std::ranges::none_of(selection_.events, is_counter))
+    collect_counters(monitor.plan());
+}
+
+void ProgramReport::collect_counters(const RegionPlan& plan) {
+  CounterReader reader{*plan.arena};
   reader.update();
   if (reader.problem() != nullptr) return;
   std::vector<std::size_t> all;
@@ -69,24 +82,29 @@ void ProgramReport::collect_counters(const Arena& arena) {
     counters_.events.back().total_only = true;
   }
   if (all.empty()) return;
-  const auto meter = make_app_source()->open(counters_.events, all, {.arena = &arena});
+  const auto meter = make_app_source()->open(counters_.events, all, {.arena = plan.arena});
   Observations observations;
   meter->read(observations);
   counter_tallies_ = TallyTable{all.size()};
   counter_tallies_.add(observations, counters_.events, partition_by(Dimension::none));
+  add_stated_rates(counters_);
+  stated_records_.add_plan({.counters = plan.counters});
 }
 
-void ProgramReport::add_counters(Header& header, RecordSet& totals) const {
-  if (counters_.events.empty()) return;
-  Header own;
-  define(counters_, own);
+std::size_t ProgramReport::add_counters(Header& header, RecordSet& totals) const {
   // Their own first definition and first record are those of the elapsed time.
   const std::size_t shift = header.definitions.size() - 1;
-  header.definitions.insert(header.definitions.end(), own.definitions.begin() + 1,
-                            own.definitions.end());
+  if (counters_.events.empty()) return shift;
+  Header own;
+  define(counters_, own);
+  for (Definition& definition : std::span{own.definitions}.subspan(1)) {
+    for (std::size_t& operand : definition.operands) operand += shift;
+    header.definitions.push_back(std::move(definition));
+  }
   for (const std::size_t index : own.shown) header.shown.push_back(index + shift);
-  const RecordSet record_set =
-      make_record_set(counters_, counter_tallies_, std::vector{Value{}}, std::nullopt);
+  header.group_summaries.merge(own.group_summaries);
+  const RecordSet record_set = make_record_set(counters_, counter_tallies_,
+                                               std::array{totals.total_of(0)->value}, std::nullopt);
   for (Record record : std::span{record_set.records}.subspan(1)) {
     record.definition += shift;
     if (record.part > 0) record.part += totals.parts.size() - 1;
@@ -94,86 +112,112 @@ void ProgramReport::add_counters(Header& header, RecordSet& totals) const {
   }
   totals.parts.insert(totals.parts.end(), record_set.parts.begin() + 1, record_set.parts.end());
   std::ranges::stable_sort(totals.records, {}, &Record::part);
+  return shift;
 }
 
-void ProgramReport::add_region(const RegionTable::Row& row, std::size_t calls,
-                               RecordSet& totals) const {
-  static const Value& never_ended =
-      immortal(unavailable({"its thread was killed, called exec or was still running, before any "
-                            "call of the region had ended"}));
-  static const Value& not_entered =
-      immortal(unavailable({"no call of the region ended in this run of the command"}));
-  const std::size_t part = totals.parts.size();
-  totals.records.push_back({calls, part, counted(row.calls)});
-  const std::size_t first = totals.records.size();
-  std::vector<Value> elapsed;
-  for (const auto& ns : row.elapsed_ns) {
-    elapsed.push_back(ns ? counted(static_cast<Number>(*ns) / 1e9L) : not_entered);
-    totals.records.push_back({elapsed.size() - 1, part, elapsed.back()});
+void ProgramReport::add_region(const RegionRow& row, Header& header, RecordSet& record_set) const {
+  static const Definition& calls = immortal(Definition{
+      .name = "calls", .source = SourceName{source_traits::regions.name}, .is_count = true});
+  static const Definition& time_inside =
+      immortal(Definition{.name = time_inside_name,
+                          .unit = "s",
+                          .source = SourceName{source_traits::clock.name},
+                          .aggregate = Aggregate::max,
+                          .help = "The time in which any thread was inside the region."});
+  const std::size_t part = record_set.parts.size();
+  auto& records = record_set.records;
+  records.push_back({region_definition(header, calls), part, counted(row.calls)});
+  const auto elapsed = region_times(row, &RegionTable::Times::elapsed_ns);
+  for (std::size_t pass = 0; pass < elapsed.size(); ++pass) {
+    // In an interval, only the monitor may have seen the region.
+    const bool is_unseen = record_set.interval && !elapsed[pass].available();
+    records.push_back({pass, part, is_unseen ? counted(0) : elapsed[pass]});
   }
-  add_part(totals, selection_, row.counts, elapsed);
-  std::vector<const Windows*> by_definition(selection_.passes +
-                                            selection_.reported_events().size());
-  for (std::size_t i = 0; i < windows_.size(); ++i) {
-    if (selection_.metrics[i].role != Metric::Role::verdict) by_definition.push_back(&windows_[i]);
+  if (const auto ns = row.times[row.first_pass.value_or(0)].inside_ns) {
+    records.push_back(
+        {region_definition(header, time_inside), part, counted(static_cast<Number>(*ns) / 1e9L)});
   }
-  for (Record& record : std::span{totals.records}.subspan(first)) {
-    const Windows* windows = by_definition[record.definition];
-    if (windows == nullptr || !record.value.available()) continue;
-    if (row.is_brief() && windows->groups.size() + (windows->clock ? 1 : 0) > 1)
-      record.warning = &brief_warning;
-    if (row.threads_took_turns() && windows->clock) record.warning = &turns_warning;
-  }
-  if (!row.cut_short) return;
-  const bool any_ended = std::ranges::any_of(elapsed, &Value::available);
-  for (Record& record : std::span{totals.records}.subspan(first)) {
-    if (any_ended) record.warning = &unended_warning;
-    if (!any_ended) record = {record.definition, part, never_ended};
+  records_.add(row, record_set);
+}
+
+// A region that stated nothing gets no rates of zero.
+void ProgramReport::add_stated(const RegionRow& row, std::size_t shift, RecordSet& totals) const {
+  const auto is_stated = [](const auto& entry) { return entry.second != 0; };
+  if (counters_.metrics.empty() || std::ranges::none_of(row.amounts, is_stated)) return;
+  RegionRow own = row;
+  own.counts.tallies.assign(counters_.events.size(), std::nullopt);
+  own.times = {row.times[row.first_pass.value_or(0)]};
+  RecordSet stated;
+  stated_records_.add(own, stated);
+  for (Record& record : stated.records) {
+    record.definition += shift;
+    record.part = totals.parts.size() - 1;
+    totals.records.push_back(std::move(record));
   }
 }
 
 void ProgramReport::extend(Header& header, RecordSet& totals, Notes& notes) const {
-  add_counters(header, totals);
+  const std::size_t shift = add_counters(header, totals);
   const auto rows = regions_.rows();
-  if (rows.empty()) return;
-  const std::size_t calls = header.definitions.size();
-  header.definitions.push_back({.name = "calls",
-                                .source = SourceName{source_traits::regions.name},
-                                .is_count = true,
-                                .total_only = true});
-  for (const RegionTable::Row* row : rows) add_region(*row, calls, totals);
-
-  for (const Warning* warning : {&brief_warning, &turns_warning}) {
-    if (std::ranges::count(totals.records, warning, &Record::warning) > 0)
-      notes.emplace_back(
-          fmt::format("A region's metric that is marked with ! is {}.", warning->text),
-          Note::Topic::regions);
+  for (const RegionRow* row : rows) {
+    const std::size_t after_calls = totals.records.size() + 1;
+    add_region(*row, header, totals);
+    add_stated(*row, shift, totals);
+    if (row->cut_short) mark_cut_short(*row, std::span{totals.records}.subspan(after_calls));
   }
+  if (!rows.empty()) add_notes(rows, totals, notes);
+}
 
-  if (ran_in_parallel(selection_, totals) &&
-      std::ranges::none_of(rows, &RegionTable::Row::had_several_threads)) {
-    notes.emplace_back(
+void ProgramReport::add_notes(const std::vector<const RegionRow*>& rows, const RecordSet& totals,
+                              Notes& notes) const {
+  const auto note = [&](const std::string& text) {
+    notes.emplace_back(text, Note::Topic::regions);
+  };
+  RegionRecords::add_notes(totals, notes);
+  const auto has_several_threads = [](const RegionRow* row) {
+    return row->counts.part.whole_process || row->counts.part.threads > 1;
+  };
+  if (ran_in_parallel(selection_, totals) && std::ranges::none_of(rows, has_several_threads)) {
+    note(
         "Several threads ran at once, but each region counts only the one that entered it. To "
-        "cover a parallel loop, begin the region inside it.",
-        Note::Topic::regions);
+        "cover a parallel loop, begin the region inside it, or with pm_region_begin_process.");
   }
 
+  std::vector<bool> in_regions(selection_.passes + selection_.events.size());
+  bool has_sockets = false;
+  bool has_rough_energy = false;
+  for (const Record& record : totals.records) {
+    const std::size_t index = record.definition - selection_.passes;
+    if (totals.parts[record.part].region.empty() || index >= selection_.reported_events().size())
+      continue;
+    in_regions[index] = true;
+    const Event& event = selection_.events[index];
+    has_sockets = has_sockets || (event.adds_up_by_socket() && record.value.available());
+    has_rough_energy =
+        has_rough_energy || (event.unit == "J" && record.value.status == Status::estimated);
+  }
+  if (has_sockets) {
+    note(
+        "A region counts each socket once, for the time in which any thread there is inside it. "
+        "Its socket-wide values include other programs on those sockets.");
+  }
+  if (has_rough_energy) {
+    note(
+        fmt::format("Energy advances about once a millisecond, so it is only an estimate in a "
+                    "region whose calls take under {:.0f} ms.",
+                    static_cast<double>(energy_step.count()) / doubtful_share));
+  }
   std::vector<std::string> lacking;
-  for (std::size_t i = 0; i < selection_.reported_events().size(); ++i) {
-    const Event& event = selection_.events[i];
-    const bool in_regions = std::ranges::any_of(
-        rows, [i](const RegionTable::Row* row) { return row->counts.tallies[i].has_value(); });
-    if (!event.problem && !in_regions && !event.by_default) lacking.push_back(event.name);
+  for (std::size_t i = 0; const Event& event : selection_.reported_events()) {
+    if (!in_regions[i++] && !event.problem && !event.by_default) lacking.push_back(event.name);
   }
   if (!lacking.empty())
-    notes.emplace_back(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")),
-                       Note::Topic::regions);
-  if (std::ranges::any_of(rows, &RegionTable::Row::cut_short)) {
-    notes.emplace_back(
+    note(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")));
+  if (std::ranges::any_of(rows, &RegionRow::cut_short)) {
+    note(
         "A thread was killed inside a region, called exec there, or was still there at the end. "
         "That call is among the region's calls, but not in its other values, which are marked with "
-        "!.",
-        Note::Topic::regions);
+        "!.");
   }
 }
 

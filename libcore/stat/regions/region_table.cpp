@@ -1,231 +1,180 @@
 #include "stat/regions/region_table.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
-#include <unordered_map>
 
-#include "base/text.h"
 #include "model/region_path.h"
-#include "runtime/regions/region_recorder.h"
-#include "sources/app/arena_reader.h"
 
 namespace pm {
-namespace {
 
-// Paths repeat their outer names, so an arena can stand for far more text than it holds.
-constexpr std::size_t path_limit_bytes = std::size_t{64} << 20U;
-
-std::string mistake_note(Mistake mistake, const std::string& name) {
-  switch (mistake) {
-    case Mistake::unmatched_end:
-      return name.empty()
-                 ? "A pm::Region ended in another thread than its own, or after an outer region."
-                 : fmt::format("The region '{}' was ended without having begun in that thread.",
-                               name);
-    case Mistake::begun_twice:
-      return fmt::format("The marker '{}' was started again before it was stopped.", name);
-    case Mistake::too_deep:
-      return fmt::format(
-          "Regions over {} deep, or with a path over {} bytes, count as part of the outer one. The "
-          "first is '{}'.",
-          region_depth_limit, region_path_limit_bytes, name);
-    default:
-      return fmt::format("A region was left out, as its name is empty or over {} bytes.",
-                         app_name_limit_bytes);
-  }
-}
-
-}  // namespace
-
-// Copies and checks the whole arena before any of it is believed.
+// Adds the regions of one pass, or of one interval.
 class RegionTable::Loader {
  public:
-  Loader(const RegionPlan& plan, Duration longest)
-      : plan_{plan.counting},
-        longest_ns_{static_cast<std::uint64_t>(longest.count()) * 2},
-        entries_{plan.counting.entries_by_event(plan.events)} {}
+  Loader(RegionTable& table, RegionMonitor& monitor, std::size_t pass, bool is_interval)
+      : table_{table},
+        monitor_{monitor},
+        plan_{monitor.plan().counting},
+        entries_{plan_.entries_by_event(table.events_)},
+        pass_{pass},
+        is_interval_{is_interval} {}
 
-  bool take(const BlockView& view) {
-    if (view.kind == BlockKind::thread) return take_thread(view);
-    if (view.kind == BlockKind::region) return take_region(view);
-    if (view.kind != BlockKind::mistake) return true;
-    const auto* block = view.as<MistakeBlock>();
-    const auto name = view.text(sizeof *block, block->name_bytes);
-    const Mistake mistake = block->mistake;
-    if (!name || mistake > Mistake::bad_name) return false;
-    mistakes.try_emplace(mistake, mistake_note(mistake, *name));
-    return true;
-  }
-
-  void add_to(RegionTable& table, std::size_t pass) {
-    std::map<std::tuple<const Node*, int, int>, std::uint64_t> elapsed_ns;
-    for (ThreadRegion& entered : thread_regions_) {
-      Node& outer = entered.outer == nullptr ? table.root_ : *entered.outer->node;
-      Node*& known = outer.inner_by_name[entered.name];
-      if (known == nullptr) {
-        known = &table.nodes_.emplace_back();
-        known->all =
-            table.new_row({.region = region_path(outer.all.counts.part.region, entered.name)});
-        outer.inner.push_back(known);
-      }
-      Node& node = *(entered.node = known);
-      if (entered.begun == 0) continue;
-      const Thread& thread = entered.owner->thread;
-      const std::uint64_t thread_ns = elapsed_ns[{&node, thread.pid, thread.id}] += entered.sums[0];
-      add_thread_region(node.all, entered, pass, thread_ns);
-      if (!table.by_thread_) continue;
-      const auto [row, added] = node.threads.try_emplace({thread.pid, thread.id});
-      if (added) {
-        row->second = table.new_row({.dimension = Dimension::thread,
-                                     .id = thread.id,
-                                     .region = node.all.counts.part.region,
-                                     .pid = thread.pid,
-                                     .name = thread.name});
-      }
-      add_thread_region(row->second, entered, pass, thread_ns);
+  void load(const std::vector<ThreadRegion>& regions,
+            const std::map<std::size_t, WindowSums>& windows) {
+    std::map<std::size_t, std::vector<const ThreadRegion*>> by_path;
+    for (const ThreadRegion& region : regions) {
+      // A marker that is only announced keeps its place in the order.
+      node_of(region.path);
+      if (region.begun > 0 || is_interval_) by_path[region.path].push_back(&region);
+    }
+    // A window opens a moment before its first call begins, and closes after its last has ended.
+    for (const auto& entry : windows) {
+      if (is_interval_) by_path[entry.first];
+    }
+    const WindowSums none;
+    for (const auto& [path, shares] : by_path) {
+      const auto sums = windows.find(path);
+      add_region(node_of(path), shares, sums == windows.end() ? none : sums->second);
     }
   }
-
-  std::map<Mistake, std::string> mistakes;
-  std::size_t path_bytes = 0;
 
  private:
-  struct RecordedThread {
-    Thread thread;
-    std::uint64_t read_ns = 0;
-    // By group.
-    std::vector<const Problem*> problems;
-  };
-  struct ThreadRegion {
-    const RecordedThread* owner = nullptr;
-    const ThreadRegion* outer = nullptr;
-    std::string name;
-    std::size_t depth = 1;
-    std::uint64_t ended = 0;
-    std::uint64_t begun = 0;
-    bool left_open = false;
-    std::uint64_t first_ns = 0;
-    std::uint64_t last_ns = 0;
-    std::vector<std::uint64_t> sums;
-    // Equal for equal paths.
-    std::size_t path = 0;
-    std::size_t path_bytes = 0;
-    Node* node = nullptr;
-  };
+  using Shares = std::span<const ThreadRegion* const>;
 
-  bool take_thread(const BlockView& view) {
-    auto* block = view.as<ThreadBlock>(plan_.groups() * sizeof(Word));
-    if (block == nullptr) return false;
-    const auto name = std::bit_cast<std::array<char, 16>>(
-        std::array<std::uint64_t, 2>{block->name[0], block->name[1]});
-    RecordedThread& owner = owners_[view.id];
-    owner.read_ns = block->read_ns;
-    owner.thread = {block->id, block->pid, {name.data(), ::strnlen(name.data(), name.size())}};
-    for (const Word& word : std::span{after<Word>(*block), plan_.groups()}) {
-      const auto error = static_cast<std::int64_t>(word.load());
-      if (error < error_unreachable || error > 4095) return false;
-      const int code = static_cast<int>(error);
-      if (code != 0 && !problems_.contains(code)) problems_[code] = thread_counter_problem(code);
-      owner.problems.push_back(code == 0 ? nullptr : &problems_[code]);
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as regions nest.
+  Node& node_of(std::size_t number) {
+    if (number == 0) return table_.root_;
+    if (const auto known = nodes_.find(number); known != nodes_.end()) return *known->second;
+    const RegionReader::Path& path = monitor_.reader().paths()[number];
+    Node& outer = node_of(path.outer);
+    Node*& node = outer.inner_by_name[path.name];
+    if (node == nullptr) {
+      node = outer.inner.emplace_back(&table_.nodes_.emplace_back());
+      node->all = table_.new_row({.region = region_path(outer.all.counts.part.region, path.name)});
     }
-    return owner.thread.id > 0 && owner.thread.pid > 0;
+    return *(nodes_[number] = node);
   }
 
-  bool take_region(const BlockView& view) {
-    const std::size_t sum_bytes = plan_.words() * sizeof(Word);
-    auto* block = view.as<RegionBlock>(sum_bytes);
-    if (block == nullptr) return false;
-    const auto owner = owners_.find(block->thread);
-    auto name = view.text(sizeof *block + sum_bytes, block->name_bytes);
-    if (owner == owners_.end() || !name || name->empty()) return false;
-    ThreadRegion entered{.owner = &owner->second, .name = std::move(*name), .ended = block->ended};
-    entered.sums.assign(after<Word>(*block), after<Word>(*block) + plan_.words());
-    entered.begun = block->begun;
-    entered.left_open = block->left_open != 0;
-    entered.first_ns = block->first_ns;
-    entered.last_ns = block->last_ns;
-    entered.path_bytes = entered.name.size();
-    if (const BlockId id = block->outer; id != 0) {
-      const auto outer = region_at_.find(id);
-      if (outer == region_at_.end() || outer->second->owner != entered.owner) return false;
-      entered.outer = outer->second;
-      entered.depth += entered.outer->depth;
-      entered.path_bytes += entered.outer->path_bytes + 1;
-    }
-    // No call takes under a nanosecond, and no thread far more time than has passed.
-    if (entered.depth > region_depth_limit || entered.path_bytes > region_path_limit_bytes ||
-        entered.ended > entered.begun || entered.begun > longest_ns_ ||
-        entered.sums[0] > longest_ns_) {
-      return false;
-    }
-    const auto [path, added] = paths_.try_emplace(
-        {entered.outer == nullptr ? 0 : entered.outer->path, entered.name}, paths_.size() + 1);
-    entered.path = path->second;
-    if (added) path_bytes += entered.path_bytes;
-    region_at_[view.id] = &thread_regions_.emplace_back(std::move(entered));
-    return true;
+  static bool any_has(Shares shares, RegionBlock::Flag flag) {
+    return std::ranges::any_of(shares, [flag](const auto* each) { return each->flags & flag; });
   }
 
-  void add_thread_region(Row& row, const ThreadRegion& entered, std::size_t pass,
-                         std::uint64_t thread_ns) const {
-    if (!row.first_pass) row.first_pass = pass;
-    if (row.first_pass == pass) row.calls += entered.begun;
-    if (row.first_pass == pass && entered.ended > 0) {
-      row.spent_ns += entered.sums[0];
-      row.reading_ns += entered.ended * entered.owner->read_ns;
-      row.last_arrival_ns = std::max(row.last_arrival_ns, entered.first_ns);
-      row.first_departure_ns = std::min(row.first_departure_ns, entered.last_ns);
+  void add_region(Node& node, Shares shares, const WindowSums& sums) {
+    Row& row = node.all;
+    if (!row.first_pass) row.first_pass = pass_;
+    RecordedCalls calls{any_has(shares, RegionBlock::whole_process) ||
+                        sums.of(WindowKind::process).count > 0};
+    row.counts.part.whole_process = row.counts.part.whole_process || calls.whole_process;
+    // After an exec, a thread has several shares.
+    std::map<std::pair<int, int>, std::vector<const ThreadRegion*>> by_thread;
+    for (const ThreadRegion* share : shares) {
+      by_thread[{share->owner->thread.pid, share->owner->thread.id}].push_back(share);
+      if (is_interval_) continue;
+      calls.ended = calls.ended.value_or(0) + share->ended;
+      calls.cut_short = calls.cut_short || share->ended < share->begun;
     }
-    row.cut_short = row.cut_short || entered.ended < entered.begun;
-    row.counts.part.left_open = row.counts.part.left_open || row.cut_short || entered.left_open;
-    if (entered.ended > 0)
-      row.elapsed_ns[pass] = std::max(row.elapsed_ns[pass].value_or(0), thread_ns);
+    for (const auto& [ids, own] : by_thread) {
+      add_thread(row, own, calls.whole_process);
+      if (!table_.by_thread_ || calls.whole_process) continue;
+      const auto [entry, added] = node.threads.try_emplace(ids);
+      if (added) {
+        entry->second = table_.new_row({.dimension = Dimension::thread,
+                                        .id = ids.second,
+                                        .region = row.counts.part.region,
+                                        .pid = ids.first,
+                                        .name = own[0]->owner->thread.name});
+      }
+      add_thread(entry->second, own, false);
+    }
+    const bool is_first = row.first_pass == pass_;
+    if (is_first && !is_interval_) row.counts.part.threads = static_cast<int>(by_thread.size());
+    // An older library leaves its counters out of regions.
+    if (is_first && !std::ranges::all_of(shares, knows_monitor)) row.amounts.clear();
+    if (calls.whole_process || monitor_.plan().has_socket_events) add_monitored(row, sums, calls);
+  }
+
+  static bool knows_monitor(const ThreadRegion* share) {
+    return (share->flags & RegionBlock::knows_monitor) != 0;
+  }
+
+  void add_monitored(Row& row, const WindowSums& sums, const RecordedCalls& calls) const {
+    MonitoredValues values = monitored_values(monitor_, sums, calls);
+    for (auto& [event, tally] : values.tallies) row.counts.tallies[event] = std::move(tally);
+    row.times[pass_].inside_ns = values.inside_ns;
+    row.monitor_is_slow = row.monitor_is_slow || values.is_brief;
+    if (!calls.whole_process || row.first_pass != pass_) return;
+    row.amounts = std::move(values.amounts);
+    if (!is_interval_) row.counts.part.threads = values.threads;
+  }
+
+  void add_thread(Row& row, Shares shares, bool whole_process) const {
+    if (!row.first_pass) row.first_pass = pass_;
+    std::uint64_t elapsed_ns = 0;
+    std::optional<std::uint64_t> ended_ns;
+    for (const ThreadRegion* share : shares) {
+      elapsed_ns += share->inside_ns;
+      if (share->ended > 0) ended_ns = ended_ns.value_or(0) + share->sums[0];
+      if (row.first_pass == pass_) add_calls(row, *share);
+      row.cut_short = row.cut_short || (!is_interval_ && share->ended < share->begun);
+      // An interval can catch a call as it ends, with only some of its sums.
+      const bool has_sums = !is_interval_ || share->ended > 0 || share->sums[0] > 0;
+      if (has_sums && !whole_process) add_counts(row, *share);
+    }
+    Part& part = row.counts.part;
+    part.left_open = part.left_open || row.cut_short || any_has(shares, RegionBlock::left_open);
+    Times& times = row.times[pass_];
+    times.ended_ns = std::max(times.ended_ns, ended_ns);
+    if (ended_ns || is_interval_)
+      times.elapsed_ns = std::max(times.elapsed_ns.value_or(0), elapsed_ns);
+  }
+
+  void add_calls(Row& row, const ThreadRegion& share) const {
+    row.calls += share.begun;
+    if (share.ended == 0) return;
+    row.spent_ns += share.sums[0];
+    row.reading_ns += share.ended * share.owner->read_ns;
+    row.earlier_ns += share.earlier_ns;
+    row.last_arrival_ns = std::max(row.last_arrival_ns, share.first_ns);
+    row.first_departure_ns = std::min(row.first_departure_ns, share.last_ns);
+  }
+
+  void add_counts(Row& row, const ThreadRegion& share) const {
     for (std::size_t event = 0; event < entries_.size(); ++event) {
       if (entries_[event].empty()) continue;
-      Observation observation{.reading = thread_reading(plan_, entries_[event], entered.sums)};
+      Observation observation{.reading = thread_reading(plan_, entries_[event], share.sums)};
       for (const std::size_t entry : entries_[event]) {
-        if (const Problem* problem = entered.owner->problems[plan_.entries[entry].group])
+        if (const Problem* problem = share.owner->problems[plan_.entries[entry].group])
           observation = {.problem = problem};
       }
-      auto& tally = row.counts.tallies[event];
-      (tally ? *tally : tally.emplace()).add(observation, true);
+      present(row.counts.tallies[event]).add(observation, true);
     }
+    if (row.first_pass != pass_ || !knows_monitor(&share)) return;
+    for (const std::size_t counter : monitor_.reader().used_counters())
+      row.amounts.try_emplace(counter);
+    for (const auto& [counter, amount] : share.amounts) row.amounts[counter] += amount;
   }
 
+  RegionTable& table_;
+  RegionMonitor& monitor_;
   const ThreadPlan& plan_;
-  std::uint64_t longest_ns_;
   std::vector<std::vector<std::size_t>> entries_;
-  std::map<int, Problem> problems_;
-  std::unordered_map<BlockId, RecordedThread> owners_;
-  std::deque<ThreadRegion> thread_regions_;
-  std::unordered_map<BlockId, const ThreadRegion*> region_at_;
-  std::map<std::pair<std::size_t, std::string>, std::size_t> paths_;
+  std::size_t pass_;
+  bool is_interval_;
+  // By path.
+  std::unordered_map<std::size_t, Node*> nodes_;
 };
 
 RegionTable::Row RegionTable::new_row(Part part) const {
   return {.counts = {std::move(part), std::vector<std::optional<Tally>>(events_)},
-          .elapsed_ns = std::vector<std::optional<std::uint64_t>>(passes_)};
+          .times = std::vector<Times>(passes_)};
 }
 
-void RegionTable::add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes) {
-  Loader loader{plan, longest};
-  ArenaReader reader{*plan.arena};
-  reader.advance([&loader](const BlockView& view) { return loader.take(view); });
-  if (const Problem* problem = reader.problem()) {
-    notes.emplace_back("Its regions and counters are left out, as " + problem->text() + ".");
-  } else if (loader.path_bytes > path_limit_bytes) {
-    notes.emplace_back("The regions are left out, as their paths together are over 64 MiB.",
-                       Note::Topic::regions);
-  } else {
-    loader.add_to(*this, pass);
-    for (auto& mistake : loader.mistakes) notes.emplace_back(mistake.second, Note::Topic::regions);
-    if (plan.arena->head().misunderstood != 0) {
-      notes.emplace_back(
-          "A program's regions and counters are left out, as it has another version of pm's "
-          "library. Link it again with this one.");
-    }
-  }
+void RegionTable::add_pass(RegionMonitor& monitor, std::size_t pass, Notes& notes) {
+  if (const auto regions = monitor.reader().totals(notes))
+    Loader{*this, monitor, pass, false}.load(*regions, monitor.totals());
+}
+
+void RegionTable::add_interval(RegionMonitor& monitor) {
+  const auto windows = monitor.end_period();
+  Loader{*this, monitor, 0, true}.load(monitor.reader().changes(), windows);
 }
 
 std::vector<const RegionTable::Row*> RegionTable::rows() const {

@@ -1,48 +1,55 @@
-// The regions of all threads, processes and passes, as one tree.
+// The regions of all threads, processes and passes, or those of one interval, as one tree.
 #pragma once
 
-#include <deque>
-#include <map>
-#include <set>
-#include <string>
-
-#include "counting/tally_table.h"
-#include "runtime/regions/region_plan.h"
+#include "stat/regions/monitored_values.h"
 
 namespace pm {
 
 class RegionTable {
  public:
+  // The times of a region in one pass. Each is empty if it is not known.
+  struct Times {
+    // The longest thread's, and the same of only the calls that ended.
+    std::optional<std::uint64_t> elapsed_ns;
+    std::optional<std::uint64_t> ended_ns;
+    // The time in which any thread was inside, from the monitor.
+    std::optional<std::uint64_t> inside_ns;
+  };
   struct Row {
     TallyTable::Row counts;
-    // Of the first pass that has the region.
-    std::uint64_t calls = 0;
-    std::optional<std::size_t> first_pass;
-    // The longest thread's, by pass. Empty if no call ended in that pass.
-    std::vector<std::optional<std::uint64_t>> elapsed_ns;
+    // By pass.
+    std::vector<Times> times;
     // Whether a call had not ended when the arena was read, so that the sums lack it.
     bool cut_short = false;
-    // Of the first pass: its threads' time, how much of that went into reading, the latest of their
-    // first begins and the earliest of their last ends.
+    // Whether the waits for the monitor are a large part of what it counted.
+    bool monitor_is_slow = false;
+
+    // The rest is of the first pass that has the region.
+    std::optional<std::size_t> first_pass;
+    std::uint64_t calls = 0;
+    CounterAmounts amounts;
+    // Its threads' time, how much of that went into reading, how much lay in earlier intervals, the
+    // latest of their first begins and the earliest of their last ends.
     std::uint64_t spent_ns = 0;
     std::uint64_t reading_ns = 0;
+    std::uint64_t earlier_ns = 0;
     std::uint64_t last_arrival_ns = 0;
     std::uint64_t first_departure_ns = UINT64_MAX;
 
     // The longest thread's time is then not the time in which the events happened.
     [[nodiscard]] bool threads_took_turns() const { return last_arrival_ns > first_departure_ns; }
-    [[nodiscard]] bool had_several_threads() const {
-      return first_pass && spent_ns > elapsed_ns[*first_pass].value_or(0);
-    }
     // Time and each group of counters are read in turn, so each covers a little more than the next.
     [[nodiscard]] bool is_brief() const { return spent_ns / 20 < reading_ns; }
+    [[nodiscard]] bool began_earlier() const { return spent_ns / 20 < earlier_ns; }
   };
 
   RegionTable(std::size_t events, std::size_t passes, bool by_thread)
       : events_{events}, passes_{passes}, by_thread_{by_thread} {}
 
   // Takes the regions of one pass. If the arena is damaged or full it takes none, and notes why.
-  void add(const RegionPlan& plan, std::size_t pass, Duration longest, Notes& notes);
+  void add_pass(RegionMonitor& monitor, std::size_t pass, Notes& notes);
+  // Takes what has happened since the last interval.
+  void add_interval(RegionMonitor& monitor);
 
   // Outer before inner, in order of first entry, and each followed by its threads.
   [[nodiscard]] std::vector<const Row*> rows() const;

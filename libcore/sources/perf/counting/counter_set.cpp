@@ -93,10 +93,6 @@ std::uint64_t wanted_ns(const CounterSum& sum) {
   return least.value_or(0);
 }
 
-bool is_uncore(const CounterSum& sum) {
-  return sum.counters[0].pmu != nullptr && sum.counters[0].pmu->role == PmuRole::uncore;
-}
-
 // Like perf's own clock, and unlike CLOCK_MONOTONIC, this one is not adjusted by NTP.
 std::uint64_t raw_clock_ns() {
   timespec time{};
@@ -168,18 +164,22 @@ void CounterSet::forget_cpu(int cpu) {
   std::erase_if(sums, [&](const CounterSum& sum) { return is_its_own(sum.counters[0]); });
 }
 
-void CounterSet::read() {
+void CounterSet::read(Which which) {
   const ReadBurst burst;
   if (burst.needs_check(checked_in)) drop_if_lost(*this);
   const std::uint64_t passed_ns = last_read_ns == 0 ? 0 : raw_clock_ns() - last_read_ns;
   // The clocks come first. Read later, they would show time that the counters seem to have lost.
   for (auto& [site, clock] : clocks) {
+    if (which != Which::all) break;
     clock.reading = read_counter(clock.fd.get());
     clock.error = errno;
   }
-  std::ranges::for_each(groups, read_words);
+  for (KernelGroup& group : groups) {
+    if (which == Which::all || group.is_uncore) read_words(group);
+  }
 
   for (CounterSum& sum : sums) {
+    if (which != Which::all && !sum.is_uncore()) continue;
     // After a read that failed, the next increase is that of both stretches.
     const Problem* earlier = sum.totals.empty() ? sum.problem : nullptr;
     sum.problem = sum.lasting_problem != nullptr ? sum.lasting_problem : read_totals(sum, groups);
@@ -198,9 +198,9 @@ void CounterSet::read() {
     const std::uint64_t wanted = sum.can_lose_time ? wanted_ns(sum) : 0;
     if (on_cpu_ns.size() != sum.totals.size()) on_cpu_ns.clear();
     sum.increases = sum.share.advance(sum.totals, wanted, on_cpu_ns);
-    if (passed_ns > 0 && is_uncore(sum)) allow_for_standstill(sum, passed_ns, groups);
+    if (passed_ns > 0 && sum.is_uncore()) allow_for_standstill(sum, passed_ns, groups);
   }
-  if (std::ranges::any_of(sums, is_uncore)) last_read_ns = raw_clock_ns();
+  if (std::ranges::any_of(sums, &CounterSum::is_uncore)) last_read_ns = raw_clock_ns();
 }
 
 void CounterSet::set_enabled(bool enabled) {

@@ -64,12 +64,16 @@ struct CounterSum {
   const Problem* lasting_problem = nullptr;
 
   void go_by_clocks();
+  [[nodiscard]] bool is_uncore() const {
+    return counters[0].pmu != nullptr && counters[0].pmu->role == PmuRole::uncore;
+  }
 };
 
 struct KernelGroup {
   // Negative once it is closed.
   int leader = -1;
   std::size_t members = 0;
+  bool is_uncore = false;
   // As of the last read.
   std::vector<std::uint64_t> words;
   bool readable = false;
@@ -98,8 +102,9 @@ struct CounterSet {
   // By CLOCK_MONOTONIC_RAW; zero unless there are uncore counters.
   std::uint64_t last_read_ns = 0;
 
+  enum class Which { all, uncore };
   // Updates each sum's totals and increases. Only the first call allocates.
-  void read();
+  void read(Which which = Which::all);
   // Starts or stops all that follows a task. After a failure, those sums stay unavailable.
   void set_enabled(bool enabled);
   // Closes counters early. Their sums keep what they have counted.

@@ -27,6 +27,7 @@ class CounterMeter final : public Meter {
       : target_{target}, detach_detector_{target}, zero_detector_{events, target, pmus.root()} {
     if (target.follows_tasks() && TaskHotplug::is_needed(events, own, target))
       task_hotplug_.emplace(events, target_, pmus);
+    if (target.leaves_out_children) following_.descendants = Descendants::threads_summed;
     const bool by_threads = target.split_by_threads() && target.follows_tasks();
     if (by_threads) choose_thread_method(events, pmus);
     // A split by thread needs a counter for each CPU only if ending threads write to rings.
@@ -119,6 +120,14 @@ class CounterMeter final : public Meter {
       Observation& observation = observations[i];
       if (detached_ != nullptr && task_events_.contains(observation.event))
         observation = {.event = observation.event, .problem = detached_};
+    }
+  }
+
+  void read_for_regions(Observations& observations, bool with_tasks) override {
+    if (with_tasks) return read(observations);
+    counters_.read(CounterSet::Which::uncore);
+    for (const CounterSum& sum : counters_.sums) {
+      if (sum.is_uncore()) observations.push_back(merged_observation(sum));
     }
   }
 

@@ -35,7 +35,7 @@ class PlanOpener {
 
   void open_group(PlannedGroup& group, pid_t task, const CpuList& cpus) {
     for (const int cpu : cpus) {
-      KernelGroup open;
+      KernelGroup open{.is_uncore = group.role == PmuRole::uncore};
       for (PlannedCounter& counter : group.counters) {
         if (counter.event && events_[*counter.event].problem) continue;
         if (cgroup_problem_ && group.role != PmuRole::uncore) {
