@@ -15,8 +15,10 @@
 
 namespace pm {
 
-// A region's time with any thread inside. It is the `time` of values that are not one thread's.
+// The `time` of a region's metrics where that is not elapsed: the time in which any thread was inside
+// a region of the whole process, and that over which socket-wide events were counted.
 inline constexpr const char* time_inside_name = "time_inside";
+inline constexpr const char* socket_time_name = "socket_time";
 
 struct Definition {
   enum class Kind { total, level, metric };
@@ -55,8 +57,8 @@ struct Definition {
   // These two names are reserved, and are all that a file from another program says about them.
   [[nodiscard]] bool is_elapsed() const { return name == "elapsed"; }
   [[nodiscard]] bool is_call_count() const { return name == "calls"; }
-  [[nodiscard]] bool is_time_inside() const {
-    return name == time_inside_name && kind != Kind::metric;
+  [[nodiscard]] bool is_region_time() const {
+    return kind != Kind::metric && (name == time_inside_name || name == socket_time_name);
   }
   // A region has only those sockets of a machine on which it ran.
   [[nodiscard]] Scope scope_in(const Part& part) const {

@@ -131,7 +131,7 @@ void SavedNames::show(Header& header, const JsonValue& shown) const {
   if (!has_shown_) {
     for (std::size_t i = 1; i < header.definitions.size(); ++i) {
       const Definition& definition = header.definitions[i];
-      if (!definition.is_call_count() && !definition.is_time_inside() &&
+      if (!definition.is_call_count() && !definition.is_region_time() &&
           !is_copy_name(definition.name))
         header.shown.push_back(i);
     }

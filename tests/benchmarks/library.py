@@ -11,6 +11,7 @@ from compare import BUILD, STAT, Row, medians, peak_mib
 
 COST = str(BUILD / "tests" / "library_cost")
 REGIONS = str(BUILD / "tests" / "with_regions")
+STEPS = str(BUILD / "tests" / "with_steps")
 PAPI = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pm", "papi")
 VM = BUILD.parent / "tests" / "vm" / "pmu-vm"
 UNDER_STAT = [STAT, "-o", os.devnull, "-e", "page-faults"]
@@ -37,6 +38,11 @@ def in_bare_reads(what: str, found: dict[str, float], target: float) -> Row:
 def library_calls() -> Iterator[Row]:
     yield in_bare_reads("Read a software event", costs(COST, "reads", "201", "1000", "0", papi_version(7, 2)), 1.1)
     yield in_bare_reads("Enter and leave a region", costs(*UNDER_STAT, COST, "regions", "201", "200", "0"), 2.3)
+    calls = 2000
+    steps = [[*UNDER_STAT, STEPS, f"repeat={calls}", f"{verb}=a", "end=a"] for verb in ("begin", "process")]
+    of_thread, of_process = medians(5, *steps)
+    yield Row("A call of a region of the whole process", f"{1000 * (of_process - of_thread) / calls:.0f} µs more",
+              "than one of a thread", "", "", True)
     idle = costs(COST, "regions", "21", "2000", "0")
     share = 100 * idle["pm"] / idle["bare"]
     yield Row("A region when nothing measures", f"{idle['pm']:.1f} ns", f"`read()` {idle['bare']:.0f} ns",

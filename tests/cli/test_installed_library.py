@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from support.bindings import quotes_example
+from support.html_page import ROOFLINE
 from support.installed import (EVENT_SET_OUTPUT, MARKERS, REGIONS, TOOLS, check_regions_example,
                                compile_with_pkg_config, exported_symbols, internal_symbols, succeed)
 from support.stat import CPUS, Result, needs_root, stat
@@ -104,6 +106,15 @@ def test_a_program_and_its_shared_object_make_one_report(build, solver, tmp_path
 def test_the_library_has_no_static_that_a_programs_own_could_find_unmade(prefix):
     symbols = succeed("nm", next(prefix.rglob("libpm.a")))
     assert "pm_region_begin" in symbols and "_GLOBAL__sub_I" not in symbols
+
+
+def test_the_kernels_example(build):
+    example = ROOT / "examples/kernels.c"
+    result = stat("--roofline", ROOFLINE, build(example, "-O2", "-fopenmp", *STRICT), env={"OMP_NUM_THREADS": "2"})
+    points = {each["region"]: (each["intensity"], each["ceiling"]) for each in result.document["roofline"]
+              if "region" in each}
+    assert points == {"triad": (1 / 16, "memory"), "polynomial": (8, "flops.dp")}
+    assert quotes_example("guide/roofline.md", "c", example)
 
 
 def test_the_stencil_example(build):

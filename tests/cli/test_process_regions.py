@@ -42,6 +42,7 @@ def test_another_process_of_the_command_is_left_out():
 def test_threads_that_enter_it_together_count_the_process_once():
     region = measure("both:pass=0 both:process=a both:pages=1000 both:end=a", "-e", "page-faults").region("a")
     assert (region["calls"]["value"], region["page-faults"]["value"]) == (2, pages(2000))
+    assert region["time_inside"]["value"] >= region["elapsed"]["value"]
 
 
 def test_it_nests_with_regions_of_a_thread():
@@ -88,7 +89,7 @@ def test_every_report_tells_it_from_a_region_of_a_thread(tmp_path):
     lines = csv.DictReader(io.StringIO(run(STAT, "--from", saved, "--csv").stderr))
     assert {line["region"]: line["whole_process"] for line in lines} == {"": "", "all": "true", "own": ""}
     assert report(tmp_path, "--from", saved).sections["regions"].all("small")[0].text == "all threads"
-    assert run(STAT, "--from", saved, "--format", "prometheus").stderr.count('whole_process="true"') == 4
+    assert run(STAT, "--from", saved, "--format", "prometheus").stderr.count('whole_process="true"') == 3
 
 
 def test_a_program_that_reports_on_itself_has_them_too(tmp_path):

@@ -49,7 +49,7 @@ def test_a_saved_timeline_shows_its_regions(tmp_path, suffix):
     saved = tmp_path / f"run.{suffix}"
     run(STAT, "-e", "page-faults", "-I", "50", "-o", saved, STEPS, *PHASES)
     table = run(STAT, "--from", saved).stderr
-    assert ["time", "calls", "elapsed", "time_inside", "page-faults"] in [line.split() for line in table.splitlines()]
+    assert ["time", "calls", "elapsed", "page-faults"] in [line.split() for line in table.splitlines()]
     assert table.count(" long ") > 5 and table.count(" all (all threads) ") > 2
     maps = report(tmp_path, "--from", saved).sections["regions-over-time"].all(".card")
     assert maps[0].text.startswith("elapsed") and all(name in maps[0].text for name in ("long", "short"))

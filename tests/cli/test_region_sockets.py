@@ -45,8 +45,8 @@ def test_threads_that_overlap_get_the_energy_of_that_time_once(machine):
     result = measure(machine, f"{ON_0} pass=10 1:begin=a pass=100 2:begin=a pass=100 1:end=a pass=100 2:end=a pass=10")
     region = result.region("a")
     assert (region[ENERGY]["value"], region[ENERGY]["scope"], region[ENERGY]["threads"]) == (30, "socket", 2)
-    assert region["elapsed"]["value"] + 0.09 < region["time_inside"]["value"]
-    assert region["power"]["value"] == pytest.approx(30 / region["time_inside"]["value"])
+    assert region["elapsed"]["value"] + 0.09 < region["socket_time"]["value"]
+    assert region["power"]["value"] == pytest.approx(30 / region["socket_time"]["value"])
     assert result[ENERGY] == pytest.approx(0.32 * 110) and "include other programs" in result.notes
 
 

@@ -8,7 +8,8 @@ PROGRAMS = ROOT / "build-tsan" / "tests"
 # Older runtimes cannot cope with the address randomisation of newer kernels.
 STEADY = ["setarch", "-R"]
 SCENARIOS = ["with_regions threads 5", "with_regions crowd 40", "with_regions mistakes", "with_regions loops 4 500 10",
-             "with_counters threads 8 20000", "with_event_sets threads 8 100"]
+             "with_counters threads 8 20000", "with_event_sets threads 8 100",
+             "with_steps both:flops=1 repeat=20 both:process=a both:begin=b both:flops=1 both:end=b both:end=a"]
 
 pytestmark = [pytest.mark.slow,
               pytest.mark.skipif(SANITIZED or not PROGRAMS.exists(),

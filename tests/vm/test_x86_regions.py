@@ -40,7 +40,7 @@ def test_a_kernels_operations_traffic_and_intensity_agree(x86):
     region = result.region("a")
     bandwidth = counted(region, "memory_bandwidth")
     assert bandwidth == pytest.approx(bytes_per_second(x86), rel=0.01)
-    assert counted(region, "memory_volume") == pytest.approx(bandwidth * region["time_inside"]["value"])
+    assert counted(region, "memory_volume") == pytest.approx(bandwidth * region["socket_time"]["value"])
     flops = Work(x86.cpu, x86.kernel, None, True, 8e7, 1, 1, 1).metric("MEM_DP", "dp_rate")
     assert counted(region, "arithmetic_intensity") == pytest.approx(flops / region["memory_volume"]["value"], rel=0.02)
     assert result["memory_bandwidth"] == pytest.approx(bytes_per_second(x86), rel=0.01)

@@ -90,7 +90,7 @@ class PointFinder {
     const Found operations = named(names.operations);
     const Found time = named({"elapsed"});
     // Dividing again would give the same number without its warning.
-    if (is_warned(names.rate)) {
+    if (is_warned(names.rate) || (part_ > 0 && is_warned(names.intensity))) {
       is_doubtful_ = true;
       return std::nullopt;
     }

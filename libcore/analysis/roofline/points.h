@@ -30,7 +30,7 @@ struct RooflinePoint {
 struct RooflinePoints {
   // The program's, and then those of its regions.
   std::vector<RooflinePoint> points;
-  // The regions that have no point because their rate carries a warning.
+  // The regions that have no point because their rate or intensity carries a warning.
   std::vector<std::size_t> doubtful_parts;
   // Of the program: whether its memory traffic is zero, and the first reason why something that
   // was asked for is unavailable.

@@ -119,8 +119,9 @@ std::vector<std::size_t> region_definitions(const Header& header) {
   const auto& all = header.definitions;
   if (const auto calls = std::ranges::find_if(all, &Definition::is_call_count); calls != all.end())
     found.insert(found.begin(), calls - all.begin());
-  if (const auto time = std::ranges::find_if(all, &Definition::is_time_inside); time != all.end())
-    found.push_back(time - all.begin());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].is_region_time()) found.push_back(i);
+  }
   return found;
 }
 

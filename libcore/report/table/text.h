@@ -36,7 +36,7 @@ std::string subject_of(const Header& header);
 
 // The shown definitions that can have a value.
 std::vector<std::size_t> live_definitions(const Header& header);
-// A region's calls, elapsed and time_inside, as far as the result has them.
+// A region's calls, elapsed and other times, as far as the result has them.
 std::vector<std::size_t> region_definitions(const Header& header);
 // The live definitions that intervals have.
 std::vector<std::size_t> timeline_definitions(const Header& header);

@@ -113,10 +113,11 @@ MonitoredValues monitored_values(const RegionMonitor& monitor, const WindowSums&
   }
   if (problem != nullptr) return values;
   const std::uint64_t window_ns = sums.of(WindowKind::anywhere).ns;
-  values.inside_ns = sums.inside_ns;
+  if (!monitored.of_sockets.empty()) values.socket_ns = window_ns;
   values.is_brief = share_of(excess(window_ns, sums.inside_ns), window_ns) > doubtful_share;
   judge_sockets(monitor, sums, values);
   if (!calls.whole_process) return values;
+  values.inside_ns = sums.inside_ns;
   values.amounts = sums.amounts;
   judge_process(monitor, sums, values);
   return values;

@@ -16,14 +16,17 @@ struct RecordedCalls {
   // The calls that ended, if the monitor should have heard of exactly those.
   std::optional<std::uint64_t> ended;
   bool cut_short = false;
+  // That made the calls.
+  std::size_t threads = 0;
 };
 
 struct MonitoredValues {
   // By event.
   std::map<std::size_t, Tally> tallies;
   // The rest are empty unless the monitor heard of every call.
-  std::optional<std::uint64_t> inside_ns;
+  std::optional<std::uint64_t> socket_ns;
   // Of a whole process.
+  std::optional<std::uint64_t> inside_ns;
   CounterAmounts amounts;
   std::optional<int> threads;
   // Whether the waits for the monitor are a large part of what was counted.

@@ -118,12 +118,6 @@ std::size_t ProgramReport::add_counters(Header& header, RecordSet& totals) const
 void ProgramReport::add_region(const RegionRow& row, Header& header, RecordSet& record_set) const {
   static const Definition& calls = immortal(Definition{
       .name = "calls", .source = SourceName{source_traits::regions.name}, .is_count = true});
-  static const Definition& time_inside =
-      immortal(Definition{.name = time_inside_name,
-                          .unit = "s",
-                          .source = SourceName{source_traits::clock.name},
-                          .aggregate = Aggregate::max,
-                          .help = "The time in which any thread was inside the region."});
   const std::size_t part = record_set.parts.size();
   auto& records = record_set.records;
   records.push_back({region_definition(header, calls), part, counted(row.calls)});
@@ -133,10 +127,18 @@ void ProgramReport::add_region(const RegionRow& row, Header& header, RecordSet& 
     const bool is_unseen = record_set.interval && !elapsed[pass].available();
     records.push_back({pass, part, is_unseen ? counted(0) : elapsed[pass]});
   }
-  if (const auto ns = row.times[row.first_pass.value_or(0)].inside_ns) {
-    records.push_back(
-        {region_definition(header, time_inside), part, counted(static_cast<Number>(*ns) / 1e9L)});
-  }
+  const auto add_time = [&](const char* name, RegionTime which) {
+    const auto timed = std::ranges::find_if(row.times, [&](const auto& each) { return (each.*which).has_value(); });
+    if (timed == row.times.end()) return;
+    const Definition definition{.name = name,
+                                .unit = "s",
+                                .source = SourceName{source_traits::clock.name},
+                                .aggregate = Aggregate::max};
+    records.push_back({region_definition(header, definition), part,
+                       counted(static_cast<Number>(*(*timed.*which)) / 1e9L)});
+  };
+  add_time(time_inside_name, &RegionTable::Times::inside_ns);
+  add_time(socket_time_name, &RegionTable::Times::socket_ns);
   records_.add(row, record_set);
 }
 

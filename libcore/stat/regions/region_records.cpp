@@ -17,13 +17,12 @@ constexpr Warning earlier_warning{"partly from earlier intervals, in which its c
 
 }  // namespace
 
-std::vector<Value> region_times(const RegionTable::Row& row,
-                                std::optional<std::uint64_t> RegionTable::Times::*which) {
+std::vector<Value> region_times(const RegionTable::Row& row, RegionTime which, RegionTime or_else) {
   static const Value& not_entered =
       immortal(unavailable({"no call of the region ended in this run of the command"}));
   std::vector<Value> seconds;
   for (const RegionTable::Times& times : row.times) {
-    const auto& ns = times.*which ? times.*which : times.ended_ns;
+    const auto& ns = times.*which ? times.*which : times.*or_else;
     seconds.push_back(ns ? counted(static_cast<Number>(*ns) / 1e9L) : not_entered);
   }
   return seconds;
@@ -102,14 +101,11 @@ void RegionRecords::add(const RegionTable::Row& row, RecordSet& record_set) cons
       present(counts.tallies[event]).add({.amount = amount->second}, true);
   }
   const std::size_t first = record_set.records.size();
-  const auto inside = region_times(row, &RegionTable::Times::inside_ns);
-  if (counts.part.whole_process) {
-    add_part(record_set, selection_, counts, inside);
-  } else {
-    const bool has_sockets = std::ranges::any_of(of_events_, &Sources::sockets);
-    add_part(record_set, selection_, counts, region_times(row, &RegionTable::Times::ended_ns),
-             has_sockets ? inside : std::span<const Value>{});
-  }
+  using Times = RegionTable::Times;
+  const bool has_sockets = std::ranges::any_of(of_events_, &Sources::sockets);
+  add_part(record_set, selection_, counts,
+           region_times(row, counts.part.whole_process ? &Times::inside_ns : &Times::ended_ns),
+           has_sockets ? region_times(row, &Times::socket_ns) : std::vector<Value>{});
   for (Record& record : std::span{record_set.records}.subspan(first)) {
     const Warning* warning = warning_for(row, by_definition_[record.definition]);
     if (warning != nullptr && record.value.available()) record.warning = warning;

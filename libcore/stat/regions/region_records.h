@@ -50,8 +50,9 @@ class RegionRecords {
   std::map<std::size_t, std::size_t> counters_;
 };
 
+using RegionTime = std::optional<std::uint64_t> RegionTable::Times::*;
 // The seconds of each pass, or the reason why there are none.
-std::vector<Value> region_times(const RegionTable::Row& row,
-                                std::optional<std::uint64_t> RegionTable::Times::*which);
+std::vector<Value> region_times(const RegionTable::Row& row, RegionTime which,
+                                RegionTime or_else = &RegionTable::Times::elapsed_ns);
 
 }  // namespace pm

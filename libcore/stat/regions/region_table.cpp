@@ -84,6 +84,7 @@ class RegionTable::Loader {
       }
       add_thread(entry->second, own, false);
     }
+    calls.threads = by_thread.size();
     const bool is_first = row.first_pass == pass_;
     if (is_first && !is_interval_) row.counts.part.threads = static_cast<int>(by_thread.size());
     // An older library leaves its counters out of regions.
@@ -98,7 +99,10 @@ class RegionTable::Loader {
   void add_monitored(Row& row, const WindowSums& sums, const RecordedCalls& calls) const {
     MonitoredValues values = monitored_values(monitor_, sums, calls);
     for (auto& [event, tally] : values.tallies) row.counts.tallies[event] = std::move(tally);
-    row.times[pass_].inside_ns = values.inside_ns;
+    Times& times = row.times[pass_];
+    times.socket_ns = values.socket_ns;
+    // With one thread to begin and end it, that thread's time is the same.
+    if (calls.threads > 1) times.inside_ns = values.inside_ns;
     row.monitor_is_slow = row.monitor_is_slow || values.is_brief;
     if (!calls.whole_process || row.first_pass != pass_) return;
     row.amounts = std::move(values.amounts);

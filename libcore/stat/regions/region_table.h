@@ -12,8 +12,10 @@ class RegionTable {
     // The longest thread's, and the same of only the calls that ended.
     std::optional<std::uint64_t> elapsed_ns;
     std::optional<std::uint64_t> ended_ns;
-    // The time in which any thread was inside, from the monitor.
+    // From the monitor: the time in which any thread was inside a region of the whole process, and
+    // that over which sockets were counted.
     std::optional<std::uint64_t> inside_ns;
+    std::optional<std::uint64_t> socket_ns;
   };
   struct Row {
     TallyTable::Row counts;
