@@ -368,7 +368,7 @@ def test_ptrace_samples_more_threads_than_it_may_open_files():
 
 
 def test_the_time_of_processes_too_short_to_sample_is_stated(way):
-    result = way("-c", "for i in $(seq 400); do /bin/true; done", program="sh", flags=("-F", 200))
+    result = way("-c", "for i in $(seq 1000); do /bin/true; done", program="sh", flags=("-F", 200))
     assert result["counted"] > 0
     assert result["amount"] > 0.8 * result["counted"] or re.search(r"% of the .* of CPU time", result.notes)
 

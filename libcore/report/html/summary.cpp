@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/stated.h"
 #include "report/html/sections.h"
 #include "report/table/ranks.h"
 #include "report/table/spread.h"
@@ -156,6 +157,7 @@ std::string headline_tiles(HtmlPage& page) {
     if (record == nullptr) continue;
     std::vector<std::string> label = scope_words(*found);
     label.insert(label.begin(), words);
+    if (found->group == stated_group) label.emplace_back("stated by the program");
     tiles.push_back(fmt::format("<div><b>{}</b>{}</div>", page.value(record), join(label, ", ")));
   }
   return tiles.size() < 2 ? "" : "<div class=\"tiles\">" + join(tiles, "") + "</div>\n";
