@@ -15,8 +15,8 @@
 
 namespace pm {
 
-// The `time` of a region's metrics where that is not elapsed: the time in which any thread was inside
-// a region of the whole process, and that over which socket-wide events were counted.
+// The `time` of a region's metrics where that is not elapsed: the time in which any thread was
+// inside a region of the whole process, and that over which socket-wide events were counted.
 inline constexpr const char* time_inside_name = "time_inside";
 inline constexpr const char* socket_time_name = "socket_time";
 

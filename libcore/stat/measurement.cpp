@@ -237,6 +237,10 @@ class Measurement {
             [this] {
               if (context_.request.interval) begin_report();
             },
+        .delay_ended =
+            [this, monitor, number] {
+              if (monitor != nullptr && number == 0) program_.restart_counters(monitor->plan());
+            },
         .interval =
             [this, monitor](const TallyTable& table, const Interval& interval) {
               const std::vector length{counted(to_seconds(interval.length))};

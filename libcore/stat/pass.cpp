@@ -112,6 +112,7 @@ Value Pass::run(const Listener& listener) {
       if (workload_.over()) return give_up_before_start();
       if (SharedCounters* counters = shared()) counters->restart();
       if (RegionMonitor* regions = monitor()) regions->add({});
+      listener.delay_ended();
       start_ = session_->start();
     }
     count(listener);

@@ -29,6 +29,8 @@ class Pass {
   struct Listener {
     // Once the command has started.
     std::function<void()> started;
+    // Once the delay of -D has passed, if there is one.
+    std::function<void()> delay_ended;
     std::function<void(const TallyTable&, const Interval&)> interval;
   };
   // Adds to the totals, and gives the elapsed time, which is unavailable if the target ended during

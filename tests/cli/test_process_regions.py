@@ -70,15 +70,22 @@ def test_waits_are_known_only_by_thread():
 @needs_two_cpus
 @pytest.mark.timing
 def test_it_knows_how_many_threads_ran():
-    result = measure("process=two both:spin=4e8 end=two process=one 1:spin=4e8 end=one", "-e", "task-clock")
+    steps = "process=two both:spin=1e9 end=two process=one both:spin=2e7 1:spin=1e9 end=one"
+    result = measure(steps, "-e", "task-clock")
     assert {each["region"]: each["threads"] for each in result.records("calls", "region")} == {"two": 2, "one": 1}
     assert "only the one that entered it" not in result.notes
 
 
 @needs_perf
 def test_calls_as_short_as_the_wait_for_pm_stat_are_marked():
-    region = measure("repeat=50 process=a end=a", "-e", "task-clock,page-faults").region("a")
-    assert "little longer" in region["task-clock"]["warning"] and "warning" not in region["page-faults"]
+    region = measure("repeat=50 process=a flops=1 end=a", "-e", "task-clock").region("a")
+    assert "little longer" in region["task-clock"]["warning"] and "warning" not in region["app::flops.dp"]
+
+
+@pytest.mark.timing
+def test_so_is_what_other_threads_state_in_such_calls():
+    region = measure("1:flops=1 repeat=50 process=a 1:flops=1 end=a", "-e", "page-faults").region("a")
+    assert region["app::flops.dp"]["value"] == 50 and "little longer" in region["dp_rate"]["warning"]
 
 
 def test_every_report_tells_it_from_a_region_of_a_thread(tmp_path):
@@ -89,7 +96,9 @@ def test_every_report_tells_it_from_a_region_of_a_thread(tmp_path):
     lines = csv.DictReader(io.StringIO(run(STAT, "--from", saved, "--csv").stderr))
     assert {line["region"]: line["whole_process"] for line in lines} == {"": "", "all": "true", "own": ""}
     assert report(tmp_path, "--from", saved).sections["regions"].all("small")[0].text == "all threads"
-    assert run(STAT, "--from", saved, "--format", "prometheus").stderr.count('whole_process="true"') == 3
+    series = run(STAT, "--from", saved, "--format", "prometheus").stderr.splitlines()
+    calls = [each for each in series if each.startswith("pm_per_region_calls")]
+    assert ['whole_process="true"' in each for each in calls] == [True, False]
 
 
 def test_a_program_that_reports_on_itself_has_them_too(tmp_path):

@@ -30,8 +30,9 @@ def test_stated_work_gives_the_rates_of_each_region():
 
 
 def test_a_thread_states_its_own_work_and_a_process_that_of_all():
-    measured = stat(STEPS, *"process=all begin=own both:flops=100 flops=5 end=own end=all both:begin=each "
-                            "both:flops=1000 both:end=each start=m flops=3 stop=m reset=m start=m flops=4 stop=m".split())
+    steps = "process=all begin=own both:flops=100 flops=5 end=own end=all both:begin=each both:flops=1000 " \
+            "both:end=each start=m flops=3 stop=m reset=m start=m flops=4 stop=m"
+    measured = stat(STEPS, *steps.split())
     assert measured.split("app::flops.dp", "region") == {"all": 205, "all/own": 5, "each": 2000, "m": 4}
 
 
@@ -39,6 +40,21 @@ def test_any_counter_that_is_named_has_a_value_in_regions():
     steps = "tasks=1 begin=b end=b repeat=3 begin=a tasks=10 end=a begin=b end=b".split()
     assert stat("-e", "app::TASKS", STEPS, *steps).split("app::TASKS", "region") == {"a": 30, "b": 0}
     assert stat(STEPS, *steps).split("app::tasks", "region") == {}
+
+
+@pytest.mark.timing
+def test_stated_totals_leave_out_the_work_before_the_delay():
+    measured = stat("-D", "400", STEPS, *"flops=1e9 pass=800 flops=5".split())
+    assert (measured["app::flops.dp"], measured["dp_rate"]) == (5, pytest.approx(5 / measured["elapsed"]))
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("steps, is_warned", [
+    ("1:begin=a 1:flops=1 pass=20 1:end=a 2:begin=a 2:flops=1 pass=20 2:end=a", True),
+    ("both:begin=a both:flops=1 pass=20 both:end=a pass=40", False)], ids=["in-turn", "together"])
+def test_the_rate_of_threads_that_alternate_has_a_warning(steps, is_warned):
+    rate = stat(STEPS, "repeat=3", *steps.split()).region("a")["dp_rate"]
+    assert ("different times" in rate.get("warning", "")) == is_warned
 
 
 def points(tmp_path, *records):
@@ -58,7 +74,7 @@ def kernel(threads, flops, traffic, **more):
     (4, 50e9, 1e9, "flops.dp", 200e9, 0.25), (64, 1e9, 10e9, "memory", 50e9, 0.2), (1, 0, 5e9, "memory", 20e9, 0.25)])
 def test_a_region_is_bounded_by_the_ceilings_of_its_threads(tmp_path, threads, flops, traffic, ceiling, height, share):
     (point,) = points(tmp_path, *kernel(threads, flops, traffic))
-    assert (point["region"], point["threads"], point["ceiling"], point["ceiling_value"]) == ("k", threads, ceiling, height)
+    assert [point[key] for key in ("region", "threads", "ceiling", "ceiling_value")] == ["k", threads, ceiling, height]
     assert [point["rate"], point["intensity"], point["share"]] == pytest.approx([flops, flops / traffic, share])
     assert point.get("interpolated", False) == (threads in (2, 4)) and "stated" not in point
 

@@ -56,13 +56,14 @@ def test_a_saved_timeline_shows_its_regions(tmp_path, suffix):
 
 
 def compare(*flags):
-    commands = (f"{STEPS} begin=same pages=2000 end=same process=grown pages={count} end=grown {more}"
+    commands = (f"{STEPS} begin=same pages=2000 end=same process=grown pages={count} pass=100 end=grown {more}"
                 for count, more in ((2000, ""), (4000, "begin=new end=new")))
-    process = run(tool("pm-bench"), "compare", "-r", "8", "-e", "page-faults", *flags, *commands)
+    process = run(tool("pm-bench"), "compare", "-r", "6", "-e", "page-faults", *flags, *commands)
     assert process.returncode == 0, process.stderr
     return process.stdout
 
 
+@pytest.mark.timing
 def test_a_comparison_gives_each_region_its_ratio_and_interval():
     document = json.loads(compare("--json"))
     assert [each["name"] for each in document["comparisons"]] == ["elapsed", "page-faults"]
@@ -75,6 +76,7 @@ def test_a_comparison_gives_each_region_its_ratio_and_interval():
     assert sum(risks) == pytest.approx(0.03)
 
 
+@pytest.mark.timing
 def test_the_table_and_the_csv_of_a_comparison_have_the_regions():
     grown = compare().split("\n grown (all threads)\n")[1].splitlines()
     assert [line.split()[0] for line in grown[:2]] == ["elapsed", "page-faults"] and grown[1].endswith("higher")

@@ -113,6 +113,12 @@ def test_the_intervals_of_a_region_add_up(machine):
     assert len(parts) >= 4 and sum(filter(None, parts)) == pytest.approx(40, abs=4.01)
 
 
+def test_a_timeline_drops_the_region_of_a_process_that_was_killed(machine):
+    script = f"{STEPS} {ON_0} begin=a pass=50 signal=9; {STEPS} pass=300 repeat=4 pass=100"
+    result = stat("-e", ENERGY, "-I", "100", "sh", "-c", script, env=machine)
+    assert sum(filter(None, (each["value"] for each in result.records(ENERGY, "time_s", "region")))) <= 5
+
+
 def test_a_rank_counts_every_socket_and_a_merge_counts_them_once(machine, tmp_path):
     for rank in (0, 1):
         variables = {"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_LOCAL_RANK": str(rank),

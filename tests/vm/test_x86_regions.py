@@ -63,7 +63,8 @@ def test_each_of_two_sockets_counts_once(x86, nobody):
 @on("zen3")
 def test_a_region_shorter_than_a_step_of_the_energy_counter_has_no_value(x86):
     result = measure(x86, "-g ENERGY", "repeat=5 begin=tiny end=tiny begin=short pass=5 end=short")
-    assert [result.region(name)["package_energy"]["status"] for name in ("tiny", "short")] == ["unavailable", "estimated"]
+    statuses = [result.region(name)["package_energy"]["status"] for name in ("tiny", "short")]
+    assert statuses == ["unavailable", "estimated"]
 
 
 @on("skylakex", "sapphirerapids", "alderlake", "zen3", "sapphirerapids-6.1")
@@ -79,5 +80,6 @@ def test_a_region_of_the_process_counts_all_threads_and_leaves_the_totals_exact(
 @on("zen3")
 def test_another_process_is_left_out_or_the_value_is_absent(x86):
     script = f"sh -c 'work spin 3e8 & with_steps {LOOP}; kill $!'"
-    assert counted(x86.stat(f"-e instructions:u {script}").region("loop"), "instructions:u") == pytest.approx(5e7, rel=0.002)
+    with_room = x86.stat(f"-e instructions:u {script}").region("loop")
+    assert counted(with_room, "instructions:u") == pytest.approx(5e7, rel=0.002)
     assert "other processes" in x86.stat(f"-e {FOUR} {script}").region("loop")["instructions:u"]["reason"]

@@ -157,7 +157,7 @@ class Comparer {
     wanted.insert(wanted.end(), header.shown.begin(), header.shown.end());
     add_operands(header, wanted);
     for (const std::size_t index : wanted) {
-      const auto [entry, added] = positions_.try_emplace({keys[index], ""}, subjects_.size());
+      const auto [entry, added] = positions_.try_emplace({keys[index], Part{}}, subjects_.size());
       if (added) subjects_.push_back({header.definitions[index]});
       if (const Record* record = grid[0][index]) store(entry->second, *record);
     }
@@ -167,16 +167,14 @@ class Comparer {
     of_regions.push_back(calls - header.definitions.begin());
     of_regions.insert(of_regions.end(), header.shown.begin(), header.shown.end());
     for (std::size_t part = 1; part < grid.size(); ++part) {
-      const Part& own = result.totals.parts[part];
+      // A region of one thread is not compared with one of a whole process.
+      const Part own{.region = result.totals.parts[part].region,
+                     .whole_process = result.totals.parts[part].whole_process};
       for (const std::size_t index : of_regions) {
         const Record* record = own.region.empty() ? nullptr : grid[part][index];
         if (record == nullptr) continue;
-        const auto [entry, added] =
-            positions_.try_emplace({keys[index], own.region}, subjects_.size());
-        if (added) {
-          subjects_.push_back({header.definitions[index],
-                               {.region = own.region, .whole_process = own.whole_process}});
-        }
+        const auto [entry, added] = positions_.try_emplace({keys[index], own}, subjects_.size());
+        if (added) subjects_.push_back({header.definitions[index], own});
         store(entry->second, *record);
       }
     }
@@ -219,13 +217,11 @@ class Comparer {
 
   void pair_up() {
     // A region's values stand together, also those that only a later run had.
-    std::map<std::string, std::size_t> appeared{{"", 0}};
-    for (const Subject& subject : subjects_)
-      appeared.try_emplace(subject.part.region, appeared.size());
+    std::map<Part, std::size_t> appeared{{Part{}, 0}};
+    for (const Subject& subject : subjects_) appeared.try_emplace(subject.part, appeared.size());
     std::vector<std::size_t> order(subjects_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {},
-                             [&](std::size_t i) { return appeared[subjects_[i].part.region]; });
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) { return appeared[subjects_[i].part]; });
 
     const auto first = values_of(0);
     for (std::size_t command = 1; command < stores_.size(); ++command) {
@@ -275,7 +271,7 @@ class Comparer {
     Part part;
   };
   std::vector<Subject> subjects_;
-  std::map<std::pair<DefinitionKey, std::string>, std::size_t> positions_;
+  std::map<std::pair<DefinitionKey, Part>, std::size_t> positions_;
   // By command.
   std::vector<RecordStore> stores_;
 };

@@ -130,7 +130,8 @@ Value JobNames::operand_value(const Definition& metric, const std::string& name,
   if (equal_ignoring_case(name, "time")) {
     const auto inside = std::ranges::find_if(records, [&](const auto& entry) {
       const Definition& time = header().definitions[entry.first];
-      return time.is_region_time() && (time.name == socket_time_name) == (metric.scope >= Scope::socket);
+      return time.is_region_time() &&
+             (time.name == socket_time_name) == (metric.scope >= Scope::socket);
     });
     record = inside == records.end() ? records.find(0) : inside;
   }

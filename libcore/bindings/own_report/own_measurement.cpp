@@ -53,7 +53,7 @@ void OwnMeasurement::answer(BlockId request) noexcept {
   // A forked child has only a copy of the monitor, which no report would see.
   if (!is_answering_ || ::getpid() != target_.pid) return;
   try {
-    const HighDescriptorScope high_descriptors;
+    const HighDescriptorScope high_descriptors{DescriptorShare::small};
     if (monitor_->next_look() <= Clock::now()) monitor_->look();
     monitor_->answer(request);
   } catch (...) {
@@ -75,6 +75,12 @@ void OwnMeasurement::report(Sink& sink) {
   RecordSet totals = make_record_set(selection_, session_->latest(),
                                      std::vector{counted(to_seconds(elapsed))}, std::nullopt);
   program.extend(header, totals, outcome.notes);
+  if (monitor_->tells_sockets_apart()) {
+    outcome.notes.emplace_back(
+        "Without pm-stat, a thread's socket is seen only as a region begins or ends. Socket-wide "
+        "values miss threads that moved, or that lived only inside the region; pm-stat follows "
+        "those.");
+  }
   sink.begin(header);
   sink.end(totals, outcome);
 }

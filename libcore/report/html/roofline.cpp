@@ -60,12 +60,14 @@ class RooflineChart {
   [[nodiscard]] std::string markup() const {
     if (drawn_.empty()) return {};
     std::string marks = grid();
-    // Where two ceilings lie close together, the lower one has its label below it.
+    // Where two ceilings lie close together, the lower one has its label below it. Of three slopes,
+    // the middle one has its label further along.
     std::array<std::pair<double, int>, 2> previous{};
     for (const SavedCeiling* ceiling : drawn_) {
       auto& [pixel, turn] = previous.at(ceiling->is_bandwidth ? 1 : 0);
       const double own = y_.pixel(*ceiling->value);
-      turn = pixel != 0 && own - pixel < (ceiling->is_bandwidth ? 16 : 13) ? (turn + 1) % 2 : 0;
+      const bool is_close = pixel != 0 && own - pixel < (ceiling->is_bandwidth ? 16 : 13);
+      turn = is_close ? (turn + 1) % (ceiling->is_bandwidth ? 3 : 2) : 0;
       pixel = own;
       marks += ceiling->is_bandwidth ? slope(*ceiling, turn) : plateau(*ceiling, turn);
     }
@@ -141,9 +143,9 @@ class RooflineChart {
                 fmt::format("M{} {:.1f}L{:.1f} {:.1f}", x_.from_pixel, start, x_.pixel(last),
                             y_.pixel(last * bandwidth)),
                 fmt::format(R"x(transform="matrix({0:.3f} {1:.3f} {2:.3f} {0:.3f} {3} {4:.1f})" )x"
-                            R"(x="16" y="{5}")",
+                            R"(x="{6}" y="{5}")",
                             run / length, rise / length, -rise / length, x_.from_pixel, start,
-                            turn == 0 ? -4 : 10));
+                            turn == 0 ? -4 : 10, turn == 1 ? 104 : 16));
   }
 
   [[nodiscard]] std::string plateau(const SavedCeiling& ceiling, int turn) const {

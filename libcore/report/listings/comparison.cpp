@@ -135,15 +135,15 @@ std::string comparison_table(const Comparison& comparison, std::size_t width, bo
   Footnotes footnotes;
   std::vector<Row> rows;
   std::size_t command = 0;
-  std::string region;
+  Part part;
   for (const Compared& item : comparison.items) {
     if (std::exchange(command, item.command) != item.command) {
       const std::string letter = command_letter(command);
       rows.emplace_back();
       rows.push_back(heading_row({"", "A", letter, letter + " / A", "interval"}));
     }
-    if (std::exchange(region, item.part.region) != item.part.region && !region.empty())
-      rows.insert(rows.end(), {Row{}, Row{{region + region_marks(item.part), Style::bold}}});
+    if (std::exchange(part, item.part) != item.part && !part.is_all())
+      rows.insert(rows.end(), {Row{}, Row{{part.region + region_marks(part), Style::bold}}});
     if (is_worth_a_row(item)) rows.push_back(compared_row(item, footnotes));
   }
   std::vector<Column> columns{{Align::left, 1}, {Align::right}, {Align::right}, {Align::right},

@@ -21,7 +21,8 @@ std::vector<std::string> roofline_remarks(const RooflinePoints& found, const Rec
   std::set<std::string> remarks;
   for (const RooflinePoint& point : found.points) {
     if (!point.threads) continue;
-    if (!point.intensity) remarks.insert("Without an intensity, a rate is compared only with the peak.");
+    if (!point.intensity)
+      remarks.insert("Without an intensity, a rate is compared only with the peak.");
     for (const ThreadCeilings& each : ceilings_for(saved, point.threads)) {
       if (each.is_interpolated) {
         remarks.insert(fmt::format(
@@ -41,9 +42,10 @@ std::vector<std::string> roofline_remarks(const RooflinePoints& found, const Rec
   }
   std::vector<std::string> all{remarks.begin(), remarks.end()};
   if (const auto& parts = found.doubtful_parts; !parts.empty()) {
-    all.push_back(fmt::format(
-        "A region whose rate or intensity has a warning gets no point: {}{}.", totals.parts[parts[0]].region,
-        parts.size() == 1 ? "" : fmt::format(" and {} more", parts.size() - 1)));
+    all.push_back(
+        fmt::format("A region whose rate or intensity has a warning gets no point: {}{}.",
+                    totals.parts[parts[0]].region,
+                    parts.size() == 1 ? "" : fmt::format(" and {} more", parts.size() - 1)));
   }
   return all;
 }

@@ -192,8 +192,7 @@ void RegionRecorder::stop(Node& node) {
   const State state = node.state;
   if (state == State::idle) return;
   leave(node);
-  if (state == State::of_thread && is_placed(node))
-    cells_.end(node.shares, *plan_.arena, *node.block);
+  if (state != State::plain && is_placed(node)) cells_.end(node.shares, *plan_.arena, *node.block);
   tell_monitor(node, RegionRequest::Action::end, state == State::of_process);
 }
 

@@ -31,17 +31,33 @@ Duration scheduler_tick() {
   return Duration{step.tv_nsec};
 }
 
+// The most that ran for a fifth of the time. An OpenMP team spins on for a moment after its loop.
+int usual_threads(const WindowSums& sums) {
+  Duration rest{};
+  for (const auto& entry : sums.running_threads) rest += entry.second;
+  const Duration least = rest / 5;
+  for (const auto& [threads, time] : sums.running_threads) {
+    rest -= time;
+    if (rest < least) return threads;
+  }
+  return 0;
+}
+
 const Problem* why_incomplete(const RegionMonitor& monitor, const WindowSums& sums,
                               const RecordedCalls& calls) {
   static const Problem& unended = immortal(Problem{"a call of the region never ended"});
-  static const Problem& unheard = immortal(Problem{
+  static const Problem& not_by_pm_stat = immortal(Problem{
       "pm-stat did not hear of every call of the region",
       "link the program with this version of pm's library, run it in pm-stat's network namespace, "
-      "and do not stop pm-stat; reset a marker in all threads at once"});
+      "and let nothing stop pm-stat or block its output; reset a marker in all threads at once"});
+  static const Problem& not_by_itself =
+      immortal(Problem{"a call of the region came from a forked child, or ended as the program did",
+                       "run the program under pm-stat; reset a marker in all threads at once"});
+  const Problem& unheard = monitor.plan().own_monitor ? not_by_itself : not_by_pm_stat;
   static const Problem& mixed =
       immortal(Problem{"some calls of the region count a thread, and others the whole process",
                        "give the two kinds different names"});
-  if (calls.cut_short) return &unended;
+  if (calls.cut_short || sums.outlasted_thread) return &unended;
   const MonitorBlock* block = monitor.plan().monitor;
   if (!calls.ended)
     return block != nullptr && block->state == MonitorBlock::State::ended ? &unheard : nullptr;
@@ -75,7 +91,7 @@ void judge_process(const RegionMonitor& monitor, const WindowSums& sums, Monitor
   const std::uint64_t window_ns = sums.of(WindowKind::anywhere).ns;
   const double busy = share_of(sums.process_cpu_ns, window_ns);
   // A look can miss short threads, and the CPU time misses those that wait for a CPU.
-  const int threads = std::max(sums.running_threads, static_cast<int>(std::ceil(busy - 0.1)));
+  const int threads = std::max(usual_threads(sums), static_cast<int>(std::ceil(busy - 0.1)));
   if (threads > 0 || sums.process_cpu_ns > 0) values.threads = std::max(threads, 1);
 
   for (const std::size_t index : monitor.monitored().accounts) {

@@ -23,6 +23,33 @@ bool ran_in_parallel(const Selection& selection, const RecordSet& totals) {
   return totals.number_of(selection.passes + event) > 1.2 * totals.number_of(clock->pass);
 }
 
+// In order of registration, so that a later call gives the same ones first.
+Events unnamed_counters(const Arena& arena) {
+  CounterReader reader{arena};
+  reader.update();
+  Events events;
+  for (const ArenaCounter* counter : reader.counters()) {
+    if (reader.problem() != nullptr || counter->description.name.starts_with(own_counter_prefix))
+      continue;
+    events.push_back(app_event(counter->description.name));
+    events.back().total_only = true;
+  }
+  return events;
+}
+
+// The observations last only during `take`.
+void read_counters(Events& events, const Arena& arena, const CountingSession::Correction& take) {
+  const auto all = events_where(events, [](const Event&) { return true; });
+  const auto meter = make_app_source()->open(events, all, {.arena = &arena});
+  Observations observations;
+  meter->read(observations);
+  take(observations);
+}
+
+auto key_of_part(const Observation& observation) {
+  return std::tuple{observation.event, observation.place.app_split, observation.place.app_index};
+}
+
 // A header gets the definitions that only regions have when the first region needs them.
 std::size_t region_definition(Header& header, const Definition& wanted) {
   auto& all = header.definitions;
@@ -69,24 +96,23 @@ void ProgramReport::collect(RegionMonitor& monitor, std::size_t pass, Notes& not
     collect_counters(monitor.plan());
 }
 
+void ProgramReport::restart_counters(const RegionPlan& plan) {
+  Events events = unnamed_counters(*plan.arena);
+  read_counters(events, *plan.arena, [this](const Observations& observations) {
+    for (const Observation& each : observations)
+      before_delay_.emplace(key_of_part(each), each.amount);
+  });
+}
+
 void ProgramReport::collect_counters(const RegionPlan& plan) {
-  CounterReader reader{*plan.arena};
-  reader.update();
-  if (reader.problem() != nullptr) return;
-  std::vector<std::size_t> all;
-  for (const ArenaCounter* counter : reader.counters()) {
-    if (counter->description.name.starts_with(own_counter_prefix)) continue;
-    all.push_back(counters_.events.size());
-    counters_.shown.push_back({Item::Kind::event, all.back()});
-    counters_.events.push_back(app_event(counter->description.name));
-    counters_.events.back().total_only = true;
-  }
-  if (all.empty()) return;
-  const auto meter = make_app_source()->open(counters_.events, all, {.arena = plan.arena});
-  Observations observations;
-  meter->read(observations);
-  counter_tallies_ = TallyTable{all.size()};
-  counter_tallies_.add(observations, counters_.events, partition_by(Dimension::none));
+  Events& events = counters_.events = unnamed_counters(*plan.arena);
+  if (events.empty()) return;
+  for (std::size_t i = 0; i < events.size(); ++i) counters_.shown.push_back({Item::Kind::event, i});
+  counter_tallies_ = TallyTable{events.size()};
+  read_counters(events, *plan.arena, [&](Observations& observations) {
+    for (Observation& each : observations) each.amount -= before_delay_[key_of_part(each)];
+    counter_tallies_.add(observations, events, partition_by(Dimension::none));
+  });
   add_stated_rates(counters_);
   stated_records_.add_plan({.counters = plan.counters});
 }
@@ -128,7 +154,8 @@ void ProgramReport::add_region(const RegionRow& row, Header& header, RecordSet& 
     records.push_back({pass, part, is_unseen ? counted(0) : elapsed[pass]});
   }
   const auto add_time = [&](const char* name, RegionTime which) {
-    const auto timed = std::ranges::find_if(row.times, [&](const auto& each) { return (each.*which).has_value(); });
+    const auto timed = std::ranges::find_if(
+        row.times, [&](const auto& each) { return (each.*which).has_value(); });
     if (timed == row.times.end()) return;
     const Definition definition{.name = name,
                                 .unit = "s",
@@ -147,6 +174,7 @@ void ProgramReport::add_stated(const RegionRow& row, std::size_t shift, RecordSe
   const auto is_stated = [](const auto& entry) { return entry.second != 0; };
   if (counters_.metrics.empty() || std::ranges::none_of(row.amounts, is_stated)) return;
   RegionRow own = row;
+  for (std::size_t i = 0; i < stated_quantities.size(); ++i) own.amounts.try_emplace(i);
   own.counts.tallies.assign(counters_.events.size(), std::nullopt);
   own.times = {row.times[row.first_pass.value_or(0)]};
   RecordSet stated;

@@ -11,6 +11,9 @@ class ProgramReport {
   ProgramReport(const Selection& selection, bool by_thread)
       : selection_{selection}, regions_{selection.events.size(), selection.passes, by_thread} {}
 
+  // As the delay of -D ends. The totals of the program's counters then count from here.
+  void restart_counters(const RegionPlan& plan);
+
   // Appends the regions that a thread was in since the last call, and any definition that they
   // need.
   void extend_interval(RegionMonitor& monitor, Header& header, RecordSet& interval, Notes& notes);
@@ -37,6 +40,8 @@ class ProgramReport {
   // The counters that nobody named, with the rates of those that state a quantity.
   Selection counters_;
   TallyTable counter_tallies_{0};
+  // What they had at the end of the delay, by event and part.
+  std::map<std::tuple<std::size_t, Dimension, int>, Number> before_delay_;
   RegionRecords stated_records_{counters_};
 };
 

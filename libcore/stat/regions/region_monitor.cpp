@@ -89,8 +89,10 @@ RegionMonitor::Process& RegionMonitor::process_of(Caller& caller, const RequestB
   // Ended processes give their descriptors back.
   std::erase_if(attached_, [this](int number) {
     Process& other = processes_[number];
-    if (other.pid > 0 && !process_exists(other.pid)) other.counters.reset();
-    return !other.counters;
+    if (other.pid <= 0 || process_exists(other.pid)) return false;
+    windows_.abandon(other.visitor);
+    other.counters.reset();
+    return true;
   });
   attached_.insert(entry->second);
   process.counters = std::make_unique<ProcessCounters>(block, plan_, events_, monitored_, catalog_);
@@ -141,8 +143,8 @@ void RegionMonitor::take(BlockId id, const RequestBlock& block, Instant now) {
 void RegionMonitor::answer(BlockId latest) {
   reader_.update();
   if (!places_) {
-    const bool tells_sockets_apart = plan_.has_socket_events && !host_.counts_every_socket;
-    places_ = tells_sockets_apart ? ThreadPlaces{catalog_.machine().root()} : ThreadPlaces{};
+    const bool by_socket = plan_.has_socket_events && !host_.counts_every_socket;
+    places_ = by_socket ? ThreadPlaces{catalog_.machine().root()} : ThreadPlaces{};
   }
   // A damaged list can run in a circle.
   std::map<BlockId, RequestBlock*> waiting;
@@ -214,6 +216,15 @@ void RegionMonitor::add(const Observations& observations) {
 
 std::map<std::size_t, WindowSums> RegionMonitor::end_period() {
   read_processes(windows_.open_places());
+  const auto leave_if_dead = [this](pid_t id, RegionWindows::Visitor& visitor) {
+    if (id > 0 && !visitor.regions.empty() && !process_exists(id)) windows_.abandon(visitor);
+    return visitor.regions.empty();
+  };
+  std::erase_if(inside_,
+                [&](Caller* caller) { return leave_if_dead(caller->thread, caller->visitor); });
+  for (const int number : attached_)
+    leave_if_dead(processes_[number].pid, processes_[number].visitor);
+  windows_.commit(Clock::now());
   return windows_.end_period(Clock::now());
 }
 
@@ -232,7 +243,7 @@ void RegionMonitor::look() {
       running[region] += threads;
   }
   for (const auto& [region, threads] : running)
-    windows_.add_to_region(region, {.running_threads = threads});
+    windows_.add_to_region(region, {.running_threads = {{threads, look_wait_}}});
   look_cost_ = Clock::now() - now;
   settle_windows();
   next_look_ = Instant::max();
@@ -250,7 +261,9 @@ void RegionMonitor::plan_look(Instant now) {
       std::max(has_sockets ? socket_look_period : process_look_period, 100 * look_cost_);
   const Duration wait =
       has_process ? std::clamp<Duration>(now - newest_region_at_, 1ms, usual) : usual;
-  next_look_ = std::min(next_look_, now + wait);
+  if (next_look_ <= now + wait) return;
+  next_look_ = now + wait;
+  look_wait_ = wait;
 }
 
 }  // namespace pm

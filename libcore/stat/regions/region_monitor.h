@@ -35,6 +35,9 @@ class RegionMonitor {
   // After add(), at the end of an interval.
   std::map<std::size_t, WindowSums> end_period();
 
+  [[nodiscard]] bool tells_sockets_apart() const {
+    return places_ && places_->has_several_sockets();
+  }
   [[nodiscard]] const RegionPlan& plan() const { return plan_; }
   [[nodiscard]] RegionReader& reader() { return reader_; }
   [[nodiscard]] const Events& events() const { return events_; }
@@ -88,6 +91,8 @@ class RegionMonitor {
   std::set<int> attached_;
 
   Instant next_look_ = Instant::max();
+  // The time that it will stand for.
+  Duration look_wait_{};
   // When a region of a whole process was last entered for the first time.
   Instant newest_region_at_;
   Duration look_cost_{};

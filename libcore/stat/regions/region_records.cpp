@@ -5,7 +5,6 @@
 #include "base/immortal.h"
 #include "base/text.h"
 #include "counting/records.h"
-#include "sources/perf/counting/capacity.h"
 
 namespace pm {
 namespace {
@@ -34,7 +33,7 @@ void RegionRecords::Sources::absorb(const Sources& other) {
   sockets = sockets || other.sockets;
   tasks = tasks || other.tasks;
   accounts = accounts || other.accounts;
-  counts_waits = counts_waits || other.counts_waits;
+  counters = counters || other.counters;
 }
 
 void RegionRecords::add_plan(const RegionPlan& plan) {
@@ -45,9 +44,9 @@ void RegionRecords::add_plan(const RegionPlan& plan) {
     own.sockets = event.adds_up_by_socket();
     own.tasks = !own.sockets;
     own.accounts = event.source->is_accounting;
-    own.counts_waits = event.unit == "s" || needs_core_counter(event);
+    own.counters = event.source->is_program_defined;
     own.is_amount = true;
-    if (!event.source->is_program_defined) continue;
+    if (!own.counters) continue;
     const auto name =
         std::ranges::find(plan.counters, lowercase(std::any_cast<std::string>(event.detail)));
     if (name != plan.counters.end()) counters_[i] = name - plan.counters.begin();
@@ -84,10 +83,13 @@ const Warning* RegionRecords::warning_for(const RegionTable::Row& row, const Sou
   const bool lags =
       whole_process ? sources.accounts : sources.tasks && (sources.is_amount || sources.sockets);
   if (lags && row.began_earlier()) return &earlier_warning;
-  if (row.monitor_is_slow && (sources.sockets || (whole_process && sources.counts_waits)))
-    return &brief_warning;
+  // The process's other threads go on while one waits for the monitor.
+  const bool counts_waits =
+      sources.sockets ||
+      (whole_process && (!sources.groups.empty() || (sources.counters && row.others_added)));
+  if (row.monitor_is_slow && counts_waits) return &brief_warning;
   if (whole_process) return nullptr;
-  if (row.threads_took_turns() && sources.clock && !sources.sockets) return &turns_warning;
+  if (row.threads_took_turns && sources.clock && !sources.sockets) return &turns_warning;
   const std::size_t reads = sources.groups.size() + (sources.clock ? 1 : 0);
   return row.is_brief() && reads > 1 ? &brief_warning : nullptr;
 }

@@ -28,11 +28,11 @@ class RegionRecords {
     // Of the thread's counters.
     std::set<std::uint32_t> groups;
     bool sockets = false;
-    // Any event that is not socket-wide, and whether one is of process accounting.
+    // Any event that is not socket-wide, and whether one is of process accounting, or an
+    // application counter.
     bool tasks = false;
     bool accounts = false;
-    // Whether it advances while a thread waits for the monitor, as a spinning thread's cycles do.
-    bool counts_waits = false;
+    bool counters = false;
     // Whether it grows with time, unlike a rate or a ratio.
     bool is_amount = false;
 

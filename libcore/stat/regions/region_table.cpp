@@ -1,10 +1,64 @@
 #include "stat/regions/region_table.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/region_path.h"
 
 namespace pm {
+namespace {
+
+using Shares = std::span<const ThreadRegion* const>;
+
+// A thread's time that is shorter than all threads' by this factor gives rates that are too high.
+constexpr double turn_taking_factor = 1.2;
+
+// Whether one thread had left the region for good before another entered it.
+bool came_in_turn(Shares shares) {
+  std::uint64_t last_arrival_ns = 0;
+  std::uint64_t first_departure_ns = UINT64_MAX;
+  for (const ThreadRegion* share : shares) {
+    if (share->ended == 0) continue;
+    last_arrival_ns = std::max(last_arrival_ns, share->first_ns);
+    first_departure_ns = std::min(first_departure_ns, share->last_ns);
+  }
+  return last_arrival_ns > first_departure_ns;
+}
+
+// Whether the threads' calls fit one after another: all of them, and also their last ones. Nothing
+// is kept of the calls between.
+bool seem_to_alternate(Shares shares) {
+  std::uint64_t all_ns = 0;
+  std::uint64_t last_calls_ns = 0;
+  std::uint64_t begin_ns = UINT64_MAX;
+  std::uint64_t last_calls_begin_ns = UINT64_MAX;
+  std::uint64_t end_ns = 0;
+  for (const ThreadRegion* share : shares) {
+    if (share->ended == 0) continue;
+    const std::uint64_t call_ns = share->sums[0] / share->ended;
+    all_ns += share->sums[0];
+    last_calls_ns += call_ns;
+    begin_ns = std::min(begin_ns, share->first_ns);
+    last_calls_begin_ns = std::min(last_calls_begin_ns, excess(share->last_ns, call_ns));
+    end_ns = std::max(end_ns, share->last_ns);
+  }
+  // The last calls can be a little shorter than the usual one.
+  return all_ns <= excess(end_ns, begin_ns) &&
+         last_calls_ns / 10 * 9 <= excess(end_ns, last_calls_begin_ns);
+}
+
+bool others_added(Shares callers, CounterAmounts of_process) {
+  for (const ThreadRegion* share : callers) {
+    for (const auto& [counter, amount] : share->amounts) {
+      Number& rest = of_process[counter];
+      // Sums of doubles depend on their order.
+      rest = std::abs(rest - amount) <= 1e-9L * std::abs(amount) ? 0 : rest - amount;
+    }
+  }
+  return std::ranges::any_of(of_process, [](const auto& entry) { return entry.second != 0; });
+}
+
+}  // namespace
 
 // Adds the regions of one pass, or of one interval.
 class RegionTable::Loader {
@@ -37,8 +91,6 @@ class RegionTable::Loader {
   }
 
  private:
-  using Shares = std::span<const ThreadRegion* const>;
-
   // NOLINTNEXTLINE(misc-no-recursion): as deep as regions nest.
   Node& node_of(std::size_t number) {
     if (number == 0) return table_.root_;
@@ -87,9 +139,20 @@ class RegionTable::Loader {
     calls.threads = by_thread.size();
     const bool is_first = row.first_pass == pass_;
     if (is_first && !is_interval_) row.counts.part.threads = static_cast<int>(by_thread.size());
+    if (is_first) row.threads_took_turns = took_turns(row, shares, sums);
+    if (is_first && calls.whole_process) row.others_added = others_added(shares, sums.amounts);
     // An older library leaves its counters out of regions.
     if (is_first && !std::ranges::all_of(shares, knows_monitor)) row.amounts.clear();
     if (calls.whole_process || monitor_.plan().has_socket_events) add_monitored(row, sums, calls);
+  }
+
+  [[nodiscard]] bool took_turns(const Row& row, Shares shares, const WindowSums& sums) const {
+    const double limit_ns =
+        turn_taking_factor * static_cast<double>(row.times[pass_].elapsed_ns.value_or(0));
+    // The monitor knows for how long any thread was inside.
+    if (sums.inside_ns > 0 && !is_interval_) return static_cast<double>(sums.inside_ns) > limit_ns;
+    return came_in_turn(shares) || (!is_interval_ && static_cast<double>(row.spent_ns) > limit_ns &&
+                                    seem_to_alternate(shares));
   }
 
   static bool knows_monitor(const ThreadRegion* share) {
@@ -136,8 +199,6 @@ class RegionTable::Loader {
     row.spent_ns += share.sums[0];
     row.reading_ns += share.ended * share.owner->read_ns;
     row.earlier_ns += share.earlier_ns;
-    row.last_arrival_ns = std::max(row.last_arrival_ns, share.first_ns);
-    row.first_departure_ns = std::min(row.first_departure_ns, share.last_ns);
   }
 
   void add_counts(Row& row, const ThreadRegion& share) const {

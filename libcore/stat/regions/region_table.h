@@ -30,16 +30,15 @@ class RegionTable {
     std::optional<std::size_t> first_pass;
     std::uint64_t calls = 0;
     CounterAmounts amounts;
-    // Its threads' time, how much of that went into reading, how much lay in earlier intervals, the
-    // latest of their first begins and the earliest of their last ends.
+    // Whether threads that did not call the region of their process added to those.
+    bool others_added = false;
+    // The longest thread's time is then not the time in which the events happened.
+    bool threads_took_turns = false;
+    // Its threads' time, how much of that went into reading, and how much lay in earlier intervals.
     std::uint64_t spent_ns = 0;
     std::uint64_t reading_ns = 0;
     std::uint64_t earlier_ns = 0;
-    std::uint64_t last_arrival_ns = 0;
-    std::uint64_t first_departure_ns = UINT64_MAX;
 
-    // The longest thread's time is then not the time in which the events happened.
-    [[nodiscard]] bool threads_took_turns() const { return last_arrival_ns > first_departure_ns; }
     // Time and each group of counters are read in turn, so each covers a little more than the next.
     [[nodiscard]] bool is_brief() const { return spent_ns / 20 < reading_ns; }
     [[nodiscard]] bool began_earlier() const { return spent_ns / 20 < earlier_ns; }

@@ -23,7 +23,7 @@ WindowSums& WindowSums::operator+=(const WindowSums& more) {
   for (const auto& [counter, amount] : more.amounts) amounts[counter] += amount;
   process_cpu_ns += more.process_cpu_ns;
   command_cpu_ns += more.command_cpu_ns;
-  running_threads = std::max(running_threads, more.running_threads);
+  for (const auto& [threads, time] : more.running_threads) running_threads[threads] += time;
   for (std::size_t kind = 0; kind < windows.size(); ++kind) {
     windows.at(kind).count += more.windows.at(kind).count;
     windows.at(kind).ns += more.windows.at(kind).ns;
@@ -32,6 +32,7 @@ WindowSums& WindowSums::operator+=(const WindowSums& more) {
   misplaced_ns += more.misplaced_ns;
   ended_calls += more.ended_calls;
   ended_process_calls += more.ended_process_calls;
+  outlasted_thread = outlasted_thread || more.outlasted_thread;
   return *this;
 }
 
@@ -56,6 +57,13 @@ void RegionWindows::leave(Visitor& visitor, std::size_t region, std::uint64_t be
   window.first_begin_ns = std::min(window.first_begin_ns, begun_ns);
   window.last_end_ns = std::max(window.last_end_ns, ended_ns);
   add_to_region(region, {.ended_calls = 1, .ended_process_calls = visitor.process ? 1U : 0U});
+}
+
+void RegionWindows::abandon(Visitor& visitor) {
+  for (const std::size_t region : std::exchange(visitor.regions, {})) {
+    count_visit(visitor, region, -1);
+    add_to_region(region, {.outlasted_thread = true});
+  }
 }
 
 void RegionWindows::move(Visitor& visitor, const std::set<int>& sockets, Instant now) {

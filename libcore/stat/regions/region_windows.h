@@ -23,8 +23,8 @@ struct WindowSums {
   // The CPU time of the processes inside, and that of the whole command meanwhile.
   std::uint64_t process_cpu_ns = 0;
   std::uint64_t command_cpu_ns = 0;
-  // The most threads of those processes that were seen running at once.
-  int running_threads = 0;
+  // For how long each number of those processes' threads was seen running.
+  std::map<int, Duration> running_threads;
 
   // By WindowKind.
   std::array<Openings, 3> windows{};
@@ -34,6 +34,8 @@ struct WindowSums {
   std::uint64_t misplaced_ns = 0;
   std::uint64_t ended_calls = 0;
   std::uint64_t ended_process_calls = 0;
+  // Whether a window stayed open after its thread had died.
+  bool outlasted_thread = false;
 
   [[nodiscard]] const Openings& of(WindowKind kind) const {
     return windows.at(static_cast<std::size_t>(kind));
@@ -57,6 +59,8 @@ class RegionWindows {
   // These say what the windows are to be. They open and close only at commit().
   void enter(Visitor& visitor, std::size_t region);
   void leave(Visitor& visitor, std::size_t region, std::uint64_t begun_ns, std::uint64_t ended_ns);
+  // For a visitor that has died.
+  void abandon(Visitor& visitor);
   void move(Visitor& visitor, const std::set<int>& sockets, Instant now);
   // The places where a window is to open or close. Their counts must be added before commit().
   [[nodiscard]] std::set<Place> changing() const;
@@ -67,7 +71,10 @@ class RegionWindows {
   void add(Place place, const WindowSums& increase);
   void add_to_region(std::size_t region, const WindowSums& increase);
   // Drops what the region has counted, for a marker's reset.
-  void reset(std::size_t region) { totals_.erase(region); }
+  void reset(std::size_t region) {
+    totals_.erase(region);
+    period_.erase(region);
+  }
 
   // By region.
   [[nodiscard]] const std::map<std::size_t, WindowSums>& totals() const { return totals_; }
