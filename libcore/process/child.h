@@ -55,7 +55,6 @@ class Child {
 
   // Call before release(). False if ptrace is denied. The first call that succeeds sets the stops.
   bool trace(Tracer::Stops stops);
-  [[nodiscard]] bool is_traced() const { return tracer_.has_value(); }
   // Whether the command's file is setuid or the like, which would have no effect under ptrace.
   [[nodiscard]] bool gains_privileges() const;
   // Without a tracer, it hears only of the end of the command, and of the orphans that come to us.
