@@ -8,12 +8,12 @@
 namespace pm {
 namespace {
 
-using Names = std::initializer_list<const char*>;
+using ValueNames = std::initializer_list<const char*>;
 
 struct PrecisionNames {
   const char* words;
   const char* peak;
-  Names operations;
+  ValueNames operations;
   const char* rate;
   const char* intensity;
 };
@@ -141,7 +141,7 @@ class PointFinder {
     return first != records.end() && (*first)->warning != nullptr;
   }
 
-  Found named(Names names) {
+  Found named(ValueNames names) {
     std::vector<Found> candidates;
     for (const char* name : names) {
       for (const Record* record : records_named(name)) {
