@@ -1,7 +1,9 @@
 // The monotonic clock, and times as users type them.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <string_view>
 
 namespace pm {
@@ -11,6 +13,11 @@ using Instant = Clock::time_point;
 using Duration = std::chrono::nanoseconds;
 
 inline double to_seconds(Duration duration) { return static_cast<double>(duration.count()) / 1e9; }
+
+// 0 if `later` is the earlier one.
+inline std::uint64_t ns_between(Instant earlier, Instant later) {
+  return static_cast<std::uint64_t>(std::max(later - earlier, Duration{}).count());
+}
 
 // Of the calling thread.
 Duration thread_cpu_time();

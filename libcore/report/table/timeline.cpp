@@ -32,10 +32,10 @@ TimelineTable::TimelineTable(const Header& header, const Display& display)
 
 // Nothing says beforehand that a program has regions, so the table starts again with new headings.
 void TimelineTable::make_room_for_regions(const RecordSet& record_set) {
-  constexpr std::size_t widest_label = 40;
+  constexpr std::size_t widest_part = 40;
   std::size_t width = columns_[1].width;
   for (const Part& part : record_set.parts)
-    width = std::max(width, std::min(display_width(printable(timeline_label(part))), widest_label));
+    width = std::max(width, std::min(display_width(printable(timeline_label(part))), widest_part));
   std::vector<std::size_t> definitions = region_definitions(header_);
   if (definitions.size() == region_columns_ && width == columns_[1].width) return;
   region_columns_ = definitions.size();

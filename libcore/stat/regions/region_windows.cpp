@@ -5,10 +5,6 @@ namespace {
 
 constexpr RegionWindows::Place anywhere{WindowKind::anywhere, 0};
 
-std::uint64_t ns_between(Instant earlier, Instant later) {
-  return static_cast<std::uint64_t>(std::max(later - earlier, Duration{}).count());
-}
-
 // Only the window for anywhere has a time inside.
 WindowSums one_window(WindowKind kind, std::uint64_t length_ns, std::uint64_t inside_ns) {
   WindowSums sums{.inside_ns = kind == WindowKind::anywhere ? inside_ns : 0};

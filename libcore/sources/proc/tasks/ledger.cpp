@@ -13,10 +13,6 @@ namespace {
 constexpr Accounts computed_accounts{Account::blocked_ns, Account::lifetime_ns};
 constexpr Accounts thread_accounts = switch_accounts | storage_accounts | wait_accounts;
 
-std::uint64_t ns_between(Instant earlier, Instant later) {
-  return static_cast<std::uint64_t>(std::max(later - earlier, Duration{}).count());
-}
-
 // Moves `last` up to `now`. Without an earlier value there is no increase, which is a fault unless
 // this is the first look.
 Share increase(Usage& last, const Usage& now, Accounts accounts, bool is_first) {
