@@ -193,7 +193,7 @@ class RegionTable::Loader {
       times.elapsed_ns = std::max(times.elapsed_ns.value_or(0), elapsed_ns);
   }
 
-  void add_calls(Row& row, const ThreadRegion& share) const {
+  static void add_calls(Row& row, const ThreadRegion& share) {
     row.calls += share.begun;
     if (share.ended == 0) return;
     row.spent_ns += share.sums[0];

@@ -133,6 +133,14 @@ void close_members_first(CounterSet& set, const std::function<bool(const Counter
   }
 }
 
+void take_clock_readings(CounterSum& sum) {
+  sum.on_cpu_ns.clear();
+  for (const OnCpuClock* clock : sum.clocks) {
+    if (!clock->reading) sum.problem = counter_failure("reading", clock->error);
+    sum.on_cpu_ns.push_back(clock->reading.value_or(Reading{}).running_ns);
+  }
+}
+
 }  // namespace
 
 void CounterSum::go_by_clocks() {
@@ -183,12 +191,7 @@ void CounterSet::read(Which which) {
     // After a read that failed, the next increase is that of both stretches.
     const Problem* earlier = sum.totals.empty() ? sum.problem : nullptr;
     sum.problem = sum.lasting_problem != nullptr ? sum.lasting_problem : read_totals(sum, groups);
-    auto& on_cpu_ns = sum.on_cpu_ns;
-    on_cpu_ns.clear();
-    for (const OnCpuClock* clock : sum.clocks) {
-      if (!clock->reading) sum.problem = counter_failure("reading", clock->error);
-      on_cpu_ns.push_back(clock->reading.value_or(Reading{}).running_ns);
-    }
+    take_clock_readings(sum);
     sum.increases.clear();
     if (sum.problem != nullptr) {
       sum.totals.clear();
@@ -196,8 +199,8 @@ void CounterSet::read(Which which) {
     }
     sum.problem = earlier;
     const std::uint64_t wanted = sum.can_lose_time ? wanted_ns(sum) : 0;
-    if (on_cpu_ns.size() != sum.totals.size()) on_cpu_ns.clear();
-    sum.increases = sum.share.advance(sum.totals, wanted, on_cpu_ns);
+    if (sum.on_cpu_ns.size() != sum.totals.size()) sum.on_cpu_ns.clear();
+    sum.increases = sum.share.advance(sum.totals, wanted, sum.on_cpu_ns);
     if (passed_ns > 0 && sum.is_uncore()) allow_for_standstill(sum, passed_ns, groups);
   }
   if (std::ranges::any_of(sums, &CounterSum::is_uncore)) last_read_ns = raw_clock_ns();
