@@ -24,6 +24,7 @@ class NoisyMachine {
     Trial trial{.cost_s = seconds};
     WholeResult& result = trial.result;
     result.header.definitions = {{.name = "elapsed"}};
+    result.totals.parts = {Part{}};
     result.totals.records = {{0, 0, counted(seconds)}};
     for (std::size_t i = 1; counts && i <= 2; ++i) {
       result.header.definitions.push_back({.name = std::to_string(i), .is_count = true});

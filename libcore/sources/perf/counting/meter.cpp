@@ -125,10 +125,12 @@ class CounterMeter final : public Meter {
 
   void read_for_regions(Observations& observations, bool with_tasks) override {
     if (with_tasks) return read(observations);
+    const std::size_t first = observations.size();
     counters_.read(CounterSet::Which::uncore);
     for (const CounterSum& sum : counters_.sums) {
       if (sum.is_uncore()) observations.push_back(merged_observation(sum));
     }
+    zero_detector_.observe(std::span{observations}.subspan(first));
   }
 
   void finish(Observations& whole, Notes& notes) override {

@@ -23,10 +23,13 @@ void ZeroDetector::observe_energy(std::span<Observation> observations) {
   static const Problem& idle =
       immortal(Problem{"the energy counter stays at zero, so this machine does not measure that "
                        "domain, or has it switched off"});
+  // Regions and short intervals cut the time into stretches, which add up.
+  const auto before_ns = idle_energy_ns_;
   for (const Observation& observation : observations) {
     const auto entry = idle_energy_ns_.find(observation.event);
     if (entry == idle_energy_ns_.end()) continue;
-    entry->second = std::max(entry->second, observation.reading.running_ns);
+    entry->second =
+        std::max(entry->second, before_ns.at(entry->first) + observation.reading.running_ns);
     if (observation.reading.count > 0) idle_energy_ns_.erase(entry);
   }
   for (Observation& observation : observations) {
