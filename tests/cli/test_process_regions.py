@@ -7,7 +7,7 @@ import pytest
 
 from support.html_page import report
 from support.stat import RESTRICTED, STAT, STEPS, Result, needs_perf, needs_root, needs_two_cpus, stat
-from support.tools import SANITIZED, run
+from support.tools import SANITIZED, asan_option, run
 
 # Threads from before the region, one that lives only inside it, a child, and work before and after.
 LOOP = "both:pages=700 process=loop both:pages=1000 new:pages=500 pages=250 child:pages=4000 end=loop both:pages=700"
@@ -62,7 +62,9 @@ def test_one_name_for_both_kinds_has_no_value():
 
 
 def test_waits_are_known_only_by_thread():
-    record = measure("process=a pass=10 end=a", "-e", "proc::blocked-time").region("a")["proc::blocked-time"]
+    # The leak check cannot run in a program that is traced.
+    result = measure("process=a pass=10 end=a", "-e", "proc::blocked-time", env=asan_option("detect_leaks=0"))
+    record = result.region("a")["proc::blocked-time"]
     assert record["value"] is None and "pm_region_begin" in record["reason"]
 
 
