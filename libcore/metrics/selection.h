@@ -63,6 +63,8 @@ struct Selection {
   // What was asked for, in order. The other items are only operands.
   std::vector<Item> shown;
   std::map<std::string, std::string> group_summaries;
+  // The events' names in the order of the first LIKWID file's EVENTSET; empty for one not counted.
+  std::vector<std::string> likwid_events;
   // How often the command runs. Each event belongs to one pass.
   std::size_t passes = 1;
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "os/environment.h"
 #include "os/library_lock.h"
+#include "pm/error.h"
 
 namespace pm {
 namespace {
@@ -19,7 +20,11 @@ struct Attachment {
   std::optional<Arena> arena;
 };
 
+constinit bool is_attached = false;
+constinit const DefaultReport* default_report = nullptr;
+
 Attachment attach_program() {
+  is_attached = true;
   if (::getauxval(AT_SECURE) != 0) return {};
   const int programs_errno = std::exchange(errno, 0);
   auto arena = Arena::attach(environment_text(arena_variable));
@@ -32,7 +37,7 @@ Attachment attach_program() {
         "pm: this process's regions and counters cannot reach pm-stat's shared memory: %s\n",
         error_text(error).c_str());
   }
-  const bool asked = !trim(environment_text("PM_EVENTS") + environment_text("PM_GROUP")).empty();
+  const bool asked = !trim(report_setting("PM_EVENTS") + report_setting("PM_GROUP")).empty();
   return {asked ? Watcher::own_report : Watcher::nobody};
 }
 
@@ -42,6 +47,23 @@ Attachment& attachment() {
 }
 
 }  // namespace
+
+void set_default_report(DefaultReport report) {
+  const LibraryLock lock;
+  if (!is_attached) default_report = &immortal(std::move(report));
+  if (is_attached && program_watcher() == Watcher::nobody)
+    throw UsageError{"it is too late to ask for a report", "ask before any other call of pm"};
+}
+
+std::string report_setting(const char* variable) {
+  std::string text = environment_text(variable);
+  const bool is_users = !trim(environment_text("PM_EVENTS") + environment_text("PM_GROUP")).empty();
+  if (default_report == nullptr || is_users || !trim(text).empty()) return text;
+  const std::string_view name = variable;
+  return name == "PM_EVENTS"   ? default_report->events
+         : name == "PM_OUTPUT" ? default_report->path
+                               : text;
+}
 
 Watcher program_watcher() {
   const LibraryLock lock;

@@ -139,7 +139,7 @@ class Measurement {
     // A later pass's failure must be known before the first one runs.
     for (std::size_t pass = 1; context_.request.strict && pass < selection_.passes; ++pass) {
       Notes unused;
-      const Pass trial{context_, selection_.events, pass, totals_, unused};
+      const Pass trial{context_, selection_, pass, totals_, unused};
     }
     for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
       if (pass > 0) input.rewind();
@@ -227,7 +227,7 @@ class Measurement {
   void run_pass(std::size_t number) {
     if (stopped_)
       return skip_pass(number, {"a signal ended the measurement before this event's run"});
-    Pass pass{context_, selection_.events, number, totals_, outcome_.notes};
+    Pass pass{context_, selection_, number, totals_, outcome_.notes};
     if (context_.request.strict) require_openable(selection_);
     if (const auto problem = why_pointless(number)) return skip_pass(number, *problem);
 

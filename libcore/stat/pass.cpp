@@ -46,11 +46,11 @@ bool Pass::trace_exits(Child& command) {
   return traces;
 }
 
-Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable& totals,
+Pass::Pass(PassContext& context, Selection& selection, std::size_t number, TallyTable& totals,
            Notes& notes)
     : context_{context},
-      events_{events},
-      selected_{events_where(events, [&](const Event& event) { return event.pass == number; })},
+      events_{selection.events},
+      selected_{events_where(events_, [&](const Event& event) { return event.pass == number; })},
       totals_{totals},
       notes_{notes},
       link_{context.request.command.empty() ? nullptr : std::make_unique<ProgramLink>()},
@@ -72,10 +72,10 @@ Pass::Pass(PassContext& context, Events& events, std::size_t number, TallyTable&
         "The children that the process already had are not counted; --tree adds them.");
   const auto spare = reserve_descriptors(spare_descriptors);
   session_ = std::make_unique<CountingSession>(
-      context.catalog, events, target, CountingSession::Options{selected_, context.partition},
+      context.catalog, events_, target, CountingSession::Options{selected_, context.partition},
       notes);
   if (!link_) return;
-  link_->plan_regions(events, selected_, target, context.catalog,
+  link_->plan_regions(selection, selected_, target, context.catalog,
                       {.read = std::bind_front(&Pass::read_for_regions, this),
                        .counts_every_socket = context.request.has_other_ranks()});
 }

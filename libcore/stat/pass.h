@@ -24,7 +24,8 @@ struct PassContext {
 class Pass {
  public:
   // Opens the events of pass `number`, and holds the command ready.
-  Pass(PassContext& context, Events& events, std::size_t number, TallyTable& totals, Notes& notes);
+  Pass(PassContext& context, Selection& selection, std::size_t number, TallyTable& totals,
+       Notes& notes);
 
   struct Listener {
     // Once the command has started.

@@ -2,6 +2,7 @@
 #include "bindings/c/guard.h"
 #include "bindings/own_report/program_start.h"
 #include "pm/region.h"
+#include "runtime/program_arena.h"
 
 namespace pm {
 namespace {
@@ -73,3 +74,10 @@ int pm_region_begin_process(const char* name) noexcept {
   return pm::idle() ? PM_OK : pm::begin_region<&pm::RegionRecorder::begin_process>(name);
 }
 int pm_region_end(const char* name) noexcept { return pm::idle() ? PM_OK : pm::end_region(name); }
+
+int pm_report_at_exit(const char* events, const char* path) noexcept {
+  return pm::guarded([&] {
+    pm::set_default_report({pm::given(events, "the events"), path == nullptr ? "" : path});
+    return PM_OK;
+  });
+}

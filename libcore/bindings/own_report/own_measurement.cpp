@@ -31,7 +31,7 @@ OwnMeasurement::OwnMeasurement(Request request)
                                    machine_.pmus()),
            .events = events.size(),
            .own_monitor = std::bind_front(&OwnMeasurement::answer, this)};
-  plan_monitoring(plan_, events, all);
+  plan_monitoring(plan_, selection_, all);
   const auto read = [this](bool /*with_tasks*/) -> const Observations& {
     return session_->read_for_regions(false, {});
   };

@@ -44,6 +44,10 @@ int pm_region_begin(const char* name) PM_NOEXCEPT;
 int pm_region_begin_process(const char* name) PM_NOEXCEPT;
 int pm_region_end(const char* name) PM_NOEXCEPT;
 
+/* Makes the program report on its regions as it exits, as PM_EVENTS and PM_OUTPUT do. pm-stat and
+ * those variables take precedence. It must come before any region, counter or event set. */
+int pm_report_at_exit(const char* events, const char* path) PM_NOEXCEPT;
+
 /* Event sets ------------------------------------------------------------------------------------
  * One thread at a time may use a set. */
 

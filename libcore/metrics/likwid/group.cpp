@@ -19,6 +19,8 @@ struct LikwidVariable {
   std::string problem;
   // The event of its counter, if it is one.
   std::string event;
+  // The same as the selection names it, if it is counted.
+  std::string selected_event;
   bool box_is_absent = false;
   std::vector<const Pmu*> units;
   std::size_t units_of_kind = 0;
@@ -85,6 +87,12 @@ class LikwidTranslator {
     return "";
   }
 
+  // After translate(). It is empty for a counter that is unknown here, or that no metric uses.
+  [[nodiscard]] std::string event_of(const GroupCounter& counter) const {
+    const auto found = variables_.find(lowercase(counter.name));
+    return found == variables_.end() ? "" : found->second.selected_event;
+  }
+
  private:
   static Formula refusal(std::string_view why) {
     return Formula{unavailable_formula(fmt::format("{:.1000}", why))};
@@ -116,8 +124,8 @@ class LikwidTranslator {
                 "tell it"};
   }
 
-  std::string operand_for(Event event) {
-    return as_operand(binder_.selection().name_of(binder_.add_operand_event(std::move(event))));
+  std::string select(Event event) {
+    return binder_.selection().name_of(binder_.add_operand_event(std::move(event)));
   }
 
   std::optional<LikwidEvent> resolve(const GroupCounter& counter) {
@@ -146,10 +154,12 @@ class LikwidTranslator {
         result.problem = found->event.problem->text();
         return result;
       }
-      result.text = operand_for(std::move(found->event));
+      result.selected_event = select(std::move(found->event));
+      result.text = as_operand(result.selected_event);
       if (!found->share_of.empty()) {
         auto whole = resolve({"FIXC3", found->share_of, counter.options}).value();
-        result.text = fmt::format("({}/{})", result.text, operand_for(std::move(whole.event)));
+        result.text =
+            fmt::format("({}/{})", result.text, as_operand(select(std::move(whole.event))));
       }
       return result;
     } catch (const UsageError& error) {
@@ -175,6 +185,10 @@ Group translate_likwid_group(const Group& group, Binder& binder) {
   for (GroupMetric& metric : ours.metrics) {
     metric.caveat = translator.partial_sum_caveat(metric.formula);
     metric.formula = translator.translate(metric.formula);
+  }
+  if (auto& listed = binder.selection().likwid_events; listed.empty()) {
+    for (const GroupCounter& counter : group.counters)
+      listed.push_back(translator.event_of(counter));
   }
   return ours;
 }

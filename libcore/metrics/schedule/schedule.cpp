@@ -37,6 +37,7 @@ class Scheduler {
 
   Selection run() {
     result_.group_summaries = asked_.group_summaries;
+    result_.likwid_events = asked_.likwid_events;
     collect_needs();
     for (const std::string& bank : std::set<std::string>{banks_.begin(), banks_.end()}) {
       if (!bank.empty()) pack_bank(bank);

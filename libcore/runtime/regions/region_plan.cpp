@@ -33,11 +33,14 @@ bool is_sound(const ThreadPlan& plan) {
 void publish_monitor(RegionPlan& plan) {
   std::string names;
   for (const std::string& name : plan.counters) names += name + '\0';
-  plan.monitor = plan.arena->allocate<MonitorBlock>(names.size());
+  const std::size_t events_bytes = std::span{plan.marker_events}.size_bytes();
+  plan.monitor = plan.arena->allocate<MonitorBlock>(events_bytes + names.size());
   if (plan.monitor == nullptr) return;
   plan.monitor->has_socket_events = plan.has_socket_events ? 1 : 0;
   plan.monitor->names_bytes = static_cast<std::uint32_t>(names.size());
-  std::ranges::copy(names, after<char>(*plan.monitor));
+  plan.monitor->marker_events = static_cast<std::uint32_t>(plan.marker_events.size());
+  std::ranges::copy(plan.marker_events, after<std::uint32_t>(*plan.monitor));
+  std::ranges::copy(names, after<char>(*plan.monitor, events_bytes));
   Arena::publish(*plan.monitor);
   plan.arena->head().monitor = plan.arena->id_of(plan.monitor);
 }
@@ -48,12 +51,14 @@ void find_monitor(RegionPlan& plan) {
   if (!arena.holds(id, block_alignment)) return;
   auto& block = reinterpret_cast<MonitorBlock&>(arena.block_at(id));
   const std::size_t names_bytes = block.names_bytes;
+  const std::span events{after<std::uint32_t>(block), block.marker_events};
   if (block.head.kind != MonitorBlock::kind ||
-      id + sizeof block + names_bytes > arena.bytes().size())
+      id + sizeof block + events.size_bytes() + names_bytes > arena.bytes().size())
     return;
   plan.monitor = &block;
   plan.has_socket_events = block.has_socket_events != 0;
-  for (const auto name : split({after<char>(block), names_bytes}, '\0'))
+  plan.marker_events.assign(events.begin(), events.end());
+  for (const auto name : split({after<char>(block, events.size_bytes()), names_bytes}, '\0'))
     plan.counters.emplace_back(name);
 }
 

@@ -24,6 +24,8 @@ struct RegionPlan {
   bool has_socket_events = false;
   // The application counters that regions follow, in lower case.
   std::vector<std::string> counters;
+  // The events that LIKWID_MARKER_GET gives, with no_event for a gap. If empty, it gives all.
+  std::vector<std::uint32_t> marker_events;
   // pm-stat's monitor is reached through the block, and the program's own through the function.
   MonitorBlock* monitor = nullptr;
   std::function<void(BlockId request)> own_monitor;

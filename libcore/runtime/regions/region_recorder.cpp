@@ -285,6 +285,11 @@ std::optional<RegionRecorder::MarkerSums> RegionRecorder::marker_sums(std::strin
                                 : rescale(reading.count, reading.enabled_ns, reading.running_ns);
     result.events.push_back(static_cast<double>(count) * counting.entries[entries[0]].scale);
   }
+  if (plan_.marker_events.empty()) return result;
+  const std::vector<double> all = std::exchange(result.events, {});
+  for (const std::uint32_t event : plan_.marker_events)
+    result.events.push_back(event < all.size() ? all[event]
+                                               : std::numeric_limits<double>::quiet_NaN());
   return result;
 }
 

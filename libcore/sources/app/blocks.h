@@ -71,8 +71,8 @@ struct PlanBlock {
   std::uint64_t socket_address;
 };
 
-// Where threads reach the monitor, which counts what no single thread can. The names of the
-// application counters that regions follow come after it, each ending in a null.
+// Where threads reach the monitor, which counts what no single thread can. After it come
+// RegionPlan::marker_events, and the names of the counters that regions follow, each with a null.
 struct MonitorBlock {
   // The first release's library passes over this kind, but takes a new one for damage.
   static constexpr BlockKind kind = BlockKind::plan;
@@ -84,6 +84,7 @@ struct MonitorBlock {
   std::atomic<BlockId> requests;
   std::atomic<State> state;
   std::uint32_t has_socket_events;
+  std::uint32_t marker_events;
   std::uint32_t names_bytes;
 };
 

@@ -40,9 +40,10 @@ std::string ProgramLink::variable() const {
   return fmt::format("{}={}", arena_variable, arena_ ? arena_->address() : "");
 }
 
-void ProgramLink::plan_regions(const Events& events, const std::vector<std::size_t>& selected,
+void ProgramLink::plan_regions(const Selection& selection, const std::vector<std::size_t>& selected,
                                const Target& target, Catalog& catalog, RegionMonitor::Host host) {
   if (!arena_) return;
+  const Events& events = selection.events;
   Machine& machine = catalog.machine();
   std::vector<std::size_t> own = region_events(events, selected);
   plan_ = {.arena = &*arena_,
@@ -59,7 +60,7 @@ void ProgramLink::plan_regions(const Events& events, const std::vector<std::size
     std::erase_if(own, is_hardware);
     plan_.counting = plan_thread(events, own, Pinning::where_possible, machine.pmus());
   }
-  plan_monitoring(plan_, events, selected);
+  plan_monitoring(plan_, selection, selected);
   publish_region_plan(plan_);
   // A process's counters would be a third copy, beside pm-stat's and those of its threads.
   host.has_room = [this, in_use, &machine] {

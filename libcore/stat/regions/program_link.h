@@ -25,7 +25,7 @@ class ProgramLink {
 
   // Once pm-stat's own events are open, tells the programs which of them to count in regions. The
   // host needs only `read` and `counts_every_socket`.
-  void plan_regions(const Events& events, const std::vector<std::size_t>& selected,
+  void plan_regions(const Selection& selection, const std::vector<std::size_t>& selected,
                     const Target& target, Catalog& catalog, RegionMonitor::Host host);
 
   // Lets the loop serve the programs' threads.

@@ -40,8 +40,13 @@ std::vector<std::size_t> region_events(const Events& events, std::vector<std::si
   return selected;
 }
 
-void plan_monitoring(RegionPlan& plan, const Events& events,
+void plan_monitoring(RegionPlan& plan, const Selection& selection,
                      const std::vector<std::size_t>& selected) {
+  const Events& events = selection.events;
+  for (const std::string& name : selection.likwid_events) {
+    const auto event = std::ranges::find(events, name, &Event::name);
+    plan.marker_events.push_back(event == events.end() ? no_event : event - events.begin());
+  }
   plan.has_socket_events = !socket_events(events, selected).empty();
   plan.counters.assign(stated_quantities.begin(), stated_quantities.end());
   for (const Event& event : events) {

@@ -2,6 +2,7 @@
 // thread waits for it at each begin and end, and it reads the counters if a window opens or closes.
 #pragma once
 
+#include "metrics/selection.h"
 #include "stat/regions/process_counters.h"
 #include "stat/regions/thread_places.h"
 
@@ -102,7 +103,7 @@ class RegionMonitor {
 std::vector<std::size_t> region_events(const Events& events, std::vector<std::size_t> selected);
 
 // Says in the plan what threads are to do for the monitor, and which counters they are to follow.
-void plan_monitoring(RegionPlan& plan, const Events& events,
+void plan_monitoring(RegionPlan& plan, const Selection& selection,
                      const std::vector<std::size_t>& selected);
 
 }  // namespace pm
