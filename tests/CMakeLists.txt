@@ -44,6 +44,9 @@ endif()
 
 # These use the library as a program would.
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+if(NOT TARGET pm::papi)
+  list(FILTER programs EXCLUDE REGEX "/with_papi.cpp$")
+endif()
 foreach(source IN LISTS programs)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -59,6 +62,9 @@ endforeach()
 
 # Its start-up is in the counts that tests compare with its loops.
 pm_link_for_quick_start(work)
+if(TARGET pm::papi)
+  target_link_libraries(with_papi PRIVATE pm::papi)
+endif()
 target_sources(with_mex_calls PRIVATE ${PROJECT_SOURCE_DIR}/libcore/bindings/octave/session.cpp)
 
 if(CMAKE_CROSSCOMPILING)

@@ -169,11 +169,12 @@ def test_ranks_are_merged_and_a_missing_one_is_noted(tmp_path):
     assert call("load", paths[1])["rank"] == 1
 
 
-@pytest.mark.parametrize("binding", ["lua", "octave"])
+@pytest.mark.parametrize("binding", ["lua", "octave", "papi", "likwid/api"])
 def test_a_binding_includes_only_public_headers_and_its_own(binding):
     folder = ROOT / "libcore/bindings" / binding
     public = ROOT / "libcore/include"
     allowed = {str(path.relative_to(public)) for path in public.rglob("*.h")} | {path.name for path in folder.iterdir()}
+    allowed |= {"papi.h", "likwid.h", "sys/stat.h", "sys/utsname.h"}
     included = {name for path in (*folder.glob("*.cpp"), *folder.glob("*.h"))
                 for name in re.findall(r'^#include "(.*)"|^#include <((?!fmt/).*/.*)>', path.read_text(), re.M)}
     assert included and {quoted or angled for quoted, angled in included} <= allowed

@@ -40,6 +40,7 @@ CASES = {
     "stretches": f"TEST_EVENTS={copies(10)} {SETS} accumulates 400 500000",
     "turns": f"TEST_EVENTS={copies(6)} {SETS} take-turns 10000000",
     "rates": f"{SETS} rates 10000000",
+    "papi": "TEST_EVENTS='PAPI_TOT_INS PAPI_TOT_CYC' restricted nobody with_papi work 10000000 100 1 0",
     "bench": "pm-bench read --json --samples 500 -e instructions",
     "closed": "sysctl -qw kernel.perf_user_access=0; pm-bench read --json --samples 500 -e instructions",
     "closed_loop": f"TEST_EVENTS={FOUR} {SETS} loop 10000000 1",
@@ -158,3 +159,7 @@ def test_a_stopped_set_leaves_its_counters_to_others(vm):
 def test_rates(vm):
     assert vm("rates") == {"totals": pytest.approx([0, 2e7, 4e7], rel=0.01), "ipc": pytest.approx(1, rel=0.01),
                            "mixed": -1, "counters": 7}
+
+
+def test_papis_presets_count_user_space(vm):
+    assert vm("papi") == pytest.approx([2e7, 2e7], abs=20_000)
