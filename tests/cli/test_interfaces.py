@@ -92,13 +92,14 @@ def test_cmake_has_a_target_for_each(prefix, tmp_path):
 
 def test_marker_get_has_the_order_of_the_eventset(build, tmp_path):
     program = build("pm-likwid", ".c", text=MARKED)
+    expected = {"page-faults": "some", "major-faults": "0", "alignment-faults": "nan"}
     for names in ["major-faults", "page-faults", "alignment-faults"], ["page-faults", "major-faults"]:
         # The formula names them in another order, and leaves out the third.
         (tmp_path / "MINE.txt").write_text(
             "SHORT Faults\n\nEVENTSET\n" + "".join(f"PMC{i} {name}\n" for i, name in enumerate(names))
             + "\nMETRICS\nFaults PMC1+PMC0\n\nLONG\nFaults.\n")
-        counts = map(int, stat("-g", tmp_path / "MINE.txt", program).stdout.split())
-        assert [count > 0 for count in counts] == [name == "page-faults" for name in names]
+        counts = stat("-g", tmp_path / "MINE.txt", program).stdout.split()
+        assert [re.sub(r"^[1-9]\d*", "some", count) for count in counts] == [expected[name] for name in names]
 
 
 @needs_root
@@ -114,8 +115,9 @@ def test_likwids_example_of_its_api_with_only_its_events_changed(build):
 @needs_fortran
 @needs_examples
 def test_likwids_fortran_example_builds_unchanged(build):
-    result = stat("-e", "page-faults,task-clock", build("pm-likwid", EXAMPLES / "F-markerAPI.F90", "-fopenmp"))
-    assert result.split("calls", "region") == {"example": 1} and "measures 2 events" in result.stdout
+    program = build("pm-likwid", EXAMPLES / "F-markerAPI.F90", "-fopenmp")
+    result = stat("-e", "page-faults,task-clock", program, env=TWO_THREADS)
+    assert result.split("calls", "region") == {"example": 2} and "measures 2 events" in result.stdout
 
 
 def test_papis_high_level_calls_write_a_report_unasked(build, tmp_path):

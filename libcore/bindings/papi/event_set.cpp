@@ -153,7 +153,7 @@ void EventSet::give(int status, long long* values) {
     if (values != nullptr) *values++ = value.count;
     // As in PAPI, a multiplexed event that has had no turn yet reads zero.
     if (value.status == PM_UNAVAILABLE &&
-        !(options_.is_multiplexed && pm_value_cause(&value) == PM_CAUSE_TOO_SHORT))
+        (!options_.is_multiplexed || pm_value_cause(&value) != PM_CAUSE_TOO_SHORT))
       throw Failure{PAPI_ECLOST, value.reason};
   }
 }

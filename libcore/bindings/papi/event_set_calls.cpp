@@ -24,7 +24,7 @@ int for_each_code(const int* codes, int count, int set, int (*take)(int, int)) {
 
 EventSet& event_set(int number) {
   EventSet* set = number < 0 || number >= event_set_limit ? nullptr : event_sets.at(number).load();
-  require(set != nullptr, PAPI_ENOEVST);
+  if (set == nullptr) throw Failure{PAPI_ENOEVST};
   return *set;
 }
 

@@ -44,7 +44,7 @@ int call(const Body& body) noexcept {
 
 template <typename Type>
 Type& given(Type* pointer) {
-  require(pointer != nullptr, PAPI_EINVAL);
+  if (pointer == nullptr) throw Failure{PAPI_EINVAL};
   return *pointer;
 }
 
