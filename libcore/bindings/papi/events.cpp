@@ -100,7 +100,8 @@ int next_native_event(int code, int how) {
   const std::vector<int>& listed = listed_native_events();
   auto next = how == PAPI_ENUM_FIRST ? listed.begin() : std::ranges::find(listed, code);
   if (how == PAPI_ENUM_EVENTS && next != listed.end()) ++next;
-  require(next != listed.end() && (how == PAPI_ENUM_FIRST || how == PAPI_ENUM_EVENTS), PAPI_ENOEVNT);
+  require(next != listed.end() && (how == PAPI_ENUM_FIRST || how == PAPI_ENUM_EVENTS),
+          PAPI_ENOEVNT);
   return *next;
 }
 
