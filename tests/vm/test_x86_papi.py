@@ -6,7 +6,7 @@ import pytest
 from support.x86_vm import on
 
 USER, KERNEL, ALL = 1, 2, 15
-CONFLICT = -8
+CONFLICT, SEVERAL_PASSES = -8, -27
 # More than either PMU has counters for.
 COPIES = " ".join(f"cpu/event=0xc0,name=i{k}/" for k in range(14))
 
@@ -34,6 +34,11 @@ def test_events_that_do_not_fit_are_refused_unless_the_set_is_multiplexed(x86):
     assert results[:4] == [0] * 4 and results[-1] == CONFLICT
     x86.shorten_turns()
     assert papi(x86, f"work 50000000 1 {USER} 1", COPIES) == pytest.approx([1e8] * 14, rel=0.03)
+
+
+@on("skylakex")
+def test_a_preset_that_would_be_an_estimate_is_refused(x86):
+    assert papi(x86, "add", "PAPI_FP_OPS PAPI_BR_MSP") == [SEVERAL_PASSES, 0]
 
 
 @on("zen3")

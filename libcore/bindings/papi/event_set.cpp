@@ -69,9 +69,10 @@ void EventSet::try_counting(std::span<const std::string> names, const SetOptions
   }
   const bool all_ran =
       std::ranges::all_of(values, [](const pm_value& value) { return value.status == PM_COUNTED; });
-  // A single event that got no turn fits, but other sets have the counters for now.
-  if (!all_ran && !options.is_multiplexed && names.size() > 1)
-    throw Failure{PAPI_ECNFLCT, "the events do not fit the PMU at once; see PAPI_set_multiplex"};
+  // One preset can need more counters than there are.
+  if (!all_ran && !options.is_multiplexed)
+    throw Failure{names.size() > 1 ? PAPI_ECNFLCT : PAPI_EMULPASS,
+                  "the PMU has too few free counters; call PAPI_set_multiplex for estimates"};
 }
 
 std::string EventSet::name_in_domain(int code, const SetOptions& options) {
