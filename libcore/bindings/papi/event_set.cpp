@@ -69,9 +69,9 @@ void EventSet::try_counting(std::span<const std::string> names, const SetOptions
   }
   const bool all_ran =
       std::ranges::all_of(values, [](const pm_value& value) { return value.status == PM_COUNTED; });
-  // One preset can need more counters than there are.
+  // One preset can need more counters than there are. Programs expect it to be absent then.
   if (!all_ran && !options.is_multiplexed)
-    throw Failure{names.size() > 1 ? PAPI_ECNFLCT : PAPI_EMULPASS,
+    throw Failure{names.size() > 1 ? PAPI_ECNFLCT : PAPI_ENOEVNT,
                   "the PMU has too few free counters; call PAPI_set_multiplex for estimates"};
 }
 

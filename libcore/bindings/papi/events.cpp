@@ -123,6 +123,8 @@ PAPI_component_info_t describe_component() {
   info.available_granularities = PAPI_GRN_THR | PAPI_GRN_PROC | PAPI_GRN_SYS;
   info.initialized = info.kernel_multiplex = info.fast_real_timer = info.attach = info.cpu =
       info.inherit = 1;
+  // pm needs no ptrace, but PAPI asks for it on Linux, and programs only work that way round.
+  info.attach_must_ptrace = 1;
   return info;
 }
 
