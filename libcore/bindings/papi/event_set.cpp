@@ -28,11 +28,11 @@ bool names_its_domain(const std::string& name) {
 
 }  // namespace
 
-EventSet::EventSet()
+PapiSet::PapiSet()
     : options_{.domain = shared<Settings>().domain, .granularity = shared<Settings>().granularity} {
 }
 
-EventSet::Counters EventSet::open(std::span<const std::string> names, const SetOptions& options) {
+PapiSet::Counters PapiSet::open(std::span<const std::string> names, const SetOptions& options) {
   std::string list;
   for (const std::string& name : names) list += name + ",";
   pm_event_set* set = nullptr;
@@ -53,7 +53,7 @@ EventSet::Counters EventSet::open(std::span<const std::string> names, const SetO
 }
 
 // A long long cannot say that it is absent or an estimate, so such an event is refused beforehand.
-void EventSet::try_counting(std::span<const std::string> names, const SetOptions& options) {
+void PapiSet::try_counting(std::span<const std::string> names, const SetOptions& options) {
   if (names.empty()) return;
   const Counters counters = open(names, options);
   std::vector<pm_value> values(names.size());
@@ -75,7 +75,7 @@ void EventSet::try_counting(std::span<const std::string> names, const SetOptions
                   "the PMU has too few free counters; call PAPI_set_multiplex for estimates"};
 }
 
-std::string EventSet::name_in_domain(int code, const SetOptions& options) {
+std::string PapiSet::name_in_domain(int code, const SetOptions& options) {
   std::string name = name_of(code);
   const bool has_user = (options.domain & PAPI_DOM_USER) != 0;
   const bool has_kernel = (options.domain & PAPI_DOM_KERNEL) != 0;
@@ -97,8 +97,8 @@ std::string EventSet::name_in_domain(int code, const SetOptions& options) {
   return name;
 }
 
-void EventSet::change(std::vector<int> codes, std::vector<std::string> names,
-                      const SetOptions& options) {
+void PapiSet::change(std::vector<int> codes, std::vector<std::string> names,
+                     const SetOptions& options) {
   require(!is_running_, PAPI_EISRUN);
   if (names.size() > 1) try_counting(names, options);
   codes_ = std::move(codes);
@@ -108,7 +108,7 @@ void EventSet::change(std::vector<int> codes, std::vector<std::string> names,
   values_.assign(codes_.size(), {});
 }
 
-void EventSet::add(int code) {
+void PapiSet::add(int code) {
   require(!is_running_, PAPI_EISRUN);
   require(!shared<Settings>().is_disabled, PAPI_ECMP_DISABLED);
   require(std::ranges::count(codes_, code) == 0, PAPI_ECNFLCT);
@@ -120,7 +120,7 @@ void EventSet::add(int code) {
   change(std::move(codes), std::move(names), options_);
 }
 
-void EventSet::remove(int code) {
+void PapiSet::remove(int code) {
   require(!is_running_, PAPI_EISRUN);
   const auto at = std::ranges::find(codes_, code) - codes_.begin();
   require(at < std::ssize(codes_), PAPI_EINVAL);
@@ -130,16 +130,16 @@ void EventSet::remove(int code) {
   counters_.reset();
 }
 
-void EventSet::set_options(const SetOptions& options) {
+void PapiSet::set_options(const SetOptions& options) {
   require(!is_running_, PAPI_EISRUN);
   std::vector<std::string> names;
   for (const int code : codes_) names.push_back(name_in_domain(code, options));
   change(codes_, std::move(names), options);
 }
 
-void EventSet::clear() { change({}, {}, EventSet{}.options_); }
+void PapiSet::clear() { change({}, {}, PapiSet{}.options_); }
 
-void EventSet::start() {
+void PapiSet::start() {
   require(!is_running_, PAPI_EISRUN);
   require(!codes_.empty(), PAPI_EINVAL);
   if (std::exchange(thread_, ::gettid()) != ::gettid() || !counters_)
@@ -148,7 +148,7 @@ void EventSet::start() {
   is_running_ = true;
 }
 
-void EventSet::give(int status, long long* values) {
+void PapiSet::give(int status, long long* values) {
   check(status, PAPI_ECLOST);
   for (const pm_value& value : values_) {
     if (values != nullptr) *values++ = value.count;
@@ -159,18 +159,18 @@ void EventSet::give(int status, long long* values) {
   }
 }
 
-void EventSet::read(long long* values) {
+void PapiSet::read(long long* values) {
   const auto size = static_cast<int>(values_.size());
   give(is_running_ ? pm_event_set_read(counters_.get(), values_.data(), size) : PM_OK, values);
 }
 
-void EventSet::stop(long long* values) {
+void PapiSet::stop(long long* values) {
   require(std::exchange(is_running_, false), PAPI_ENOTRUN);
   give(pm_event_set_stop(counters_.get(), values_.data(), static_cast<int>(values_.size())),
        values);
 }
 
-void EventSet::accumulate(long long* values) {
+void PapiSet::accumulate(long long* values) {
   if (is_running_) std::ranges::fill(values_, pm_value{});
   const auto size = static_cast<int>(values_.size());
   give(is_running_ ? pm_event_set_accumulate(counters_.get(), values_.data(), size) : PM_OK,
@@ -178,7 +178,7 @@ void EventSet::accumulate(long long* values) {
   for (pm_value& value : values_) *values++ += std::exchange(value, {}).count;
 }
 
-void EventSet::reset() {
+void PapiSet::reset() {
   if (is_running_) check(pm_event_set_reset(counters_.get()), PAPI_ESYS);
   std::ranges::fill(values_, pm_value{});
 }

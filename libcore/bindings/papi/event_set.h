@@ -21,10 +21,10 @@ struct SetOptions {
 };
 
 // Each call throws Failure if it is out of order.
-class EventSet {
+class PapiSet {
  public:
   // With the library's default domain and granularity.
-  EventSet();
+  PapiSet();
 
   [[nodiscard]] const std::vector<int>& codes() const { return codes_; }
   [[nodiscard]] const SetOptions& options() const { return options_; }
@@ -63,6 +63,6 @@ class EventSet {
 };
 
 // Throws Failure unless there is one with that number.
-EventSet& event_set(int number);
+PapiSet& event_set(int number);
 
 }  // namespace pm::papi

@@ -9,7 +9,7 @@ namespace {
 
 // A fixed table lets a read find its set without a lock.
 constexpr int event_set_limit = 16384;
-constinit std::array<std::atomic<EventSet*>, event_set_limit> event_sets{};
+constinit std::array<std::atomic<PapiSet*>, event_set_limit> event_sets{};
 
 // PAPI gives the number that succeeded, unless that is none.
 int for_each_code(const int* codes, int count, int set, int (*take)(int, int)) {
@@ -22,8 +22,8 @@ int for_each_code(const int* codes, int count, int set, int (*take)(int, int)) {
 
 }  // namespace
 
-EventSet& event_set(int number) {
-  EventSet* set = number < 0 || number >= event_set_limit ? nullptr : event_sets.at(number).load();
+PapiSet& event_set(int number) {
+  PapiSet* set = number < 0 || number >= event_set_limit ? nullptr : event_sets.at(number).load();
   if (set == nullptr) throw Failure{PAPI_ENOEVST};
   return *set;
 }
@@ -46,7 +46,7 @@ int PAPI_create_eventset(int* set) {
     auto* free =
         std::ranges::find(event_sets, nullptr, [](const auto& each) { return each.load(); });
     require(free != event_sets.end(), PAPI_ENOMEM);
-    *free = new EventSet;
+    *free = new PapiSet;
     *set = static_cast<int>(free - event_sets.begin());
   });
 }
@@ -100,7 +100,7 @@ int PAPI_list_events(int set, int* codes, int* count) {
 
 int PAPI_state(int set, int* state) {
   return call([&] {
-    const EventSet& own = event_set(set);
+    const PapiSet& own = event_set(set);
     given(state) = (own.is_running() ? PAPI_RUNNING : PAPI_STOPPED) |
                    (own.options().is_multiplexed ? PAPI_MULTIPLEXING : 0) |
                    (own.options().pid ? PAPI_ATTACHED : 0) |

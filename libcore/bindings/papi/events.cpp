@@ -80,7 +80,7 @@ const std::vector<int>& listed_native_events() {
 // Empty if it can be counted.
 std::string why_absent(int code) {
   try {
-    EventSet{}.add(code);
+    PapiSet{}.add(code);
     return {};
   } catch (const Failure& failure) {
     return failure.cause.empty() ? PAPI_strerror(failure.result) : failure.cause;
@@ -169,10 +169,10 @@ int PAPI_event_code_to_name(int code, char* name) {
   return call([&] { copy_text(name_of(code), &given(name), PAPI_MAX_STR_LEN); });
 }
 int PAPI_query_event(int code) {
-  return call([&] { EventSet{}.add(code); });
+  return call([&] { PapiSet{}.add(code); });
 }
 int PAPI_query_named_event(const char* name) {
-  return call([&] { EventSet{}.add(code_of(&given(name))); });
+  return call([&] { PapiSet{}.add(code_of(&given(name))); });
 }
 
 int PAPI_get_event_info(int code, PAPI_event_info_t* info) {

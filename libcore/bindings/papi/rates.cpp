@@ -8,7 +8,7 @@ namespace {
 
 struct RateCounter {
   std::vector<int> codes;
-  EventSet set;
+  PapiSet set;
   long long real_ns = 0;
   long long cpu_ns = 0;
 };
