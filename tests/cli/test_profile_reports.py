@@ -113,6 +113,7 @@ def test_the_real_pprof_reads_the_profile(tmp_path):
                     "walk": (120, 150), "solve": (50, 750), "load": (0, 100), "main": (0, 2000)}
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("flags", [(), ("--wall",), ("-g", "OS")])
 def test_a_profile_read_back_without_its_program_gives_the_same_reports(flags, tmp_path):
     program = shutil.copy(PROFILED, tmp_path)
