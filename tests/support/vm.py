@@ -24,7 +24,7 @@ def boot(cases, cpus=1):
     outputs = dict(part.split("\n", 1) for part in process.stdout.split("@@")[1:])
 
     def output(name):
-        assert outputs[name].lstrip()[0] in "{0123456789", outputs[name]
+        assert outputs[name].lstrip()[0] in "{[0123456789", outputs[name]
         document = json.loads(outputs[name])
         return Result(document) if isinstance(document, dict) and "values" in document else document
     return output

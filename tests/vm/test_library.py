@@ -9,6 +9,7 @@ FOUR = copies(4)
 SHORT = "with_regions loops 2 200 5000"
 LONG = "with_regions loops 2 2 20000000"
 PROCESS = "with_steps both:spin=3e6 process=loop both:spin=2e7 new:spin=1e7 end=loop both:spin=3e6"
+EMPTY_PROCESS = "with_steps both:spin=3e6 process=loop end=loop"
 SETS = "with_event_sets"
 
 CASES = {
@@ -31,6 +32,7 @@ CASES = {
     "process_copy": f"{NOBODY} -e {copies(1)} {PROCESS}",
     "process_shared": f"{NOBODY} -e {FOUR} {PROCESS}",
     "process_alone": f"PM_EVENTS={FOUR} PM_FORMAT=json PM_OUTPUT=- {PROCESS}",
+    "process_alone_empty": f"PM_EVENTS={FOUR} PM_FORMAT=json PM_OUTPUT=- {EMPTY_PROCESS}",
     "region_cost": f"{STAT} -e instructions with_regions empty 10000",
     "read_cost": f"TEST_EVENTS=instructions {SETS} read-cost 10000",
     "loop": f"TEST_EVENTS={FOUR},page-faults restricted nobody {SETS} loop 10000000 1",
@@ -119,7 +121,9 @@ def test_counting_by_cpu_gives_regions_counters_only_if_it_can_spare_them(vm):
 @pytest.mark.parametrize("case", ["process_copy", "process_shared", "process_alone"])
 def test_a_region_of_the_process_counts_all_threads(vm, case):
     assert statuses(vm(case)) == {"counted"}
-    assert vm(case).split("i0", "region")["loop"] == pytest.approx(5e7, rel=0.002)
+    # Without pm-stat the program reads all counters itself, and so that work is among its own.
+    reading = vm("process_alone_empty").split("i0", "region")["loop"] if case == "process_alone" else 0
+    assert vm(case).split("i0", "region")["loop"] - reading == pytest.approx(5e7, rel=0.002)
 
 
 def test_costs_in_instructions(vm):
