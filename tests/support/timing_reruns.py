@@ -1,6 +1,6 @@
 """A pytest plugin that gives the cases marked `timing` a second run, once all the others have passed.
 
-So does a case in which a virtual machine's kernel faulted: the emulator can cause that, and if pm does, it recurs.
+So does a case in which a virtual machine crashed: the emulator can cause that, and if pm does, it recurs.
 A second run has fresh fixtures, so in the VM's suite it boots the machine again. A sanitizer's finding gets none.
 The summary names each case that ran twice, even if it then passed.
 """
@@ -8,7 +8,7 @@ import pytest
 
 # Each case that waits for its second run, with the report of its first.
 WAITING = pytest.StashKey[dict]()
-KERNEL_FAULT = "the virtual machine's kernel faulted"
+MACHINE_CRASHED = "the virtual machine crashed"
 
 
 def _was_disturbed(report):
@@ -19,10 +19,9 @@ def _was_disturbed(report):
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
     waiting = item.config.stash.get(WAITING, None)
-    may_rerun = item.get_closest_marker("timing") or KERNEL_FAULT in report.longreprtext
-    if waiting is None or not may_rerun or report.has_sanitizer_finding:
-        return
-    if report.when != "teardown" and _was_disturbed(report):
+    is_timed = item.get_closest_marker("timing") and report.when != "teardown"
+    may_rerun = is_timed or MACHINE_CRASHED in report.longreprtext
+    if waiting is not None and may_rerun and not report.has_sanitizer_finding and _was_disturbed(report):
         waiting[item] = report
         report.first_outcome, report.outcome = report.outcome, "rerun"
 

@@ -10,7 +10,6 @@ restores the settings that tests/vm/x86-serve lists. A case undoes any other cha
 """
 import json
 import os
-import re
 import shlex
 import signal
 import socket
@@ -21,7 +20,7 @@ from pathlib import Path
 import pytest
 
 from support.stat import Result
-from support.timing_reruns import KERNEL_FAULT
+from support.timing_reruns import MACHINE_CRASHED
 from support.tools import BUILD, ROOT
 
 SCRIPT = ROOT / "tests/vm/x86-pmu-vm"
@@ -57,31 +56,35 @@ class Vm:
         self._port.settimeout(TIMEOUT_S)
         self._answers = self._port.makefile()
         serve = shlex.join([f"{ROOT}/tests/vm/x86-serve", str(BUILD.resolve())])
-        with its_port:
+        with its_port, (self._share / "console").open("w") as console:
             self._process = subprocess.Popen(
                 [SCRIPT, self.cpu, serve,
                  "-virtfs", f"local,path={self._share},mount_tag=share,security_model=none",
                  "-chardev", f"socket,id=port,fd={its_port.fileno()}", "-serial", "chardev:port"],
                 env={**os.environ, "KERNEL": self.kernel, "SOCKETS": sockets or "1", "PMU_VM_TIMEOUT": "3600",
                      "TMPDIR": str(self._share)},
-                pass_fds=[its_port.fileno()], start_new_session=True)
-        self._answer()
+                pass_fds=[its_port.fileno()], start_new_session=True, stdout=console, stderr=console)
+        self._request("")
 
     @property
     def is_running(self):
         return self._process.returncode is None
 
-    def _answer(self):
+    def _request(self, line):
+        """Sends a line, and gives the number that comes back."""
         try:
+            self._port.sendall(line.encode())
             return int(self._answers.readline())
+        except (ValueError, ConnectionError):
+            # The script prints the console, with any panic of the kernel, once QEMU has ended.
+            self._process.wait(TIMEOUT_S)
+            console = (self._share / "console").read_text(errors="replace")
+            self.close()
+            pytest.fail(f"{MACHINE_CRASHED}: {self.name}\n{console[-8000:]}", pytrace=False)
         except BaseException as error:
             self.close()
             error.add_note(f"the machine {self.name} did not answer")
             raise
-
-    def _request(self, word):
-        self._port.sendall(f"{word}\n".encode())
-        return self._answer()
 
     def run(self, command, nobody=False):
         """Runs a bash script, and gives a CompletedProcess. What it puts in the background lasts for the case.
@@ -89,23 +92,10 @@ class Vm:
         The script is a subshell, so its own process is $BASHPID and not $$.
         """
         script = f"exec restricted nobody bash -c {shlex.quote(command)}" if nobody else command
-        process = subprocess.CompletedProcess(command, *self._run_script(script))
-        if process.returncode == 128 + signal.SIGKILL:
-            self._check_kernel()
-        return process
-
-    def _run_script(self, script):
         (self._share / "command").write_text(script)
-        status = self._request("run")
-        return status, *((self._share / name).read_text(errors="replace") for name in ("stdout", "stderr"))
-
-    def _check_kernel(self):
-        """A fault in the kernel kills the process that ran there, and leaves the machine unfit for more cases."""
-        log = self._run_script("/busybox dmesg | tail -80")[1]
-        print(log)
-        if re.search(r"Oops|BUG:|Out of memory|exited with irqs disabled", log):
-            self.close()
-            pytest.fail(f"{KERNEL_FAULT}:\n{log}")
+        status = self._request("run\n")
+        outputs = ((self._share / name).read_text(errors="replace") for name in ("stdout", "stderr"))
+        return subprocess.CompletedProcess(command, status, *outputs)
 
     def output(self, command, nobody=False):
         """The standard output of a script that must succeed."""
@@ -132,7 +122,7 @@ class Vm:
         self.output("for file in /sys/devices/cpu*/perf_event_mux_interval_ms; do echo 1 >$file; done")
 
     def reset(self):
-        if self._request("reset") != 0:
+        if self._request("reset\n") != 0:
             self.close()
             pytest.fail(f"the machine {self.name} could not restore its settings")
 

@@ -1,4 +1,7 @@
 """The x86 machines are what the other cases take them for."""
+import pytest
+
+from support.timing_reruns import MACHINE_CRASHED
 from support.x86_vm import MACHINES, on
 
 STATE = "cat /sys/devices/system/cpu/online /proc/sys/kernel/{perf_event_paranoid,nmi_watchdog}; nproc; ls; pidof sleep"
@@ -27,3 +30,10 @@ def test_a_command_can_run_as_nobody(x86):
     result = x86.stat("-e instructions:u sh -c 'id -u; exec work spin 2e7'", nobody=True)
     assert result.stdout == "65534\n"
     assert 2e7 < result["instructions:u"] < 2.5e7
+
+
+@on("zen5")
+def test_a_crash_is_reported_with_the_console(x86):
+    with pytest.raises(pytest.fail.Exception, match=f"(?s){MACHINE_CRASHED}.*Kernel panic"):
+        x86.run("echo c >/proc/sysrq-trigger")
+    assert not x86.is_running
