@@ -1,5 +1,5 @@
-# The optional parts: the pcp source, and the modules for Lua and Octave. Each is built if its headers
-# are found.
+# The optional parts: the pcp source, and the modules for Lua, Octave and Python. Each is built if its
+# headers are found.
 
 function(pm_report_part part folder package)
   if(folder)
@@ -106,4 +106,8 @@ if(TARGET pm_mex AND PM_INSTALL)
   endif()
   install(TARGETS pm_mex DESTINATION ${mex_folder})
   install(FILES ${made_folder}/pm.m ${made_folder}/PAPI.m ${made_folder}/PAPI.mex DESTINATION ${mex_folder})
+endif()
+
+if(PM_PYTHON AND PM_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
+  include(${CMAKE_CURRENT_LIST_DIR}/python.cmake)
 endif()

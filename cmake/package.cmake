@@ -43,6 +43,9 @@ endif()
 if(TARGET pm_mex)
   list(APPEND suggests octave)
 endif()
+if(TARGET pm_python)
+  list(APPEND suggests python3 python3-pandas)
+endif()
 list(JOIN suggests ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 
 # No Depends could be right for these builds. package_layout.cmake says so when a package is asked for.

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/base/fmt_runtime.cpp$")
-list(FILTER sources EXCLUDE REGEX "/bindings/(lua|octave|papi|likwid/api)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/bindings/(lua|octave|python|papi|likwid/api)/[^/]*$")
 file(GLOB_RECURSE profiler_sources CONFIGURE_DEPENDS symbols/*.cpp profile/*.cpp report/profile/*.cpp)
 list(REMOVE_ITEM sources ${profiler_sources})
 

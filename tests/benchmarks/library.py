@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,6 +52,16 @@ def library_calls() -> Iterator[Row]:
     yield Row("Add to a counter from two threads, against a shared atomic", f"{added['pm']:.1f} ns",
               f"{added['bare']:.1f} ns", f"{added['bare'] / added['pm']:.1f} times less", "5 times",
               added["bare"] / added["pm"] >= 5)
+
+
+def python_calls() -> Iterator[Row]:
+    def nanoseconds(statement: str) -> float:
+        program = (f"import contextlib, pm, timeit; print(1e4 * min(timeit.repeat({statement!r}, globals=globals(), "
+                   "number=100_000, repeat=9)))")
+        return float(subprocess.check_output([sys.executable, "-c", program], env={"PYTHONPATH": BUILD / "lib/python"}))
+    own, empty = nanoseconds("with pm.region('solve'): pass"), nanoseconds("with contextlib.nullcontext(): pass")
+    yield Row("A region in Python when nothing measures", f"{own:.0f} ns", f"`nullcontext()` {empty:.0f} ns",
+              f"{own / empty:.2f} times", "500 ns", own <= 500)
 
 
 def library_in_vm() -> Iterator[Row]:

@@ -3,7 +3,7 @@ import sys
 
 from compare import groups, listings, scale, start_up, timelines
 from html_report import html_reports
-from library import library_calls, library_in_vm, region_scale
+from library import library_calls, library_in_vm, python_calls, region_scale
 from monitoring import monitoring
 from pcp import pcp_reads
 from processes import processes
@@ -12,8 +12,8 @@ from ranks import rank_merges
 from roofline import roofline
 
 SECTIONS = {section.__name__: section for section in (
-    start_up, groups, listings, timelines, scale, library_calls, library_in_vm, region_scale, pcp_reads, roofline,
-    monitoring, html_reports, rank_merges, profiles, processes)}
+    start_up, groups, listings, timelines, scale, library_calls, python_calls, library_in_vm, region_scale, pcp_reads,
+    roofline, monitoring, html_reports, rank_merges, profiles, processes)}
 
 
 def main(names: list[str]) -> int:

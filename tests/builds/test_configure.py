@@ -54,4 +54,5 @@ def test_an_old_hwloc_is_refused(configure, tmp_path):
 def test_the_six_libraries_are_enough(configure):
     status, printed = configure(HEADERS)
     assert status == 0 and "Warning" not in printed, printed
-    assert re.findall(r"Leaving out .*? needs (\S+)", printed) == ["libpcp3-dev", "liblua5.4-dev", "octave-dev"]
+    assert re.findall(r"Leaving out .*? needs (\S+)", printed) == [
+        "libpcp3-dev", "liblua5.4-dev", "octave-dev", "python3-dev"]

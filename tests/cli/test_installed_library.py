@@ -10,7 +10,8 @@ import pytest
 from support.bindings import quotes_example
 from support.html_page import ROOFLINE
 from support.installed import (EVENT_SET_OUTPUT, MARKERS, REGIONS, TOOLS, check_regions_example,
-                               compile_with_pkg_config, exported_symbols, internal_symbols, succeed)
+                               compile_with_pkg_config, exported_symbols, internal_symbols, needs_python_package,
+                               python_package_works, succeed)
 from support.stat import CPUS, Result, needs_root, stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
@@ -106,6 +107,11 @@ def test_a_program_and_its_shared_object_make_one_report(build, solver, tmp_path
 def test_the_library_has_no_static_that_a_programs_own_could_find_unmade(prefix):
     symbols = succeed("nm", next(prefix.rglob("libpm.a")))
     assert "pm_region_begin" in symbols and "_GLOBAL__sub_I" not in symbols
+
+
+@needs_python_package
+def test_the_python_package_finds_its_tools(prefix):
+    assert python_package_works(*prefix.glob("lib/python3.*/site-packages"))
 
 
 def test_the_kernels_example(build):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.installed import MARKERS, REGIONS, TOOLS, check_regions_example, compile_with_pkg_config, succeed
+from support.installed import (MARKERS, REGIONS, TOOLS, check_regions_example, compile_with_pkg_config,
+                               needs_python_package, python_package_works, succeed)
 from support.stat import stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
@@ -122,3 +123,8 @@ def test_the_mex_function_is_in_octaves_site_folder(deb, usr):
     folder = usr.parent / succeed("octave-config", "-p", "LOCALOCTFILEDIR").strip().lstrip("/")
     printed = succeed("octave-cli", "--norc", "--no-history", "--path", folder, ROOT / "examples/matrix_product.m")
     assert "s of CPU time" in printed and "octave" in names(field(deb, "Suggests"))
+
+
+@needs_python_package
+def test_the_python_package_is_where_debians_python_looks(deb, usr):
+    assert python_package_works(usr / "lib/python3/dist-packages") and "python3" in names(field(deb, "Suggests"))

@@ -1,10 +1,13 @@
 """What the tests of installing, packaging and fetching share."""
 import re
 import shlex
+import sys
 from pathlib import Path
 
+import pytest
+
 from support.stat import stat
-from support.tools import ROOT, run
+from support.tools import BUILD, ROOT, run
 
 TOOLS = sorted(path.name for path in (ROOT / "tools").glob("pm-*"))
 REGIONS = ROOT / "examples/regions.c"
@@ -16,6 +19,7 @@ MARKERS = """#define LIKWID_PERFMON
 #endif
 int main(void) { LIKWID_MARKER_START("marked"); LIKWID_MARKER_STOP("marked"); return 0; }
 """
+needs_python_package = pytest.mark.skipif(not (BUILD / "lib/python").exists(), reason="needs pybind11-dev")
 
 
 def succeed(*argv, timeout=300, **options):
@@ -35,6 +39,13 @@ def check_regions_example(pm_stat, program):
     result = stat(program, before=(pm_stat,), cwd="/")
     assert result.split("calls", "region") == {"fill": 1, "solve": 1, "solve/sweep": 10}
     assert result["page-faults"] > 0
+
+
+def python_package_works(folder):
+    """With no tool on the PATH, it must find those that were installed with it."""
+    program = "import pm; print(pm.stat(['/bin/true']).exit_code, pm.__file__)"
+    printed = succeed(sys.executable, "-B", "-c", program, env={"PYTHONPATH": str(folder), "PATH": ""}, cwd="/")
+    return printed == f"0 {folder}/pm/__init__.py\n"
 
 
 def exported_symbols(shared_object):

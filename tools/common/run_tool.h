@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "pm/error.h"
+
 namespace pm {
 
 struct FailureCodes {
@@ -17,5 +19,7 @@ using ToolMain = int (*)(std::vector<std::string> arguments);
 int run_tool(const char* name, ToolMain tool_main, int argc, char** argv, FailureCodes codes = {});
 
 void print_error(const char* name, const std::string& message, const std::string& remedy);
+// For the error that ends a tool. It goes to PM_ERROR_FILE, if that is set.
+void report_failure(const char* name, const Error& error);
 
 }  // namespace pm

@@ -220,7 +220,7 @@ int profile_main(std::vector<std::string> arguments) {
   try {
     return report_profile(request, texts, line);
   } catch (const LaunchError& error) {
-    print_error("pm-profile", error.what(), error.remedy());
+    report_failure("pm-profile", error);
     return error.exit_code();
   }
 }

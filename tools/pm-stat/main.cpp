@@ -238,7 +238,7 @@ int stat_main(std::vector<std::string> arguments) {
   try {
     return report(request, texts, line);
   } catch (const LaunchError& error) {
-    print_error("pm-stat", error.what(), error.remedy());
+    report_failure("pm-stat", error);
     return error.exit_code();
   }
 }
