@@ -81,6 +81,9 @@ EventEntry Inventory::examine(const EventInfo& info, const SourceTraits& source,
     entry.user_only = !entry.problem && std::ranges::any_of(selection.events, &Event::user_only);
     if (item.kind == Item::Kind::event && name == info.name)
       entry.info.unit = selection.events[item.index].unit;
+    if (item.kind == Item::Kind::metric) {
+      for (const Event& event : selection.events) entry.computed_from.push_back(event.name);
+    }
   } catch (const UsageError& error) {
     entry.problem = {error.what(), error.remedy()};
   }

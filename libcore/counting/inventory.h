@@ -16,6 +16,8 @@ struct EventEntry {
   const SourceTraits* source = &source_traits::unknown;
   std::optional<Problem> problem;
   bool user_only = false;
+  // For a quantity: the events of its formula.
+  std::vector<std::string> computed_from;
 };
 
 struct EventInventory {

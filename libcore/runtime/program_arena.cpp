@@ -21,7 +21,7 @@ struct Attachment {
 };
 
 constinit bool is_attached = false;
-constinit const DefaultReport* default_report = nullptr;
+constinit const ReportSettings* default_report = nullptr;
 
 Attachment attach_program() {
   is_attached = true;
@@ -37,8 +37,7 @@ Attachment attach_program() {
         "pm: this process's regions and counters cannot reach pm-stat's shared memory: %s\n",
         error_text(error).c_str());
   }
-  const bool asked = !trim(report_setting("PM_EVENTS") + report_setting("PM_GROUP")).empty();
-  return {asked ? Watcher::own_report : Watcher::nobody};
+  return {report_settings().ask_for_report() ? Watcher::own_report : Watcher::nobody};
 }
 
 Attachment& attachment() {
@@ -48,21 +47,20 @@ Attachment& attachment() {
 
 }  // namespace
 
-void set_default_report(DefaultReport report) {
+bool ReportSettings::ask_for_report() const { return !trim(events + groups).empty(); }
+
+void set_default_report(ReportSettings report) {
   const LibraryLock lock;
   if (!is_attached) default_report = &immortal(std::move(report));
   if (is_attached && program_watcher() == Watcher::nobody)
     throw UsageError{"it is too late to ask for a report", "ask before any other call of pm"};
 }
 
-std::string report_setting(const char* variable) {
-  std::string text = environment_text(variable);
-  const bool is_users = !trim(environment_text("PM_EVENTS") + environment_text("PM_GROUP")).empty();
-  if (default_report == nullptr || is_users || !trim(text).empty()) return text;
-  const std::string_view name = variable;
-  return name == "PM_EVENTS"   ? default_report->events
-         : name == "PM_OUTPUT" ? default_report->path
-                               : text;
+ReportSettings report_settings() {
+  ReportSettings users{environment_text("PM_EVENTS"), environment_text("PM_GROUP"),
+                       environment_text("PM_OUTPUT")};
+  if (default_report == nullptr || users.ask_for_report()) return users;
+  return {default_report->events, {}, trim(users.path).empty() ? default_report->path : users.path};
 }
 
 Watcher program_watcher() {

@@ -12,14 +12,17 @@ Watcher program_watcher();
 // Null if there is no memory for one. An unwatched process's forked child gets a new one.
 const Arena* program_arena();
 
-// What stands in for PM_EVENTS and PM_OUTPUT where the user has set neither them nor PM_GROUP.
-struct DefaultReport {
+// As PM_EVENTS, PM_GROUP and PM_OUTPUT.
+struct ReportSettings {
   std::string events;
+  std::string groups;
   std::string path;
+
+  [[nodiscard]] bool ask_for_report() const;
 };
-// Throws UsageError once program_watcher() has decided that nobody watches.
-void set_default_report(DefaultReport report);
-// The variable's text, or what stands in for it.
-std::string report_setting(const char* variable);
+// For a user who sets neither of the first two. Throws UsageError once program_watcher() has
+// decided that nobody watches.
+void set_default_report(ReportSettings report);
+ReportSettings report_settings();
 
 }  // namespace pm

@@ -66,7 +66,7 @@ def test_the_forms_of_newer_perfs_and_of_papi(theirs, ours):
 
 
 @pytest.mark.parametrize("name, words", [
-    ("faults:R", "retirement latency"), ("perf::FAULTS:cpu=0", "-C 0"), ("PAPI_BR_CN", "no definition")])
+    ("faults:R", "retirement latency"), ("perf::FAULTS:cpu=0", "-C 0"), ("PAPI_CA_SNP", "no definition")])
 def test_what_pm_cannot_count_as_asked_is_unavailable_and_not_another_count(name, words):
     assert words in stat("-e", name, "true").reason(name)
 

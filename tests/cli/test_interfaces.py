@@ -92,9 +92,9 @@ def test_cmake_has_a_target_for_each(prefix, tmp_path):
 
 def test_marker_get_has_the_order_of_the_eventset(build, tmp_path):
     program = build("pm-likwid", ".c", text=MARKED)
-    expected = {"page-faults": "some", "major-faults": "0", "alignment-faults": "nan"}
-    for names in ["major-faults", "page-faults", "alignment-faults"], ["page-faults", "major-faults"]:
-        # The formula names them in another order, and leaves out the third.
+    expected = {"page-faults": "some", "major-faults": "0", "minor-faults": "some", "NO_SUCH_EVENT": "nan"}
+    for names in ["major-faults", "page-faults", "NO_SUCH_EVENT", "minor-faults"], ["page-faults", "major-faults"]:
+        # The formula names them in another order, and uses only two.
         (tmp_path / "MINE.txt").write_text(
             "SHORT Faults\n\nEVENTSET\n" + "".join(f"PMC{i} {name}\n" for i, name in enumerate(names))
             + "\nMETRICS\nFaults PMC1+PMC0\n\nLONG\nFaults.\n")

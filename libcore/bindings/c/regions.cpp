@@ -77,7 +77,7 @@ int pm_region_end(const char* name) noexcept { return pm::idle() ? PM_OK : pm::e
 
 int pm_report_at_exit(const char* events, const char* path) noexcept {
   return pm::guarded([&] {
-    pm::set_default_report({pm::given(events, "the events"), path == nullptr ? "" : path});
+    pm::set_default_report({pm::given(events, "the events"), {}, path == nullptr ? "" : path});
     return PM_OK;
   });
 }

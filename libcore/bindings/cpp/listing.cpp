@@ -18,9 +18,10 @@ ListedEvents list_events(std::string_view pattern, bool all) {
   Machine machine{Sysroot::from_environment()};
   const EventInventory found = Inventory{machine}.events(std::string{pattern}, all);
   ListedEvents listed{.notes = texts_of(found.notes)};
-  for (const auto& [info, source, problem, user_only] : found.events) {
+  for (const auto& [info, source, problem, user_only, computed_from] : found.events) {
     listed.events.push_back({availability_of(problem), info.name, info.aliases,
-                             std::string{source->name}, info.description, info.unit, user_only});
+                             std::string{source->name}, info.description, info.unit, user_only,
+                             computed_from});
   }
   return listed;
 }

@@ -38,7 +38,7 @@ void tell_failure() {
 
 Format format_from_environment() {
   const std::string name = lowercase(trim(environment_text("PM_FORMAT")));
-  const auto implied = format_of_file(report_setting("PM_OUTPUT"));
+  const auto implied = format_of_file(report_settings().path);
   if (name.empty() && (implied == Format::csv || implied == Format::json)) return *implied;
   if (name.empty() || name == "table") return Format::table;
   if (name == "csv") return Format::csv;
@@ -63,10 +63,9 @@ Request request_from_environment(std::optional<RankLaunch> launch) {
   const std::string line = read_file("/proc/self/cmdline").value_or("");
   for (const auto word : split(line, '\0')) request.command.emplace_back(word);
   request.command.pop_back();
-  if (const auto events = report_setting("PM_EVENTS"); !trim(events).empty())
-    request.event_lists = {events};
-  if (const auto groups = environment_text("PM_GROUP"); !trim(groups).empty())
-    request.groups = {groups};
+  const ReportSettings settings = report_settings();
+  if (!trim(settings.events).empty()) request.event_lists = {settings.events};
+  if (!trim(settings.groups).empty()) request.groups = {settings.groups};
   return request;
 }
 
@@ -113,7 +112,7 @@ void start_program() {
     if (auto plan = read_region_plan(*program_arena())) watch_regions(std::move(*plan));
   } else if (program_watcher() == Watcher::own_report) {
     try {
-      const OutputName output = name_output(report_setting("PM_OUTPUT"), "PM_OUTPUT");
+      const OutputName output = name_output(report_settings().path, "PM_OUTPUT");
       own_report = new OwnReport{::getpid(), format_from_environment(), checked_path(*output.path),
                                  OwnMeasurement{request_from_environment(output.launch)}};
       clear_earlier_report(output);

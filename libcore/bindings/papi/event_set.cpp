@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <set>
 #include <utility>
 
 namespace pm::papi {
@@ -15,6 +16,26 @@ void check(int status, int otherwise) {
 
 bool counts_cpus(const SetOptions& options) {
   return options.cpu || options.granularity == PAPI_GRN_SYS;
+}
+
+bool counts_process(const SetOptions& options) {
+  return options.pid || options.inherits || options.granularity == PAPI_GRN_PROC;
+}
+
+std::string list_of(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string& name : names) list += name + ",";
+  return list;
+}
+
+// The lists of events that a thread has counted without multiplexing.
+struct Fitted {
+  std::set<std::string> lists;
+};
+
+bool fitted_before(const std::string& list) {
+  const auto lock = lock_library();
+  return shared<Fitted>().lists.contains(list);
 }
 
 // As in "cycles:u" and libpfm4's "INST_RETIRED:ANY_P:k=1".
@@ -33,14 +54,13 @@ PapiSet::PapiSet()
 }
 
 PapiSet::Counters PapiSet::open(std::span<const std::string> names, const SetOptions& options) {
-  std::string list;
-  for (const std::string& name : names) list += name + ",";
+  const std::string list = list_of(names);
   pm_event_set* set = nullptr;
   int status = 0;
   if (counts_cpus(options)) {
     const std::string cpu = std::to_string(options.cpu.value_or(::sched_getcpu()));
     status = pm_event_set_open_cpus(&set, list.c_str(), cpu.c_str());
-  } else if (options.pid || options.inherits || options.granularity == PAPI_GRN_PROC) {
+  } else if (counts_process(options)) {
     status = pm_event_set_open_process(&set, list.c_str(), options.pid.value_or(0));
   } else {
     status = pm_event_set_open(&set, list.c_str());
@@ -54,7 +74,10 @@ PapiSet::Counters PapiSet::open(std::span<const std::string> names, const SetOpt
 
 // A long long cannot say that it is absent or an estimate, so such an event is refused beforehand.
 void PapiSet::try_counting(std::span<const std::string> names, const SetOptions& options) {
-  if (names.empty()) return;
+  // Programs make the same set over and over, and a trial costs as much as opening it.
+  const bool is_own_thread = !counts_cpus(options) && !counts_process(options);
+  const std::string list = list_of(names);
+  if (names.empty() || (is_own_thread && fitted_before(list))) return;
   const Counters counters = open(names, options);
   std::vector<pm_value> values(names.size());
   check(pm_event_set_start(counters.get()), PAPI_ESYS);
@@ -73,6 +96,8 @@ void PapiSet::try_counting(std::span<const std::string> names, const SetOptions&
   if (!all_ran && !options.is_multiplexed)
     throw Failure{names.size() > 1 ? PAPI_ECNFLCT : PAPI_ENOEVNT,
                   "the PMU has too few free counters; call PAPI_set_multiplex for estimates"};
+  const auto lock = lock_library();
+  if (all_ran && is_own_thread) shared<Fitted>().lists.insert(list);
 }
 
 std::string PapiSet::name_in_domain(int code, const SetOptions& options) {

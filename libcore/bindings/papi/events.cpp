@@ -184,13 +184,16 @@ int PAPI_get_event_info(int code, PAPI_event_info_t* info) {
       descriptions.learn(IS_PRESET(code) ? "PAPI_*" : name.c_str(), true);
     const pm::ListedEvent& event = descriptions.by_name[name];
     const std::string reason = why_absent(code);
-    given(info) = {.event_code = static_cast<unsigned>(code), .count = reason.empty() ? 1U : 0U};
+    given(info) = {.event_code = static_cast<unsigned>(code)};
     copy_text(name, info->symbol);
-    copy_text(name, info->name[0]);
+    for (const auto& term : event.computed_from.empty() ? std::vector{name} : event.computed_from) {
+      if (reason.empty() && info->count < std::size(info->name))
+        copy_text(term, info->name[info->count++]);
+    }
     copy_text(event.description, info->long_descr);
     copy_text(event.description, info->short_descr);
     copy_text(event.unit == "s" ? "ns" : event.unit, info->units);
-    copy_text("NOT_DERIVED", info->derived);
+    copy_text(info->count > 1 ? "DERIVED_INFIX" : "NOT_DERIVED", info->derived);
     copy_text(reason, info->note);
   });
 }

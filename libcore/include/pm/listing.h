@@ -30,6 +30,8 @@ struct ListedEvent : Availability {
   std::string unit;
   // Whether the kernel's part would be left out.
   bool user_only = false;
+  // For a quantity: the events of its formula on this CPU.
+  std::vector<std::string> computed_from;
 };
 
 struct ListedEvents {

@@ -87,10 +87,9 @@ class LikwidTranslator {
     return "";
   }
 
-  // After translate(). It is empty for a counter that is unknown here, or that no metric uses.
-  [[nodiscard]] std::string event_of(const GroupCounter& counter) const {
-    const auto found = variables_.find(lowercase(counter.name));
-    return found == variables_.end() ? "" : found->second.selected_event;
+  // Selects it even if no metric uses it, as a program can ask for it. Empty if it is unknown here.
+  std::string event_of(const GroupCounter& counter) {
+    return variable(counter.name).selected_event;
   }
 
  private:

@@ -1,5 +1,6 @@
 // The region tree, and the tables of threads, CPUs, workers and codelets.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/text.h"
