@@ -1,4 +1,4 @@
-# Compiles the files of groups/ and the HTML report's style sheet into the library as string literals, so
+# Compiles the files of groups/ and the HTML reports' style sheets into the library as string literals, so
 # that the tools need no data folder.
 
 function(pm_string_literal_of file result)
@@ -23,3 +23,4 @@ function(pm_embed_file file include_name)
   file(CONFIGURE OUTPUT ${generated}/${include_name} CONTENT "@literal@" @ONLY)
 endfunction()
 pm_embed_file(report/html/style.css html_style.inc)
+pm_embed_file(report/compare/style.css compare_style.inc)

@@ -102,6 +102,7 @@ Definition define_event(const Event& event) {
       .pass = event.pass,
       .caveat = event.caveat,
       .user_only = event.user_only && !event.problem,
+      .simulated = event.source->is_simulated,
       .is_count = is_count_unit(event.unit),
       .never_available = event.problem.has_value(),
       .total_only = event.total_only};
@@ -132,6 +133,7 @@ Definition define_metric(const Selection& selection, std::size_t index) {
   for (const std::size_t behind : events_behind(selection, {Item::Kind::metric, index})) {
     const Event& event = selection.events[behind];
     definition.user_only = definition.user_only || (event.user_only && !event.problem);
+    definition.simulated = definition.simulated || event.source->is_simulated;
     definition.scope = std::max(definition.scope, event.scope);
     if (definition.caveat.empty() && event.scope == Scope::cgroup) definition.caveat = event.caveat;
     definition.total_only = definition.total_only || event.total_only;
@@ -166,7 +168,8 @@ void define(const Selection& selection, Header& header) {
                            .unit = "s",
                            .source = SourceName{source_traits::clock.name},
                            .aggregate = Aggregate::max,
-                           .pass = pass});
+                           .pass = pass,
+                           .never_available = pass == selection.simulated_pass});
   }
   std::ranges::transform(selection.reported_events(), std::back_inserter(definitions),
                          define_event);

@@ -67,6 +67,8 @@ struct Selection {
   std::vector<std::string> likwid_events;
   // How often the command runs. Each event belongs to one pass.
   std::size_t passes = 1;
+  // The pass in which the command runs under Valgrind, if one does.
+  std::optional<std::size_t> simulated_pass;
 
   // Evidence comes last, and is no part of a result.
   [[nodiscard]] std::span<const Event> reported_events() const {

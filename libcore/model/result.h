@@ -44,6 +44,8 @@ struct Definition {
   std::string caveat;
 
   bool user_only = false;
+  // Whether it comes from a simulator, or is computed from what does.
+  bool simulated = false;
   // Whether it counts things or bytes, so that a whole value is written as an integer.
   bool is_count = false;
   // Whether it was known from the start to be unavailable.
@@ -210,6 +212,12 @@ struct Check {
   Value held;
   // The values that it was decided on, as in "ipc = 1.21".
   std::string detail;
+  // A sentence, if the noise of the runs casts doubt on the outcome.
+  std::string noise;
+  // In a comparison: it is true in a part of the interval, and so did not hold.
+  bool undecided = false;
+
+  [[nodiscard]] bool failed() const { return held.available() && held.number != 0; }
 };
 
 struct Outcome {

@@ -35,6 +35,8 @@ struct SourceTraits {
   bool has_device_parts = false;
   // Whether NAME::SENSOR:DEVICE names one device's event, which a short listing folds into a line.
   bool names_devices = false;
+  // Whether it runs the command in a simulator, where nothing else can be measured.
+  bool is_simulated = false;
   // Whether it gives the elapsed time, which no two ranks share or add up.
   bool is_clock = false;
   // What its values cover, for a saved result that does not say.
@@ -66,6 +68,7 @@ inline constexpr SourceTraits pcp{.name = "pcp",
                                   .is_slow = true,
                                   .lists_on_request = true,
                                   .usual_scope = Scope::machine};
+inline constexpr SourceTraits sim{.name = "sim", .has_prefix = true, .is_simulated = true};
 
 // These give values, but have no Source behind them.
 inline constexpr SourceTraits clock{.name = "clock", .is_clock = true};
@@ -74,7 +77,8 @@ inline constexpr SourceTraits quantity{.name = "quantity"};
 inline constexpr SourceTraits unknown{};
 
 // Every row that a result can name.
-inline constexpr std::array all{&perf, &proc, &cgroup, &sys, &app, &gpu, &pcp, &clock, &regions};
+inline constexpr std::array all{&perf, &proc, &cgroup, &sys,   &app,
+                                &gpu,  &pcp,  &sim,    &clock, &regions};
 
 // By the name in a result, in any letter case. A result from another tool can name any source.
 const SourceTraits& named(std::string_view name);

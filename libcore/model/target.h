@@ -10,6 +10,7 @@
 namespace pm {
 
 class Arena;
+class Cachegrind;
 class Child;
 
 enum class TargetKind { command, process, cpus, cgroup };
@@ -35,6 +36,8 @@ struct Target {
   Child* child = nullptr;
   // Where the command's programs, or this very process, keep their counters.
   const Arena* arena = nullptr;
+  // Set if the command runs under Valgrind.
+  const Cachegrind* cachegrind = nullptr;
   Dimension split = Dimension::none;
   // Whether counting starts some time after the exec.
   bool delayed = false;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,19 @@ enum class Status { counted, estimated, unavailable };
 
 // Holds every 64-bit count exactly, on x86-64 and on arm64.
 using Number = long double;
+
+// A closed interval. Without arguments, it holds every number.
+struct Bounds {
+  Number low = -std::numeric_limits<Number>::infinity();
+  Number high = std::numeric_limits<Number>::infinity();
+
+  [[nodiscard]] bool holds(Number number) const { return low <= number && number <= high; }
+  [[nodiscard]] bool is_point() const { return low == high; }
+  // As a condition: nothing if it can be both zero and not.
+  [[nodiscard]] std::optional<bool> truth() const {
+    return !holds(0) || is_point() ? std::optional{!holds(0)} : std::nullopt;
+  }
+};
 
 struct Value {
   Status status = Status::counted;

@@ -127,7 +127,10 @@ void Child::become_command(int gate, ExecPlan& plan) const {
     if (command > 0) shared.command = static_cast<pid_t>(command);
     if (command != 0) ::_exit(126);
   }
-  if (launch_.output_aside) ::syscall(SYS_dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+  for (int stream = 0; const int fd : launch_.streams.descriptors) {
+    if (fd >= 0) ::syscall(SYS_dup3, fd, stream, 0);
+    ++stream;
+  }
   if (launch_.ignores_sigchld) std::signal(SIGCHLD, SIG_IGN);
   ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &launch_.open_files, nullptr);
   ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch_.signal_mask, nullptr, _NSIG / 8);
@@ -143,13 +146,11 @@ bool Child::trace(Tracer::Stops stops) {
 }
 
 bool Child::gains_privileges() const {
-  for (const std::string& path : executable_paths(launch_.argv.front())) {
-    struct stat file {};
-    if (::access(path.c_str(), X_OK) != 0 || ::stat(path.c_str(), &file) != 0) continue;
-    return ::geteuid() != 0 && ((file.st_mode & (S_ISUID | S_ISGID)) != 0 ||
-                                ::getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
-  }
-  return false;
+  const auto path = find_executable(launch_.argv.front());
+  struct stat file {};
+  return path && ::geteuid() != 0 && ::stat(path->c_str(), &file) == 0 &&
+         ((file.st_mode & (S_ISUID | S_ISGID)) != 0 ||
+          ::getxattr(path->c_str(), "security.capability", nullptr, 0) > 0);
 }
 
 Instant Child::exec_time() const {

@@ -12,6 +12,7 @@
 #include "os/mapping.h"
 #include "os/unique_fd.h"
 #include "pm/error.h"
+#include "process/streams.h"
 #include "process/tracer.h"
 #include "process/usage.h"
 
@@ -38,8 +39,7 @@ struct Launch {
   sigset_t signal_mask{};
   bool ignores_sigchld = false;
   rlimit open_files{};
-  // Whether its standard output goes to standard error, clear of a report.
-  bool output_aside = false;
+  Streams streams;
 };
 
 class Child {

@@ -34,6 +34,16 @@ std::vector<std::string> executable_paths(const std::string& name) {
   return paths;
 }
 
+std::optional<std::string> find_executable(const std::string& name) {
+  for (std::string& path : executable_paths(name)) {
+    struct stat file {};
+    if (::access(path.c_str(), X_OK) == 0 && ::stat(path.c_str(), &file) == 0 &&
+        S_ISREG(file.st_mode))
+      return std::move(path);
+  }
+  return std::nullopt;
+}
+
 pid_t fork_unnoticed() { return static_cast<pid_t>(::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)); }
 
 int shell_exit_code(int status) {

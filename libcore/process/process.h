@@ -15,6 +15,8 @@ namespace pm {
 
 // The files that execvp() tries for a command's name, in order.
 std::vector<std::string> executable_paths(const std::string& name);
+// The first of them that is a file which may be run.
+std::optional<std::string> find_executable(const std::string& name);
 
 // Like fork(), but the child raises no SIGCHLD, and only a wait with __WALL finds it.
 pid_t fork_unnoticed();

@@ -12,6 +12,8 @@ namespace {
 constexpr Duration detector_delay = std::chrono::milliseconds{3};
 // The other processes of a traced command need us to deliver their part of a Ctrl-Z.
 constexpr Duration stop_delay = std::chrono::milliseconds{50};
+// A command writes a few hundred megabytes in this time at most.
+constexpr Duration trim_period = std::chrono::milliseconds{200};
 // For kernels without pidfd_open.
 constexpr Duration process_poll_period = std::chrono::milliseconds{20};
 
@@ -45,8 +47,14 @@ Workload::Workload(ToolState& tool, const WorkloadSpec& spec)
                         .signal_mask = signals_.original_mask(),
                         .ignores_sigchld = signals_.sigchld_was_ignored(),
                         .open_files = tool.file_limit.original(),
-                        .output_aside = spec.output_aside});
+                        .streams = spec.streams});
   if (!spec.pin.empty()) set_affinity(child_->pid(), spec.pin);
+  if (const OutputTail* tail = spec.streams.tail) {
+    loop_.add_timer(Clock::now() + trim_period, [tail] {
+      tail->trim();
+      return Clock::now() + trim_period;
+    });
+  }
 }
 
 Instant Workload::start() {

@@ -36,8 +36,7 @@ struct WorkloadSpec {
   std::vector<std::string> variables;
   // The CPUs to keep it on, with its OpenMP threads one to a CPU. Empty for any.
   CpuList pin;
-  // Whether its standard output goes to standard error, clear of a report.
-  bool output_aside = false;
+  Streams streams;
 };
 
 class Workload {

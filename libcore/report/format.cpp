@@ -26,7 +26,8 @@ constexpr std::array format_table{
     FormatInfo{Format::html, "html", ".html .htm", make_html_writer},
     FormatInfo{Format::prometheus, "prometheus", ".prom", make_prometheus_writer},
     FormatInfo{Format::folded, "folded", ".folded", nullptr},
-    FormatInfo{Format::pprof, "pprof", ".pprof .pb.gz .pb", nullptr}};
+    FormatInfo{Format::pprof, "pprof", ".pprof .pb.gz .pb", nullptr},
+    FormatInfo{Format::markdown, "markdown", ".md", make_markdown_writer}};
 
 }  // namespace
 

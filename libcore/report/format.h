@@ -8,7 +8,7 @@
 namespace pm {
 
 // In the order of the table.
-enum class Format { table, csv, json, jsonl, svg, html, prometheus, folded, pprof };
+enum class Format { table, csv, json, jsonl, svg, html, prometheus, folded, pprof, markdown };
 
 // As typed after --format.
 const char* name_of(Format format);

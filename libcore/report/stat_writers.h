@@ -1,4 +1,4 @@
-// Writes a measurement in each format. All but HTML flush every interval as it comes.
+// Writes a measurement in each format. All but HTML and Markdown flush every interval as it comes.
 #pragma once
 
 #include <memory>
@@ -11,12 +11,13 @@
 namespace pm {
 
 // With ceilings, which must outlive it, a writer places the program and its regions on a roofline.
-// CSV and Prometheus have no room for that.
+// CSV, Prometheus and Markdown have no room for that.
 std::unique_ptr<Sink> make_table_writer(Output& output, const SavedCeilings* ceilings);
 std::unique_ptr<Sink> make_csv_writer(Output& output, const SavedCeilings* ceilings);
 std::unique_ptr<Sink> make_json_writer(Output& output, const SavedCeilings* ceilings);
 std::unique_ptr<Sink> make_jsonl_writer(Output& output, const SavedCeilings* ceilings);
 std::unique_ptr<Sink> make_prometheus_writer(Output& output, const SavedCeilings* ceilings);
+std::unique_ptr<Sink> make_markdown_writer(Output& output, const SavedCeilings* ceilings);
 // One page, which has no script and loads nothing.
 std::unique_ptr<Sink> make_html_writer(Output& output, const SavedCeilings* ceilings);
 

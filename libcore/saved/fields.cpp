@@ -178,8 +178,8 @@ Outcome read_outcome(const JsonValue& ending) {
   for (const JsonValue& check : ending["conditions"].as_list()) {
     const JsonValue held = check["held"];
     if (held && !held->is_boolean()) held.must_be("true, false or null");
-    outcome.checks.push_back(
-        {check["condition"].as_text(), saved_value(check, held), check["detail"].as_text()});
+    outcome.checks.push_back({check["condition"].as_text(), saved_value(check, held),
+                              check["detail"].as_text(), check["noise"].as_text()});
   }
   return outcome;
 }
@@ -209,6 +209,7 @@ Definition read_definition(const JsonValue& json) {
                         .help = json["help"].as_text(),
                         .caveat = json["caveat"].as_text(),
                         .user_only = json["user_only"].as_flag(),
+                        .simulated = json["simulated"].as_flag(),
                         .is_count = json["is_count"].as_flag(),
                         .never_available = json["never_available"].as_flag(),
                         .total_only = json["total_only"].as_flag()};

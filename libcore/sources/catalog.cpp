@@ -12,6 +12,7 @@
 #include "sources/pcp/source.h"
 #include "sources/perf/source.h"
 #include "sources/proc/source.h"
+#include "sources/sim/source.h"
 #include "sources/sys/source.h"
 
 namespace pm {
@@ -25,6 +26,7 @@ Catalog::Catalog(Machine& machine) : machine_{machine} {
   sources_.push_back(make_app_source());
   sources_.push_back(make_gpu_source(machine.root()));
   sources_.push_back(make_pcp_source());
+  sources_.push_back(make_sim_source());
   sources_.push_back(make_perf_source(machine));
 }
 

@@ -126,8 +126,9 @@ bool has_socket_values_in_regions(const Header& header, const RecordSet& totals)
 
 class Measurement {
  public:
-  Measurement(PassContext& context, Selection selection, Sink& sink)
+  Measurement(PassContext& context, Selection selection, Sink& sink, const BeforeRun& before_run)
       : context_{context},
+        before_run_{before_run},
         selection_{std::move(selection)},
         sink_{sink},
         totals_{selection_.events.size()},
@@ -136,13 +137,14 @@ class Measurement {
   int run() {
     const Events asked = selection_.events;
     const RerunInput input;
+    const bool inherits_input = context_.request.streams.descriptors[0] < 0;
     // A later pass's failure must be known before the first one runs.
     for (std::size_t pass = 1; context_.request.strict && pass < selection_.passes; ++pass) {
       Notes unused;
       const Pass trial{context_, selection_, pass, totals_, unused};
     }
     for (std::size_t pass = 0; pass < selection_.passes; ++pass) {
-      if (pass > 0) input.rewind();
+      if (pass > 0 && inherits_input) input.rewind();
       run_pass(pass);
     }
     reconcile_totals(selection_.events, context_.target, left_processes_, totals_, outcome_.notes);
@@ -150,7 +152,7 @@ class Measurement {
     if (runs_ > 1) {
       outcome_.notes.emplace_back(
           fmt::format("--exact ran the command {} times; elapsed is that of the first.", runs_));
-      RerunInput::note_if_consumed(outcome_.notes);
+      if (inherits_input) RerunInput::note_if_consumed(outcome_.notes);
     }
     std::set<std::string> said;
     std::erase_if(outcome_.notes, [&](const Note& note) { return !said.insert(note.text).second; });
@@ -225,6 +227,7 @@ class Measurement {
   }
 
   void run_pass(std::size_t number) {
+    if (before_run_ && !stopped_) before_run_(context_.tool);
     if (stopped_)
       return skip_pass(number, {"a signal ended the measurement before this event's run"});
     Pass pass{context_, selection_, number, totals_, outcome_.notes};
@@ -251,6 +254,8 @@ class Measurement {
               sink_.interval(record_set);
             }};
     elapsed_.push_back(pass.run(listener));
+    if (number == selection_.simulated_pass)
+      elapsed_.back() = unavailable(ran_under_valgrind(context_.request.exact));
     if (monitor != nullptr) {
       program_.collect(*monitor, number, outcome_.notes);
       region_limitation_ = pass.link()->limitation();
@@ -268,6 +273,7 @@ class Measurement {
   }
 
   PassContext& context_;
+  const BeforeRun& before_run_;
   Selection selection_;
   Sink& sink_;
   Header header_;
@@ -304,7 +310,7 @@ void check_measurable(const Request& request, Machine& machine) {
   resolve_request(request, catalog);
 }
 
-int measure(const Request& request, Machine& machine, Sink& sink) {
+int measure(const Request& request, Machine& machine, Sink& sink, const BeforeRun& before_run) {
   Catalog catalog{machine};
   auto [target, selection, pin] = resolve_request(request, catalog);
   if (request.cpus) cover_sockets(target, selection.events, machine);
@@ -316,7 +322,7 @@ int measure(const Request& request, Machine& machine, Sink& sink) {
       .pin = std::move(pin),
       .partition = partition_by(target.split, topology_for(target, selection.events, machine)),
       .processes = {request.pids.begin(), request.pids.end()}};
-  return Measurement{context, std::move(selection), sink}.run();
+  return Measurement{context, std::move(selection), sink, before_run}.run();
 }
 
 }  // namespace pm

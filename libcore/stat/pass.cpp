@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/wording.h"
+#include "sources/sim/source.h"
 
 namespace pm {
 namespace {
@@ -16,11 +17,16 @@ Instant next_on_grid(Instant origin, Duration step, Instant now) {
   return origin + step * ((now - origin) / step + 1);
 }
 
-WorkloadSpec workload_of(const PassContext& context, const ProgramLink* link) {
-  return {.command = context.request.command,
-          .processes = context.processes,
-          .variables = link == nullptr ? std::vector<std::string>{} : std::vector{link->variable()},
-          .pin = context.pin};
+WorkloadSpec workload_of(const PassContext& context, const ProgramLink* link,
+                         const Cachegrind* cachegrind) {
+  WorkloadSpec spec{.command = context.request.command,
+                    .processes = context.processes,
+                    .variables = context.request.variables,
+                    .pin = context.pin,
+                    .streams = context.request.streams};
+  if (link != nullptr) spec.variables.push_back(link->variable());
+  if (cachegrind != nullptr) cachegrind->wrap(spec.command, spec.variables);
+  return spec;
 }
 
 bool has_other_children(const std::vector<pid_t>& pids) {
@@ -53,9 +59,14 @@ Pass::Pass(PassContext& context, Selection& selection, std::size_t number, Tally
       selected_{events_where(events_, [&](const Event& event) { return event.pass == number; })},
       totals_{totals},
       notes_{notes},
-      link_{context.request.command.empty() ? nullptr : std::make_unique<ProgramLink>()},
-      workload_{context.tool, workload_of(context, link_.get())} {
+      cachegrind_{number == selection.simulated_pass
+                      ? std::make_unique<Cachegrind>(needs_simulated_caches(events_))
+                      : nullptr},
+      link_{context.request.command.empty() || cachegrind_ ? nullptr
+                                                           : std::make_unique<ProgramLink>()},
+      workload_{context.tool, workload_of(context, link_.get(), cachegrind_.get())} {
   Target target = context.target;
+  target.cachegrind = cachegrind_.get();
   if (link_) {
     target.arena = link_->arena();
     target.child = workload_.child();
@@ -175,7 +186,7 @@ void Pass::finish() {
   totals_.replace(session_->finish(notes_, [this](Observations& whole) {
     if (const SharedCounters* counters = shared()) counters->complete_whole(whole);
   }));
-  if (workload_.left_processes() && context_.target.kind == TargetKind::command) {
+  if (workload_.left_processes() && !cachegrind_ && context_.target.kind == TargetKind::command) {
     notes_.emplace_back(
         "The command left processes running. They are counted until it ended, except for their "
         "context switches where those come from process accounting.");

@@ -5,6 +5,7 @@
 
 #include "counting/session.h"
 #include "process/workload.h"
+#include "sources/sim/cachegrind.h"
 #include "stat/regions/program_link.h"
 #include "stat/request.h"
 
@@ -39,7 +40,7 @@ class Pass {
   Value run(const Listener& listener);
 
   [[nodiscard]] const Workload& workload() const { return workload_; }
-  // Null without a command.
+  // Null without a command, and under Valgrind.
   [[nodiscard]] ProgramLink* link() { return link_.get(); }
 
  private:
@@ -60,6 +61,7 @@ class Pass {
   std::vector<std::size_t> selected_;
   TallyTable& totals_;
   Notes& notes_;
+  std::unique_ptr<Cachegrind> cachegrind_;
   std::unique_ptr<ProgramLink> link_;
   Workload workload_;
   std::unique_ptr<CountingSession> session_;

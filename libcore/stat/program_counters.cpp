@@ -11,7 +11,7 @@ namespace {
 int run_with_link(const std::vector<std::string>& command, const ProgramLink& link) {
   ToolState tool;
   Workload workload{tool,
-                    {.command = command, .variables = {link.variable()}, .output_aside = true}};
+                    {.command = command, .variables = {link.variable()}, .streams = output_aside}};
   workload.start();
   workload.wait();
   return workload.exit_code();

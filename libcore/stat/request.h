@@ -8,11 +8,15 @@
 #include "model/target.h"
 #include "os/clock.h"
 #include "process/launcher.h"
+#include "process/streams.h"
 
 namespace pm {
 
 struct Request {
   std::vector<std::string> command;
+  // NAME=VALUE entries to set in its environment.
+  std::vector<std::string> variables;
+  Streams streams;
 
   // With none of these three, the default events.
   std::vector<std::string> event_lists;

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <set>
 
 #include "counting/records.h"
@@ -9,6 +10,7 @@
 #include "metrics/selector.h"
 #include "model/wording.h"
 #include "sources/proc/source.h"
+#include "sources/sim/source.h"
 #include "stat/main_cost.h"
 #include "topology/topology.h"
 
@@ -25,6 +27,20 @@ void leave_sockets_to_first_rank(const Request& request, Events& events) {
     event.problem = {wording::left_to_first_rank,
                      "merge the ranks with pm-stat --from; with --strict, every rank counts it",
                      ProblemCode::left_to_first_rank};
+  }
+}
+
+void plan_simulation(const Request& request, const Target& target, Selection& selection) {
+  const auto is_simulated = [](const Event& event) { return event.source->is_simulated; };
+  if (std::ranges::none_of(selection.events, is_simulated) || simulation_problem(target)) return;
+  selection.simulated_pass = request.exact ? selection.passes++ : 0;
+  for (Event& event : selection.events) {
+    if (is_simulated(event)) {
+      event.pass = *selection.simulated_pass;
+    } else if (!request.exact) {
+      event.problem = ran_under_valgrind(false);
+      event.fallback.clear();
+    }
   }
 }
 
@@ -59,7 +75,13 @@ Selection select_request(const Request& request, Catalog& catalog, const Target&
     selection.events.back().is_evidence = true;
   }
   if (request.has_default_events()) add_cost_evidence(selection, catalog, target);
+  plan_simulation(request, target, selection);
   return selection;
+}
+
+Problem ran_under_valgrind(bool exact) {
+  return {"the command ran under Valgrind, so times, regions and real counts would be Valgrind's",
+          exact ? "" : "add --exact, which gives the simulated events a run of their own"};
 }
 
 Header make_header(const Request& request, const Target& target, const Selection& selection,

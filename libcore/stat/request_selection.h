@@ -11,6 +11,9 @@ namespace pm {
 // Scheduled. Throws UsageError.
 Selection select_request(const Request& request, Catalog& catalog, const Target& target);
 
+// Why nothing but the simulated events has a value in their pass.
+Problem ran_under_valgrind(bool exact);
+
 Header make_header(const Request& request, const Target& target, const Selection& selection,
                    Machine& machine);
 

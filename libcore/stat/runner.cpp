@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "pm/error.h"
 #include "process/signals.h"
-#include "stat/measurement.h"
 
 namespace pm {
 namespace {
@@ -64,10 +63,11 @@ Runner::~Runner() {
   for (const auto& [number, action] : original_actions_) ::sigaction(number, &action, nullptr);
 }
 
-void Runner::run(const Request& request, std::optional<WholeResult>& result) {
+void Runner::run(const Request& request, std::optional<WholeResult>& result,
+                 const BeforeRun& before_run) {
   result.reset();
   RunCollector collector{result};
-  const int exit_code = measure(request, machine_, collector);
+  const int exit_code = measure(request, machine_, collector, before_run);
   // As in a shell's loop, a command that was asked to end also ends the series.
   if (exit_code == 128 + SIGINT || (exit_code == 128 + SIGTERM && !request.duration))
     result->outcome.interrupted = true;

@@ -6,7 +6,7 @@
 
 #include "model/whole_result.h"
 #include "sources/machine.h"
-#include "stat/request.h"
+#include "stat/measurement.h"
 
 namespace pm {
 
@@ -28,7 +28,8 @@ class Runner {
 
   // As measure(). `result` is set if the run got as far as its report, even if this then throws.
   // Its outcome is `interrupted` if a signal may have cut it short.
-  void run(const Request& request, std::optional<WholeResult>& result);
+  void run(const Request& request, std::optional<WholeResult>& result,
+           const BeforeRun& before_run = {});
 
   // The signal that came between runs, or zero.
   [[nodiscard]] static int stop_signal();

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "analysis/compare/command_trials.h"
+#include "analysis/compare/plain_command.h"
 #include "analysis/statistics/statistics.h"
 
 namespace pm {
@@ -69,16 +69,15 @@ double share_called_different(Noise noise, ComparisonPlan plan, bool counts, dou
   for (int i = 0; i < trials; ++i) {
     NoisyMachine machine{noise, plan.seed = i};
     plan.seed += 1'000'000;
-    const Comparison comparison = compare_trials(
-        plan,
-        [&](std::size_t command) {
-          return machine.run(command + 1 == plan.commands.size() ? factor : 1, counts);
-        },
-        [](auto...) {});
-    different += std::ranges::any_of(comparison.items,
-                                     [](const Compared& item) { return item.ratio.significant; })
-                     ? 1
-                     : 0;
+    const auto run = [&](std::size_t command) {
+      return machine.run(command + 1 == plan.commands.size() ? factor : 1, counts);
+    };
+    const Comparison comparison = compare_trials(plan, variants_of(plan), {run}, [](auto...) {});
+    const auto differs = [](const VariantResult& result) {
+      return std::ranges::any_of(result.compared,
+                                 [](const Compared& item) { return item.ratio.significant; });
+    };
+    different += std::ranges::any_of(comparison.results, differs) ? 1 : 0;
   }
   return static_cast<double>(different) / trials;
 }
@@ -142,11 +141,14 @@ TEST_CASE("Student's t has its published values") {
 }
 
 TEST_CASE("a command goes without a shell only if it means the same") {
-  CHECK(plain_command_words(R"( env  'a $b'"c'd" '' x=1 )") ==
-        std::vector<std::string>{"env", "a $bc'd", "", "x=1"});
-  for (const char* command : {"env | env", "env *", "env \"$x\"", "x=1 env", "cd /", "env 'open",
-                              "env ~", "env #", "env\nenv", "no-such-program", "env a\\ b"})
-    CHECK_FALSE(plain_command_words(command));
+  const auto plain = as_plain_command(R"( A=1 b_2='c d' env  'a $b'"c'd" '' x=1 )");
+  REQUIRE(plain);
+  CHECK(plain->variables == std::vector<std::string>{"A=1", "b_2=c d"});
+  CHECK(plain->words == std::vector<std::string>{"env", "a $bc'd", "", "x=1"});
+  for (const char* command :
+       {"env | env", "env *", "env \"$x\"", "PATH=/bin env", "'x'=1 env", "x=1", "cd /",
+        "env 'open", "env ~", "env #", "env\nenv", "no-such-program", "env a\\ b"})
+    CHECK_FALSE(as_plain_command(command));
 }
 
 }  // namespace pm

@@ -154,6 +154,14 @@ CommandLine::CommandLine(ToolDescription tool)
 
 CommandLine::~CommandLine() = default;
 
+void CommandLine::withdraw_extra_formats(const std::string& owner) {
+  tool_.extra_formats.clear();
+  if (format_ > Format::json) {
+    throw UsageError{fmt::format("only {} writes {}", owner, name_of(*format_)),
+                     "choose from table, csv, json"};
+  }
+}
+
 Format CommandLine::format() const {
   if (format_) return *format_;
   const Format implied = format_of_file(output_path_.value_or("")).value_or(Format::table);

@@ -89,6 +89,8 @@ class CommandLine {
   // False if the request was answered here, as --help is. Throws UsageError.
   bool parse(std::vector<std::string> arguments);
 
+  // After parse(), for a subcommand that lacks them. Throws UsageError if a flag named one.
+  void withdraw_extra_formats(const std::string& owner);
   // The format that a flag named, else that of -o's extension if this tool has it, else the table.
   [[nodiscard]] Format format() const;
   [[nodiscard]] const std::optional<std::string>& output_path() const { return output_path_; }

@@ -17,6 +17,8 @@ constexpr const char* bench_examples =
   pm-bench validate                          whether this CPU's counters tell the truth
   pm-bench roofline --json -o roof.json      peak FLOP/s and bandwidths
   pm-bench compare './old in' './new in'     whether two commands really differ
+  pm-bench compare --fail-if 'elapsed > 1.1 * baseline(elapsed)' ./old ./new   a gate for CI
+  pm-bench compare --param t=1..8 'OMP_NUM_THREADS={t} ./app'   how a program scales
 )";
 
 // Removes READS and EVENT from the arguments. They stand where a subcommand would, and only a
@@ -40,7 +42,8 @@ int bench_main(std::vector<std::string> arguments) {
                     .summary = "Measures the cost and the truth of counters, the limits of the "
                                "machine, and the difference between commands.",
                     .usage = "[READS EVENT] | COMMAND [OPTIONS]",
-                    .examples = bench_examples}};
+                    .examples = bench_examples,
+                    .extra_formats = {Format::html, Format::markdown}}};
   const Flags flags = line.flags();
   const std::array subcommands{define_read(flags), define_validate(flags), define_roofline(flags),
                                define_compare(flags)};
@@ -48,6 +51,7 @@ int bench_main(std::vector<std::string> arguments) {
   NameCompletion completion{flags};
   const std::vector<std::string> mean_read = take_reads_and_event(arguments);
   if (!line.parse(std::move(arguments)) || completion.answer()) return 0;
+  if (!subcommands.back().flags.chosen()) line.withdraw_extra_formats("pm-bench compare");
   for (const Subcommand& subcommand : subcommands) {
     if (subcommand.flags.chosen() && mean_read.empty()) return subcommand.run(line);
   }

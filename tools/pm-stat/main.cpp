@@ -2,10 +2,12 @@
 #include <climits>
 
 #include "analysis/gates/gate.h"
+#include "analysis/gates/result_checks.h"
 #include "analysis/merge/input.h"
 #include "analysis/repeats/repeats.h"
 #include "base/text.h"
 #include "common/command_line.h"
+#include "common/log_checks.h"
 #include "common/name_completion.h"
 #include "common/pcp_flag.h"
 #include "common/pid_flag.h"
@@ -139,7 +141,8 @@ void replay_saved(const SavedInput& saved, const Request& request, const StatTex
 
 std::optional<SavedCeilings> ceilings_as_asked(const StatTexts& texts, const CommandLine& line) {
   if (!texts.roofline) return std::nullopt;
-  if (line.format() == Format::csv || line.format() == Format::prometheus) {
+  if (line.format() == Format::csv || line.format() == Format::prometheus ||
+      line.format() == Format::markdown) {
     throw UsageError{
         fmt::format("the format {} has no place for --roofline", name_of(line.format())),
         "use the table, JSON or --format html"};
@@ -174,7 +177,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
                      "leave it out"};
   }
   std::optional<SavedInput> saved_baseline;
-  if (saved) conditions.require_names_in(saved->whole().header);
+  if (saved) require_names_in(conditions, saved->whole().header);
   if (texts.baseline) {
     for (const std::string& file : with_patterns_expanded({*texts.baseline}))
       refuse_to_overwrite(texts.output, file, "--baseline");
@@ -182,7 +185,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   }
   const WholeResult* baseline = saved_baseline ? &saved_baseline->whole() : nullptr;
   if (baseline != nullptr || !saved || saved->whole().outcome.baseline.empty())
-    conditions.require_baseline(baseline);
+    require_baseline(conditions, baseline);
 
   // A monitor must not grow with the threads that it has seen.
   request.forgets_ended_threads = line.format() == Format::prometheus && request.interval;
@@ -196,11 +199,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   const int saved_code = saved && !gate.checks().empty() ? saved->whole().outcome.exit_code : 0;
   const int exit_code =
       gate.exit_code(saved ? saved_code : measure_as_asked(request, texts, conditions, gate));
-  // A CI log should say why the job failed, also when the report went elsewhere.
-  for (const Check& check : gate.checks()) {
-    if (texts.output && check.held.available() && check.held.number != 0)
-      print_error("pm-stat", fmt::format("--fail-if '{}' holds", check.condition), check.detail);
-  }
+  if (texts.output) log_checks("pm-stat", gate.checks());
   return exit_code;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/gates/conditions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/suggest.h"
 #include "base/text.h"
@@ -10,9 +11,37 @@
 namespace pm {
 namespace {
 
-[[noreturn]] void refuse_condition(const std::string& text, const std::string& why,
-                                   const std::string& remedy) {
-  throw UsageError{fmt::format("in --fail-if '{:.200}': {}", text, why), remedy};
+TargetKind target_kind_of(const Request& request) {
+  if (!request.pids.empty()) return TargetKind::process;
+  if (request.cgroup) return TargetKind::cgroup;
+  return request.all_cpus || request.cpus ? TargetKind::cpus : TargetKind::command;
+}
+
+// The names that a result would have, in total or in a region.
+std::vector<Definition> names_selected(const Selection& selection, const Reference& reference) {
+  std::vector<Definition> names{{.name = "elapsed"}};
+  for (const Event& event : selection.events) names.push_back({.name = event.name});
+  for (const Metric& metric : selection.metrics)
+    names.push_back({.name = metric.name, .group = metric.group});
+  if (!reference.region.empty()) {
+    for (const char* name : {"calls", time_inside_name, socket_time_name})
+      names.push_back({.name = name});
+  }
+  return names;
+}
+
+std::string operand_text(const Value& value) {
+  if (!value.available()) return "unavailable";
+  const auto number = static_cast<double>(value.number);
+  return (value.status == Status::estimated ? "~" : "") +
+         (std::abs(number) >= 1e6 && std::abs(number) < 1e20 ? fmt::format("{:.0f}", number)
+                                                             : fmt::format("{:.6g}", number));
+}
+
+}  // namespace
+
+void refuse_condition(const Formula& formula, const std::string& why, const std::string& remedy) {
+  throw UsageError{fmt::format("in --fail-if '{:.200}': {}", formula.text(), why), remedy};
 }
 
 std::string hint_for_missing(const std::string& name, const std::vector<Definition>& definitions,
@@ -26,42 +55,24 @@ std::string hint_for_missing(const std::string& name, const std::vector<Definiti
   return did_you_mean(name, names, otherwise);
 }
 
-TargetKind target_kind_of(const Request& request) {
-  if (!request.pids.empty()) return TargetKind::process;
-  if (request.cgroup) return TargetKind::cgroup;
-  return request.all_cpus || request.cpus ? TargetKind::cpus : TargetKind::command;
+Value missing_region(const Reference& reference, const std::vector<std::string>& regions) {
+  const auto inner = std::ranges::find_if(
+      regions, [&](const std::string& path) { return path.ends_with("/" + reference.region); });
+  return unavailable({fmt::format("there is no region '{}'", reference.region),
+                      inner != regions.end() ? fmt::format("give its whole path, '{}'", *inner)
+                                             : did_you_mean(reference.region, regions,
+                                                            "pm-stat shows a program's regions")});
 }
 
-// The names that a result would have.
-std::vector<Definition> names_selected(const Selection& selection) {
-  std::vector<Definition> names{{.name = "elapsed"}};
-  for (const Event& event : selection.events) names.push_back({.name = event.name});
-  for (const Metric& metric : selection.metrics)
-    names.push_back({.name = metric.name, .group = metric.group});
-  return names;
-}
-
-Value total_named(const WholeResult& result, const std::string& name, bool of_its_baseline) {
-  const auto definition = find_definition(result.header.definitions, name);
-  const Record* record = definition ? result.totals.total_of(*definition) : nullptr;
-  if (record == nullptr) {
-    return unavailable({result.outcome.cut_off ? "the saved timeline is cut off before its totals"
-                                               : "the result has no total of that name"});
+int exit_code_of(std::span<const Check> checks) {
+  for (const Check& check : checks) {
+    if (check.held.available()) continue;
+    throw Error{
+        fmt::format("cannot decide --fail-if '{}': {}", check.condition, check.held.problem->cause),
+        check.held.problem->remedy};
   }
-  if (of_its_baseline) return record->baseline.value_or(unavailable({"the baseline has no value"}));
-  if (record->warning == nullptr) return record->value;
-  return unavailable({fmt::format("it is {}, so not to be trusted", record->warning->text)});
+  return std::ranges::any_of(checks, &Check::failed) ? condition_held_exit_code : 0;
 }
-
-std::string operand_text(const Value& value) {
-  if (!value.available()) return "unavailable";
-  const auto number = static_cast<double>(value.number);
-  return (value.status == Status::estimated ? "~" : "") +
-         (std::abs(number) >= 1e6 && std::abs(number) < 1e20 ? fmt::format("{:.0f}", number)
-                                                             : fmt::format("{:.6g}", number));
-}
-
-}  // namespace
 
 Conditions::Conditions(const std::vector<std::string>& texts) {
   for (const auto& text : texts) {
@@ -73,23 +84,29 @@ Conditions::Conditions(const std::vector<std::string>& texts) {
   }
 }
 
-void Conditions::extend(Request& request, Machine& machine) {
+void Conditions::extend(Request& request, Machine& machine, bool as_baseline) {
   if (empty()) return;
   check_request(request);
   Catalog catalog{machine};
-  const TargetKind kind = target_kind_of(request);
-  request.adds_to_defaults = request.has_default_events();
-  Selector selector{catalog, Target{.kind = kind}};
+  // Beside a simulated event, the default events would all be unavailable.
+  const auto is_simulated = [](const Formula& formula) {
+    return std::ranges::any_of(formula.references(), [](const Reference& reference) {
+      return !reference.of_baseline && source_traits::of_prefix(reference.name).is_simulated;
+    });
+  };
+  request.adds_to_defaults = request.has_default_events() &&
+                             (request.exact || std::ranges::none_of(formulas_, is_simulated));
+  Selector selector{catalog, Target{.kind = target_kind_of(request)}};
   if (request.adds_to_defaults) selector.add_default_events(false);
   for (const auto& list : request.event_lists) selector.add_events(list);
   for (const auto& group : request.groups) selector.add_groups(group);
   for (const auto& metric : request.metrics) selector.add_metric(metric);
   selector.add_default_metrics();
 
-  const auto add = [&](const std::string& name) {
-    const auto constant = is_identifier(name) ? machine.constant(name) : std::nullopt;
-    if (constant) {
-      constants_[name] = *constant;
+  const auto add = [&](const Reference& reference) {
+    const std::string& name = reference.name;
+    if (const auto constant = is_identifier(name) ? machine.constant(name) : std::nullopt) {
+      constants_[reference.text()] = *constant;
     } else if (is_default_metric(name)) {
       selector.add_metric(request.metrics.emplace_back(name));
     } else {
@@ -98,83 +115,48 @@ void Conditions::extend(Request& request, Machine& machine) {
     }
   };
   for (const Formula& formula : formulas_) {
-    for (const auto& name : formula.operands()) {
+    for (const Reference& reference : formula.references()) {
+      if (reference.of_baseline && !as_baseline) continue;
+      const auto names = names_selected(selector.selection(), reference);
       try {
-        if (!baseline_argument(name) &&
-            !find_definition(names_selected(selector.selection()), name))
-          add(name);
+        if (!find_definition(names, reference.name)) add(reference);
       } catch (const UsageError& error) {
-        refuse_condition(
-            formula.text(), error.what(),
-            hint_for_missing(name, names_selected(selector.selection()), error.remedy()));
+        refuse_condition(formula, error.what(),
+                         hint_for_missing(reference.name, names, error.remedy()));
       }
     }
   }
 }
 
-void Conditions::require_names_in(const Header& header) const {
-  for (const Formula& formula : formulas_) {
-    for (const auto& name : formula.operands()) {
-      if (baseline_argument(name) || find_definition(header.definitions, name)) continue;
-      refuse_condition(formula.text(), fmt::format("the saved result has no '{}'", name),
-                       hint_for_missing(name, header.definitions, "measure again, with that name"));
+Check Conditions::check(const Formula& formula,
+                        const std::function<Value(const Reference&)>& value_of) const {
+  std::vector<Value> values;
+  std::vector<std::string> details;
+  std::optional<Problem> problem;
+  for (const Reference& reference : formula.references()) {
+    const std::string name = reference.text();
+    const Value& value = values.emplace_back(is_constant(reference) ? counted(constants_.at(name))
+                                                                    : value_of(reference));
+    details.push_back(fmt::format("{} = {}", name, operand_text(value)));
+    if (!value.available() && !problem) {
+      problem = {fmt::format("{} is unavailable: {}", name, value.problem->cause),
+                 value.problem->remedy};
     }
   }
+  return {formula.text(),
+          problem ? unavailable(*problem)
+                  : formula.evaluate([&](std::size_t index) { return values[index]; }),
+          join(details, ", ")};
 }
 
-void Conditions::require_baseline(const WholeResult* baseline) const {
-  for (const Formula& formula : formulas_) {
-    for (const auto& operand : formula.operands()) {
-      const auto name = baseline_argument(operand);
-      if (!name) continue;
-      if (baseline == nullptr)
-        refuse_condition(formula.text(), "there is no baseline", "give one with --baseline FILE");
-      const auto& definitions = baseline->header.definitions;
-      if (!find_definition(definitions, *name)) {
-        refuse_condition(
-            formula.text(), fmt::format("the baseline has no '{}'", *name),
-            hint_for_missing(*name, definitions, "measure the baseline again, with that name"));
-      }
-      if (const Value value = total_named(*baseline, *name, false); !value.available()) {
-        refuse_condition(
-            formula.text(),
-            fmt::format("{} is unavailable in the baseline: {}", *name, value.problem->cause),
-            "measure the baseline again, where it can be counted");
-      }
-    }
-  }
-}
-
-Value Conditions::value_of(const std::string& operand, const WholeResult& result,
-                           const WholeResult* baseline) const {
-  if (const auto constant = constants_.find(operand); constant != constants_.end())
-    return counted(constant->second);
-  const auto name = baseline_argument(operand);
-  if (!name) return total_named(result, operand, false);
-  return baseline == nullptr ? total_named(result, *name, true)
-                             : total_named(*baseline, *name, false);
-}
-
-std::vector<Check> Conditions::check(const WholeResult& result, const WholeResult* baseline) const {
-  std::vector<Check> checks;
-  for (const Formula& formula : formulas_) {
-    std::vector<Value> values;
-    std::vector<std::string> details;
-    std::optional<Problem> problem;
-    for (const auto& name : formula.operands()) {
-      const Value& value = values.emplace_back(value_of(name, result, baseline));
-      details.push_back(fmt::format("{} = {}", name, operand_text(value)));
-      if (!value.available() && !problem) {
-        problem = {fmt::format("{} is unavailable: {}", name, value.problem->cause),
-                   value.problem->remedy};
-      }
-    }
-    checks.push_back({formula.text(),
-                      problem ? unavailable(*problem)
-                              : formula.evaluate([&](std::size_t index) { return values[index]; }),
-                      join(details, ", ")});
-  }
-  return checks;
+std::optional<bool> Conditions::holds_over(
+    const Formula& formula, const std::function<Bounds(const Reference&)>& bounds_of) const {
+  const auto operand = [&](std::size_t index) {
+    const auto constant = constants_.find(formula.operands()[index]);
+    return constant == constants_.end() ? bounds_of(formula.references()[index])
+                                        : Bounds{constant->second, constant->second};
+  };
+  return formula.evaluate_over(operand).truth();
 }
 
 }  // namespace pm

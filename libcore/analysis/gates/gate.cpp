@@ -1,10 +1,21 @@
 #include "analysis/gates/gate.h"
 
+#include <algorithm>
+
 #include "analysis/gates/baseline.h"
-#include "base/text.h"
-#include "pm/error.h"
+#include "analysis/gates/result_checks.h"
 
 namespace pm {
+namespace {
+
+bool compares_times(const Formula& formula, const WholeResult& baseline) {
+  return std::ranges::any_of(formula.references(), [&](const Reference& reference) {
+    const auto index = find_definition(baseline.header.definitions, reference.name);
+    return reference.of_baseline && index && baseline.header.definitions[*index].unit == "s";
+  });
+}
+
+}  // namespace
 
 void Gate::begin(const Header& header) {
   header_ = &header;
@@ -16,22 +27,18 @@ void Gate::end(const RecordSet& totals, const Outcome& outcome) {
   WholeResult result{*header_, totals, outcome};
   if (baseline_ != nullptr) apply_baseline(*baseline_, baseline_file_, result);
   // A saved result's own conditions may have been about another baseline.
-  result.outcome.checks = checks_ = conditions_.check(result, baseline_);
-  next_.end(result.totals, result.outcome);
-}
-
-int Gate::exit_code(int of_command) const {
-  if (of_command != 0) return of_command;
-  bool held = false;
-  for (const Check& check : checks_) {
-    if (!check.held.available()) {
-      throw Error{fmt::format("cannot decide --fail-if '{}': {}", check.condition,
-                              check.held.problem->cause),
-                  check.held.problem->remedy};
-    }
-    held = held || check.held.number != 0;
+  result.outcome.checks = checks_ = check_result(conditions_, result, baseline_);
+  const bool are_single_runs =
+      baseline_ != nullptr && baseline_->outcome.runs.size() < 2 && outcome.runs.size() < 2;
+  for (std::size_t i = 0; are_single_runs && i < checks_.size(); ++i) {
+    if (!checks_[i].failed() || !compares_times(conditions_.formulas()[i], *baseline_)) continue;
+    result.outcome.notes.emplace_back(
+        "Two single runs do not show how much times vary. -r does, and pm-bench compare --fail-if "
+        "allows for it.",
+        Note::Topic::baseline);
+    break;
   }
-  return held ? condition_held_exit_code : 0;
+  next_.end(result.totals, result.outcome);
 }
 
 }  // namespace pm

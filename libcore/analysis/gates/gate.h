@@ -5,8 +5,6 @@
 
 namespace pm {
 
-inline constexpr int condition_held_exit_code = 123;
-
 class Gate final : public Sink {
  public:
   // The baseline may be null. All three outlive the gate.
@@ -21,9 +19,10 @@ class Gate final : public Sink {
   void interval(const RecordSet& record_set) override { next_.interval(record_set); }
   void end(const RecordSet& totals, const Outcome& outcome) override;
 
-  // The command's if it failed, or else 123 if a condition held. Before that, throws Error for a
-  // condition that could not be decided.
-  [[nodiscard]] int exit_code(int of_command) const;
+  // The command's if it failed, or else as exit_code_of() the checks.
+  [[nodiscard]] int exit_code(int of_command) const {
+    return of_command != 0 ? of_command : exit_code_of(checks_);
+  }
   [[nodiscard]] const std::vector<Check>& checks() const { return checks_; }
 
  private:

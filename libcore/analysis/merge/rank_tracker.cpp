@@ -122,7 +122,7 @@ void RankTracker::collect_outcome(int rank, const WholeResult& result) {
       add_note(note.text, rank);
   }
   for (const Check& check : outcome.checks) {
-    if (check.held.available() && check.held.number != 0)
+    if (check.failed())
       add_note(fmt::format("--fail-if '{}' held when it was measured.", check.condition), rank);
   }
   for (const Verdict& verdict : outcome.verdicts) ++verdicts_[{verdict.group, verdict.text}];

@@ -28,6 +28,23 @@ Number median_of(std::vector<Number> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+double log_choose(std::size_t all, std::size_t some) {
+  const auto log_factorial = [](std::size_t n) { return std::lgamma(static_cast<double>(n) + 1); };
+  return log_factorial(all) - log_factorial(some) - log_factorial(all - some);
+}
+
+// For two like samples of `size`: the chance that the `low`th least value of one is above the
+// `high`th least of the other. The other then has `high` or more of the low + high - 1 least.
+double chance_apart(std::size_t size, std::size_t low, std::size_t high) {
+  const std::size_t least = low + high - 1;
+  double chance = 0;
+  for (std::size_t own = high; own <= std::min(size, least); ++own) {
+    chance += std::exp(log_choose(size, own) + log_choose(size, least - own) -
+                       log_choose(2 * size, least));
+  }
+  return chance;
+}
+
 }  // namespace
 
 Number as_it_is_saved(Number number) {
@@ -73,6 +90,29 @@ Spread spread_of(std::span<const Number> values) {
   spread.ci95 = student_t(values.size() - 1, 0.05) * *spread.stddev /
                 std::sqrt(static_cast<double>(values.size()));
   return spread;
+}
+
+Number statistic_of(Statistic statistic, std::span<const Number> values) {
+  if (statistic == Statistic::mean) return moments_of(values).mean;
+  if (statistic == Statistic::median) return median_of({values.begin(), values.end()});
+  return statistic == Statistic::min ? std::ranges::min(values) : std::ranges::max(values);
+}
+
+std::optional<Bounds> order_bounds(Statistic statistic, std::span<const Number> values,
+                                   double alpha) {
+  std::vector<Number> sorted{values.begin(), values.end()};
+  std::ranges::sort(sorted);
+  const std::size_t size = sorted.size();
+  std::size_t low = statistic == Statistic::median ? (size + 1) / 2 : 1;
+  std::size_t high = statistic == Statistic::median ? size / 2 + 1 : 1;
+  for (; high <= size; ++high) {
+    if (chance_apart(size, low, high) <= alpha / 2) {
+      if (statistic == Statistic::max) return Bounds{sorted[size - high], sorted.back()};
+      return Bounds{sorted[low - 1], sorted[high - 1]};
+    }
+    if (low > 1) --low;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::size_t> outliers_in(std::span<const Number> values, Number least) {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "metrics/formula/reference.h"
 #include "model/result.h"
 
 namespace pm {
@@ -21,6 +22,13 @@ struct Moments {
 // These take at least one value.
 Moments moments_of(std::span<const Number> values);
 Spread spread_of(std::span<const Number> values);
+Number statistic_of(Statistic statistic, std::span<const Number> values);
+
+// Two of the values, between which their median, minimum or maximum is taken to lie. Whatever the
+// distribution, the bounds of two like samples are apart with a chance of at most `alpha`. Nothing
+// if the values are too few for that.
+std::optional<Bounds> order_bounds(Statistic statistic, std::span<const Number> values,
+                                   double alpha);
 
 // The indices of the values that lie far from the median: by ten robust standard deviations, by a
 // tenth of it, and by `least`. Fewer than four values have none.

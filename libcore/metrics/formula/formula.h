@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metrics/formula/reference.h"
 #include "model/value.h"
 
 namespace pm {
@@ -16,7 +17,7 @@ inline constexpr int formula_depth_limit = 100;
 
 class Formula {
  public:
-  // A condition may also have baseline(NAME), which is one operand; see baseline_argument().
+  // A condition may also have baseline(), region() and statistics around a name; see references().
   enum class Use { metric, condition };
 
   // Throws UsageError, naming the column.
@@ -25,10 +26,15 @@ class Formula {
   [[nodiscard]] const std::string& text() const { return text_; }
   // Distinct, in order of first use, without their braces.
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
+  // Of a condition: what each of operands() stands for.
+  [[nodiscard]] const std::vector<Reference>& references() const { return references_; }
 
   // Takes an index into operands().
   using OperandValues = std::function<Value(std::size_t)>;
   [[nodiscard]] Value evaluate(const OperandValues& operand) const;
+
+  // Bounds that hold the result for all operands within their own. They need not be the tightest.
+  [[nodiscard]] Bounds evaluate_over(const std::function<Bounds(std::size_t)>& operand) const;
 
   using KnownValues = std::function<std::optional<Value>(std::size_t)>;
   // Evaluates ahead of time, when only some operands are known. Nothing if it needs the others.
@@ -86,9 +92,11 @@ class Formula {
   static std::optional<Value> combine(Op op, const std::optional<Value>& a,
                                       const std::optional<Value>& b);
   static Value apply(Op op, const Value& a, const Value& b);
+  static Bounds apply(Op op, Bounds a, Bounds b);
 
   std::string text_;
   std::vector<std::string> operands_;
+  std::vector<Reference> references_;
   std::vector<Value> reasons_;
   std::vector<Step> steps_;
 };
@@ -96,7 +104,5 @@ class Formula {
 // The name as a formula must write it: in braces unless it is a dotted identifier.
 std::string as_operand(const std::string& name);
 bool is_identifier(std::string_view name);
-// NAME, if the operand is baseline(NAME).
-std::optional<std::string> baseline_argument(std::string_view operand);
 
 }  // namespace pm

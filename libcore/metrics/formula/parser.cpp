@@ -173,14 +173,15 @@ class FormulaParser {
       conditional();
       expect(")");
     } else if (take("{")) {
-      operand(trim(until('}')), begin);
+      operand({std::string{trim(until('}'))}}, begin);
     } else if (starts_identifier(text_[at_])) {
-      while (at_ < text_.size() && continues_identifier(text_[at_])) ++at_;
-      const auto name = text_.substr(begin, at_ - begin);
-      if (take("("))
-        return equal_ignoring_case(name, "baseline") ? baseline(begin) : call(lowercase(name));
+      const auto name = identifier();
+      if (take("(")) {
+        const std::string function = lowercase(name);
+        return chooses_value(function) ? operand(chosen_value(function), begin) : call(function);
+      }
       at_ = begin + name.size();
-      operand(name, begin);
+      operand({std::string{name}}, begin);
     } else {
       number();
     }
@@ -196,23 +197,103 @@ class FormulaParser {
     return text_.substr(begin, at_++ - begin);
   }
 
-  void operand(std::string_view name, std::size_t begin) {
-    if (name.empty()) refuse("the braces are empty");
+  std::string_view identifier() {
+    const std::size_t begin = at_;
+    while (at_ < text_.size() && continues_identifier(text_[at_])) ++at_;
+    return text_.substr(begin, at_ - begin);
+  }
+
+  void operand(Reference reference, std::size_t begin) {
+    if (reference.name.empty()) refuse("the braces are empty");
+    const std::string name = reference.text();
     auto& names = formula_.operands_;
     const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-    if (index == names.size()) names.emplace_back(name);
+    if (index == names.size()) {
+      names.push_back(name);
+      if (use_ == Formula::Use::condition) formula_.references_.push_back(std::move(reference));
+    }
     formula_.steps_.push_back({.op = Op::operand, .index = index, .begin = begin, .end = at_});
   }
 
-  // The parentheses delimit any name, so the braces are optional.
-  void baseline(std::size_t begin) {
-    if (use_ != Formula::Use::condition) refuse("only --fail-if can use baseline()");
-    const bool braced = take("{");
-    const auto name = trim(until(braced ? '}' : ')'));
-    if (braced) expect(")");
-    if (name.empty() || (!braced && name.find_first_of("({ ") != std::string_view::npos))
-      refuse("baseline() takes one name");
-    operand(fmt::format("baseline({})", name), begin);
+  // After a function's (.
+  [[nodiscard]] bool has_one_argument() const {
+    int depth = 0;
+    char quote = 0;
+    for (const char letter : text_.substr(at_)) {
+      if (quote != 0) {
+        if (letter == quote) quote = 0;
+      } else if (letter == '"' || letter == '\'') {
+        quote = letter;
+      } else if (letter == '(' || letter == '{') {
+        ++depth;
+      } else if (depth == 0 && (letter == ',' || letter == ')')) {
+        return letter == ')';
+      } else if (letter == ')' || letter == '}') {
+        --depth;
+      }
+    }
+    return false;
+  }
+
+  // Whether the function chooses among a name's values. min(a, b) computes instead.
+  [[nodiscard]] bool chooses_value(const std::string& function) const {
+    if (function == "min" || function == "max")
+      return use_ == Formula::Use::condition && has_one_argument();
+    return function == "baseline" || function == "region" || function == "mean" ||
+           function == "median";
+  }
+
+  // Backslashes stay, as they are part of a path, unless they protect the quote.
+  std::string region_path() {
+    const char quote = take("\"") ? '"' : take("'") ? '\'' : 0;
+    if (quote == 0)
+      refuse("a region's path goes in quotes, as in region(\"solve/sweep\", elapsed)");
+    std::string path;
+    for (; at_ < text_.size() && text_[at_] != quote; ++at_) {
+      if (text_[at_] == '\\' && at_ + 1 < text_.size() && text_[++at_] != quote) path += '\\';
+      path += text_[at_];
+    }
+    if (path.empty()) refuse("the region's path is empty");
+    expect({&quote, 1});
+    return path;
+  }
+
+  // After the function's (. The parentheses delimit any name, so its braces are optional.
+  Reference chosen_value(const std::string& function) {
+    if (use_ != Formula::Use::condition)
+      refuse(fmt::format("only --fail-if can use {}()", function));
+    const Nesting nesting{*this};
+    const std::string region = function == "region" ? region_path() : "";
+    if (!region.empty()) expect(",");
+    Reference reference;
+    if (take("{")) {
+      reference.name = trim(until('}'));
+      expect(")");
+    } else {
+      const std::size_t begin = at_;
+      if (const std::string inner = lowercase(identifier()); take("(") && chooses_value(inner)) {
+        reference = chosen_value(inner);
+        expect(")");
+      } else {
+        at_ = begin;
+        reference.name = trim(until(')'));
+        if (reference.name.find_first_of("({ ") != std::string::npos) reference.name.clear();
+      }
+    }
+    if (reference.name.empty()) refuse(fmt::format("{}() takes one name", function));
+
+    bool is_repeated = false;
+    if (function == "baseline") {
+      is_repeated = std::exchange(reference.of_baseline, true);
+    } else if (function == "region") {
+      is_repeated = !std::exchange(reference.region, region).empty();
+    } else {
+      const auto index = std::ranges::find(statistic_names, function) - statistic_names.begin();
+      is_repeated =
+          std::exchange(reference.statistic, static_cast<Statistic>(index)) != Statistic::mean;
+    }
+    if (is_repeated) refuse(fmt::format("{}() stands around another of its kind", function));
+    return reference;
   }
 
   void number() {
@@ -250,9 +331,11 @@ class FormulaParser {
       conditional();
       emit(Op::choose);
     } else {
-      refuse(fmt::format(
-          "there is no function {}{}", name,
-          use_ == Formula::Use::condition ? "; baseline(NAME) is the value in --baseline" : ""));
+      refuse(fmt::format("there is no function {}{}", name,
+                         use_ == Formula::Use::condition
+                             ? "; baseline(NAME), region(\"PATH\", NAME), median(NAME) and "
+                               "min(NAME) choose a value"
+                             : ""));
     }
     expect(")");
   }
@@ -267,12 +350,6 @@ class FormulaParser {
 
 Formula::Formula(std::string_view text, Use use) : text_{trim(text)} {
   FormulaParser{*this, use}.parse();
-}
-
-std::optional<std::string> baseline_argument(std::string_view operand) {
-  constexpr std::string_view opening = "baseline(";
-  if (!operand.starts_with(opening) || !operand.ends_with(')')) return std::nullopt;
-  return std::string{operand.substr(opening.size(), operand.size() - opening.size() - 1)};
 }
 
 bool is_identifier(std::string_view name) {

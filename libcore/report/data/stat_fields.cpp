@@ -107,6 +107,19 @@ FieldValue coverage_field(const Value& value) {
   return value.status == Status::estimated ? FieldValue{value.coverage} : FieldValue{};
 }
 
+Fields check_fields(const Check& check) {
+  const Value& held = check.held;
+  return {{"condition", check.condition},
+          {"held", held.available() ? FieldValue{held.number != 0} : nullptr},
+          {"status", std::string{status_names.at(static_cast<std::size_t>(held.status))}},
+          {"coverage", coverage_field(held)},
+          {"reason", held.available() ? FieldValue{} : held.problem->text()},
+          {"remedy", held.available() ? FieldValue{} : unless_empty(held.problem->remedy)},
+          {"detail", unless_empty(check.detail)},
+          {"within_noise", only_if(!check.noise.empty())},
+          {"noise", unless_empty(check.noise)}};
+}
+
 Fields machine_fields(const MachineInfo& machine) {
   return {{"host", machine.host},
           {"cpu", text_or_null(machine.cpu)},
@@ -207,7 +220,8 @@ Fields record_fields(const Header& header, const RecordSet& record_set, const Re
   add_spread_and_change(fields, record, definition);
   add_balance(fields, record, definition);
   fields.insert(fields.end(), {{"whole_process", only_if(part.whole_process)},
-                               {"threads", id_field(part.threads)}});
+                               {"threads", id_field(part.threads)},
+                               {"simulated", only_if(definition.simulated)}});
   if (const DimensionInfo& split = dimension_info(header.split); split.labels_come_last) {
     for (const PartLabel& label : split.labels)
       fields.push_back(

@@ -25,6 +25,7 @@ void for_each_further_record_set(const Header& header, const Outcome& outcome,
 FieldValue number_field(Number number, const Definition& definition);
 // Absent unless the value is an estimate.
 FieldValue coverage_field(const Value& value);
+Fields check_fields(const Check& check);
 Fields machine_fields(const MachineInfo& machine);
 
 const char* name_of(Scope scope);

@@ -32,6 +32,7 @@ Json definition_json(const Header& header, const Definition& definition) {
       {"formula", unless_empty(definition.formula)},
       {"scope", word_for(scope_names, definition.scope)},
       {"user_only", definition.user_only},
+      {"simulated", only_if(definition.simulated)},
       {"pass",
        definition.pass == 0 ? FieldValue{} : FieldValue{std::uint64_t{definition.pass + 1}}},
       {"help", unless_empty(definition.help)},
@@ -104,18 +105,6 @@ Json header_json(const Header& header, const std::string& names_prefix = {}) {
   return json;
 }
 
-Json check_json(const Check& check) {
-  const Value& held = check.held;
-  return json_object(
-      {{"condition", check.condition},
-       {"held", held.available() ? FieldValue{held.number != 0} : nullptr},
-       {"status", word_for(status_names, held.status)},
-       {"coverage", coverage_field(held)},
-       {"reason", held.available() ? FieldValue{} : held.problem->text()},
-       {"remedy", held.available() ? FieldValue{} : unless_empty(held.problem->remedy)},
-       {"detail", unless_empty(check.detail)}});
-}
-
 Json outcome_json(const Outcome& outcome) {
   const auto unless_zero = [](std::uint64_t count) { return count == 0 ? FieldValue{} : count; };
   Json json = json_object(
@@ -134,7 +123,8 @@ Json outcome_json(const Outcome& outcome) {
     json["verdict"] =
         json_object({{"cause", cost->cause}, {"text", cost->text}, {"next", cost->next}});
   }
-  for (const Check& check : outcome.checks) json["conditions"].push_back(check_json(check));
+  for (const Check& check : outcome.checks)
+    json["conditions"].push_back(json_object(check_fields(check)));
   return json;
 }
 

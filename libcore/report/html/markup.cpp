@@ -67,11 +67,6 @@ std::string count_words(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_thousands(count), noun, count == 1 ? "" : "s");
 }
 
-std::string part_words(const Part& part) {
-  if (part.region.empty()) return part_label(part);
-  return part.dimension == Dimension::none ? part.region : part.region + " @ " + part_label(part);
-}
-
 std::string html_page_start(std::string_view title_markup, std::string_view more_style,
                             bool has_script) {
   // From style.css.

@@ -23,8 +23,6 @@ std::string value_words(const Value& value, const Definition& definition);
 std::string unrounded_words(Number number, const Definition& definition);
 // "1 run", "1,200 runs".
 std::string count_words(std::size_t count, std::string_view noun);
-// "cpu 3", "solve/inner", "solve @ 4211 worker".
-std::string part_words(const Part& part);
 
 // All up to <body>, with the style sheet and any more of it. The page may load nothing.
 std::string html_page_start(std::string_view title_markup, std::string_view more_style = {},

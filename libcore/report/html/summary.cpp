@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/stated.h"
 #include "report/html/sections.h"
+#include "report/table/checks.h"
 #include "report/table/ranks.h"
 #include "report/table/spread.h"
 
@@ -167,14 +168,13 @@ std::string conditions_card(HtmlPage& page) {
   std::string items;
   for (const Check& check : page.outcome.checks) {
     const Value& held = check.held;
-    const char* verdict = !held.available()  ? "<b class=\"chip bad\">ERROR</b>"
-                          : held.number != 0 ? "<b class=\"chip bad\">FAIL</b>"
-                                             : "<b class=\"chip good\">pass</b>";
+    const auto [verdict, style] = check_verdict(check);
     items += fmt::format(
-        "<li>{} <code>--fail-if {}</code> <small>{}{}</small></li>\n", verdict,
-        html_text(check.condition),
+        "<li><b class=\"chip {}\">{}</b> <code>--fail-if {}</code> <small>{}{}</small>{}</li>\n",
+        style == Style::good ? "good" : "bad", verdict, html_text(check.condition),
         held.available() ? html_text(check.detail) : "undecided " + page.mark(*held.problem),
-        held.status == Status::estimated ? " (on an estimate)" : "");
+        held.status == Status::estimated ? " (on an estimate)" : "",
+        html_aside(html_text(check.noise)));
   }
   return items.empty() ? "" : html_card("Conditions", "<ul class=\"checks\">" + items + "</ul>");
 }

@@ -48,6 +48,7 @@ SeriesPlace series_place(const Header& header, const RecordSet& record_set, cons
   if (part.parent) add_label(place.labels, "ppid", std::to_string(*part.parent));
   if (part.started_s) add_label(place.labels, "started_s", fmt::format("{}", *part.started_s));
   if (definition.user_only) add_label(place.labels, "user_only", "true");
+  if (definition.simulated) add_label(place.labels, "simulated", "true");
   if (definition.scope != Scope::target)
     add_label(place.labels, "scope", name_of(definition.scope_in(part)));
   if (part.left_open) add_label(place.labels, "left_open", "true");

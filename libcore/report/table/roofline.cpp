@@ -1,6 +1,7 @@
 #include "report/table/roofline.h"
 
 #include "base/text.h"
+#include "report/text/footnotes.h"
 #include "report/text/roofline_words.h"
 
 namespace pm {

@@ -51,6 +51,7 @@ std::string estimate_words(const Record& record, const Outcome& outcome) {
 
 std::vector<std::string> scope_words(const Definition& definition) {
   std::vector<std::string> words;
+  if (definition.simulated) words.emplace_back("simulated");
   if (definition.user_only) words.emplace_back("user space");
   if (definition.scope == Scope::command) words.emplace_back("the command");
   if (definition.scope == Scope::cgroup) words.emplace_back("whole cgroup");
@@ -133,21 +134,6 @@ std::string series_text(const Header& header, const Outcome& outcome, const Disp
     parts.push_back(runs == 1 ? "1 run, so no spread" : fmt::format("{} runs", runs));
   std::ranges::copy(setup_words(outcome), std::back_inserter(parts));
   return parts.empty() ? "" : " " + styled(join(parts, ", "), Style::dim, display.colour) + "\n";
-}
-
-std::string checks_text(const Outcome& outcome, const Display& display, Footnotes& footnotes) {
-  std::vector<Row> rows;
-  for (const Check& check : outcome.checks) {
-    const Value& held = check.held;
-    const Cell verdict = !held.available()  ? Cell{"ERROR", Style::bad}
-                         : held.number != 0 ? Cell{"FAIL", Style::bad}
-                                            : Cell{"pass", Style::good};
-    rows.push_back({verdict,
-                    {"--fail-if " + check.condition},
-                    {held.available() ? check.detail : footnotes.mark(*held.problem), Style::dim}});
-  }
-  std::vector<Column> columns{{Align::left, 1}, {Align::left}, {Align::left, 3}};
-  return rows.empty() ? "" : "\n" + lay_out(columns, rows, display.colour);
 }
 
 }  // namespace pm

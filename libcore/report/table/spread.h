@@ -1,4 +1,4 @@
-// What a summary says about estimates, repeats, ranks, a baseline and conditions.
+// What a summary says about estimates, repeats, ranks and a baseline.
 #pragma once
 
 #include "report/table/text.h"
@@ -46,7 +46,5 @@ class SpreadColumns {
 
 // A line on the ranks, the runs and the baseline, or nothing.
 std::string series_text(const Header& header, const Outcome& outcome, const Display& display);
-// A line for each condition, after a blank one.
-std::string checks_text(const Outcome& outcome, const Display& display, Footnotes& footnotes);
 
 }  // namespace pm

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "counting/records.h"
 #include "model/copy_names.h"
+#include "report/table/checks.h"
 #include "report/table/parts.h"
 #include "report/table/ranks.h"
 #include "report/table/roofline.h"
@@ -46,7 +47,7 @@ class Summary {
     text += parts.below_totals;
     if (ceilings != nullptr) text += roofline_table(header_, totals_, grid_, *ceilings, display_);
     if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, display_, footnotes_);
-    text += checks_text(outcome_, display_, footnotes_);
+    text += checks_text(outcome_.checks, display_, footnotes_);
     text += footnotes_.text(display_.width, display_.colour);
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
       for (const Note& note : *notes) text += "\n" + paragraph(" ", note.text, display_.width);
@@ -117,45 +118,9 @@ class Summary {
       row[4] = {annotation_words(beside, text.unit) +
                 (grid_[0][other]->warning == nullptr ? "" : " (cannot be right)")};
     }
-    row[5] = {qualifiers(record, definition), record.warning == nullptr ? Style::dim : Style::bad};
+    row[5] = {qualifiers(record, definition, outcome_, footnotes_),
+              record.warning == nullptr ? Style::dim : Style::bad};
     return row;
-  }
-
-  std::string qualifiers(const Record& record, const Definition& definition) {
-    std::vector<std::string> found;
-    if (const Warning* warning = record.warning) {
-      // A total without some ranks is still right for the others.
-      const bool is_partial = warning->code == Warning::Code::incomplete_job;
-      found.push_back(warning->text + std::string{is_partial ? "" : ", so not to be trusted"});
-    }
-    found.push_back(estimate_words(record, outcome_));
-    std::ranges::copy(extent_words(definition, record), std::back_inserter(found));
-    std::erase(found, "");
-    std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
-    if (!definition.caveat.empty())
-      text += (text.empty() ? "" : " ") + footnotes_.mark({definition.caveat});
-    return text;
-  }
-
-  // The counts that the metrics name, which the user did not ask for by name.
-  [[nodiscard]] std::vector<std::size_t> operands_to_show() const {
-    std::set<std::size_t> seen{header_.shown.begin(), header_.shown.end()};
-    std::set<std::size_t> renamed;
-    std::vector<std::size_t> found;
-    for (const std::size_t index : header_.shown) {
-      const Definition& metric = header_.definitions[index];
-      if (metric.is_count || metric.never_available) continue;
-      // A metric that only renames an event shows it already.
-      if (is_alias(header_, metric)) renamed.insert(metric.operands[0]);
-      for (const std::size_t operand : metric.operands) {
-        const Definition& definition = header_.definitions[operand];
-        if (definition.group.empty() && !is_copy_name(definition.name) &&
-            seen.insert(operand).second)
-          found.push_back(operand);
-      }
-    }
-    std::erase_if(found, [&](std::size_t index) { return renamed.contains(index); });
-    return found;
   }
 
   std::string totals_table() {
@@ -174,7 +139,7 @@ class Summary {
       if (!by_group.contains(definition.group)) groups.push_back(definition.group);
       by_group[definition.group].push_back(index);
     }
-    for (const std::size_t index : operands_to_show()) add_row(rows, index);
+    for (const std::size_t index : operands_to_show(header_)) add_row(rows, index);
 
     std::vector<std::vector<Row>> sections{rows};
     for (const auto& group : groups) {
@@ -212,6 +177,42 @@ class Summary {
 };
 
 }  // namespace
+
+std::vector<std::size_t> operands_to_show(const Header& header) {
+  std::set<std::size_t> seen{header.shown.begin(), header.shown.end()};
+  std::set<std::size_t> renamed;
+  std::vector<std::size_t> found;
+  for (const std::size_t index : header.shown) {
+    const Definition& metric = header.definitions[index];
+    if (metric.is_count || metric.never_available) continue;
+    // A metric that only renames an event shows it already.
+    if (is_alias(header, metric)) renamed.insert(metric.operands[0]);
+    for (const std::size_t operand : metric.operands) {
+      const Definition& definition = header.definitions[operand];
+      if (definition.group.empty() && !is_copy_name(definition.name) && seen.insert(operand).second)
+        found.push_back(operand);
+    }
+  }
+  std::erase_if(found, [&](std::size_t index) { return renamed.contains(index); });
+  return found;
+}
+
+std::string qualifiers(const Record& record, const Definition& definition, const Outcome& outcome,
+                       Footnotes& footnotes) {
+  std::vector<std::string> found;
+  if (const Warning* warning = record.warning) {
+    // A total without some ranks is still right for the others.
+    const bool is_partial = warning->code == Warning::Code::incomplete_job;
+    found.push_back(warning->text + std::string{is_partial ? "" : ", so not to be trusted"});
+  }
+  found.push_back(estimate_words(record, outcome));
+  std::ranges::copy(extent_words(definition, record), std::back_inserter(found));
+  std::erase(found, "");
+  std::string text = found.empty() ? "" : "(" + join(found, ", ") + ")";
+  if (!definition.caveat.empty())
+    text += (text.empty() ? "" : " ") + footnotes.mark({definition.caveat});
+  return text;
+}
 
 std::string summary_text(const Header& header, const RecordSet& totals, const Outcome& outcome,
                          const Display& display, const SavedCeilings* ceilings) {

@@ -86,6 +86,11 @@ std::string part_label(const Part& part) {
                      part.id.value_or(0), name);
 }
 
+std::string part_words(const Part& part) {
+  if (part.region.empty()) return part_label(part);
+  return part.dimension == Dimension::none ? part.region : part.region + " @ " + part_label(part);
+}
+
 std::string region_marks(const Part& part) {
   return std::string{part.whole_process ? " (all threads)" : ""} +
          (part.left_open ? " (left open)" : "");

@@ -29,6 +29,8 @@ std::string definition_label(const Definition& definition);
 std::vector<std::string> column_labels(const Header& header);
 // "cpu 3", "4211 worker", "all".
 std::string part_label(const Part& part);
+// "cpu 3", "solve/inner", "solve @ 4211 worker".
+std::string part_words(const Part& part);
 // What follows a region's name: " (all threads)", " (left open)", both or nothing.
 std::string region_marks(const Part& part);
 // The command, or else the target.

@@ -28,6 +28,14 @@ std::string Footnotes::text(std::size_t width, bool colour) const {
   return text;
 }
 
+std::vector<std::string> Footnotes::sentences() const {
+  std::vector<std::string> texts;
+  texts.reserve(problems_.size());
+  for (const Problem& problem : problems_)
+    texts.push_back(fmt::format("[{}] {}", texts.size() + 1, problem.text()));
+  return texts;
+}
+
 std::string paragraph(const std::string& lead, std::string_view text, std::size_t width) {
   constexpr std::size_t narrowest = 20;
   std::string result;

@@ -15,6 +15,8 @@ class Footnotes {
   std::string mark(const Problem& problem);
   // Starts with a blank line, unless it is empty.
   [[nodiscard]] std::string text(std::size_t width, bool colour) const;
+  // "[1] cause; remedy" for each.
+  [[nodiscard]] std::vector<std::string> sentences() const;
 
  private:
   std::vector<Problem> problems_;

@@ -1,6 +1,7 @@
 #include "report/text/roofline_words.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace pm {
 

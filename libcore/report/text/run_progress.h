@@ -5,8 +5,8 @@
 
 namespace pm {
 
-// A bar on standard error, if that is a terminal. It is drawn between runs, at the right edge, and
-// leaves the cursor to the command.
+// A bar with the time left, on standard error if that is a terminal. It is drawn between runs, at
+// the right edge, and leaves the cursor to the command.
 RunProgress run_progress_bar();
 
 }  // namespace pm

@@ -1,0 +1,77 @@
+// A library that is preloaded into the simulated processes, to keep their sum true.
+//
+// Cachegrind writes a process's counts only at its end. A forked child starts with its parent's
+// counts, and an exec drops all that came before. At both points, this library forks a twin that
+// ends at once, and so leaves a file with the counts so far. pm subtracts it, or adds it.
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "variable.h"
+
+namespace {
+
+using Path = std::array<char, 4096>;
+
+Path folder;
+// A child of vfork() or posix_spawn() runs no fork handler, and so still has its parent's id here.
+pid_t accounted_pid;
+
+void take_snapshot(const char* sign) {
+  const int error = errno;
+  sigset_t all{};
+  sigset_t original{};
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, &original);
+  // The twin raises no SIGCHLD, so the program never learns of it.
+  const long twin = ::syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+  if (twin == 0) ::_exit(0);
+  if (twin > 0 && ::syscall(SYS_wait4, twin, nullptr, __WALL, nullptr) == twin) {
+    Path from;
+    Path to;
+    std::snprintf(from.data(), from.size(), "%.4000s/out.%ld", folder.data(), twin);
+    std::snprintf(to.data(), to.size(), "%.4000s/%.5s.%d.%ld", folder.data(), sign, ::getpid(),
+                  twin);
+    std::rename(from.data(), to.data());
+  }
+  ::sigprocmask(SIG_SETMASK, &original, nullptr);
+  errno = error;
+}
+
+void subtract_counts_so_far() {
+  take_snapshot("minus");
+  accounted_pid = ::getpid();
+}
+
+[[gnu::constructor]] void watch_forks() {
+  const char* path = std::getenv(pm::snapshot_folder_variable);
+  if (path == nullptr) return;
+  std::snprintf(folder.data(), folder.size(), "%s", path);
+  accounted_pid = ::getpid();
+  ::pthread_atfork(nullptr, nullptr, subtract_counts_so_far);
+}
+
+}  // namespace
+
+// Valgrind runs a function of this name in place of the C library's execve(), also for that
+// library's own calls.
+[[gnu::visibility("default")]] int replace_execve(
+    const char* path, char** arguments, char** environment) asm("_vgr00000ZU_libcZdsoZa_execve");
+
+int replace_execve(const char* path, char** arguments, char** environment) {
+  const bool is_watched = accounted_pid != 0;
+  const bool is_accounted = accounted_pid == ::getpid();
+  // A search of PATH tries many files that do not exist.
+  const bool adds = is_accounted && ::access(path, X_OK) == 0;
+  if (adds) take_snapshot("plus");
+  ::syscall(SYS_execve, path, arguments, environment);
+  if (adds || (is_watched && !is_accounted)) subtract_counts_so_far();
+  return -1;
+}
