@@ -69,7 +69,8 @@ Problem diagnose_rejection(const OpenFailure& failure, const Encoding& encoding)
 
 Problem no_hardware_pmu() {
   return {"the kernel offers no hardware PMU here, as in most virtual machines",
-          "give the VM a virtual PMU (QEMU: -cpu host,pmu=on), or use bare metal"};
+          "give the VM a virtual PMU (QEMU: -cpu host,pmu=on), or use bare metal",
+          ProblemCode::no_hardware_pmu};
 }
 
 Problem absent_pmu(const std::string& name) {

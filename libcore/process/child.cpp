@@ -11,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/text.h"
 #include "process/job_control.h"
@@ -22,21 +23,44 @@ namespace pm {
 // With fork(), execvp() and the C library behind them, that is more than a small program uses. So
 // all is prepared beforehand, and the new process only makes system calls.
 struct Child::ExecPlan {
-  explicit ExecPlan(const Launch& launch) : paths{executable_paths(launch.argv.front())} {
-    for (const auto& word : launch.argv) argv.push_back(word.c_str());
-    for (const auto& entry : launch.environment) environment.push_back(entry.c_str());
+  using Words = std::pmr::vector<const char*>;
+
+  // It is whole in `memory`, which a spawner's process sees too.
+  ExecPlan(const Launch& launch, LaunchState& its_state, std::array<int, 2> ends,
+           std::pmr::memory_resource& memory)
+      : state{its_state},
+        gate{ends},
+        signal_mask{launch.signal_mask},
+        ignores_sigchld{launch.ignores_sigchld},
+        open_files{launch.open_files},
+        streams{launch.streams},
+        paths{&memory},
+        argv{1, "/bin/sh", &memory},
+        environment{&memory} {
+    const auto copy = [&](const std::vector<std::string>& texts, Words& words) {
+      words.reserve(words.size() + texts.size() + 1);
+      for (const std::string& text : texts) {
+        void* room = memory.allocate(text.size() + 1, 1);
+        words.push_back(static_cast<char*>(std::memcpy(room, text.c_str(), text.size() + 1)));
+      }
+    };
+    copy(executable_paths(launch.argv.front()), paths);
+    copy(launch.argv, argv);
+    copy(launch.environment, environment);
     argv.push_back(nullptr);
     environment.push_back(nullptr);
   }
+
+  [[noreturn]] static int become_command(void* its_plan);
 
   // Follows execvp(). Returns only on failure, with its errno.
   [[gnu::always_inline]] int exec() {
     const char* const* variables = environment.size() > 1 ? environment.data() : environ;
     int error = ENOENT;
-    for (const auto& path : paths) {
-      ::syscall(SYS_execve, path.c_str(), &argv[1], variables);
+    for (const char* path : paths) {
+      ::syscall(SYS_execve, path, &argv[1], variables);
       if (errno == ENOEXEC) {
-        argv[1] = path.c_str();
+        argv[1] = path;
         ::syscall(SYS_execve, argv[0], argv.data(), variables);
       }
       const bool elsewhere = errno == ENOENT || errno == ENOTDIR || errno == ESTALE ||
@@ -47,10 +71,17 @@ struct Child::ExecPlan {
     return error;
   }
 
-  std::vector<std::string> paths;
+  LaunchState& state;
+  // The launcher's end, and the new process's.
+  std::array<int, 2> gate;
+  sigset_t signal_mask;
+  bool ignores_sigchld;
+  rlimit open_files;
+  Streams streams;
+  Words paths;
   // The shell comes first, for a script without a #! line.
-  std::vector<const char*> argv{"/bin/sh"};
-  std::vector<const char*> environment;
+  Words argv;
+  Words environment;
 };
 
 namespace {
@@ -79,14 +110,18 @@ LaunchError exec_failure(const std::string& name, int error) {
 
 }  // namespace
 
-Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(LaunchState)} {
-  ExecPlan plan{launch_};
+Child::Child(Launch launch) : launch_{std::move(launch)} {
+  Spawner* spawner = launch_.spawner;
+  std::pmr::monotonic_buffer_resource own_memory;
+  std::pmr::memory_resource& memory = spawner == nullptr ? own_memory : spawner->fresh_memory();
+  if (spawner == nullptr) shared_ = Mapping{-1, sizeof(LaunchState)};
   std::array<int, 2> ends{};
-  if (!shared_ || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  if ((spawner == nullptr && !shared_) ||
+      ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_to_start(launch_.argv.front());
-  }
   gate_ = UniqueFd{ends[0]};
-  new (shared_.data()) LaunchState{};
+  state_ = new (shared_ ? shared_.data() : memory.allocate(sizeof(LaunchState))) LaunchState{};
+  auto* plan = new (memory.allocate(sizeof(ExecPlan))) ExecPlan{launch_, *state_, ends, memory};
 
   // Orphans come to us so that their usage is counted. A shell's "2> >(tee log)" or an earlier run
   // can have left us other children.
@@ -94,8 +129,10 @@ Child::Child(Launch launch) : launch_{std::move(launch)}, shared_{-1, sizeof(Lau
   adopts_orphans_ =
       earlier && add_descendants(*earlier) && ::prctl(PR_SET_CHILD_SUBREAPER, 1L) == 0;
   if (earlier) unrelated_ = std::move(*earlier);
-  pid_ = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L));
-  if (pid_ == 0) become_command(ends[1], plan);
+  if (spawner != nullptr) disown(spawner->pid());
+  pid_ = spawner == nullptr ? static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L))
+                            : spawner->spawn(ExecPlan::become_command, plan);
+  if (pid_ == 0) ExecPlan::become_command(plan);
   // release() would wait for ever on a copy that stayed open.
   if (::close(ends[1]) == 0 && pid_ > 0) return;
   const int error = errno;
@@ -109,15 +146,12 @@ Child::~Child() {
   if (adopts_orphans_) ::prctl(PR_SET_CHILD_SUBREAPER, 0L);
 }
 
-Child::LaunchState& Child::launch_state() const {
-  return *static_cast<LaunchState*>(shared_.data());
-}
-
-void Child::become_command(int gate, ExecPlan& plan) const {
-  LaunchState& shared = launch_state();
-  ::syscall(SYS_close, gate_.get());
+int Child::ExecPlan::become_command(void* its_plan) {
+  ExecPlan& plan = *static_cast<ExecPlan*>(its_plan);
+  LaunchState& shared = plan.state;
+  ::syscall(SYS_close, plan.gate[0]);
   char go = 0;
-  if (const long size = TEMP_FAILURE_RETRY(::syscall(SYS_read, gate, &go, 1)); size != 1) {
+  if (const long size = TEMP_FAILURE_RETRY(::syscall(SYS_read, plan.gate[1], &go, 1)); size != 1) {
     if (size < 0) shared.error = errno;
     ::_exit(125);
   }
@@ -127,13 +161,13 @@ void Child::become_command(int gate, ExecPlan& plan) const {
     if (command > 0) shared.command = static_cast<pid_t>(command);
     if (command != 0) ::_exit(126);
   }
-  for (int stream = 0; const int fd : launch_.streams.descriptors) {
+  for (int stream = 0; const int fd : plan.streams.descriptors) {
     if (fd >= 0) ::syscall(SYS_dup3, fd, stream, 0);
     ++stream;
   }
-  if (launch_.ignores_sigchld) std::signal(SIGCHLD, SIG_IGN);
-  ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &launch_.open_files, nullptr);
-  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &launch_.signal_mask, nullptr, _NSIG / 8);
+  if (plan.ignores_sigchld) std::signal(SIGCHLD, SIG_IGN);
+  ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &plan.open_files, nullptr);
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &plan.signal_mask, nullptr, _NSIG / 8);
   ::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &shared.exec_time);
   ::syscall(SYS_getrusage, RUSAGE_SELF, &shared.before_exec);
   shared.error = plan.exec();

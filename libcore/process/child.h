@@ -12,6 +12,7 @@
 #include "os/mapping.h"
 #include "os/unique_fd.h"
 #include "pm/error.h"
+#include "process/spawner.h"
 #include "process/streams.h"
 #include "process/tracer.h"
 #include "process/usage.h"
@@ -40,6 +41,8 @@ struct Launch {
   bool ignores_sigchld = false;
   rlimit open_files{};
   Streams streams;
+  // Without one, this process forks.
+  Spawner* spawner = nullptr;
 };
 
 class Child {
@@ -119,16 +122,16 @@ class Child {
     timespec exec_time{};
     rusage before_exec{};
   };
-  [[nodiscard]] LaunchState& launch_state() const;
+  [[nodiscard]] LaunchState& launch_state() const { return *state_; }
   void end_now();
   bool collect(pid_t wanted, bool is_own_child);
   pid_t announce_next_end();
   [[nodiscard]] bool has_own_children() const;
   struct ExecPlan;
-  [[noreturn]] void become_command(int gate, ExecPlan& plan) const;
 
   Launch launch_;
   Mapping shared_;
+  LaunchState* state_ = nullptr;
   UniqueFd gate_;
   pid_t pid_ = -1;
   // Our children, and their descendants, that do not belong to the command.

@@ -20,8 +20,9 @@ constexpr Duration process_poll_period = std::chrono::milliseconds{20};
 std::vector<std::string> environment_for(const WorkloadSpec& spec, const OpenMpBinding& pinning) {
   std::vector<std::string> environment = environment_entries();
   const auto unset = [&](std::string_view name) {
-    std::erase_if(environment,
-                  [&](const std::string& entry) { return split(entry, '=').front() == name; });
+    std::erase_if(environment, [&](const std::string& entry) {
+      return std::string_view{entry}.substr(0, entry.find('=')) == name;
+    });
   };
   const auto set = [&](const std::string& entry) {
     unset(split(entry, '=').front());
@@ -47,7 +48,8 @@ Workload::Workload(ToolState& tool, const WorkloadSpec& spec)
                         .signal_mask = signals_.original_mask(),
                         .ignores_sigchld = signals_.sigchld_was_ignored(),
                         .open_files = tool.file_limit.original(),
-                        .streams = spec.streams});
+                        .streams = spec.streams,
+                        .spawner = spec.spawner});
   if (!spec.pin.empty()) set_affinity(child_->pid(), spec.pin);
   if (const OutputTail* tail = spec.streams.tail) {
     loop_.add_timer(Clock::now() + trim_period, [tail] {

@@ -37,6 +37,7 @@ struct WorkloadSpec {
   // The CPUs to keep it on, with its OpenMP threads one to a CPU. Empty for any.
   CpuList pin;
   Streams streams;
+  Spawner* spawner = nullptr;
 };
 
 class Workload {

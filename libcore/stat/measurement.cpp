@@ -10,9 +10,6 @@
 #include "stat/main_cost.h"
 #include "stat/pass.h"
 #include "stat/regions/program_report.h"
-#include "stat/request_selection.h"
-
-#include "topology/cpu_expression.h"
 
 namespace pm {
 namespace {
@@ -30,33 +27,6 @@ const Topology* topology_for(const Target& target, const Events& events, Machine
     if (target.split == Dimension::cpu && !socket_wide) return nullptr;
     throw;
   }
-}
-
-Target find_target(const Request& request, Machine& machine) {
-  Target target{.split = request.split,
-                .delayed = request.delay > Duration{},
-                .has_intervals = request.interval.has_value(),
-                .has_event_loop = true,
-                .forgets_ended_threads = request.forgets_ended_threads};
-  if (!request.pids.empty()) {
-    target.kind = TargetKind::process;
-    target.pid = request.pids.front();
-    target.pids = request.pids;
-    target.tree = request.tree;
-  } else if (request.cgroup) {
-    target.kind = TargetKind::cgroup;
-    target.cgroup = find_cgroup(*request.cgroup, machine.root());
-  } else if (request.all_cpus || request.cpus) {
-    target.kind = TargetKind::cpus;
-  }
-  if (request.cpus) {
-    target.cpus = select_cpus(*request.cpus, machine.root(), CpuUse::observe);
-    std::ranges::sort(target.cpus);
-  } else if (!target.follows_tasks() || target.split != Dimension::none) {
-    target.cpus = online_cpus(machine.root());
-    target.has_all_cpus = true;
-  }
-  return target;
 }
 
 [[noreturn]] void fail_strictly(const std::string& name, const Problem& problem) {
@@ -288,41 +258,29 @@ class Measurement {
   bool left_survivors_ = false;
 };
 
-struct ResolvedRequest {
-  Target target;
-  Selection selection;
-  CpuList pin;
-};
+}  // namespace
 
-ResolvedRequest resolve_request(const Request& request, Catalog& catalog) {
-  check_request(request);
-  Target target = find_target(request, catalog.machine());
-  Selection selection = select_request(request, catalog, target);
-  return {
-      std::move(target), std::move(selection),
-      request.pin ? select_cpus(*request.pin, catalog.machine().root(), CpuUse::move) : CpuList{}};
+int measure(const Request& request, const ResolvedRequest& resolved, Catalog& catalog, Sink& sink,
+            const BeforeRun& before_run) {
+  const auto& [target, selection, pin] = resolved;
+  PassContext context{.request = request,
+                      .catalog = catalog,
+                      .target = target,
+                      .pin = pin,
+                      .partition = partition_by(
+                          target.split, topology_for(target, selection.events, catalog.machine())),
+                      .processes = {request.pids.begin(), request.pids.end()}};
+  return Measurement{context, selection, sink, before_run}.run();
 }
 
-}  // namespace
+int measure(const Request& request, Machine& machine, Sink& sink) {
+  Catalog catalog{machine};
+  return measure(request, resolve_request(request, catalog), catalog, sink, {});
+}
 
 void check_measurable(const Request& request, Machine& machine) {
   Catalog catalog{machine};
   resolve_request(request, catalog);
-}
-
-int measure(const Request& request, Machine& machine, Sink& sink, const BeforeRun& before_run) {
-  Catalog catalog{machine};
-  auto [target, selection, pin] = resolve_request(request, catalog);
-  if (request.cpus) cover_sockets(target, selection.events, machine);
-
-  PassContext context{
-      .request = request,
-      .catalog = catalog,
-      .target = target,
-      .pin = std::move(pin),
-      .partition = partition_by(target.split, topology_for(target, selection.events, machine)),
-      .processes = {request.pids.begin(), request.pids.end()}};
-  return Measurement{context, std::move(selection), sink, before_run}.run();
 }
 
 }  // namespace pm

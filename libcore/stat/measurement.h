@@ -4,8 +4,7 @@
 #include <functional>
 
 #include "model/result.h"
-#include "sources/machine.h"
-#include "stat/request.h"
+#include "stat/request_selection.h"
 
 namespace pm {
 
@@ -15,7 +14,10 @@ using BeforeRun = std::function<void(ToolState&)>;
 
 // Gives the command's exit code, or 0 without one. Throws UsageError before anything runs,
 // LaunchError if the command cannot, and Error otherwise, as when --strict is not met.
-int measure(const Request& request, Machine& machine, Sink& sink, const BeforeRun& before_run = {});
+int measure(const Request& request, Machine& machine, Sink& sink);
+// The same, for one of a series of runs.
+int measure(const Request& request, const ResolvedRequest& resolved, Catalog& catalog, Sink& sink,
+            const BeforeRun& before_run);
 
 // Throws as measure() would for the flags, names and CPUs of a request, but starts nothing.
 void check_measurable(const Request& request, Machine& machine);

@@ -23,7 +23,8 @@ WorkloadSpec workload_of(const PassContext& context, const ProgramLink* link,
                     .processes = context.processes,
                     .variables = context.request.variables,
                     .pin = context.pin,
-                    .streams = context.request.streams};
+                    .streams = context.request.streams,
+                    .spawner = context.request.spawner};
   if (link != nullptr) spec.variables.push_back(link->variable());
   if (cachegrind != nullptr) cachegrind->wrap(spec.command, spec.variables);
   return spec;

@@ -8,6 +8,7 @@
 #include "model/target.h"
 #include "os/clock.h"
 #include "process/launcher.h"
+#include "process/spawner.h"
 #include "process/streams.h"
 
 namespace pm {
@@ -17,6 +18,8 @@ struct Request {
   // NAME=VALUE entries to set in its environment.
   std::vector<std::string> variables;
   Streams streams;
+  // For a series of runs, or null.
+  Spawner* spawner = nullptr;
 
   // With none of these three, the default events.
   std::vector<std::string> event_lists;

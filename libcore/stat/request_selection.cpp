@@ -6,16 +6,45 @@
 #include <set>
 
 #include "counting/records.h"
+#include "counting/session.h"
 #include "metrics/schedule/schedule.h"
 #include "metrics/selector.h"
 #include "model/wording.h"
 #include "sources/proc/source.h"
 #include "sources/sim/source.h"
 #include "stat/main_cost.h"
+#include "topology/cpu_expression.h"
 #include "topology/topology.h"
 
 namespace pm {
 namespace {
+
+Target find_target(const Request& request, Machine& machine) {
+  Target target{.split = request.split,
+                .delayed = request.delay > Duration{},
+                .has_intervals = request.interval.has_value(),
+                .has_event_loop = true,
+                .forgets_ended_threads = request.forgets_ended_threads};
+  if (!request.pids.empty()) {
+    target.kind = TargetKind::process;
+    target.pid = request.pids.front();
+    target.pids = request.pids;
+    target.tree = request.tree;
+  } else if (request.cgroup) {
+    target.kind = TargetKind::cgroup;
+    target.cgroup = find_cgroup(*request.cgroup, machine.root());
+  } else if (request.all_cpus || request.cpus) {
+    target.kind = TargetKind::cpus;
+  }
+  if (request.cpus) {
+    target.cpus = select_cpus(*request.cpus, machine.root(), CpuUse::observe);
+    std::ranges::sort(target.cpus);
+  } else if (!target.follows_tasks() || target.split != Dimension::none) {
+    target.cpus = online_cpus(machine.root());
+    target.has_all_cpus = true;
+  }
+  return target;
+}
 
 // Each rank would open the same few uncore counters, and get a sliver of their time.
 void leave_sockets_to_first_rank(const Request& request, Events& events) {
@@ -77,6 +106,16 @@ Selection select_request(const Request& request, Catalog& catalog, const Target&
   if (request.has_default_events()) add_cost_evidence(selection, catalog, target);
   plan_simulation(request, target, selection);
   return selection;
+}
+
+ResolvedRequest resolve_request(const Request& request, Catalog& catalog) {
+  check_request(request);
+  Machine& machine = catalog.machine();
+  Target target = find_target(request, machine);
+  Selection selection = select_request(request, catalog, target);
+  CpuList pin = request.pin ? select_cpus(*request.pin, machine.root(), CpuUse::move) : CpuList{};
+  if (request.cpus) cover_sockets(target, selection.events, machine);
+  return {std::move(target), std::move(selection), std::move(pin)};
 }
 
 Problem ran_under_valgrind(bool exact) {

@@ -2,9 +2,13 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "base/text.h"
+#include "perf_event/opener.h"
 #include "pm/error.h"
 #include "process/signals.h"
+#include "sources/perf/event_detail.h"
 
 namespace pm {
 namespace {
@@ -18,6 +22,23 @@ void note_stop_signal(int number) {
   if (::getpid() == runner_pid) return;
   std::signal(number, SIG_DFL);
   ::kill(::getpid(), number);
+}
+
+// The kernel patches its own code on every CPU when the first counter of such an event opens, and
+// again when the last one closes. One that stays open, and never runs, spares each run both.
+std::vector<UniqueFd> open_idle_counters(const Events& events) {
+  std::vector<UniqueFd> counters;
+  std::set<std::uint64_t> opened;
+  for (const Event& event : events) {
+    const auto* detail = std::any_cast<PerfEvent>(&event.detail);
+    if (detail == nullptr || event.problem || detail->is_clock) continue;
+    const perf_event_attr& own = detail->encodings[0].attr;
+    if (own.type != PERF_TYPE_SOFTWARE || !opened.insert(own.config).second) continue;
+    counters.push_back(open_event({following_tasks(unprivileged_software_event(own.config),
+                                                   {Trigger::on_request, Descendants::left_out})})
+                           .fd);
+  }
+  return counters;
 }
 
 class RunCollector final : public Sink {
@@ -46,7 +67,7 @@ std::size_t parse_run_count(const char* flag, const std::string& text, std::size
   return *count;
 }
 
-Runner::Runner(Machine& machine) : machine_{machine} {
+Runner::Runner(Machine& machine) : catalog_{machine} {
   received_stop_signal = 0;
   runner_pid = ::getpid();
   struct sigaction action {};
@@ -63,11 +84,32 @@ Runner::~Runner() {
   for (const auto& [number, action] : original_actions_) ::sigaction(number, &action, nullptr);
 }
 
+const ResolvedRequest& Runner::resolved(const Request& request) {
+  Request key = request;
+  key.command.assign(request.command.empty() ? 0 : 1, "");
+  key.variables.clear();
+  // Any other target depends on the CPUs that are online.
+  const Target& target = resolved_.target;
+  if (key == last_request_ && target.kind == TargetKind::command && target.cpus.empty())
+    return resolved_;
+  resolved_ = resolve_request(request, catalog_);
+  last_request_ = std::move(key);
+  if (idle_counters_.empty()) idle_counters_ = open_idle_counters(resolved_.selection.events);
+  return resolved_;
+}
+
 void Runner::run(const Request& request, std::optional<WholeResult>& result,
                  const BeforeRun& before_run) {
   result.reset();
   RunCollector collector{result};
-  const int exit_code = measure(request, machine_, collector, before_run);
+  const int exit_code = measure(request, resolved(request), catalog_, collector, before_run);
+  Selection& selection = resolved_.selection;
+  for (std::size_t i = 0; i < selection.reported_events().size(); ++i) {
+    const Record* record = result->totals.total_of(selection.passes + i);
+    const Problem* problem = record == nullptr ? nullptr : record->value.problem.get();
+    if (problem != nullptr && problem->code == ProblemCode::no_hardware_pmu)
+      selection.events[i].problem = *problem;
+  }
   // As in a shell's loop, a command that was asked to end also ends the series.
   if (exit_code == 128 + SIGINT || (exit_code == 128 + SIGTERM && !request.duration))
     result->outcome.interrupted = true;

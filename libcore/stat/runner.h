@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "model/whole_result.h"
-#include "sources/machine.h"
+#include "os/unique_fd.h"
 #include "stat/measurement.h"
 
 namespace pm {
@@ -35,7 +35,13 @@ class Runner {
   [[nodiscard]] static int stop_signal();
 
  private:
-  Machine& machine_;
+  const ResolvedRequest& resolved(const Request& request);
+
+  Catalog catalog_;
+  // Of the last run, without its command.
+  std::optional<Request> last_request_;
+  ResolvedRequest resolved_;
+  std::vector<UniqueFd> idle_counters_;
   std::vector<std::pair<int, struct sigaction>> original_actions_;
 };
 

@@ -24,6 +24,7 @@ class CommandRunner {
     }
     request_.streams = shown.value_or(Streams{{-1, null_.get(), errors_.fd()}, &errors_});
     request_.streams.descriptors[0] = null_.get();
+    request_.spawner = &spawner_;
     for (const Variant& variant : variants) {
       if (auto plain = as_plain_command(variant.command)) plain_.push_back(std::move(*plain));
     }
@@ -105,6 +106,8 @@ class CommandRunner {
 
   const std::vector<Variant>& variants_;
   Request request_;
+  // Before the runner, whose signal handlers the commands need not have.
+  Spawner spawner_;
   Runner runner_;
   UniqueFd null_{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   OutputTail errors_;
