@@ -14,7 +14,7 @@ complete -c pm-gpu-metrics -l chip -x -d 'List this NVIDIA chip or product, such
 complete -c pm-gpu-metrics -s I -l interval -x -d 'Report a timeline; a bare number is milliseconds'
 complete -c pm-gpu-metrics -l duration -x -d 'Stop after this long, ending any command; a bare number is seconds'
 complete -c pm-gpu-metrics -l strict -d 'Fail if anything asked for is unavailable'
-complete -c pm-gpu-metrics -l format -x -a 'table csv json jsonl html prometheus' -d 'Output format; by default that of -o\'s extension, or table'
+complete -c pm-gpu-metrics -l format -x -a 'table csv json jsonl html prometheus markdown' -d 'Output format; by default that of -o\'s extension, or table'
 complete -c pm-gpu-metrics -l csv -d 'Short for --format csv'
 complete -c pm-gpu-metrics -l json -d 'Short for --format json'
 complete -c pm-gpu-metrics -s o -l output -r -F -d 'Write the report to FILE; - is standard output'

@@ -30,7 +30,7 @@ complete -c pm-stat -l from -r -F -d 'Show a saved result, or merge those of ran
 complete -c pm-stat -l roofline -r -F -d 'Place the program and its regions under the ceilings of this pm-bench roofline --json'
 complete -c pm-stat -l pcp-host -x -d 'The pmcd behind pcp:: events; the default is the local one'
 complete -c pm-stat -l names -x -a 'events groups cpus' -d 'Print the known names, for shell completion'
-complete -c pm-stat -l format -x -a 'table csv json jsonl html prometheus' -d 'Output format; by default that of -o\'s extension, or table'
+complete -c pm-stat -l format -x -a 'table csv json jsonl html prometheus markdown' -d 'Output format; by default that of -o\'s extension, or table'
 complete -c pm-stat -l csv -d 'Short for --format csv'
 complete -c pm-stat -l json -d 'Short for --format json'
 complete -c pm-stat -s o -l output -r -F -d 'Write the report to FILE; - is standard output'

@@ -58,11 +58,11 @@ void Spawner::serve(pid_t parent) const {
   ::syscall(SYS_prctl, PR_SET_PDEATHSIG, long{SIGKILL}, 0L, 0L, 0L);
   if (::syscall(SYS_getppid) != parent) ::_exit(1);
   alignas(16) std::array<std::byte, 64 << 10> stack;
-  for (Mailbox& box = mailbox();; futex_wait(box.is_asked, 0, Instant::max())) {
+  for (Mailbox& box = mailbox();; ::syscall(SYS_futex, &box.is_asked, FUTEX_WAIT, 0, nullptr)) {
     if (box.is_asked == 0) continue;
     box.pid =
         ::clone(box.entry, stack.data() + stack.size(), CLONE_VM | CLONE_PARENT, box.argument);
-    box.error = errno;
+    if (box.pid < 0) box.error = errno;
     box.is_asked = 0;
     futex_wake(box.is_asked);
   }

@@ -2,6 +2,7 @@
 import sys
 
 from compare import groups, listings, scale, start_up, timelines
+from gates import gates, run_cost
 from html_report import html_reports
 from library import library_calls, library_in_vm, python_calls, region_scale
 from monitoring import monitoring
@@ -13,7 +14,7 @@ from roofline import roofline
 
 SECTIONS = {section.__name__: section for section in (
     start_up, groups, listings, timelines, scale, library_calls, python_calls, library_in_vm, region_scale, pcp_reads,
-    roofline, monitoring, html_reports, rank_merges, profiles, processes)}
+    roofline, monitoring, html_reports, rank_merges, profiles, processes, run_cost, gates)}
 
 
 def main(names: list[str]) -> int:

@@ -14,7 +14,7 @@ LIST = tool("pm-list")
 CPUS = ("zen2 zen3 zen4 zen5 skylake skylakex icelakex sapphirerapids graniterapids alderlake "
         "neoverse-n1 neoverse-v1 neoverse-v2").split()
 GROUPS = ("CPI CLOCK BRANCH DATA FLOPS_DP FLOPS_SP L1 L2 L3 ICACHE TLB MEM MEM_DP NUMA ENERGY TMA "
-          "OS IO SCHED WAIT GPU").split()
+          "OS IO SCHED WAIT GPU SIM").split()
 
 
 def by_name(*arguments, before=(LIST,), key="events", **options):

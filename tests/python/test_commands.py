@@ -177,3 +177,11 @@ def test_pandas_is_optional():
     source = ("import sys; sys.modules['pandas'] = None; import pm; result = pm.stat('true'); print(result)\n"
               "try: result.to_pandas()\nexcept pm.Error as error: print(error)")
     assert "pip install pandas" in succeed(sys.executable, "-c", source)
+
+
+def test_compare_sweeps_and_gates():
+    found = pm.compare("true {n}", param={"n": [1, "a,b"]}, name=["x{n}"], repeat=3, events="elapsed",
+                       fail_if="min(elapsed) > 0 || 1")
+    assert [(each["label"], each["parameters"]) for each in found.results] == [("x1", {"n": "1"}),
+                                                                               ("xa,b", {"n": "a,b"})]
+    assert found.failed

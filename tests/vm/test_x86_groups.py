@@ -11,7 +11,7 @@ from support.cpu_files import GROUPS
 from support.x86_counts import SECONDS_PER_INSTRUCTION, START_UP, USER_START_UP, Work
 from support.x86_vm import MACHINES, on
 
-SYSTEM_GROUPS = ["GPU", "IO", "OS", "SCHED", "WAIT"]
+SYSTEM_GROUPS = ["GPU", "IO", "OS", "SCHED", "SIM", "WAIT"]
 COUNTER_GROUPS = [name for name in GROUPS if name not in SYSTEM_GROUPS]
 # Timer interrupts add this share of instructions at most, and with multiplexing a little more for each group.
 TICKS = 0.015

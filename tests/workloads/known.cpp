@@ -2,12 +2,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -194,6 +196,23 @@ void count_signals() {
   std::printf("%d\n", static_cast<int>(signals_seen));
 }
 
+// The child of a fork starts with its parent's memory, and an exec replaces it.
+void fork_and_exec() {
+  loop(first);
+  pid_t child = 0;
+  if (posix_spawnp(&child, "no-such-program", nullptr, nullptr, environ, environ) == 0)
+    wait(nullptr);
+  child = fork();
+  loop(first);
+  if (child == 0) _exit(0);
+  if (wait(nullptr) != child || wait(nullptr) != -1) std::abort();
+  // A folder passes the test for being executable, and its exec fails.
+  execl("/", "/", nullptr);
+  std::array<char, 32> turns{};
+  std::snprintf(turns.data(), turns.size(), "%ld", first);
+  execl(program_invocation_name, "known", "loop", turns.data(), nullptr);
+}
+
 struct Mode {
   std::string_view usage;
   void (*run)();
@@ -205,6 +224,7 @@ constexpr std::array modes{
     Mode{"writes N", [] { write_times(first); }},
     Mode{"pages N", pages},
     Mode{"loop N: 2N instructions", [] { loop(first); }},
+    Mode{"family N: that loop four times, around a fork and an exec", fork_and_exec},
     Mode{"spin MS: of CPU time", spin},
     Mode{"sleeps N",
          [] {

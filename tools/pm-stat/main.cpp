@@ -181,7 +181,7 @@ int report(Request& request, const StatTexts& texts, const CommandLine& line) {
   if (texts.baseline) {
     for (const std::string& file : with_patterns_expanded({*texts.baseline}))
       refuse_to_overwrite(texts.output, file, "--baseline");
-    saved_baseline = SavedInput::as_baseline(*texts.baseline);
+    saved_baseline = SavedInput::as_baseline(*texts.baseline, needs_runs_of_baseline(conditions));
   }
   const WholeResult* baseline = saved_baseline ? &saved_baseline->whole() : nullptr;
   if (baseline != nullptr || !saved || saved->whole().outcome.baseline.empty())

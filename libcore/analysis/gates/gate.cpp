@@ -28,8 +28,12 @@ void Gate::end(const RecordSet& totals, const Outcome& outcome) {
   if (baseline_ != nullptr) apply_baseline(*baseline_, baseline_file_, result);
   // A saved result's own conditions may have been about another baseline.
   result.outcome.checks = checks_ = check_result(conditions_, result, baseline_);
-  const bool are_single_runs =
-      baseline_ != nullptr && baseline_->outcome.runs.size() < 2 && outcome.runs.size() < 2;
+  const auto has_spread = [](const Record& record) {
+    return record.spread && record.spread->stddev;
+  };
+  const bool are_single_runs = baseline_ != nullptr &&
+                               std::ranges::none_of(baseline_->totals.records, has_spread) &&
+                               std::ranges::none_of(totals.records, has_spread);
   for (std::size_t i = 0; are_single_runs && i < checks_.size(); ++i) {
     if (!checks_[i].failed() || !compares_times(conditions_.formulas()[i], *baseline_)) continue;
     result.outcome.notes.emplace_back(

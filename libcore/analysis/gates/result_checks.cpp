@@ -145,6 +145,14 @@ void require_names_in(const Conditions& conditions, const Header& header) {
   }
 }
 
+bool needs_runs_of_baseline(const Conditions& conditions) {
+  return std::ranges::any_of(conditions.formulas(), [](const Formula& formula) {
+    return std::ranges::any_of(formula.references(), [](const Reference& reference) {
+      return reference.of_baseline && reference.statistic != Statistic::mean;
+    });
+  });
+}
+
 void require_baseline(const Conditions& conditions, const WholeResult* baseline) {
   for (const Formula& formula : conditions.formulas()) {
     for (const Reference& reference : formula.references()) {

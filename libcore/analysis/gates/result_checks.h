@@ -7,6 +7,8 @@ namespace pm {
 
 // For a result that exists already. Throws UsageError.
 void require_names_in(const Conditions& conditions, const Header& header);
+// Whether one names a median or an extreme of the baseline.
+bool needs_runs_of_baseline(const Conditions& conditions);
 // Each baseline(NAME) must have a value there. Null is no baseline. Throws UsageError.
 void require_baseline(const Conditions& conditions, const WholeResult* baseline);
 

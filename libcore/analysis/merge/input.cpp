@@ -36,11 +36,12 @@ SavedInput::SavedInput(const std::vector<std::string>& paths, Dimension per, boo
   if (per != Dimension::none) merged_->header.split = per;
 }
 
-SavedInput SavedInput::as_baseline(const std::string& pattern) {
+SavedInput SavedInput::as_baseline(const std::string& pattern, bool with_runs) {
   const auto paths = with_patterns_expanded({pattern});
   if (paths.size() > 1) return {paths, Dimension::none, false, false};
   SavedInput input;
-  input.single_ = SavedResult::read(paths[0], SavedResult::Keep::totals);
+  input.single_ = SavedResult::read(
+      paths[0], with_runs ? SavedResult::Keep::everything : SavedResult::Keep::totals);
   return input;
 }
 

@@ -11,8 +11,8 @@ class SavedInput {
   // of several if it is `judged` by conditions, which are about the whole job. Throws Error.
   SavedInput(const std::vector<std::string>& paths, Dimension per, bool strict, bool judged);
 
-  // Only the totals of one file, or of those that match a pattern.
-  static SavedInput as_baseline(const std::string& pattern);
+  // One file, or those that match a pattern. Unless `with_runs`, only the totals are kept.
+  static SavedInput as_baseline(const std::string& pattern, bool with_runs);
 
   [[nodiscard]] const WholeResult& whole() const { return merged_ ? *merged_ : single_->whole(); }
   // A sentence for each missing, duplicate, damaged or foreign file. The notes have them too.

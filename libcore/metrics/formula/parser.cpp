@@ -197,9 +197,11 @@ class FormulaParser {
     return text_.substr(begin, at_++ - begin);
   }
 
+  // With a source's prefix, as in sim::loads. Two colons can mean nothing else.
   std::string_view identifier() {
     const std::size_t begin = at_;
-    while (at_ < text_.size() && continues_identifier(text_[at_])) ++at_;
+    while (at_ < text_.size() && continues_identifier(text_[at_]))
+      at_ += text_.substr(at_ + 1).starts_with("::") ? 3 : 1;
     return text_.substr(begin, at_ - begin);
   }
 
@@ -219,8 +221,10 @@ class FormulaParser {
   [[nodiscard]] bool has_one_argument() const {
     int depth = 0;
     char quote = 0;
-    for (const char letter : text_.substr(at_)) {
+    for (std::size_t at = at_; at < text_.size(); ++at) {
+      const char letter = text_[at];
       if (quote != 0) {
+        if (letter == '\\') ++at;
         if (letter == quote) quote = 0;
       } else if (letter == '"' || letter == '\'') {
         quote = letter;

@@ -79,6 +79,7 @@ def compare(*commands: Command, events: Names = None, groups: Names = None, metr
     """Finds whether commands differ from the first, as pm-bench compare does.
 
         pm.compare("./old input", ["./new", "input"])
+        pm.compare("OMP_NUM_THREADS={n} ./app", param={"n": [1, 2, 4]}).results
 
     A single list holds all the commands. The other keywords are as in stat(). A command that fails raises Error.
     """

@@ -60,6 +60,10 @@ class Comparison(Displayed, Saved):
         #: One for each name and each command after the first, and then the same for each region.
         self.ratios: list[Ratio] = [Ratio(**{name: entry.get(name) for name in _COLUMNS}, fields=entry)
                                     for entry in self.document["comparisons"] + self.document.get("regions", [])]
+        #: The mean of each name, for each command and each combination of `param`, as in JSON.
+        self.results: list[Record] = self.document.get("results", [])
+        #: Whether a condition of `fail_if` held.
+        self.failed: bool = any(each["held"] for each in self.document.get("conditions", []))
 
     def to_pandas(self) -> DataFrame:
         """A row for each of `ratios`."""
@@ -67,8 +71,9 @@ class Comparison(Displayed, Saved):
 
     def _blocks(self) -> Iterator[str | Table]:
         footnotes = Footnotes()
-        for command in dict.fromkeys(self.commands[1:]):
-            yield f"{command} against {self.commands[0]}, in {self.runs} runs"
+        firsts = {ratio.command: ratio.fields.get("first_command", self.commands[0]) for ratio in self.ratios}
+        for command, first in firsts.items():
+            yield f"{command} against {first}, in {self.runs} runs"
             rows = [_cells_of(ratio, footnotes) for ratio in self.ratios if ratio.command == command]
             yield Table(["name", "first", "this", "ratio", "interval", ""], rows, numbers=4)
         yield from footnotes

@@ -19,7 +19,7 @@ _PROCESS_KEYWORDS = ("cwd", "env", "stdin", "stdout", "stderr")
 #: The tools read a bare number as milliseconds in some of these. Python's are always seconds.
 _TIMES = ("interval", "delay", "duration")
 #: These take one value each time that they are given.
-_REPEATED = ("metric", "fail_if")
+_REPEATED = ("metric", "fail_if", "param", "name", "prepare")
 #: The names that read better in Python, with their flags.
 _PLURALS = {"events": "event", "groups": "group", "metrics": "metric"}
 
@@ -28,6 +28,13 @@ def between_commas(items: object) -> str:
     if isinstance(items, Iterable) and not isinstance(items, str):
         return ",".join(map(str, items))
     return str(items)
+
+
+def _listed(values: object) -> str:
+    """In a list of a parameter's values, a comma is part of its value."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return ",".join(str(value).replace(",", "\\,") for value in values)
+    return str(values)
 
 
 def _tool_path(name: str) -> str:
@@ -49,7 +56,7 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
         elif keyword in _TIMES and not isinstance(value, str):
             yield f"{flag}={value:.9f}s"
         elif keyword in _REPEATED and not isinstance(value, str):
-            each = (f"{name}={text}" for name, text in value.items()) if isinstance(value, Mapping) else value
+            each = (f"{name}={_listed(text)}" for name, text in value.items()) if isinstance(value, Mapping) else value
             yield from (f"{flag}={text}" for text in each)
         else:
             yield f"{flag}={between_commas(value)}"
