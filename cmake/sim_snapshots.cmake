@@ -11,7 +11,7 @@ endif()
 # It needs only the C library, since all that it loads is counted. Valgrind cannot run sanitizers, nor read every
 # compiler's debugging information.
 add_library(pm_sim_snapshots MODULE sources/sim/snapshots/snapshots.cpp)
-set_target_properties(pm_sim_snapshots PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${generated})
+set_target_properties(pm_sim_snapshots PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${generated} CXX_VISIBILITY_PRESET default)
 target_compile_options(pm_sim_snapshots PRIVATE -O2 -g0 -fno-exceptions -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
 target_link_options(pm_sim_snapshots PRIVATE -s -fno-sanitize=all LINKER:--as-needed)
 

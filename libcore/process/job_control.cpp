@@ -17,6 +17,7 @@ namespace pm {
 namespace {
 
 std::atomic<bool> stops_are_deferred{false};
+std::atomic<unsigned> times_continued{0};
 std::atomic<ReceivedSignal> deferred_stop{ReceivedSignal{}};
 
 // By that very signal, since the shell tells the user which it was.
@@ -29,6 +30,7 @@ void stop_by(int signal) {
 }
 
 void catch_stop_request(int signal, siginfo_t* info, void* /*context*/) {
+  if (signal == SIGCONT) ++times_continued;
   // The SIGCONT of wake_when_needed() is not meant for the command.
   if (signal == SIGCONT && info->si_code == SI_QUEUE) return;
   const int error = errno;
@@ -73,6 +75,8 @@ StopRequests::StopRequests() {
       ::sigaddset(&caught_, number);
   }
 }
+
+unsigned StopRequests::continuations() { return times_continued; }
 
 StopRequests::~StopRequests() {
   for (const int number : job_control_signals) {

@@ -28,6 +28,8 @@ class StopRequests {
   static std::optional<ReceivedSignal> take();
   // Stops this process now, if a deferred signal asks for that.
   static void grant();
+  // How often this process has been continued while it caught these signals.
+  static unsigned continuations();
 
  private:
   sigset_t caught_{};

@@ -32,8 +32,9 @@ Spawner::Spawner()
   const pid_t parent = ::getpid();
   if (shared_) {
     new (shared_.data()) Mailbox{};
-    // This fails at once, but has the dynamic loader look the function up here.
+    // These do nothing, but have the dynamic loader look their functions up here.
     ::clone(nullptr, nullptr, 0, nullptr);
+    errno = 0;
     // Without a signal for its end, no wait for the commands finds it.
     pid_ = static_cast<pid_t>(::syscall(SYS_clone, long{CLONE_FILES | CLONE_FS}, 0L, 0L, 0L, 0L));
   }
@@ -50,8 +51,8 @@ Spawner::~Spawner() {
   wait_for(pid_);
 }
 
-// Every page that this touches is part of each command's size before its exec. So it calls only
-// syscall() and clone(), which the dynamic loader has looked up already.
+// Every page that this touches is part of each command's size before its exec. So it uses only
+// syscall(), clone() and errno, which the dynamic loader has looked up already.
 void Spawner::serve(pid_t parent) const {
   const std::uint64_t all_signals = UINT64_MAX;
   ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, nullptr, sizeof all_signals);

@@ -184,6 +184,7 @@ void Pass::finish() {
         "At the end of --duration, pm-stat sent the command SIGTERM, and counted until it ended.");
   }
   if (const auto& warning = workload_.pin_warning()) notes_.emplace_back(*warning);
+  if (cachegrind_ && workload_.left_processes()) cachegrind_->keep_folder();
   totals_.replace(session_->finish(notes_, [this](Observations& whole) {
     if (const SharedCounters* counters = shared()) counters->complete_whole(whole);
   }));

@@ -64,7 +64,8 @@ def test_group_uses_only_portable_operands(name):
     for metric in group["metrics"]:
         assert metric["name"] not in earlier | portable
         assert metric["unit"] in METRIC_UNITS and metric["help"]
-        assert {each for each in operands(metric["formula"]) if not each.startswith("{gpu::")} <= earlier | portable
+        of_cpu = {each for each in operands(metric["formula"]) if not each.startswith(("{gpu::", "{sim::"))}
+        assert of_cpu <= earlier | portable
         evaluate(metric["formula"], lambda _: 1)
         if "fallback_for" in metric:
             assert metric["fallback_for"] in earlier

@@ -53,6 +53,20 @@ def test_too_few_runs_decide_nothing(statistic, least):
     assert gate(condition, pages(1000), pages(2000), runs=least)[0] == 123
 
 
+def test_rare_slow_runs_do_not_pass_as_nothing(tmp_path):
+    commands = [f"echo >>'{tmp_path / name}'; {pages(f'$(($(wc -l <{tmp_path / name}) == 7 ? {rare} : 1))')}"
+                for name, rare in (("a", 1), ("b", 40000))]
+    exit_code, (found,), log = gate("{page-faults} > 4 * baseline(page-faults)", *commands, runs=20)
+    assert (exit_code, found["decided"]) == (0, False) and "a few runs lie far" in log
+    (tmp_path / "b").unlink()
+    assert gate("max(page-faults) > 20000", *commands, runs=20)[0] == 123
+
+
+def test_calls_have_no_noise():
+    once = f"'{STEPS}' begin=a end=a"
+    assert gate('region("a", calls) > 1.5 * baseline(region("a", calls))', once, f"{once} begin=a end=a")[0] == 123
+
+
 def test_a_missing_region_is_an_error_that_gives_the_path(tmp_path):
     command = in_turn(tmp_path / "a", 10)
     exit_code, (found,), log = gate("region('sweep', elapsed) > 1", command, command, runs=1)

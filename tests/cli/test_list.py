@@ -29,9 +29,11 @@ def test_what_is_listed_counts_and_what_is_left_out_does_not():
     assert set(listed) == {name for name, entry in everything.items() if entry["available"]}
     assert all(entry["reason"] for entry in everything.values() if not entry["available"])
     names = [name for name, entry in everything.items() if entry["description"] != "Tracepoint"]
-    for first in range(0, len(names), 100):
-        result = stat("-e", ",".join(names[first:first + 100]), "true")
-        for name in names[first:first + 100]:
+    simulated = [name for name in names if name.startswith("sim::")]
+    real = [name for name in names if name not in simulated]
+    for batch in [simulated, *(real[first:first + 100] for first in range(0, len(real), 100))]:
+        result = stat("-e", ",".join(batch), "true")
+        for name in batch:
             reason = result.record(name).get("reason", "")
             by_chance = any(words in reason for words in ("a turn", "too small", "by zero"))
             assert by_chance or bool(reason) == (name not in listed), name

@@ -30,17 +30,24 @@ def test_counts_are_known_steady_and_labelled(tmp_path):
 
 
 @needs_valgrind
-def test_forks_and_execs_count_each_instruction_once():
-    result = stat("-e", "sim::instructions", "sh", "-c", f"(true); '{KNOWN}' family {TURNS}; true")
+@pytest.mark.parametrize("by_descriptor", [0, 1])
+def test_forks_and_execs_count_each_instruction_once(by_descriptor):
+    result = stat("-e", "sim::instructions", "sh", "-c", f"(true); '{KNOWN}' family {TURNS} {by_descriptor}; true")
     assert 0 < result["sim::instructions"] - 8 * TURNS < 4 * START
 
 
 @needs_valgrind
 @pytest.mark.parametrize("command, words", [
     (["env", "-i", KNOWN, "family", 1000], "counted its work twice"),
-    (["sh", "-c", "sleep 20 & sleep 0.1; kill -9 $!"], "still ran or was killed")])
+    (["sh", "-c", "sleep 20 & sleep 0.1; kill -9 $!; wait"], "still ran or was killed")])
 def test_counts_that_would_be_wrong_are_unavailable(command, words):
     assert words in stat("-e", "sim::instructions", *command).reason("sim::instructions")
+
+
+@needs_valgrind
+def test_a_process_that_is_left_running_goes_on(tmp_path):
+    result = stat("-e", "sim::instructions", "sh", "-c", "(sleep 0.3; /bin/echo on) &", env={"TMPDIR": str(tmp_path)})
+    assert "left processes running" in result.reason("sim::instructions") and result.stdout == "on\n"
 
 
 @needs_valgrind

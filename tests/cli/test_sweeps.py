@@ -46,6 +46,15 @@ def test_values_stay_text(command, tmp_path):
     assert any("needs a shell" in note for note in document["notes"]) == ("|" in command or "$" in command)
 
 
+@pytest.mark.parametrize("command, output", [
+    ("echo {n}>out; cat out", "1"), ('d=a; echo "$d{n}" $d{n}', "a1 a1"), ("n=x sh -c 'echo ${n} {n}'", "x 1"),
+    ("# it's {n}\nprintf %s {n}{v}", "1$(echo a)")])
+def test_a_value_does_not_join_the_syntax_around_it(command, output, tmp_path):
+    process = run(BENCH, "compare", "-r", "1", "--show-output", "-o", os.devnull, "--param", "n=1", "--param",
+                  "v=$(echo a)", "--setup", "true {v}", command, cwd=tmp_path)
+    assert process.stdout.strip() == output
+
+
 def test_hooks_run_around_the_runs_and_are_not_measured(tmp_path):
     hook = f"'{KNOWN}' pages 3000; echo {{}} >>log"
     document = run_json("pm-bench", "compare", "-r", "2", "--warmup", "1", "--param", "n=1,2", "-e",
@@ -81,6 +90,17 @@ def test_a_comparison_ends_at_a_failure_with_its_rounds_so_far(tmp_path):
                   "echo >>log; [ $(wc -l <log) -lt 5 ]", cwd=tmp_path)
     assert process.returncode == 1 and json.loads(process.stdout)["comparisons"][0]["runs"] == 4
     assert (tmp_path / "clean").exists()
+
+
+def test_a_failed_setup_is_cleaned_up(tmp_path):
+    process = run(BENCH, "compare", "--setup", "exit 130", "--cleanup", "touch clean", "true", "true", cwd=tmp_path)
+    assert process.returncode == 1 and "--setup command 'exit 130'" in process.stderr and (tmp_path / "clean").exists()
+
+
+def test_a_suspended_run_is_done_again(tmp_path):
+    command = "echo >>log; [ $(wc -l <log) != 1 ] || { kill -STOP $PPID; sleep 0.1; kill -CONT $PPID; sleep 0.1; }"
+    document = run_json("pm-bench", "compare", "-r", "2", "--param", "n=1", f"{command}; : {{n}}", cwd=tmp_path)
+    assert (tmp_path / "log").read_text() == "\n" * 3 and "done again" in " ".join(document["notes"])
 
 
 def test_ctrl_c_reports_what_has_been_measured_and_cleans_up(tmp_path):
@@ -137,10 +157,10 @@ def test_progress_has_the_time_left_on_a_terminal():
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds freed memory back")
-def test_a_commands_peak_memory_does_not_grow_with_the_runs():
-    document = run_json("pm-bench", "compare", "-r", "300", "-e", "proc::max-rss", *[f"'{KNOWN}' pages 200"] * 2)
+def test_a_small_commands_peak_memory_is_known_and_does_not_grow_with_the_runs():
+    document = run_json("pm-bench", "compare", "-r", "300", "-e", "proc::max-rss", "true", "true")
     peaks = results_of(document, "proc::max-rss")[0]["values"]
-    assert len(peaks) == 300 and max(peaks) < 2.5 * 2**20
+    assert len(peaks) == 300 and max(peaks) < 2 * 2**20
 
 
 @pytest.mark.parametrize("arguments, words", [
@@ -148,6 +168,7 @@ def test_a_commands_peak_memory_does_not_grow_with_the_runs():
     (["--param", "n=1..8:2", "true {n}"], "0..100..25"), (["--param", "n=1..999999999999", "true {n}"], "over 1000"),
     (["--param", "a=1..40", "--param", "b=1..40", "true {a}{b}"], "over 1000"),
     (["--param", "n=1", "--param", "n=2", "true {n}"], "twice"), (["--param", "n=a b", "true `{n}`"], "safely"),
+    (["--param", "n=1", "--fail-if", "time > baseline(time)", "true {n}"], "nothing to compare"),
     (["--name", "a"] * 3 + ["true", "true"], "--name is given 3 times")])
 def test_misuse_names_its_cause(arguments, words):
     process = run(BENCH, "compare", *arguments)

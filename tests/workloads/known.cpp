@@ -210,7 +210,10 @@ void fork_and_exec() {
   execl("/", "/", nullptr);
   std::array<char, 32> turns{};
   std::snprintf(turns.data(), turns.size(), "%ld", first);
-  execl(program_invocation_name, "known", "loop", turns.data(), nullptr);
+  std::array<char, 5> mode{"loop"};
+  const std::array<char*, 4> words{program_invocation_name, mode.data(), turns.data(), nullptr};
+  if (second == 0) execv(words[0], words.data());
+  fexecve(open(words[0], O_RDONLY), words.data(), environ);
 }
 
 struct Mode {
@@ -224,7 +227,7 @@ constexpr std::array modes{
     Mode{"writes N", [] { write_times(first); }},
     Mode{"pages N", pages},
     Mode{"loop N: 2N instructions", [] { loop(first); }},
-    Mode{"family N: that loop four times, around a fork and an exec", fork_and_exec},
+    Mode{"family N BY_FD: that loop four times, around a fork and an exec", fork_and_exec},
     Mode{"spin MS: of CPU time", spin},
     Mode{"sleeps N",
          [] {

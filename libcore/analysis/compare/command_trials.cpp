@@ -33,7 +33,33 @@ class CommandRunner {
   // If only some commands ran under a shell, its start would show as a difference between them.
   [[nodiscard]] bool needs_shell() const { return plain_.size() < variants_.size(); }
 
+  // A run that Ctrl-Z held up is done again. One that always is, as under a CPU limiter, is kept.
   Trial run(std::size_t index) {
+    const unsigned continued = StopRequests::continuations();
+    Trial trial = run_once(index);
+    if (StopRequests::continuations() == continued) return trial;
+    const unsigned again = StopRequests::continuations();
+    trial = run_once(index);
+    trial.result.outcome.notes.emplace_back(
+        StopRequests::continuations() == again
+            ? "A run was suspended, and so was done again."
+            : "A run was suspended twice, and its elapsed time includes the pause.");
+    return trial;
+  }
+
+  void set_up(std::size_t index) {
+    if (Runner::stop_signal() != 0) throw Interruption{};
+    ToolState tool;
+    run_hook("--setup", variants_[index].setup, tool);
+  }
+
+  void clean_up(std::size_t index) {
+    ToolState tool;
+    run_hook("--cleanup", variants_[index].cleanup, tool);
+  }
+
+ private:
+  Trial run_once(std::size_t index) {
     if (Runner::stop_signal() != 0) throw Interruption{};
     const Variant& variant = variants_[index];
     PlainCommand command = needs_shell() ? through_shell(variant.command) : plain_[index];
@@ -53,18 +79,6 @@ class CommandRunner {
     return {std::move(*result), to_seconds(Clock::now() - start)};
   }
 
-  void set_up(std::size_t index) {
-    if (Runner::stop_signal() != 0) throw Interruption{};
-    ToolState tool;
-    run_hook("--setup", variants_[index].setup, tool);
-  }
-
-  void clean_up(std::size_t index) {
-    ToolState tool;
-    run_hook("--cleanup", variants_[index].cleanup, tool);
-  }
-
- private:
   void run_hook(const char* flag, const std::string& command, ToolState& tool) {
     if (trim(command).empty()) return;
     watch({command, flag}, [&] {
@@ -73,7 +87,7 @@ class CommandRunner {
                         {.command = through_shell(command).words, .streams = request_.streams}};
       workload.start();
       workload.wait();
-      if (workload.interrupted() || workload.exit_code() == 128 + SIGINT) throw Interruption{};
+      if (workload.interrupted()) throw Interruption{};
       return workload.exit_code();
     });
   }
@@ -123,8 +137,11 @@ Comparison compare_commands(ComparisonPlan plan, Request request, Conditions& co
   request.command = {variants[0].command};
   conditions.extend(request, machine, true);
   for (const Formula& formula : conditions.formulas()) {
-    for (const Reference& reference : formula.references())
+    for (const Reference& reference : formula.references()) {
       plan.needed_names.push_back(reference.name);
+      if (reference.of_baseline && variants.size() == 1)
+        refuse_condition(formula, "there is nothing to compare", "give a second command or value");
+    }
   }
   std::set<std::optional<std::string>> pins;
   for (const Variant& variant : variants) {

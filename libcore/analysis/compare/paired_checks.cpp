@@ -48,19 +48,25 @@ Uncertain uncertain_mean(std::span<const Number> values, double alpha) {
   return result;
 }
 
+// Whether the values have no noise at all. Small counts can repeat by chance for a few rounds.
+bool is_exact(const Compared& item, const Definition& definition) {
+  constexpr std::size_t least_steady_rounds = 10;
+  const auto is_steady = [](const std::vector<Number>& values) {
+    return std::ranges::min(values) == std::ranges::max(values);
+  };
+  return item.values == item.first_values ||
+         (is_steady(item.values) && is_steady(item.first_values) &&
+          (definition.is_call_count() || item.values.size() >= least_steady_rounds));
+}
+
 // The other command's mean, if the first command's is taken as exact.
-Uncertain uncertain_beside_first(const Compared& item) {
+Uncertain uncertain_by_differences(const Compared& item) {
   const Number first = item.first_mean.number;
-  const double alpha = 1 - item.confidence;
-  const auto& [ratio, low, high, significant] = item.ratio;
-  if (ratio && low && high && first > 0 && item.values != item.first_values)
-    return {first * *ratio, {first * *low, first * *high}, item.values.size(), alpha};
-  // The first command's value can be zero, where there is no ratio.
   std::vector<Number> shifted;
   shifted.reserve(item.values.size());
   for (std::size_t i = 0; i < item.values.size(); ++i)
     shifted.push_back(first + (item.values[i] - item.first_values[i]));
-  return uncertain_mean(shifted, alpha);
+  return uncertain_mean(shifted, 1 - item.confidence);
 }
 
 class PairedChecker {
@@ -76,11 +82,15 @@ class PairedChecker {
     check.detail += ratios_;
     const auto holds = conditions_.holds_over(
         formula_, [this](const Reference& each) { return operands_.at(each.text()).bounds; });
+    check.undecided = !holds.has_value() || (!*holds && check.failed());
     check.held.number = holds == true ? 1 : 0;
-    check.undecided = !holds.has_value();
     if (!check.undecided) return found;
 
-    if (least_runs_ > 0) {
+    if (holds.has_value()) {
+      check.noise =
+          "The means meet the condition, but the typical round does not: a few runs lie far from "
+          "the rest. To catch those, put a limit on max().";
+    } else if (least_runs_ > 0) {
       found.runs_needed = least_runs_;
       check.noise = fmt::format("The runs are too few to decide. It takes at least {0}: -r {0}.",
                                 least_runs_);
@@ -127,6 +137,13 @@ class PairedChecker {
 
   Uncertain interval_of(const Reference& reference, const Measured& measured, std::size_t subject) {
     const auto& values = measured.values;
+    const bool is_extreme =
+        reference.statistic == Statistic::min || reference.statistic == Statistic::max;
+    // A fixed limit on an extreme is about these very runs.
+    if (is_extreme && !has_counterpart(reference)) {
+      const Number extreme = statistic_of(reference.statistic, values);
+      return {extreme, {extreme, extreme}};
+    }
     if (reference.statistic != Statistic::mean) {
       return {statistic_of(reference.statistic, values),
               order_bounds(reference.statistic, values, comparison_alpha).value_or(Bounds{}),
@@ -135,11 +152,14 @@ class PairedChecker {
     if (!has_counterpart(reference) || !result_.compared[subject].mean.available())
       return uncertain_mean(values, comparison_alpha);
     const Compared& item = result_.compared[subject];
-    if (const Number first = item.first_mean.number; reference.of_baseline)
-      return {first, {first, first}};
-    if (const PairedRatio& ratio = item.ratio; ratio.low && ratio.high)
-      ratios_ += fmt::format(", ratio {:.5g} to {:.5g}", *ratio.low, *ratio.high);
-    return uncertain_beside_first(item);
+    const Number first = item.first_mean.number;
+    if (reference.of_baseline) return {first, {first, first}};
+    const auto& [ratio, low, high, significant] = item.ratio;
+    if (!ratio || !low || !high || first <= 0 ||
+        is_exact(item, comparison_.subjects[subject].definition))
+      return uncertain_by_differences(item);
+    ratios_ += fmt::format(", ratio {:.5g} to {:.5g}", *low, *high);
+    return {first * *ratio, {first * *low, first * *high}, item.values.size(), 1 - item.confidence};
   }
 
   // A name can be typed in several ways, as in time and elapsed.

@@ -93,26 +93,42 @@ std::vector<std::string> items_of_list(std::string_view list) {
   return items;
 }
 
+bool is_name_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
 // Follows a shell's quotes through a command, one character at a time.
 class ShellQuoting {
  public:
   void pass(char letter) {
     const char before = std::exchange(previous_, letter);
     const char quote = open_.back();
-    if (quote != '\'' && before == '\\') {
+    const bool is_quoted = quote == '\'' || quote == '"';
+    in_variable_ = quote != '\'' && (letter == '$' || (in_variable_ && is_name_letter(letter)));
+    if (quote == '\n') {
+      if (letter == quote) open_.pop_back();
+    } else if (letter == '#' && !is_quoted && contains(" \t\n;&|(", {&before, 1})) {
+      open_ += '\n';
+    } else if (quote != '\'' && before == '\\') {
       previous_ = 0;
     } else if (letter == quote) {
       open_.pop_back();
     } else if (letter == '(' && quote != '\'' && (quote != '"' || before == '$')) {
       open_ += ')';
-    } else if ((letter == '\'' || letter == '"') && quote != '\'' && quote != '"') {
+    } else if ((letter == '\'' || letter == '"') && !is_quoted) {
       open_ += letter;
     }
   }
 
-  // Whether a { here is the shell's own, as in ${name} and \{name}.
+  // Whether a { here is the shell's own, as in ${name}, \{name} and a comment.
   [[nodiscard]] bool claims_brace() const {
-    return open_.back() != '\'' && (previous_ == '$' || previous_ == '\\');
+    return previous_ == '$' || open_.back() == '\n' || (open_.back() != '\'' && previous_ == '\\');
+  }
+
+  // Whether even letters and digits would get a meaning here, as in $dir1 and 2>file.
+  [[nodiscard]] bool would_join(std::string_view rest) const {
+    const bool is_quoted = open_.back() == '\'' || open_.back() == '"';
+    return in_variable_ || (!is_quoted && rest.find_first_of("<>") == 0);
   }
 
   [[nodiscard]] std::string quoted(const std::string& value) const {
@@ -122,9 +138,10 @@ class ShellQuoting {
   }
 
  private:
-  // What ends each quote or parenthesis that is open, after one that nothing ends.
+  // What ends each quote, parenthesis or comment that is open, after one that nothing ends.
   std::string open_{'\0'};
-  char previous_ = 0;
+  char previous_ = ' ';
+  bool in_variable_ = false;
 };
 
 }  // namespace
@@ -142,11 +159,9 @@ std::vector<double> Parameter::numbers() const {
 Parameter parse_parameter(std::string_view text) {
   const std::size_t equals = text.find('=');
   Parameter parameter{std::string{trim(text.substr(0, equals))}};
-  const auto is_name_letter = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-  };
+  const auto is_allowed = [](char letter) { return is_name_letter(letter) || letter == '-'; };
   if (equals == std::string_view::npos || trim(text.substr(equals + 1)).empty() ||
-      parameter.name.empty() || !std::ranges::all_of(parameter.name, is_name_letter)) {
+      parameter.name.empty() || !std::ranges::all_of(parameter.name, is_allowed)) {
     throw UsageError{fmt::format("--param cannot be '{:.200}'", text),
                      "give a name of letters, digits, _ and -, and its values, as in threads=1,2,4 "
                      "or threads=1..8"};
@@ -173,23 +188,27 @@ std::string with_values(std::string_view text, std::span<const Parameter> parame
     const auto found = std::ranges::find_if(parameters, [&](const Parameter& parameter) {
       return text[at] == '{' && text.substr(at).starts_with(parameter.placeholder());
     });
-    const bool is_claimed = syntax == Syntax::shell && quoting.claims_brace();
-    quoting.pass(text[at]);
-    if (found == parameters.end() || is_claimed) {
+    if (found == parameters.end() || (syntax == Syntax::shell && quoting.claims_brace())) {
+      quoting.pass(text[at]);
       result += text[at++];
       continue;
     }
-    const std::string& value = values[found - parameters.begin()];
-    const bool needs_quotes =
-        syntax == Syntax::shell && !value.empty() && shell_words({value}) != value;
-    if (needs_quotes && (contains(text, "`") || contains(text, "<<"))) {
-      throw UsageError{
-          fmt::format("the value '{:.200}' cannot be quoted safely in a command with ` or <<",
-                      value),
-          "use $(...), or put the command in a script and pass the value to that"};
-    }
-    result += needs_quotes ? quoting.quoted(value) : value;
     at += found->placeholder().size();
+    const std::string& value = values[found - parameters.begin()];
+    const bool is_special =
+        syntax == Syntax::shell && !value.empty() && shell_words({value}) != value;
+    // ShellQuoting cannot follow these.
+    if (is_special && (contains(text, "`") || contains(text, "<<") ||
+                       (contains(text, "$(") && contains(text, "case ")))) {
+      throw UsageError{
+          fmt::format("the value '{:.200}' cannot be quoted safely in a command with `, << or "
+                      "a case in $(...)",
+                      value),
+          "put the command in a script, and pass the value to that"};
+    }
+    const bool joins = syntax == Syntax::shell && quoting.would_join(text.substr(at));
+    result += is_special || joins ? quoting.quoted(value) : value;
+    quoting.pass('{');
   }
   return result;
 }

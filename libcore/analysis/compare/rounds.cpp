@@ -44,10 +44,10 @@ class Rounds {
     waiting_variants_ = variants.size();
     for (const Batch& batch : batches) {
       waiting_variants_ -= batch.size();
-      if (is_over() || !attempt([&] { runner_.set_up(batch[0]); })) continue;
+      if (is_over()) break;
       const auto clean_up = [&] { attempt([&] { runner_.clean_up(batch[0]); }); };
       try {
-        run_batch(batch);
+        if (attempt([&] { runner_.set_up(batch[0]); })) run_batch(batch);
       } catch (const Error&) {
         clean_up();
         throw;

@@ -55,7 +55,8 @@ std::string hint_for_missing(const std::string& name, const std::vector<Definiti
   return did_you_mean(name, names, otherwise);
 }
 
-Value missing_region(const Reference& reference, const std::vector<std::string>& regions) {
+Value missing_region(const Reference& reference, std::vector<std::string> regions) {
+  std::erase(regions, "");
   const auto inner = std::ranges::find_if(
       regions, [&](const std::string& path) { return path.ends_with("/" + reference.region); });
   return unavailable({fmt::format("there is no region '{}'", reference.region),

@@ -44,7 +44,7 @@ class Conditions {
 std::string hint_for_missing(const std::string& name, const std::vector<Definition>& definitions,
                              const std::string& otherwise);
 // The value of a reference whose region is none of `regions`.
-Value missing_region(const Reference& reference, const std::vector<std::string>& regions);
+Value missing_region(const Reference& reference, std::vector<std::string> regions);
 
 // 123 if a condition held, or else 0. Before that, throws Error for one that is unavailable.
 int exit_code_of(std::span<const Check> checks);

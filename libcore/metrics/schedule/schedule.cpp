@@ -53,6 +53,7 @@ class Scheduler {
     for (std::size_t i = 0; i < asked_.metrics.size(); ++i) {
       if (asked_.metrics[i].role == Metric::Role::verdict) instantiate({Item::Kind::metric, i}, {});
     }
+    for (const Item item : unused_likwid_events()) instantiate(item, {});
     for (std::size_t pass = 0; pass < result_.passes; ++pass) unite_core_events(pass);
     return std::move(result_);
   }
@@ -116,6 +117,21 @@ class Scheduler {
     }
   }
 
+  // No metric needs them, but a program can ask for any event of a LIKWID file's EVENTSET.
+  [[nodiscard]] std::vector<Item> unused_likwid_events() const {
+    std::vector<Item> unused;
+    if (asked_.likwid_events.empty()) return unused;
+    std::set<std::size_t> used;
+    for (const Item item : asked_.shown) {
+      for (const std::size_t event : events_behind(asked_, item)) used.insert(event);
+    }
+    for (std::size_t i = 0; i < asked_.events.size(); ++i) {
+      if (!used.contains(i) && std::ranges::count(asked_.likwid_events, asked_.events[i].name) > 0)
+        unused.push_back({Item::Kind::event, i});
+    }
+    return unused;
+  }
+
   void collect_needs() {
     std::map<int, Need> braces;
     for (std::size_t i = 0; i < asked_.events.size(); ++i) {
@@ -140,6 +156,7 @@ class Scheduler {
       if (item.kind == Item::Kind::event && (exact_ || operands.contains(item.index)))
         add_need(item);
     }
+    for (const Item item : exact_ ? unused_likwid_events() : std::vector<Item>{}) add_need(item);
   }
 
   void pack_bank(const std::string& bank) {

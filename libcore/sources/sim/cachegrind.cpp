@@ -49,8 +49,15 @@ Cachegrind::Cachegrind(bool simulates_caches) : simulates_caches_{simulates_cach
 }
 
 Cachegrind::~Cachegrind() {
+  if (keeps_folder_) return;
   for (const std::string& name : list_folder(folder_)) ::unlink((folder_ + "/" + name).c_str());
   ::rmdir(folder_.c_str());
+}
+
+CachegrindCounts Cachegrind::counts() const {
+  if (!keeps_folder_) return CachegrindCounts{folder_};
+  throw Error{"the command left processes running, and Valgrind has no counts until they end",
+              "have it wait for them, and remove the pm-sim-* folder that they keep in TMPDIR"};
 }
 
 void Cachegrind::wrap(std::vector<std::string>& command,

@@ -18,11 +18,14 @@ class Cachegrind {
 
   // Puts Valgrind before the command, and adds NAME=VALUE entries for its environment.
   void wrap(std::vector<std::string>& command, std::vector<std::string>& variables) const;
-  // Once the command has ended.
-  [[nodiscard]] CachegrindCounts counts() const { return CachegrindCounts{folder_}; }
+  // For a command that left processes running. Valgrind would end them without the folder.
+  void keep_folder() { keeps_folder_ = true; }
+  // Once the command has ended. Throws Error.
+  [[nodiscard]] CachegrindCounts counts() const;
 
  private:
   bool simulates_caches_;
+  bool keeps_folder_ = false;
   std::string folder_;
   // Empty if no library can be loaded from the folder.
   std::string library_;

@@ -3,6 +3,7 @@
 // Cachegrind writes a process's counts only at its end. A forked child starts with its parent's
 // counts, and an exec drops all that came before. At both points, this library forks a twin that
 // ends at once, and so leaves a file with the counts so far. pm subtracts it, or adds it.
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -58,20 +59,41 @@ void subtract_counts_so_far() {
   ::pthread_atfork(nullptr, nullptr, subtract_counts_so_far);
 }
 
-}  // namespace
-
-// Valgrind runs a function of this name in place of the C library's execve(), also for that
-// library's own calls.
-[[gnu::visibility("default")]] int replace_execve(
-    const char* path, char** arguments, char** environment) asm("_vgr00000ZU_libcZdsoZa_execve");
-
-int replace_execve(const char* path, char** arguments, char** environment) {
+int exec_at(int start, const char* path, char** arguments, char** environment, int flags) {
   const bool is_watched = accounted_pid != 0;
   const bool is_accounted = accounted_pid == ::getpid();
+  const bool is_plain = start == AT_FDCWD && flags == 0;
   // A search of PATH tries many files that do not exist.
-  const bool adds = is_accounted && ::access(path, X_OK) == 0;
+  const bool adds = is_accounted && (!is_plain || ::access(path, X_OK) == 0);
   if (adds) take_snapshot("plus");
-  ::syscall(SYS_execve, path, arguments, environment);
+  if (is_plain) {
+    ::syscall(SYS_execve, path, arguments, environment);
+  } else {
+    ::syscall(SYS_execveat, long{start}, path, arguments, environment, long{flags});
+  }
   if (adds || (is_watched && !is_accounted)) subtract_counts_so_far();
   return -1;
+}
+
+}  // namespace
+
+// Valgrind runs a function of such a name in place of the C library's, also for that library's own
+// calls. All its other ways to exec lead to these three.
+int replace_execve(const char* path, char** arguments,
+                   char** environment) asm("_vgr00000ZU_libcZdsoZa_execve");
+int replace_fexecve(int fd, char** arguments,
+                    char** environment) asm("_vgr00000ZU_libcZdsoZa_fexecve");
+int replace_execveat(int start, const char* path, char** arguments, char** environment,
+                     int flags) asm("_vgr00000ZU_libcZdsoZa_execveat");
+
+int replace_execve(const char* path, char** arguments, char** environment) {
+  return exec_at(AT_FDCWD, path, arguments, environment, 0);
+}
+
+int replace_fexecve(int fd, char** arguments, char** environment) {
+  return exec_at(fd, "", arguments, environment, AT_EMPTY_PATH);
+}
+
+int replace_execveat(int start, const char* path, char** arguments, char** environment, int flags) {
+  return exec_at(start, path, arguments, environment, flags);
 }
