@@ -132,7 +132,7 @@ class ShellQuoting {
   }
 
   [[nodiscard]] std::string quoted(const std::string& value) const {
-    const std::string inside = replaced(value, "'", R"('"'"')");
+    std::string inside = replaced(value, "'", R"('"'"')");
     if (open_.back() == '\'') return inside;
     return open_.back() == '"' ? "\"'" + inside + "'\"" : "'" + inside + "'";
   }

@@ -249,12 +249,15 @@ class FormulaParser {
 
   // Backslashes stay, as they are part of a path, unless they protect the quote.
   std::string region_path() {
-    const char quote = take("\"") ? '"' : take("'") ? '\'' : 0;
+    const char quote = take("\"") ? '"' : take("'") ? '\'' : '\0';
     if (quote == 0)
       refuse("a region's path goes in quotes, as in region(\"solve/sweep\", elapsed)");
     std::string path;
     for (; at_ < text_.size() && text_[at_] != quote; ++at_) {
-      if (text_[at_] == '\\' && at_ + 1 < text_.size() && text_[++at_] != quote) path += '\\';
+      if (text_[at_] == '\\' && at_ + 1 < text_.size()) {
+        if (text_[at_ + 1] != quote) path += '\\';
+        ++at_;
+      }
       path += text_[at_];
     }
     if (path.empty()) refuse("the region's path is empty");

@@ -54,7 +54,8 @@ CachegrindCounts::CachegrindCounts(const std::string& folder) {
   for (const std::string& name : list_folder(folder)) {
     const auto parts = split(name, '.');
     if (parts.size() >= 2 && parse_unsigned(parts[1]))
-      processes[std::string{parts[1]}][std::string{parts[0]}].push_back(folder + "/" + name);
+      processes[std::string{parts[1]}][std::string{parts[0]}].push_back(
+          fmt::format("{}/{}", folder, name));
   }
   if (processes.empty())
     throw Error{"Valgrind did not start the command", "its own message says why"};

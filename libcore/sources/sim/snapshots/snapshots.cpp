@@ -79,12 +79,14 @@ int exec_at(int start, const char* path, char** arguments, char** environment, i
 
 // Valgrind runs a function of such a name in place of the C library's, also for that library's own
 // calls. All its other ways to exec lead to these three.
+// NOLINTBEGIN(misc-use-internal-linkage)
 int replace_execve(const char* path, char** arguments,
                    char** environment) asm("_vgr00000ZU_libcZdsoZa_execve");
 int replace_fexecve(int fd, char** arguments,
                     char** environment) asm("_vgr00000ZU_libcZdsoZa_fexecve");
 int replace_execveat(int start, const char* path, char** arguments, char** environment,
                      int flags) asm("_vgr00000ZU_libcZdsoZa_execveat");
+// NOLINTEND(misc-use-internal-linkage)
 
 int replace_execve(const char* path, char** arguments, char** environment) {
   return exec_at(AT_FDCWD, path, arguments, environment, 0);
