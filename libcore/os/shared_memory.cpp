@@ -38,6 +38,12 @@ SharedMemory& SharedMemory::operator=(SharedMemory&& other) noexcept {
   return *this;
 }
 
+bool SharedMemory::is_unshared() const {
+  shmid_ds state{};
+  return ::shmctl(id_, IPC_STAT, &state) == 0 && state.shm_nattch == 1 &&
+         state.shm_lpid == state.shm_cpid;
+}
+
 SharedMemory::~SharedMemory() {
   if (*this) ::shmdt(bytes_.data());
 }

@@ -21,6 +21,8 @@ class SharedMemory {
   SharedMemory& operator=(const SharedMemory&) = delete;
   ~SharedMemory();
 
+  // Whether no other process has attached it so far.
+  [[nodiscard]] bool is_unshared() const;
   [[nodiscard]] int id() const { return id_; }
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   explicit operator bool() const { return !bytes_.empty(); }

@@ -80,6 +80,9 @@ pid_t Spawner::spawn(int (*entry)(void*), void* argument) {
   box.argument = argument;
   box.is_asked = 1;
   futex_wake(box.is_asked);
+  // The answer usually comes sooner than an idle CPU would wake.
+  const Instant soon = Clock::now() + std::chrono::microseconds{200};
+  while (box.is_asked == 1 && Clock::now() < soon) ::sched_yield();
   while (box.is_asked == 1 && pid_ > 0) {
     futex_wait(box.is_asked, 1, Clock::now() + std::chrono::seconds{1});
     // Somebody may have killed the spawner.

@@ -260,22 +260,24 @@ class Measurement {
 
 }  // namespace
 
-int measure(const Request& request, const ResolvedRequest& resolved, Catalog& catalog, Sink& sink,
-            const BeforeRun& before_run) {
-  const auto& [target, selection, pin] = resolved;
+int measure(const Request& request, SeriesState& series, Sink& sink, const BeforeRun& before_run) {
+  Catalog& catalog = series.catalog;
+  const auto& [target, selection, pin] = series.resolved;
   PassContext context{.request = request,
                       .catalog = catalog,
                       .target = target,
                       .pin = pin,
                       .partition = partition_by(
                           target.split, topology_for(target, selection.events, catalog.machine())),
-                      .processes = {request.pids.begin(), request.pids.end()}};
+                      .processes = {request.pids.begin(), request.pids.end()},
+                      .arena = series.arena};
   return Measurement{context, selection, sink, before_run}.run();
 }
 
 int measure(const Request& request, Machine& machine, Sink& sink) {
-  Catalog catalog{machine};
-  return measure(request, resolve_request(request, catalog), catalog, sink, {});
+  SeriesState series{Catalog{machine}};
+  series.resolved = resolve_request(request, series.catalog);
+  return measure(request, series, sink, {});
 }
 
 void check_measurable(const Request& request, Machine& machine) {

@@ -63,8 +63,9 @@ Pass::Pass(PassContext& context, Selection& selection, std::size_t number, Tally
       cachegrind_{number == selection.simulated_pass
                       ? std::make_unique<Cachegrind>(needs_simulated_caches(events_))
                       : nullptr},
-      link_{context.request.command.empty() || cachegrind_ ? nullptr
-                                                           : std::make_unique<ProgramLink>()},
+      link_{context.request.command.empty() || cachegrind_
+                ? nullptr
+                : std::make_unique<ProgramLink>(&context.arena)},
       workload_{context.tool, workload_of(context, link_.get(), cachegrind_.get())} {
   Target target = context.target;
   target.cachegrind = cachegrind_.get();

@@ -19,6 +19,7 @@ struct PassContext {
   CpuList pin;
   Partition partition;
   std::vector<ProcessWatch> processes;
+  std::optional<Arena>& arena;
   ToolState tool;
 };
 

@@ -67,7 +67,7 @@ std::size_t parse_run_count(const char* flag, const std::string& text, std::size
   return *count;
 }
 
-Runner::Runner(Machine& machine) : catalog_{machine} {
+Runner::Runner(Machine& machine) : series_{Catalog{machine}} {
   received_stop_signal = 0;
   runner_pid = ::getpid();
   struct sigaction action {};
@@ -84,26 +84,26 @@ Runner::~Runner() {
   for (const auto& [number, action] : original_actions_) ::sigaction(number, &action, nullptr);
 }
 
-const ResolvedRequest& Runner::resolved(const Request& request) {
+void Runner::resolve(const Request& request) {
   Request key = request;
   key.command.assign(request.command.empty() ? 0 : 1, "");
   key.variables.clear();
   // Any other target depends on the CPUs that are online.
-  const Target& target = resolved_.target;
-  if (key == last_request_ && target.kind == TargetKind::command && target.cpus.empty())
-    return resolved_;
-  resolved_ = resolve_request(request, catalog_);
+  const Target& target = series_.resolved.target;
+  if (key == last_request_ && target.kind == TargetKind::command && target.cpus.empty()) return;
+  series_.resolved = resolve_request(request, series_.catalog);
   last_request_ = std::move(key);
-  if (idle_counters_.empty()) idle_counters_ = open_idle_counters(resolved_.selection.events);
-  return resolved_;
+  if (idle_counters_.empty())
+    idle_counters_ = open_idle_counters(series_.resolved.selection.events);
 }
 
 void Runner::run(const Request& request, std::optional<WholeResult>& result,
                  const BeforeRun& before_run) {
   result.reset();
   RunCollector collector{result};
-  const int exit_code = measure(request, resolved(request), catalog_, collector, before_run);
-  Selection& selection = resolved_.selection;
+  resolve(request);
+  const int exit_code = measure(request, series_, collector, before_run);
+  Selection& selection = series_.resolved.selection;
   for (std::size_t i = 0; i < selection.reported_events().size(); ++i) {
     const Record* record = result->totals.total_of(selection.passes + i);
     const Problem* problem = record == nullptr ? nullptr : record->value.problem.get();

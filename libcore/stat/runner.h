@@ -35,12 +35,11 @@ class Runner {
   [[nodiscard]] static int stop_signal();
 
  private:
-  const ResolvedRequest& resolved(const Request& request);
+  void resolve(const Request& request);
 
-  Catalog catalog_;
+  SeriesState series_;
   // Of the last run, without its command.
   std::optional<Request> last_request_;
-  ResolvedRequest resolved_;
   std::vector<UniqueFd> idle_counters_;
   std::vector<std::pair<int, struct sigaction>> original_actions_;
 };

@@ -69,6 +69,15 @@ std::optional<Arena> Arena::attach(std::string_view address) {
   return std::nullopt;
 }
 
+bool Arena::renew() {
+  // From here on, a process that is left from an earlier run is refused.
+  head().token = 0;
+  if (!shared_.is_unshared()) return false;
+  std::memset(bytes_.data(), 0, head().next);
+  format(bytes_);
+  return true;
+}
+
 // The token has a fixed length, since the environment's changes how many instructions a program
 // takes.
 std::string Arena::address() const { return fmt::format("{}:{:016x}", shared_.id(), token_); }

@@ -21,6 +21,9 @@ class Arena {
   static std::optional<Arena> attach(std::string_view address);
   static std::optional<Arena> create_private(std::size_t most_bytes = SIZE_MAX);
 
+  // Empties a shared arena for the next run, under a new address. False if a program has used it.
+  [[nodiscard]] bool renew();
+
   // What attach() takes.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] std::uint64_t token() const { return token_; }

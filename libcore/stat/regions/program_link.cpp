@@ -31,7 +31,9 @@ bool has_exclusive_group(const ThreadPlan& plan) {
 
 }  // namespace
 
-ProgramLink::ProgramLink() : arena_{Arena::create_shared()} {
+ProgramLink::ProgramLink(std::optional<Arena>* kept)
+    : arena_{kept == nullptr ? own_arena_ : *kept} {
+  if (!arena_ || !arena_->renew()) arena_ = Arena::create_shared();
   if (const auto outer = Arena::attach(environment_text(arena_variable)))
     outer_events_ = std::min<std::size_t>(outer->head().hardware_events, thread_entry_limit);
 }
@@ -50,7 +52,8 @@ void ProgramLink::plan_regions(const Selection& selection, const std::vector<std
            .counting = plan_thread(events, own, Pinning::where_possible, machine.pmus()),
            .events = events.size(),
            .socket_address = random_word() | 1U};
-  if (receiver_.emplace(plan_.socket_address)) plan_.pid_namespace = own_pid_namespace();
+  static const auto pid_namespace = own_pid_namespace();
+  if (receiver_.emplace(plan_.socket_address)) plan_.pid_namespace = pid_namespace;
 
   const auto is_hardware = [&](std::size_t index) { return needs_core_counter(events[index]); };
   const std::size_t in_use = outer_events_ + std::ranges::count_if(own, is_hardware);

@@ -12,8 +12,9 @@ namespace pm {
 
 class ProgramLink {
  public:
-  // Before the command is forked.
-  ProgramLink();
+  // Before the command is forked. In a series of runs, `kept` holds the arena for the next,
+  // since a new one is a tenth of the cost of a short run.
+  explicit ProgramLink(std::optional<Arena>* kept = nullptr);
   ProgramLink(const ProgramLink&) = delete;
   ProgramLink& operator=(const ProgramLink&) = delete;
   ~ProgramLink() { stop_monitor(); }
@@ -46,7 +47,8 @@ class ProgramLink {
   std::string place_hardware_events(const Events& events, const std::vector<std::size_t>& own,
                                     const Target& target, Machine& machine);
 
-  std::optional<Arena> arena_;
+  std::optional<Arena> own_arena_;
+  std::optional<Arena>& arena_;
   // How many hardware events the pm-stats count that this one runs under.
   std::size_t outer_events_ = 0;
   RegionPlan plan_;
