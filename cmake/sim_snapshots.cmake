@@ -12,7 +12,8 @@ endif()
 # compiler's debugging information.
 add_library(pm_sim_snapshots MODULE sources/sim/snapshots/snapshots.cpp)
 set_target_properties(pm_sim_snapshots PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${generated} CXX_VISIBILITY_PRESET default)
-target_compile_options(pm_sim_snapshots PRIVATE -O2 -g0 -fno-exceptions -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+target_compile_options(pm_sim_snapshots PRIVATE -O2 -g0 -fno-exceptions -fno-fast-math -fno-sanitize=all
+                       -U_GLIBCXX_ASSERTIONS)
 target_link_options(pm_sim_snapshots PRIVATE -s -fno-sanitize=all LINKER:--as-needed)
 
 add_custom_command(OUTPUT ${generated}/sim_snapshots.inc DEPENDS pm_sim_snapshots VERBATIM

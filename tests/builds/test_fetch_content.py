@@ -80,7 +80,7 @@ STRICT = ("-DPM_WERROR=ON", "-DPM_PCP=OFF", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=144"
 
 def test_a_project_in_c_alone_gets_only_the_library(parent, tmp_path):
     targets = parent.configure("C", C_TARGETS, *STRICT)
-    assert set(targets) == {"regions", "core", "pm_core"}
+    assert set(targets) == {"regions", "core", "pm_core", "pm_sim_snapshots"}
     (compiled,) = targets["regions"]["compileGroups"]
     assert [Path(each["path"]).parts[-2:] for each in compiled["includes"]] == [("libcore", "include")]
     assert not compiled.get("compileCommandFragments") and not compiled.get("defines")

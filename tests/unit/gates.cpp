@@ -92,11 +92,11 @@ TEST_CASE("any value is one word of a command, in any quotes") {
     std::string value(1 + random() % 6, ' ');
     for (char& letter : value) letter = letters[random() % letters.size()];
     const auto command = as_plain_command(
-        with_values(R"(./p {v} "'{v}" '"{v}')", parameters, std::vector{value}, Syntax::shell));
+        with_parameters(R"(./p {v} "'{v}" '"{v}')", parameters, std::vector{value}, Syntax::shell));
     REQUIRE(command);
     CHECK(command->words == std::vector<std::string>{"./p", value, "'" + value, '"' + value});
   }
-  CHECK(with_values("${v} {w} {v}", parameters, std::vector<std::string>{"1"}, Syntax::shell) ==
+  CHECK(with_parameters("${v} {w} {v}", parameters, std::vector<std::string>{"1"}, Syntax::shell) ==
         "${v} {w} 1");
 }
 

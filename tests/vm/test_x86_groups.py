@@ -11,8 +11,9 @@ from support.cpu_files import GROUPS
 from support.x86_counts import SECONDS_PER_INSTRUCTION, START_UP, USER_START_UP, Work
 from support.x86_vm import MACHINES, on
 
-SYSTEM_GROUPS = ["GPU", "IO", "OS", "SCHED", "SIM", "WAIT"]
-COUNTER_GROUPS = [name for name in GROUPS if name not in SYSTEM_GROUPS]
+SYSTEM_GROUPS = ["GPU", "IO", "OS", "SCHED", "WAIT"]
+# SIM runs its command under Valgrind, where no other group has values.
+COUNTER_GROUPS = [name for name in GROUPS if name not in [*SYSTEM_GROUPS, "SIM"]]
 # Timer interrupts add this share of instructions at most, and with multiplexing a little more for each group.
 TICKS = 0.015
 MULTIPLEXING = 0.002

@@ -180,8 +180,8 @@ Parameter parse_parameter(std::string_view text) {
   return parameter;
 }
 
-std::string with_values(std::string_view text, std::span<const Parameter> parameters,
-                        std::span<const std::string> values, Syntax syntax) {
+std::string with_parameters(std::string_view text, std::span<const Parameter> parameters,
+                            std::span<const std::string> values, Syntax syntax) {
   std::string result;
   ShellQuoting quoting;
   for (std::size_t at = 0; at < text.size();) {

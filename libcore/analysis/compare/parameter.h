@@ -27,7 +27,7 @@ enum class Syntax { plain, shell };
 
 // Puts values[i] in place of parameters[i]. For a shell, it is quoted where that is needed for it
 // to stay text, and ${NAME} is left alone. Throws UsageError where no quoting is safe.
-std::string with_values(std::string_view text, std::span<const Parameter> parameters,
-                        std::span<const std::string> values, Syntax syntax);
+std::string with_parameters(std::string_view text, std::span<const Parameter> parameters,
+                            std::span<const std::string> values, Syntax syntax);
 
 }  // namespace pm

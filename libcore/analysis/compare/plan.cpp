@@ -39,7 +39,8 @@ void check_parameters(const ComparisonPlan& plan) {
       throw UsageError{fmt::format("--param {} is given twice", parameter.name),
                        "list all its values in one, between commas"};
     }
-    if (with_values(texts, {&parameter, 1}, std::vector<std::string>(1), Syntax::shell) == texts &&
+    if (with_parameters(texts, {&parameter, 1}, std::vector<std::string>(1), Syntax::shell) ==
+            texts &&
         !contains(plan.pin.value_or(""), parameter.placeholder())) {
       throw UsageError{
           fmt::format("no command or hook uses --param {}", parameter.name),
@@ -58,7 +59,7 @@ void check_parameters(const ComparisonPlan& plan) {
 Variant variant_with(const ComparisonPlan& plan, std::size_t command,
                      const std::vector<std::string>& values) {
   const auto filled = [&](const std::string& text, Syntax syntax = Syntax::shell) {
-    return with_values(text, plan.parameters, values, syntax);
+    return with_parameters(text, plan.parameters, values, syntax);
   };
   Variant variant{command, values, filled(plan.commands[command])};
   variant.label =

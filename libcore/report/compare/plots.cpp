@@ -37,8 +37,8 @@ class SweepAxis {
     for (std::size_t i = 0; !index_ && i < plan_.commands.size(); ++i)
       labels_.push_back(command_letter(i));
     is_numeric_ = !numbers.empty() && std::ranges::min(numbers) < std::ranges::max(numbers);
-    const auto [least, most] =
-        is_numeric_ ? std::ranges::minmax(numbers) : std::ranges::minmax_result{0.0, 0.0};
+    const double least = is_numeric_ ? std::ranges::min(numbers) : 0;
+    const double most = is_numeric_ ? std::ranges::max(numbers) : 0;
     is_logarithmic_ = least > 0 && most / least > 32;
     const auto scaled = [this](double number) {
       return is_logarithmic_ ? std::log(number) : number;
