@@ -116,6 +116,6 @@ endif()
 if(NOT PM_SANITIZE)
   pm_add_pytest(vm-arm vm -k "not test_x86_")
   pm_add_pytest(vm-x86 vm -k test_x86_)
-  # tests/run gives it only the CPU time that the other suites leave.
-  set_tests_properties(vm-x86 PROPERTIES TIMEOUT 3600)
+  # tests/run gives them only the CPU time that the other suites leave.
+  set_tests_properties(vm-arm vm-x86 PROPERTIES TIMEOUT 3600)
 endif()
