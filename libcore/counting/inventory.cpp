@@ -149,7 +149,11 @@ std::vector<SourceEntry> Inventory::sources() {
   return entries;
 }
 
-GroupReport Inventory::group(const Group& group) {
+GroupReport Inventory::group(const std::string& name) {
+  return report_on(find_group(name, catalog_, Target{}));
+}
+
+GroupReport Inventory::report_on(const Group& group) {
   Selector selector{catalog_, Target{}};
   selector.add_group(group);
   GroupReport report{group, {}, schedule(selector.take(), catalog_.machine(), false)};
@@ -179,12 +183,14 @@ std::vector<GroupReport> Inventory::groups() {
   std::vector<GroupReport> reports;
   for (GroupEntry& entry : all_groups()) {
     try {
-      reports.push_back(entry.group ? group(*entry.group)
+      reports.push_back(entry.group ? report_on(*entry.group)
                                     : GroupReport{.group = {entry.name}, .problem = entry.problem});
     } catch (const UsageError& error) {
       reports.push_back({.group = *entry.group, .problem = Problem{error.what(), error.remedy()}});
     }
   }
+  for (const std::string& name : names_for_vendor_groups(catalog_.machine()))
+    reports.push_back(group(name));
   return reports;
 }
 

@@ -74,14 +74,15 @@ class Inventory {
   EventInventory events(const std::string& pattern, bool all);
   std::vector<SourceEntry> sources();
   std::vector<GroupReport> groups();
-  // Throws UsageError if an operand is unknown.
-  GroupReport group(const Group& group);
+  // By its name or path. Throws UsageError if that or an operand is unknown.
+  GroupReport group(const std::string& name);
   // Takes -e lists. Throws for a name that has no kernel event behind it on this CPU.
   std::vector<KernelEvent> encode(const std::vector<std::string>& lists);
   // Without asking whether they count, for shell completion.
   std::vector<std::string> event_names();
 
  private:
+  GroupReport report_on(const Group& group);
   // Sets each event's problem, by opening it alone. The answers are kept in probed_.
   void probe(Selection& selection);
   // With `quickly`, an event that is slow to open is judged by its EventInfo::probe_instead.

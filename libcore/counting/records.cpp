@@ -117,7 +117,9 @@ Definition define_metric(const Selection& selection, std::size_t index) {
       .group = metric.group,
       .help = metric.help,
       .caveat = metric.caveat,
-      .is_count = metric.role == Metric::Role::quantity && is_count_unit(metric.unit)};
+      .is_count = metric.role == Metric::Role::quantity && is_count_unit(metric.unit),
+      .parent = metric.parent,
+      .threshold = metric.threshold};
   std::vector<std::string> names;
   for (std::size_t i = 0; i < metric.operands.size(); ++i) {
     const Operand& operand = metric.operands[i];

@@ -55,6 +55,9 @@ struct Metric {
   std::string caveat;
   // For a default metric: the operand that a table shows it beside.
   std::optional<std::size_t> beside;
+  // As in Definition.
+  std::string parent;
+  std::string threshold;
 };
 
 struct Selection {

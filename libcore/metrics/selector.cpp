@@ -119,11 +119,14 @@ void Selector::add_operand(const std::string& name) {
 }
 
 void Selector::add_groups(const std::string& list) {
-  if (!contains(list, ",") || path_exists(list)) return add_group(find_group(list));
+  const auto add_named = [this](std::string_view name) {
+    add_group(find_group(std::string{name}, binder_.catalog(), binder_.target()));
+  };
+  if (!contains(list, ",") || path_exists(list)) return add_named(list);
   if (list.find_first_not_of(", ") == std::string::npos)
     throw UsageError{"-g names no group", "pm-list groups lists them"};
   for (const auto name : split(list, ',')) {
-    if (!trim(name).empty()) add_group(find_group(std::string{trim(name)}));
+    if (!trim(name).empty()) add_named(trim(name));
   }
 }
 
@@ -168,14 +171,16 @@ void Selector::add_group(const Group& group) {
                            .formula = each.formula,
                            .unit = each.unit,
                            .help = each.help,
-                           .caveat = each.caveat},
+                           .caveat = each.caveat,
+                           .parent = each.parent,
+                           .threshold = each.threshold},
                           each.line);
     const bool needless = !each.fallback_for.empty() &&
                           (binder_.is_undefined(item) ||
                            (!left_out.contains(lowercase(each.fallback_for)) &&
                             !binder_.is_undefined(locals.at(lowercase(each.fallback_for)))));
     locals[lowercase(each.name)] = item;
-    if (needless) continue;
+    if (needless || each.is_operand) continue;
     selection.shown.push_back(item);
     metrics_.try_emplace(lowercase(each.name), item);
     with_groups_.try_emplace(lowercase(GroupedName{group.name, each.name}.qualified()), item);

@@ -54,7 +54,12 @@ struct Definition {
   bool total_only = false;
   // The definition that a table shows it beside.
   std::optional<std::size_t> beside;
+  // In a top-down tree: the name of the metric that it is a part of, or empty at the top.
+  std::string parent;
+  // In a top-down tree: a condition on its group's metrics, which holds if it deserves attention.
+  std::string threshold;
 
+  [[nodiscard]] bool is_in_tree() const { return !threshold.empty(); }
   [[nodiscard]] const SourceTraits& traits() const { return *source.traits; }
   // These two names are reserved, and are all that a file from another program says about them.
   [[nodiscard]] bool is_elapsed() const { return name == "elapsed"; }

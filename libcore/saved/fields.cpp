@@ -212,7 +212,9 @@ Definition read_definition(const JsonValue& json) {
                         .simulated = json["simulated"].as_flag(),
                         .is_count = json["is_count"].as_flag(),
                         .never_available = json["never_available"].as_flag(),
-                        .total_only = json["total_only"].as_flag()};
+                        .total_only = json["total_only"].as_flag(),
+                        .parent = json["parent"].as_text(),
+                        .threshold = json["threshold"].as_text()};
   if (definition.name.empty()) json.refuse("a value or definition has no \"name\"");
   require_elapsed_in_seconds(json);
   const bool computed = !definition.formula.empty() || !definition.group.empty();

@@ -23,13 +23,14 @@ NameCompletion::NameCompletion(Flags flags) {
 bool NameCompletion::answer() const {
   if (!kind_) return false;
   std::vector<std::string> names;
+  Machine machine{Sysroot::from_environment()};
   if (kind_ == 0) {
-    Machine machine{Sysroot::from_environment()};
     names = Inventory{machine}.event_names();
   } else if (kind_ == 2) {
     names = CpuModel::names();
   } else {
     for (const GroupEntry& entry : all_groups()) names.push_back(entry.name);
+    std::ranges::copy(names_for_vendor_groups(machine), std::back_inserter(names));
   }
   Output output{std::nullopt, STDOUT_FILENO};
   for (const auto& name : names) {

@@ -74,9 +74,8 @@ int list_main(std::vector<std::string> arguments) {
   Output output{line.output_path(), STDOUT_FILENO};
   const auto write = [&](const Listing& listing) { write_listing(listing, line.format(), output); };
   if (groups.chosen()) {
-    write(
-        group_listing(group ? std::vector{inventory.group(find_group(*group))} : inventory.groups(),
-                      group.has_value()));
+    write(group_listing(group ? std::vector{inventory.group(*group)} : inventory.groups(),
+                        group.has_value()));
   } else if (sources.chosen()) {
     write(source_listing(inventory.sources()));
   } else if (counters.chosen()) {

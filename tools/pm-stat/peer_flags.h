@@ -12,7 +12,7 @@ inline constexpr auto peer_flags = std::to_array<PeerFlag>({
     {"-j --json-output", "for JSON, use --json"},
     {"-d --detailed", "for cache and TLB misses, use -g L1,L3,ICACHE,TLB"},
     {"-M --metrics", "for a group of metrics, use -g GROUP; pm-list groups lists them"},
-    {"--topdown --td-level", "for top-down analysis, use -g TMA"},
+    {"--topdown --td-level", "for top-down analysis, use -g TMA, or -g TOPDOWN for all levels"},
     {"-A --no-aggr", "for each CPU's values, use --per cpu"},
     {"--per-thread", "use --per thread"},
     {"--per-core", "use --per core"},

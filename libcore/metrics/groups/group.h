@@ -24,6 +24,11 @@ struct GroupMetric {
   std::string caveat;
   // Whether it is left out, with all that uses it, where the cgroup does not keep its events.
   bool is_optional = false;
+  // Whether it is there only for other metrics, and is not shown.
+  bool is_operand = false;
+  // As in Definition.
+  std::string parent;
+  std::string threshold;
 };
 
 struct GroupVerdict {

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cerrno>
 #include <map>
+#include <set>
 
 #include "base/shipped_files.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "metrics/likwid/file.h"
+#include "metrics/vendor/group.h"
 #include "os/files.h"
 #include "pm/error.h"
 #include "sources/cpu_amendment.h"
+#include "sources/perf/names/tables.h"
 
 namespace pm {
 namespace {
@@ -72,7 +75,7 @@ std::optional<Group> shipped_group(const std::string& name) {
 
 }  // namespace
 
-Group find_group(const std::string& name_or_path) {
+Group find_group(const std::string& name_or_path, Catalog& catalog, const Target& target) {
   if (contains(name_or_path, "/") || is_group_file(name_or_path))
     return load_group_file(name_or_path);
   const std::string name{trim(name_or_path)};
@@ -85,14 +88,21 @@ Group find_group(const std::string& name_or_path) {
   if (auto group = files.empty() ? shipped_group(name) : std::nullopt) return std::move(*group);
 
   std::vector<std::string> names;
-  std::string hint = "pm-list groups lists them";
+  constexpr const char* listing = "pm-list groups lists them";
+  std::string hint = listing;
   for (GroupEntry& entry : all_groups()) {
     if (entry.group && equal_ignoring_case(entry.name, name)) return std::move(*entry.group);
     if (entry.problem) hint = "it may be in a file that cannot be used: " + entry.problem->cause;
     names.push_back(entry.name);
   }
   if (path_exists(name)) return load_group_file(name);
+  if (auto group = find_vendor_group(name, catalog, target)) return std::move(*group);
+  const std::size_t own_names = names.size();
+  std::ranges::copy(names_for_vendor_groups(catalog.machine()), std::back_inserter(names));
+  if (names.size() == own_names && hint == listing)
+    hint += ", and the vendor's too if PM_EVENTS_PATH is set";
   hint = did_you_mean(name, names, hint);
+  names.resize(own_names);
   // LIKWID's L2CACHE and TLB_DATA are parts of L2 and TLB.
   const auto wider = std::ranges::find_if(
       names.rbegin(), names.rend(),
@@ -100,11 +110,12 @@ Group find_group(const std::string& name_or_path) {
   if (wider != names.rend())
     hint = fmt::format("did you mean {}? LIKWID's own groups load by path: -g FILE.txt", *wider);
   if (contains(name, ":")) hint = "LIKWID's EVENT:COUNTER lists go after -e";
-  throw UsageError{fmt::format("unknown group '{}'", name), hint};
+  throw UsageError{fmt::format("unknown group '{}'", name),
+                   with_table_problem(hint, catalog.machine())};
 }
 
 bool names_group(std::string_view text) {
-  if (is_group_file(text) || is_shipped_group(text)) return true;
+  if (is_group_file(text) || is_shipped_group(text) || is_vendor_group_name(text)) return true;
   return !user_group_files().empty() &&
          std::ranges::any_of(all_groups(), [&](const GroupEntry& entry) {
            return equal_ignoring_case(entry.name, text);
@@ -132,6 +143,17 @@ std::vector<GroupEntry> all_groups() {
   entries.reserve(by_name.size());
   for (auto& entry : by_name) entries.push_back(std::move(entry.second));
   return entries;
+}
+
+std::vector<std::string> names_for_vendor_groups(Machine& machine) {
+  std::vector<std::string> names = vendor_group_names(machine);
+  if (names.empty()) return names;
+  std::set<std::string> taken{"all"};
+  for (const GroupEntry& entry : all_groups()) taken.insert(lowercase(entry.name));
+  for (std::string& name : names) {
+    if (taken.contains(lowercase(name))) name.insert(0, vendor_group_prefix);
+  }
+  return names;
 }
 
 }  // namespace pm

@@ -42,6 +42,8 @@ Json definition_json(const Header& header, const Definition& definition) {
       {"total_only", only_if(definition.total_only)},
       {"beside",
        definition.beside ? FieldValue{header.definitions[*definition.beside].name} : FieldValue{}},
+      {"parent", unless_empty(definition.parent)},
+      {"threshold", unless_empty(definition.threshold)},
   });
   for (const auto& [name, value] : definition.constants) json["constants"][name] = value;
   return json;

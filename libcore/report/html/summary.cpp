@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "counting/top_down.h"
 #include "model/stated.h"
 #include "report/html/sections.h"
 #include "report/table/checks.h"
@@ -68,8 +69,10 @@ class TotalsCards {
 
   std::string table(const std::vector<std::size_t>& indices) {
     std::vector<std::string> rows;
-    for (const std::size_t index : indices) {
-      if (totals_[index] != nullptr) rows.push_back(row(*totals_[index]));
+    const auto tree = follow_top_down(page_.header, totals_, indices);
+    for (const TreeRow& place : tree) {
+      if (totals_[place.definition] != nullptr)
+        rows.push_back(row(*totals_[place.definition], place));
     }
     std::string headings;
     if (has_spread_ || has_balance_ || has_baseline_) {
@@ -79,17 +82,20 @@ class TotalsCards {
       if (has_balance_) headings += html_cells("th", balance_headings());
       headings += has_baseline_ ? "<th>baseline</th><th>change</th><th></th>" : "<th></th>";
     }
-    return html_table(headings, rows);
+    const std::string legend = top_down_legend(page_.header, tree, indices.size());
+    return html_table(headings, rows) + (legend.empty() ? "" : html_aside(legend));
   }
 
-  std::string row(const Record& record) {
+  std::string row(const Record& record, const TreeRow& place) {
     const Definition& definition = page_.header.definitions[record.definition];
     std::vector<std::string> hints{definition.help, definition.formula};
     std::erase(hints, "");
     std::string markup =
-        fmt::format("<tr><th{}>{}</th><td class=\"main\">{}</td>",
+        fmt::format("<tr><th{}{}>{}{}</th><td class=\"main\">{}</td>",
                     hints.empty() ? "" : " title=\"" + html_text(join(hints, " = ")) + "\"",
-                    html_text(definition_label(definition)), page_.value(&record));
+                    place.depth == 0 ? "" : fmt::format(" style=\"text-indent:{}em\"", place.depth),
+                    html_text(definition_label(definition)),
+                    place.is_over_threshold ? over_threshold_mark : "", page_.value(&record));
     if (has_spread_) markup += spread_cells(record, definition);
     if (has_balance_)
       markup += html_cells("td", balance_texts(record, with_all_digits(definition)));

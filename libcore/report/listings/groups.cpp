@@ -96,7 +96,10 @@ std::string group_details(const GroupReport& report, std::size_t width, bool col
   }
   std::string quantities;
   for (const Metric& metric : report.selection.metrics) {
-    if (metric.role != Metric::Role::quantity || is_copy_name(metric.name)) continue;
+    const auto own = std::ranges::find(group.metrics, metric.name, &GroupMetric::name);
+    const bool is_operand = own != group.metrics.end() && own->is_operand;
+    if ((metric.role != Metric::Role::quantity && !is_operand) || is_copy_name(metric.name))
+      continue;
     quantities += paragraph("  ", metric.name + " = " + metric.formula.text(), width) +
                   paragraph("      ", metric.caveat, width);
   }

@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "counting/records.h"
+#include "counting/top_down.h"
 #include "model/copy_names.h"
 #include "report/table/checks.h"
 #include "report/table/parts.h"
@@ -142,9 +143,16 @@ class Summary {
     for (const std::size_t index : operands_to_show(header_)) add_row(rows, index);
 
     std::vector<std::vector<Row>> sections{rows};
+    std::vector<std::string> legends;
     for (const auto& group : groups) {
       auto& section = sections.emplace_back();
-      for (const std::size_t index : by_group[group]) add_row(section, index, "  ");
+      const auto tree = follow_top_down(header_, grid_[0], by_group[group]);
+      for (const TreeRow& row : tree) {
+        add_row(section, row.definition, std::string(2 * row.depth + 2, ' '));
+        if (row.is_over_threshold)
+          section.back()[0] = {section.back()[0].text + over_threshold_mark, Style::bold};
+      }
+      legends.push_back(top_down_legend(header_, tree, by_group[group].size()));
     }
     std::vector<Column> columns{{Align::left, 1, 16}, {Align::right, 2, 13}, {Align::left, 1},
                                 {Align::right, 3},    {Align::left, 1},      {Align::left, 3}};
@@ -158,6 +166,7 @@ class Summary {
       text += "\n " + styled(groups[i], Style::bold, display_.colour) +
               styled(summary.empty() ? "" : ": " + summary, Style::dim, display_.colour) + "\n";
       text += lay_out(columns, sections[i + 1], display_.colour);
+      if (!legends[i].empty()) text += paragraph("   ", legends[i], display_.width);
       for (const Verdict& verdict : outcome_.verdicts) {
         if (verdict.group == groups[i]) text += paragraph("   => ", verdict.text, display_.width);
       }
@@ -184,7 +193,8 @@ std::vector<std::size_t> operands_to_show(const Header& header) {
   std::vector<std::size_t> found;
   for (const std::size_t index : header.shown) {
     const Definition& metric = header.definitions[index];
-    if (metric.is_count || metric.never_available) continue;
+    // A tree has a hundred events.
+    if (metric.is_count || metric.never_available || metric.is_in_tree()) continue;
     // A metric that only renames an event shows it already.
     if (is_alias(header, metric)) renamed.insert(metric.operands[0]);
     for (const std::size_t operand : metric.operands) {

@@ -63,7 +63,7 @@ CpuGroup::CpuGroup(const std::string& text, CpuList cpus)
 void CpuGroup::select(const std::string& text) {
   Selector selector{catalog_, target_};
   if (names_group(text)) {
-    selector.add_group(group_.emplace(find_group(text)));
+    selector.add_group(group_.emplace(find_group(text, catalog_, target_)));
   } else {
     for (const ListedName& entry : parse_event_list(text)) add_likwid_entry(selector, entry.name);
   }

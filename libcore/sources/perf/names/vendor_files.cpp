@@ -95,10 +95,10 @@ bool row_covers(const MapRow& row, const std::string& id) {
   return covers;
 }
 
-std::vector<std::string> event_files_in(const std::string& folder) {
+std::vector<std::string> table_files_in(const std::string& folder) {
   std::vector<std::string> paths;
   for (const auto& name : list_folder(folder)) {
-    if (name.ends_with(".json") && !name.starts_with('.') && !contains(name, "metric"))
+    if (name.ends_with(".json") && !name.starts_with('.') && name != "metricgroups.json")
       paths.push_back(fmt::format("{}/{}", folder, name));
   }
   return paths;
@@ -108,22 +108,32 @@ std::vector<std::string> event_files_in(const std::string& folder) {
 void add_row_files(const std::string& top, const MapRow& row, const std::string& pmu,
                    VendorFiles& files) {
   if (!row.path.ends_with(".json")) {
-    for (auto& path : event_files_in(top + "/" + row.path))
-      files.events.push_back({std::move(path), pmu});
-  } else if (row.type == "hybridcore") {
-    const std::string role = lowercase(row.core_role);
-    files.events.push_back({top + row.path, "cpu_" + role.substr(0, role.find('_'))});
-  } else if (row.type == "core" || row.type.starts_with("uncore")) {
-    files.events.push_back({top + row.path, pmu});
+    for (auto& path : table_files_in(top + "/" + row.path)) {
+      auto& list = contains(path.substr(path.rfind('/')), "metric") ? files.metrics : files.events;
+      list.push_back({std::move(path), pmu});
+    }
+    return;
+  }
+  const std::string role = lowercase(row.core_role);
+  VendorFile file{top + row.path, role.empty() ? pmu : "cpu_" + role.substr(0, role.find('_'))};
+  if (row.type == "metrics") {
+    // Intel publishes a part of a server's metrics in perf's format too.
+    const std::string part =
+        top + replaced(replaced(row.path, "/metrics/", "/metrics/perf/"), ".json", "_perf.json");
+    if (!path_exists(file.path) && path_exists(part)) file.path = part;
+    files.metrics.push_back(std::move(file));
+  } else if (row.type == "core" || row.type == "hybridcore" || row.type.starts_with("uncore")) {
+    files.events.push_back(std::move(file));
   }
 }
 
 // The row of the tables that a CPU file names: "x86/amdzen4", or perfmon's "SPR".
-bool row_is_named(const MapRow& row, const Json& tables) {
-  const std::string& in_linux = string_at(tables, "linux");
-  return row.path.ends_with(".json")
-             ? row.path.starts_with("/" + string_at(tables, "perfmon") + "/")
-             : row.path == in_linux.substr(in_linux.find('/') + 1);
+bool row_is_named(const MapRow& row, const Json& cpu_file) {
+  const std::string& in_linux = string_at(cpu_file, "tables", "linux");
+  if (!row.path.ends_with(".json")) return row.path == in_linux.substr(in_linux.find('/') + 1);
+  // Alder Lake's folder also has the CPUs with only its small cores.
+  return row.path.starts_with("/" + string_at(cpu_file, "tables", "perfmon") + "/") &&
+         row.type == (has_value_at(cpu_file, "pmus", "cpu_core") ? "hybridcore" : "core");
 }
 
 }  // namespace
@@ -152,7 +162,7 @@ VendorFiles find_vendor_files(const std::string& path, Machine& machine) {
   for (const MappedCpu& cpu : cpus) {
     // Later patterns may cover the CPU too: the first one counts.
     const auto first = std::ranges::find_if(rows, [&](const MapRow& row) {
-      return pretended ? row_is_named(row, tables) : row_covers(row, cpu.id);
+      return pretended ? row_is_named(row, machine.model().file()) : row_covers(row, cpu.id);
     });
     const std::size_t before = files.events.size();
     for (auto row = first; row != rows.end(); ++row) {
@@ -161,7 +171,7 @@ VendorFiles find_vendor_files(const std::string& path, Machine& machine) {
     if (files.events.size() == before)
       refuse_vendor_path(path, "has no events for the CPU " + cpu.id);
   }
-  if (arm) files.standards = event_files_in(top);
+  if (arm) files.standards = table_files_in(top);
   return files;
 }
 

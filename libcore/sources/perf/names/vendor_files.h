@@ -1,4 +1,5 @@
-// Finds a CPU's event files in Linux's pmu-events folder, or in a checkout of intel/perfmon.
+// Finds a CPU's event and metric files in Linux's pmu-events folder, or in a checkout of
+// intel/perfmon.
 #pragma once
 
 #include <string>
@@ -16,7 +17,9 @@ struct VendorFile {
 
 struct VendorFiles {
   std::vector<VendorFile> events;
-  // Arm's architectural events, which the others refer to.
+  // Those with nothing but metrics. Event files can hold metrics too.
+  std::vector<VendorFile> metrics;
+  // Arm's architectural events and metrics, which the others refer to.
   std::vector<std::string> standards;
 };
 

@@ -28,9 +28,12 @@ void VendorTable::locate(Machine& machine) {
     VendorFiles files = find_vendor_files(path_, machine);
     unread_.assign(files.events.rbegin(), files.events.rend());
     std::stable_partition(unread_.begin(), unread_.end(), is_uncore_file);
+    unread_metrics_.assign(files.metrics.rbegin(), files.metrics.rend());
     for (const auto& path : files.standards) {
-      for (const Json& entry : read_entries(path))
-        standards_.try_emplace(lowercase(string_at(entry, "EventName")), entry);
+      for (const Json& entry : read_entries(path)) {
+        for (const char* key : {"EventName", "MetricName"})
+          standards_.try_emplace(lowercase(string_at(entry, key)), entry);
+      }
     }
   } catch (const Error& error) {
     problem_ = {error.what(), error.remedy()};
@@ -44,8 +47,10 @@ Json VendorTable::read_entries(const std::string& path) {
     const JsonFile file{*text, path};
     if (file.top().is_array()) return file.top();
     // Intel's files have a header beside the list.
-    if (!file.top().contains("Events")) throw Error{path + ": it has no list of events"};
-    return file.top()["Events"];
+    for (const char* key : {"Events", "Metrics"}) {
+      if (file.top().contains(key)) return file.top()[key];
+    }
+    throw Error{path + ": it has no list of events or metrics"};
   } catch (const Error& error) {
     if (!problem_) {
       problem_ = {fmt::format("a file of PM_EVENTS_PATH is left out: {}", error.what()),
@@ -55,9 +60,9 @@ Json VendorTable::read_entries(const std::string& path) {
   }
 }
 
-void VendorTable::read_next_file() {
-  const VendorFile file = std::move(unread_.back());
-  unread_.pop_back();
+void VendorTable::read_next_file(std::vector<VendorFile>& unread) {
+  const VendorFile file = std::move(unread.back());
+  unread.pop_back();
   for (Json& entry : read_entries(file.path)) {
     const std::string standard_name = lowercase(string_at(entry, "ArchStdEvent"));
     if (const auto standard = standards_.find(standard_name);
@@ -68,6 +73,8 @@ void VendorTable::read_next_file() {
     if (auto event = read_vendor_entry(entry, file.core_pmu)) {
       by_plain_name_.emplace(plain_event_name(event->name), events_.size());
       events_.push_back(std::move(*event));
+    } else if (has_value_at(entry, "MetricName") && !is_uncore_file(file)) {
+      metrics_.push_back({std::move(entry), file.core_pmu});
     }
   }
 }
@@ -76,7 +83,7 @@ std::vector<TableEvent> VendorTable::find(std::string_view name, Machine& machin
   locate(machine);
   const std::string plain = plain_event_name(name);
   while (!unread_.empty() && !(is_uncore_file(unread_.back()) && by_plain_name_.contains(plain)))
-    read_next_file();
+    read_next_file(unread_);
 
   std::vector<const TableEvent*> alike;
   for (auto [at, end] = by_plain_name_.equal_range(plain); at != end; ++at)
@@ -98,8 +105,15 @@ std::vector<TableEvent> VendorTable::find(std::string_view name, Machine& machin
 
 const std::vector<TableEvent>& VendorTable::events(Machine& machine) {
   locate(machine);
-  while (!unread_.empty()) read_next_file();
+  while (!unread_.empty()) read_next_file(unread_);
   return events_;
+}
+
+const std::vector<VendorTable::MetricEntry>& VendorTable::metrics(Machine& machine) {
+  locate(machine);
+  while (!unread_.empty() && !is_uncore_file(unread_.back())) read_next_file(unread_);
+  while (!unread_metrics_.empty()) read_next_file(unread_metrics_);
+  return metrics_;
 }
 
 }  // namespace pm
