@@ -49,6 +49,7 @@ class GpuLister {
   }
 
   Gpus& gpus() { return gpus_; }
+  [[nodiscard]] const Cupti& cupti() const { return cupti_.value(); }
   [[nodiscard]] const std::string& chip() const { return chip_; }
   const GpuGroups& groups() { return groups_ ? *groups_ : groups_.emplace(all_gpu_groups(gpus_)); }
 
@@ -164,7 +165,10 @@ GpuInventory list_gpus(const GpuQuery& query, const Sysroot& root) {
   for (const GpuName& name : typed_gpu_names(query.metrics))
     lister.add_metrics(name.metric, inventory);
   if (inventory.view == View::groups) inventory.groups = lister.groups();
-  if (query.chip) return inventory;
+  if (query.chip) {
+    inventory.notes = lister.cupti().notes();
+    return inventory;
+  }
 
   add_gpu_problems(lister.gpus(), inventory.groups);
   inventory.backends = lister.gpus().states();

@@ -1,7 +1,7 @@
 """DRM's sysfs, hwmon and fdinfo, in made-up trees."""
 import pytest
 
-from support.gpus import measure, without_gpus
+from support.gpus import measure, without_gpus, write_files
 from support.tools import run, run_json, tool
 
 AMD = {"device/uevent": "DRIVER=amdgpu\nPCI_ID=1002:744C\nPCI_SLOT_NAME=0000:03:00.0", "device/gpu_busy_percent": 75,
@@ -16,10 +16,7 @@ INTEL = {"device/uevent": "DRIVER=i915\nPCI_SLOT_NAME=0000:00:02.0", "gt_act_fre
 def env(tmp_path):
     for card, files in {"card2": AMD, "card10": INTEL, "card0": {"device/uevent": "DRIVER=ast"},
                         "card2-DP-1": AMD}.items():
-        for name, text in files.items():
-            path = tmp_path / "sys/class/drm" / card / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"{text}\n")
+        write_files(tmp_path / "sys/class/drm" / card, files)
     return without_gpus(tmp_path)
 
 

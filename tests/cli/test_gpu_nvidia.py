@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.gpus import GPU, build_nvidia_stand_ins, measure, without_gpus
-from support.stat import STAT, refusal, stat
+from support.stat import STAT, refusal, started, stat
 from support.tools import asan_option, run, run_json, tool
 
 LOAD, POWER, READ = "gpu::device.utilization", "gpu::device.power", "gpu::dram__bytes_read.sum"
@@ -65,7 +65,7 @@ def test_listings(env):
     for name in ("Device.Power", "gpu::power", metrics["power"]["code"], str(int(metrics["power"]["code"], 16))):
         assert run_json("pm-gpu-metrics", "-m", name, env=env)["metrics"] == [metrics["power"]]
     assert run(GPU, "-g", "THROTTLE", env=env).stdout.endswith("Total: 1 group, 6 metrics\n")
-    for arguments, rows in ([], 6), (["-a"], 8), (["-g", "pcie"], 4):
+    for arguments, rows in ([], 6), (["-a"], 9), (["-g", "pcie"], 4):
         table = list(csv.reader(run(GPU, "--csv", *arguments, env=env).stdout.splitlines()))
         assert len(table) == rows + 1 and len({len(row) for row in table}) == 1
 
@@ -145,6 +145,55 @@ def test_cuda_visible_devices(visible, clocks, env):
     result = measure("-m", "clock", "true", env={**env, "CUDA_VISIBLE_DEVICES": visible})
     assert result.split("gpu::clock", "device") == dict(enumerate(clocks))
     assert clocks or "CUDA_VISIBLE_DEVICES" in result.reason("gpu::clock")
+
+
+def test_a_client_of_mps_has_its_memory(env, tmp_path):
+    (tmp_path / "faults").write_text("mps")
+    with started("sleep", 60) as client:
+        (tmp_path / "pid").write_text(str(client.pid))
+        result = stat("-e", "gpu::command.memory", "-p", client.pid, "--duration", "10ms", env=env)
+    assert result["gpu::command.memory"] == 2048
+
+
+def test_ecc_errors_are_those_of_the_run(env, tmp_path):
+    result = measure("-g", "ecc", "sh", "-c", f"echo flips > {tmp_path}/faults", env=env)
+    expected = {"corrected": 3, "uncorrected": 0, "corrected_lifetime": 903, "uncorrected_lifetime": 90}
+    assert {name: result[f"gpu::ecc.{name}"] for name in expected} == expected
+    assert "no ECC" in result.records("gpu::ecc.corrected", "device")[1]["reason"]
+    result = measure("-g", "ecc", "sh", "-c", f"echo cleared > {tmp_path}/faults", env=env)
+    assert "reset" in result.reason("gpu::ecc.corrected")
+
+
+@pytest.mark.parametrize("visible, instances", [
+    ("0", ["3g.40gb (instance 1)", "1g.10gb (instance 5)"]), ("MIG-def2", ["1g.10gb (instance 5)"]),
+    ("MIG-def0,MIG-def1", ["3g.40gb (instance 1)"]), ("MIG-GPU-abc0-0000/5/0", ["1g.10gb (instance 5)"]), ("1", [])])
+def test_mig_instances_follow_their_gpu(visible, instances, env, tmp_path):
+    (tmp_path / "faults").write_text("mig")
+    devices = run_json("pm-gpu-metrics", env={**env, "CUDA_VISIBLE_DEVICES": visible})["devices"]
+    assert [each["name"] for each in devices] == ["Stand-in H100", *(f"Stand-in H100 MIG {each}" for each in instances)]
+
+
+@pytest.mark.timing
+def test_a_value_is_either_the_mig_instances_or_their_gpus(env, tmp_path):
+    (tmp_path / "faults").write_text("mig")
+    result = measure("sh", "-c", f"echo $$ > {tmp_path}/pid; sleep 0.3", env=env)
+    expected = {"device.memory_used": (None, 1000, 300, 20, 1320), "device.power": (250.5, 100, None, None, 350.5),
+                "gpm.sm_activity": (None, None, 0.12, 0.52, 0.32), "command.memory": (None, None, 2048, None, 2048),
+                "device.utilization": (None, 0.4, None, None, 0.4)}
+    for name, numbers in expected.items():
+        assert (*result.split(f"gpu::{name}", "device").values(), result[f"gpu::{name}"]) == numbers, name
+    assert result.notes.count("A MIG instance has") == 1
+    assert measure("-m", READ, "sleep", 0.02, env=env)[READ] == 600000
+
+
+def test_ranks_on_mig_instances_merge_each_instance_and_their_gpu_once(env, tmp_path):
+    (tmp_path / "faults").write_text("mig")
+    names = "gpu::device.memory_used", "gpu::device.clock", "gpu::ecc.corrected_lifetime"
+    for rank in range(3):
+        own = {"CUDA_VISIBLE_DEVICES": f"MIG-def{rank}", "PMI_RANK": str(rank), "PMI_SIZE": "3"}
+        assert run(STAT, "-e", ",".join(names), "--json", "-o", tmp_path / "r%r", "true", env=env | own).returncode == 0
+    merged = stat("--from", *tmp_path.glob("r?"))
+    assert [merged[name] for name in names] == [320, 1.5e9, 900]
 
 
 def test_a_suffix_chooses_a_device(env):

@@ -1,10 +1,10 @@
-"""The vendors' real files, which need no GPU: headers, NVML's stub and CUPTI's catalogue."""
+"""The vendors' real files, which need no GPU: headers and NVML's stub."""
 import re
 
 import pytest
 
-from support.gpus import CUDA, GPU, compile_with, cuda_header, level_zero_headers, measure, vendor_file, without_gpus
-from support.tools import ROOT, SANITIZED, run, run_json
+from support.gpus import CUDA, compile_with, cuda_header, level_zero_headers, measure, vendor_file, without_gpus
+from support.tools import ROOT, SANITIZED, run_json
 
 once = pytest.mark.skipif(SANITIZED, reason="it runs none of pm's code")
 SOURCES = ROOT / "libcore/sources/gpu"
@@ -37,7 +37,9 @@ def test_nvml_declarations(tmp_path):
         insufficient_size=NVML_ERROR_INSUFFICIENT_SIZE driver_not_loaded=NVML_ERROR_DRIVER_NOT_LOADED
         function_not_found=NVML_ERROR_FUNCTION_NOT_FOUND gpu_is_lost=NVML_ERROR_GPU_IS_LOST
         version_mismatch=NVML_ERROR_LIB_RM_VERSION_MISMATCH clock_sm=NVML_CLOCK_SM clock_memory=NVML_CLOCK_MEM
-        temperature_gpu=NVML_TEMPERATURE_GPU
+        temperature_gpu=NVML_TEMPERATURE_GPU mig_enabled=NVML_DEVICE_MIG_ENABLE
+        errors_corrected=NVML_MEMORY_ERROR_TYPE_CORRECTED errors_uncorrected=NVML_MEMORY_ERROR_TYPE_UNCORRECTED
+        since_driver_load=NVML_VOLATILE_ECC over_lifetime=NVML_AGGREGATE_ECC
         transmitted_bytes=NVML_PCIE_UTIL_TX_BYTES received_bytes=NVML_PCIE_UTIL_RX_BYTES
         field_power_instant=NVML_FI_DEV_POWER_INSTANT value_unsigned=NVML_VALUE_TYPE_UNSIGNED_INT
         text_size=NVML_DEVICE_NAME_V2_BUFFER_SIZE text_size=NVML_DEVICE_UUID_V2_BUFFER_SIZE
@@ -70,11 +72,9 @@ def test_nvml_declarations(tmp_path):
 @once
 def test_cupti_declarations(tmp_path):
     """Each structure has the header's members in order, and each is as large."""
-    folder = cuda_header("cupti_pmsampling.h", reason="CUPTI is not installed").parent
+    folder = cuda_header("cupti_pmsampling.h").parent
     headers = ["cupti_target.h", "cupti_profiler_target.h", "cupti_profiler_host.h", "cupti_pmsampling.h"]
     text = re.sub(r"//.*|/\*(?s:.*?)\*/", "", "".join((folder / name).read_text() for name in headers))
-    if "hwBufferAppendMode" not in text:
-        pytest.skip("the toolkit is older than CUDA 13")
     checks = []
     ours = re.findall(r'struct (\w+) {\n.*"(\w+)";\n([^\0]*?)\n};', (SOURCES / "nvidia/cupti_api.h").read_text())
     for own, function, body in ours:
@@ -88,7 +88,7 @@ def test_cupti_declarations(tmp_path):
         last = theirs[len(mine) - 1]
         checks.append(f"{own}{{}}.size == offsetof({real}, {last}) + sizeof({real}::{last})")
     assert len(ours) > 20
-    driver = cuda_header("cuda.h", reason="CUPTI is not installed").parent
+    driver = cuda_header("cuda.h").parent
     check_declarations(tmp_path, [folder, driver], headers, "cupti", """
         out_of_memory=CUPTI_ERROR_OUT_OF_MEMORY hardware_busy=CUPTI_ERROR_HARDWARE_BUSY
         insufficient_privileges=CUPTI_ERROR_INSUFFICIENT_PRIVILEGES
@@ -123,38 +123,3 @@ def test_nvmls_stub_library(tmp_path):
     env = {**without_gpus(tmp_path), "LD_LIBRARY_PATH": str(tmp_path)}
     assert "driver is not loaded" in run_json("pm-gpu-metrics", env=env)["backends"][0]["reason"]
     assert "driver is not loaded" in measure("true", env=env).reason("gpu::device.power")
-
-
-def chip(*arguments):
-    if SANITIZED:
-        pytest.skip("CUPTI uses RTLD_DEEPBIND, which the sanitizers refuse")
-    if "libcupti" in run(GPU, "--chip", "?").stderr:
-        pytest.skip("CUPTI is not installed")
-    return run_json("pm-gpu-metrics", "--chip", *arguments)
-
-
-def test_a_chips_catalogue():
-    listing = chip("gh100")
-    metrics = listing["metrics"]
-    assert {"dram", "sm", "lts"} <= {group["name"] for group in listing["groups"]}
-    assert len({metric["code"] for metric in metrics}) == len(metrics) > 3000
-    dotted = next(metric for metric in metrics if "." in metric["name"])
-    for name in dotted["code"], f"{dotted['group']}.{dotted['name']}":
-        assert chip("H100", "-m", name)["metrics"][0]["name"] == dotted["name"]
-
-
-def test_a_metrics_suffixes_and_passes():
-    read, slow = chip("NVIDIA A100-SXM4-80GB", "-m", "dram.dram__bytes_read,sm__throughput")["metrics"]
-    assert (read["unit"], read["type"], read["passes"]) == ("B", "counter", 1) and ".sum" in read["suffixes"]
-    assert slow["passes"] > 1
-    for arguments, words in ("GH101", "GH100"), ("GH100 -m dram__bytes_raed", "did you mean dram__bytes_read"):
-        process = run(GPU, "--chip", *arguments.split())
-        assert process.returncode == 2 and words in process.stderr
-
-
-def test_products_and_units_as_people_write_them():
-    assert chip("H100", "-m", "sm__warps_active")["metrics"][0]["unit"] == "gpc_cycle*warp"
-    for product, name in (("RTX 4070 Ti SUPER", "AD103"), ("NVIDIA RTX 6000 Ada Generation", "AD102"),
-                          ("Quadro RTX 6000", "TU102"), ("Quadro GV100", "GV100")):
-        assert chip(product, "-g", "dram")["chip"] == name
-    assert "give the chip" in run(GPU, "--chip", "RTX 4090 Laptop GPU").stderr

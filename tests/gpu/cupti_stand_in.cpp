@@ -1,5 +1,6 @@
 // A stand-in for CUPTI and for the CUDA driver, which aborts on a call out of the documented order.
 // A session gives one sample at its start and 300 once stopped. STAND_IN_CUPTI names a fault.
+// With REAL_CATALOGUE it leaves all that needs no GPU to the real CUPTI that it is linked with.
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -53,7 +54,7 @@ int cuDeviceGetByPCIBusId(int* device, const char* address) {
   return *device = address[6] - '0', 0;
 }
 
-Status cuptiGetVersion(std::uint32_t* version) { return *version = 1, success; }
+Status cuptiGetVersion(std::uint32_t* version);
 Status cuptiGetResultString(Status /*status*/, const char** text) {
   return *text = "stand-in error", success;
 }
@@ -63,6 +64,9 @@ Status cuptiProfilerInitialize(ProfilerInitialize* /*p*/) {
 Status cuptiDeviceGetChipName(DeviceGetChipName* p) {
   return insist(profiler_ready), p->chip = "GH100", success;
 }
+
+#ifndef REAL_CATALOGUE
+Status cuptiGetVersion(std::uint32_t* version) { return *version = 130000, success; }
 
 // A host is its number of passes, and so is a configuration.
 Status cuptiProfilerHostInitialize(HostInitialize* p) {
@@ -100,6 +104,8 @@ Status cuptiProfilerHostGetConfigImage(HostGetConfigImage* p) {
 Status cuptiProfilerHostGetNumOfPasses(HostGetNumOfPasses* p) {
   return p->passes = *p->config, success;
 }
+#endif
+
 Status cuptiProfilerHostEvaluateToGpuValues(HostEvaluateToGpuValues* p) {
   insist(p->index < image_at(p->image).count);
   for (std::size_t i = 0; i < p->count; ++i) {
@@ -110,14 +116,18 @@ Status cuptiProfilerHostEvaluateToGpuValues(HostEvaluateToGpuValues* p) {
 }
 
 Status cuptiPmSamplingGetCounterAvailability(SamplingGetCounterAvailability* p) {
-  return p->bytes = 1, fault("forbidden") ? insufficient_privileges : success;
+  return p->bytes = 0, fault("forbidden") ? insufficient_privileges : success;
 }
 Status cuptiPmSamplingEnable(SamplingEnable* p) {
   return insist(profiler_ready),
          step(p->sampler = &sessions.at(p->device), State::off, State::enabled);
 }
 Status cuptiPmSamplingSetConfig(SamplingSetConfig* p) {
-  return insist(*p->config == 1), step(p->sampler, State::enabled, State::configured);
+  std::uint32_t version = 0;
+  cuptiGetVersion(&version);
+  // In 12.6, which has the version 24, the structure ends before its last member.
+  insist(p->size == (version == 24 ? 60 : 64) && (p->bytes > 1 || *p->config == 1));
+  return step(p->sampler, State::enabled, State::configured);
 }
 Status cuptiPmSamplingStart(SamplingStart* p) {
   static_cast<Session*>(p->sampler)->pending = 1;

@@ -6,25 +6,31 @@ from pathlib import Path
 import pytest
 
 from support.stat import stat
-from support.tools import ROOT, asan_option, run, tool
+from support.tools import ROOT, SANITIZED, asan_option, run, tool
 
 GPU = tool("pm-gpu-metrics")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pm", "gpu")
-CUDA = [CACHE / "cuda", Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))]
+CUDA = [CACHE / "cuda", CACHE / "cupti-13.2", CACHE / "headers", Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))]
 LEVEL_ZERO = [CACHE / "level-zero" / "usr", Path("/usr")]
 
 
-def vendor_file(roots, *patterns, reason=None):
+def vendor_file(roots, *patterns):
     for root in roots:
         for pattern in patterns:
             for path in root.glob(pattern):
                 return path
-    return pytest.skip(reason or f"{patterns[0]} is missing; see tests/gpu/fetch-headers")
+    return pytest.skip(f"{patterns[0]} is missing; see tests/gpu/fetch-headers")
 
 
-def cuda_header(name, reason=None):
-    return vendor_file(CUDA, f"include/{name}", f"targets/*/include/{name}", f"extras/CUPTI/include/{name}",
-                       reason=reason)
+def cuda_header(name):
+    return vendor_file(CUDA, f"include/{name}", f"targets/*/include/{name}", f"extras/CUPTI/include/{name}")
+
+
+def real_cupti(release):
+    """Gives the library, whose folder's parent serves as CUDA_HOME."""
+    if SANITIZED:
+        pytest.skip("CUPTI uses RTLD_DEEPBIND, which the sanitizers refuse")
+    return vendor_file([CACHE], f"cupti-{release}/lib/libcupti.so.{release[:2]}")
 
 
 def level_zero_headers():
@@ -36,10 +42,22 @@ def compile_with(*arguments):
     assert process.returncode == 0, process.stderr
 
 
+def build_stand_in(source, library, *options):
+    compile_with("-std=c++20", "-shared", "-fPIC", "-o", library, ROOT / f"tests/gpu/{source}_stand_in.cpp", *options)
+
+
 def build_nvidia_stand_ins(folder):
-    for source, name in ("nvml", "libnvidia-ml.so.1"), ("cupti", "libcupti.so.13"):
-        compile_with("-std=c++20", "-shared", "-fPIC", "-o", folder / name, ROOT / f"tests/gpu/{source}_stand_in.cpp")
+    build_stand_in("nvml", folder / "libnvidia-ml.so.1")
+    build_stand_in("cupti", folder / "libcupti.so.13")
     (folder / "libcuda.so.1").symlink_to("libcupti.so.13")
+
+
+def build_kernel_stand_in(folder):
+    """Gives the environment that loads it."""
+    headers = vendor_file([CACHE], "headers/*/sysroot/usr/include/drm/xe_drm.h").parent
+    compile_with("-shared", "-fPIC", f"-I{headers}", "-o", folder / "kernel.so", "-xc",
+                 ROOT / "tests/gpu/kernel_stand_in.c")
+    return {"LD_PRELOAD": str(folder / "kernel.so"), **asan_option("detect_leaks=0:verify_asan_link_order=0")}
 
 
 def build_level_zero_driver(folder):
@@ -62,6 +80,18 @@ def without_gpus(folder):
     (folder / "sys/devices/system/cpu/online").write_text("0\n")
     return {"PM_SYSROOT": str(folder), "CUDA_VISIBLE_DEVICES": "", "ZE_ENABLE_ALT_DRIVERS": str(folder / "none.so"),
             **asan_option("detect_leaks=0")}
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
+
+
+def add_card(root, number, driver, address, files=None, pci_id="1234:5678"):
+    card = root / f"sys/class/drm/card{number}"
+    write_files(card, {"device/uevent": f"DRIVER={driver}\nPCI_ID={pci_id}\nPCI_SLOT_NAME={address}", **(files or {})})
+    return card
 
 
 def measure(*arguments, **options):

@@ -12,13 +12,15 @@ namespace {
 // Ranks whose times are this close count as having run equally long: starts and exits vary.
 constexpr Number same_window = 0.95;
 
-// The name of each part in a cover. The tiles of a GPU have one address.
+// The name of each part in a cover. The tiles of a GPU have one address and name, and its MIG
+// instances one address.
 std::vector<std::string> place_names(const RecordSet& record_set) {
   std::vector<std::string> names;
   std::map<std::string, int> tiles;
   for (const Part& part : record_set.parts) {
     if (!part.pci_address.empty()) {
-      names.push_back(fmt::format("device {}/{}", part.pci_address, tiles[part.pci_address]++));
+      const std::string device = fmt::format("device {} {}", part.pci_address, part.name);
+      names.push_back(fmt::format("{} {}", device, tiles[device]++));
     } else {
       names.push_back(part.id ? fmt::format("{} {}", name_of(part.dimension), *part.id) : "");
     }
@@ -76,6 +78,8 @@ Cover HostShares::Candidate::places(Scope scope, const Header& header) const {
     return numbered_places(Dimension::socket, header.sockets);
   Cover found;
   for (const PartValue& piece : pieces) {
+    // A total that has a value leaves out the devices that have none.
+    if (scope == Scope::device && whole.value.available() && !piece.value.available()) continue;
     if (piece.place.starts_with(scope == Scope::device ? "device" : "socket"))
       found.push_back(piece.place);
   }

@@ -22,6 +22,10 @@ struct GpuDevice {
   // Its folder in /sys/class/drm.
   std::string drm_card;
   void* level_zero = nullptr;
+  // A MIG instance is a device beside its GPU, whose address and `nvml` it shares.
+  bool has_mig_instances = false;
+  std::optional<unsigned> mig_id;
+  std::vector<void*> mig_handles;
 };
 using GpuDevices = std::vector<GpuDevice>;
 

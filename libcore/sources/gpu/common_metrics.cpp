@@ -28,12 +28,15 @@ GpuGroups make_common_gpu_groups() {
   using enum Aggregate;
   const char* stepped =
       "a GPU's energy counter can advance in steps of 100 ms, so each value can be off by one step";
+  const char* kept_awake =
+      "Level Zero's metrics keep a GPU awake while they are measured, as does utilization on xe";
   const char* polled =
       "it is read every 20 ms, so what a process does in its last 20 ms can be missing";
   return {
       common_gpu_group(
           "device", "Load, memory, clocks, power and temperature",
           {{"utilization", "share", mean, mean, "Time in which the device ran any work"},
+           {"awake", "share", mean, mean, "Time out of the idle state RC6 (Intel)", kept_awake},
            {"memory_utilization", "share", mean, mean,
             "Time in which device memory was read or written"},
            {"memory_used", "B", max, sum, "Device memory that all programs have allocated"},
@@ -54,6 +57,13 @@ GpuGroups make_common_gpu_groups() {
            {"sync_boost", "share", mean, mean, "Time held to the clock of another GPU"},
            {"clock_setting", "share", mean, mean,
             "Time held to an application or display clock setting"}}),
+      common_gpu_group(
+          "ecc", "Errors in the device's memories (NVIDIA)",
+          {{"corrected", "", sum, sum, "Errors that ECC corrected"},
+           {"uncorrected", "", sum, sum, "Errors that ECC found, but could not correct"},
+           {"corrected_lifetime", "", last, sum, "Corrected errors in the device's whole life"},
+           {"uncorrected_lifetime", "", last, sum,
+            "Uncorrected errors in the device's whole life"}}),
       common_gpu_group(
           "pcie", "The link to the host",
           {{"transmit_rate", "B/s", mean, sum, "Traffic from the device"},

@@ -16,10 +16,14 @@ struct GpuGauge {
   // How far back a level looks, or the shortest time over which a counter's increase means much.
   Duration window{};
   Kind kind = Kind::level;
+  // Whether a counter that does not advance means that nothing happened. Energy never does.
+  bool may_stand_still = false;
+  // If it is not zero, a counter is polled, and readings further apart than this lose counts.
+  Duration longest_gap{};
 };
 
-// Serves each tally for which `gauge_for` has a gauge that can be read. With `blocking`, reading
-// is slow.
+// Serves each tally for which `gauge_for` has a gauge that can be read, or whose device is asleep.
+// `gauge_for` may throw to refuse the tally. With `blocking`, reading is slow.
 void open_gpu_gauges(const GpuTallies& tallies,
                      const std::function<std::optional<GpuGauge>(const std::string&)>& gauge_for,
                      GpuProbes& probes, bool blocking = false);

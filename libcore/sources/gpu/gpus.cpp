@@ -10,7 +10,7 @@ Gpus::Gpus(const Sysroot& root)
     : entries_{
           Entry{make_nvml_backend(),
                 {"nvml",
-                 "NVIDIA: load, memory, clocks, power, throttling and PCIe; SM and pipe use "
+                 "NVIDIA: load, memory, clocks, power, throttling, ECC and PCIe; SM and pipe use "
                  "through GPM"}},
           Entry{.backend = make_cupti_backend(),
                 .state = {"cupti",
@@ -18,8 +18,8 @@ Gpus::Gpus(const Sysroot& root)
                 .finds_devices = false},
           Entry{make_drm_backend(root),
                 {"drm",
-                 "AMD and any other DRM driver: sysfs, hwmon, and the command's own use from "
-                 "fdinfo"}},
+                 "AMD, Intel and any other DRM driver: the kernel's sensors, and the command's own "
+                 "use from fdinfo"}},
           Entry{make_level_zero_backend(),
                 {"level-zero", "Intel: metric groups through Level Zero's metric streamer"}}} {}
 

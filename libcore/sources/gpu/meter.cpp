@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "sources/gpu/poller.h"
@@ -88,16 +89,26 @@ class GpuMeter final : public Meter {
 
   void finish(Observations& whole, Notes& notes) override {
     report(&GpuTally::whole, read_at_ - started_, whole);
-    std::map<std::size_t, std::vector<std::string>> left_out;
+    // By device, and whether it slept.
+    std::map<std::pair<std::size_t, bool>, std::vector<std::string>> left_out;
     for (const Measured& measured : measured_) {
       for (const auto& [device, tally] : measured.tallies) {
-        if (tally->lacks()) left_out[device].push_back(measured.name);
+        const bool slept = tally->whole(read_at_ - started_).slept;
+        if (slept || tally->lacks()) left_out[{device, slept}].push_back(measured.name);
       }
     }
-    for (const auto& [device, names] : left_out) {
+    bool has_mig_note = false;
+    for (const auto& [key, names] : left_out) {
+      const auto [device, slept] = key;
+      const GpuDevice& gpu = gpus_.devices()[device];
+      // Each instance would have the same long list.
+      if (gpu.mig_id && std::exchange(has_mig_note, true)) continue;
       notes.emplace_back(
-          fmt::format("Device {} does not have these, so their totals leave it out: {}.", device,
-                      join(names, ", ")));
+          gpu.mig_id
+              ? "A MIG instance has its own memory and GPM values. All others are of its whole GPU."
+              : fmt::format("Device {} {} these, so their totals leave it out: {}.", device,
+                            slept ? "was asleep and gave none of" : "does not have",
+                            join(names, ", ")));
     }
   }
 

@@ -1,5 +1,7 @@
 #include "sources/gpu/names.h"
 
+#include <set>
+
 #include "base/suggest.h"
 #include "base/text.h"
 #include "sources/event_list.h"
@@ -14,13 +16,35 @@ namespace {
                                 "pm-gpu-metrics -a lists the groups, and -g GROUP their metrics")};
 }
 
+// Nothing unless a device's chip has the metric, but PM sampling does not.
+std::optional<Problem> why_not_sampled(Gpus& gpus, const std::string& base) {
+  const Cupti cupti;
+  std::set<std::string> tried{""};
+  for (const GpuDevice& device : gpus.devices()) {
+    if (!tried.insert(device.chip).second) continue;
+    const GpuGroups all = cupti_groups(CuptiHost{cupti, device.chip, cupti::Profiler::range});
+    const GpuMetric* metric = find_gpu_metric(all, base);
+    if (metric == nullptr) continue;
+    const bool comes_later =
+        cupti.version() < cupti::version_with_dram_bytes &&
+        (metric->name.starts_with("dram__bytes") || metric->name.starts_with("dram__sectors"));
+    return Problem{fmt::format("this CUPTI cannot sample {} on {}", metric->name, device.chip),
+                   comes_later ? "use CUDA 12.9 or newer, or gpu::dram__read_throughput and "
+                                 "gpu::dram__write_throughput"
+                               : "choose another metric, or use Nsight Compute"};
+  }
+  return std::nullopt;
+}
+
 GpuMetric look_up_cupti_metric(Gpus& gpus, const std::string& name) {
   if (const auto& problem = gpus.state(GpuBackendId::cupti).problem)
     return {.name = name, .problem = problem};
   const auto [base, suffix] = split_cupti_suffix(name);
   const GpuMetric* metric = find_gpu_metric(gpus.groups(GpuBackendId::cupti), base);
-  if (metric == nullptr) refuse_gpu_metric(gpus.groups(GpuBackendId::cupti), base);
-  return with_cupti_suffix(*metric, suffix);
+  if (metric != nullptr) return with_cupti_suffix(*metric, suffix);
+  if (auto problem = why_not_sampled(gpus, base))
+    return {.name = name, .problem = std::move(problem)};
+  refuse_gpu_metric(gpus.groups(GpuBackendId::cupti), base);
 }
 
 }  // namespace

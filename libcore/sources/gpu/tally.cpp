@@ -47,8 +47,9 @@ void GpuTally::add(long double value, Duration covered, Span span) {
   if (span != Span::interval) add_to(whole_, value, covered);
 }
 
-void GpuTally::miss(Duration length) {
+void GpuTally::miss(Duration length, const GpuAsleep* cause) {
   const std::scoped_lock lock{mutex_};
+  if (cause != nullptr) interval_.sleep = whole_.sleep = problem_from(*cause);
   interval_.value.missed += length;
   whole_.value.missed += length;
 }
@@ -62,6 +63,8 @@ void GpuTally::fail(const Problem& problem, Span span) {
 GpuValue GpuTally::value_of(const Gathered& gathered, Duration length) const {
   if (refusal_) return {.problem = refusal_, .lacking = lacks_};
   if (gathered.value.problem || (gathered.any && length >= shortest_)) return gathered.value;
+  if (gathered.sleep && !gathered.any)
+    return {.problem = gathered.sleep, .lacking = true, .slept = true};
   if (why_no_values_) return {.problem = why_no_values_, .lacking = true};
   if (window_ == Duration{} || length > 2 * window_)
     return {.problem = Problem{"the device gave no sample in this time", "measure for longer"}};

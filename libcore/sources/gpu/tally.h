@@ -15,12 +15,20 @@ class GpuLacks : public Error {
   using Error::Error;
 };
 
+// The device cannot be read just now. That time lowers the coverage, and is no failure.
+class GpuAsleep : public Error {
+ public:
+  using Error::Error;
+};
+
 struct GpuValue {
   long double number = 0;
   Duration covered{};
   Duration missed{};
   std::optional<Problem> problem;
   bool lacking = false;
+  // It is lacking because the device slept all the time.
+  bool slept = false;
 };
 
 // A probe's thread feeds it while the meter reads it.
@@ -46,7 +54,7 @@ class GpuTally {
   // In the metric's base unit. `covered` weighs it in a mean.
   void add(long double value, Duration covered, Span span = Span::both);
   // For time in which no value could be read, which lowers the coverage.
-  void miss(Duration length);
+  void miss(Duration length, const GpuAsleep* cause = nullptr);
   void fail(const Problem& problem, Span span = Span::both);
   // Gives the problem of a span that has no value. The total over devices then leaves this one out.
   void explain_no_values(Problem problem) { why_no_values_ = std::move(problem); }
@@ -58,6 +66,7 @@ class GpuTally {
   struct Gathered {
     GpuValue value;
     bool any = false;
+    std::optional<Problem> sleep;
   };
   void add_to(Gathered& gathered, long double value, Duration covered) const;
   [[nodiscard]] GpuValue value_of(const Gathered& gathered, Duration length) const;

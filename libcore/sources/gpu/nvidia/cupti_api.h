@@ -19,6 +19,10 @@ enum class Profiler : int { range, sampling };
 inline constexpr int trigger_by_time = 1;
 inline constexpr int keep_oldest = 0;
 inline constexpr int stopped_as_image_full = 1;
+// The version of CUDA 12.8, in which SamplingSetConfig gained `append_mode`.
+inline constexpr std::uint32_t version_with_append_mode = 26;
+// That of CUDA 12.9, the first to sample DRAM's bytes and sectors.
+inline constexpr std::uint32_t version_with_dram_bytes = 28;
 
 struct ProfilerInitialize {
   static constexpr const char* function = "cuptiProfilerInitialize";

@@ -13,12 +13,13 @@ namespace {
 class CuptiBackend final : public GpuBackend {
  public:
   std::string load(GpuDevices& devices) override {
-    cupti_ = std::make_unique<Cupti>();
     // Initialising the profiler without a driver is not safe.
     if (std::ranges::all_of(devices, [](const GpuDevice& each) { return each.nvml == nullptr; })) {
+      find_cupti(false);
       throw Error{"CUPTI is installed, but there is no NVIDIA GPU to sample",
                   "pm-gpu-metrics --chip H100 lists a chip's counters without one"};
     }
+    cupti_ = std::make_unique<Cupti>();
     const SharedLibrary cuda{"libcuda.so.1", "install NVIDIA's driver"};
     if (const int status = cuda.function<int(unsigned)>("cuInit")(0); status != 0)
       throw Error{fmt::format("cuInit failed with CUDA error {}", status),
@@ -26,8 +27,9 @@ class CuptiBackend final : public GpuBackend {
     cupti_->call(cupti::ProfilerInitialize{});
     for (GpuDevice& device : devices) {
       int ordinal = 0;
-      if (device.nvml == nullptr || cuda.function<int(int*, const char*)>("cuDeviceGetByPCIBusId")(
-                                        &ordinal, device.pci_address.c_str()) != 0)
+      if (device.nvml == nullptr || device.mig_id ||
+          cuda.function<int(int*, const char*)>("cuDeviceGetByPCIBusId")(
+              &ordinal, device.pci_address.c_str()) != 0)
         continue;
       const auto number = static_cast<std::size_t>(ordinal);
       device.chip = cupti_->call(cupti::DeviceGetChipName{.device = number}).chip;
@@ -38,7 +40,7 @@ class CuptiBackend final : public GpuBackend {
       }
     }
     if (ordinals_.empty()) throw Error{"CUDA sees none of the NVIDIA GPUs", "see nvidia-smi"};
-    return cupti_->version();
+    return fmt::format("API {}", cupti_->version());
   }
 
   GpuGroups groups() override {
@@ -50,7 +52,7 @@ class CuptiBackend final : public GpuBackend {
   void open(const GpuDevice& device, const GpuTallies& tallies, const Target& /*target*/,
             GpuProbes& probes) override {
     const auto ordinal = ordinals_.find(device.nvml);
-    if (ordinal == ordinals_.end()) return;
+    if (ordinal == ordinals_.end() || device.mig_id) return;
     std::set<std::string> known;
     for (const GpuGroup& group : catalogues_[device.chip]) {
       for (const GpuMetric& metric : group.metrics) known.insert(metric.name);

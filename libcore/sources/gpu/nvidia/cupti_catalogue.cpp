@@ -60,26 +60,28 @@ std::string with_factors_apart(std::string unit) {
   return unit;
 }
 
+std::string usual_cupti_suffix(const GpuMetric& metric) {
+  if (cupti_type_of(metric) == cupti::MetricType::counter) return ".sum";
+  return cupti_type_of(metric) == cupti::MetricType::ratio ? ".ratio"
+                                                           : ".avg.pct_of_peak_sustained_elapsed";
+}
+
+// Before release 13, CUPTI answers a question about a metric only if its name has a suffix.
 GpuMetric cupti_base_metric(const CuptiHost& host, const char* name, std::size_t type) {
-  const auto about =
-      host.cupti().call(cupti::HostGetMetricProperties{.host = host.handle(), .name = name});
-  GpuMetric metric{.group = cupti_text(about.hardware_unit),
-                   .name = name,
-                   .description = cupti_text(about.description),
-                   .unit = with_factors_apart(cupti_text(about.unit)),
+  GpuMetric metric{.name = name,
                    .backend = GpuBackendId::cupti,
                    .vendor_type = std::string{cupti_type_names.at(type)}};
+  const std::string asked = name + usual_cupti_suffix(metric);
+  const auto about = host.cupti().call(
+      cupti::HostGetMetricProperties{.host = host.handle(), .name = asked.c_str()});
+  metric.group = cupti_text(about.hardware_unit);
+  metric.description = cupti_text(about.description);
+  metric.unit = with_factors_apart(cupti_text(about.unit));
   if (metric.group.empty()) metric.group = "other";
   if (metric.unit == "byte") metric.unit = "B";
   if (metric.unit == "percent") metric.unit = "share";
   if (metric.unit == "nanosecond") metric.unit = "s";
   return metric;
-}
-
-std::string usual_cupti_suffix(const GpuMetric& metric) {
-  if (cupti_type_of(metric) == cupti::MetricType::counter) return ".sum";
-  return cupti_type_of(metric) == cupti::MetricType::ratio ? ".ratio"
-                                                           : ".avg.pct_of_peak_sustained_elapsed";
 }
 
 // Those that CUPTI gives each type of metric.
@@ -176,10 +178,11 @@ GpuMetric with_cupti_suffix(GpuMetric metric, const std::string& suffix) {
 CuptiDetails cupti_details(const Cupti& cupti, const std::string& chip, const GpuMetric& base,
                            const std::string& suffix) {
   CuptiDetails details;
+  const std::string asked = base.name + usual_cupti_suffix(base);
   for (const auto profiler : {cupti::Profiler::range, cupti::Profiler::sampling}) {
     const CuptiHost host{cupti, chip, profiler};
     cupti::HostGetSubMetrics list{
-        .host = host.handle(), .type = cupti_type_of(base), .name = base.name.c_str()};
+        .host = host.handle(), .type = cupti_type_of(base), .name = asked.c_str()};
     if (cupti.attempt(list) != cupti::success) continue;
     details.suffixes.assign(list.suffixes, list.suffixes + list.count);
     break;

@@ -1,42 +1,11 @@
 #include "sources/gpu/nvidia/cupti_library.h"
 
 #include "base/text.h"
-#include "os/environment.h"
 #include "pm/error.h"
 
 namespace pm {
-namespace {
 
-SharedLibrary find_cupti_library() {
-  const std::string remedy =
-      "install CUDA 12.6 or newer, and set CUDA_HOME or put libcupti's folder in LD_LIBRARY_PATH";
-  std::vector<std::string> folders{""};
-  for (const std::string& toolkit : {environment_text("CUDA_HOME"), environment_text("CUDA_PATH"),
-                                     std::string{"/usr/local/cuda"}, std::string{"/opt/cuda"}}) {
-    for (const char* inner : {"/lib64/", "/extras/CUPTI/lib64/", "/lib/"}) {
-      if (!toolkit.empty()) folders.push_back(toolkit + inner);
-    }
-  }
-  std::string cause = "cannot load libcupti.so.13, libcupti.so.12 or libcupti.so";
-  for (const std::string& folder : folders) {
-    for (const char* file : {"libcupti.so.13", "libcupti.so.12", "libcupti.so"}) {
-      bool loaded = false;
-      try {
-        SharedLibrary library{folder + file, remedy};
-        loaded = true;
-        static_cast<void>(library.function<void()>(cupti::HostInitialize::function));
-        return library;
-      } catch (const Error&) {
-        if (loaded) cause = fmt::format("{}{} is too old to list or sample metrics", folder, file);
-      }
-    }
-  }
-  throw Error{cause, remedy};
-}
-
-}  // namespace
-
-Cupti::Cupti() : library_{find_cupti_library()} {}
+Cupti::Cupti() : found_{find_cupti(true)} {}
 
 void Cupti::check(cupti::Status status, const char* function, bool claims_counters) const {
   if (status == cupti::success) return;
@@ -46,19 +15,36 @@ void Cupti::check(cupti::Status status, const char* function, bool claims_counte
                 "run with sudo, or load the driver with NVreg_RestrictProfilingToAdminUsers=0"};
   }
   const char* text = nullptr;
-  library_.function<cupti::Status(cupti::Status, const char**)>("cuptiGetResultString")(status,
-                                                                                        &text);
+  found_.library.function<cupti::Status(cupti::Status, const char**)>("cuptiGetResultString")(
+      status, &text);
+  std::string remedy;
+  if (claims_counters || status == cupti::hardware_busy) {
+    remedy = "only one profiler can use a GPU's counters: end Nsight or pause DCGM";
+  } else if (!found_.has_helpers && contains(function, "ProfilerHost")) {
+    remedy = fmt::format("put its libnvperf_host.so beside {}; with conda, install cuda-cupti-dev",
+                         found_.file);
+  }
   throw Error{
       fmt::format("{} failed: {}", function, text == nullptr ? std::to_string(status) : text),
-      claims_counters || status == cupti::hardware_busy
-          ? "only one profiler can use a GPU's counters: end Nsight or pause DCGM"
-          : ""};
+      remedy};
 }
 
-std::string Cupti::version() const {
+std::uint32_t Cupti::version() const {
   std::uint32_t number = 0;
-  library_.function<cupti::Status(std::uint32_t*)>("cuptiGetVersion")(&number);
-  return fmt::format("API {}", number);
+  found_.library.function<cupti::Status(std::uint32_t*)>("cuptiGetVersion")(&number);
+  return number;
+}
+
+Notes Cupti::notes() const {
+  Notes notes;
+  for (const std::string& cause : found_.passed_over)
+    notes.emplace_back(fmt::format("{}, so {} is used.", cause, found_.file));
+  if (!found_.has_helpers) {
+    notes.emplace_back(fmt::format(
+        "{} has no libnvperf_host.so beside it, so the metrics may be another release's.",
+        found_.file));
+  }
+  return notes;
 }
 
 CuptiHost::CuptiHost(const Cupti& cupti, const std::string& chip, cupti::Profiler profiler,

@@ -5,19 +5,32 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/problem.h"
 #include "os/shared_library.h"
 #include "sources/gpu/nvidia/cupti_api.h"
 
 namespace pm {
 
+struct FoundCupti {
+  SharedLibrary library;
+  std::string file;
+  // Whether libnvperf_host.so, which holds the metrics, is of the same installation.
+  bool has_helpers = false;
+  // The releases before it that do not work, each with the cause.
+  std::vector<std::string> passed_over;
+};
+
+// Gives the first release that works. Unless it is `for_calls`, it calls nothing in them. Throws an
+// Error if there is none.
+FoundCupti find_cupti(bool for_calls);
+
 class Cupti {
  public:
-  // Looks on the loader's path, and then in the CUDA toolkit.
   Cupti();
 
   template <typename Parameters>
   cupti::Status attempt(Parameters& parameters) const {
-    return library_.function<cupti::Status(Parameters*)>(Parameters::function)(&parameters);
+    return found_.library.function<cupti::Status(Parameters*)>(Parameters::function)(&parameters);
   }
 
   // Gives the parameters back, with their results. Throws an Error on failure.
@@ -30,10 +43,12 @@ class Cupti {
 
   // If the call `claims_counters`, any failure may mean that another profiler has them.
   void check(cupti::Status status, const char* function, bool claims_counters = false) const;
-  [[nodiscard]] std::string version() const;
+  [[nodiscard]] std::uint32_t version() const;
+  // Why a list of metrics may not be that of the release which the user chose.
+  [[nodiscard]] Notes notes() const;
 
  private:
-  SharedLibrary library_;
+  FoundCupti found_;
 };
 
 // A chip's metrics, which CUPTI knows without a GPU or a driver.

@@ -102,13 +102,16 @@ class CuptiProbe final : public GpuProbe {
         session_{cupti_, device} {
     // Turing and GA100 have only a trigger by clock cycles, of which there are one or two per ns.
     const bool by_time = !chip.name.starts_with("TU") && chip.name != "GA100";
-    cupti_.call(cupti::SamplingSetConfig{.sampler = session_.handle(),
-                                         .bytes = config_.image.size(),
-                                         .config = config_.image.data(),
-                                         .buffer_bytes = cupti_buffer_bytes,
-                                         .period_ns = cupti_period.count(),
-                                         .trigger = by_time ? cupti::trigger_by_time : 0,
-                                         .append_mode = cupti::keep_oldest});
+    cupti::SamplingSetConfig settings{.sampler = session_.handle(),
+                                      .bytes = config_.image.size(),
+                                      .config = config_.image.data(),
+                                      .buffer_bytes = cupti_buffer_bytes,
+                                      .period_ns = cupti_period.count(),
+                                      .trigger = by_time ? cupti::trigger_by_time : 0,
+                                      .append_mode = cupti::keep_oldest};
+    if (cupti_.version() < cupti::version_with_append_mode)
+      settings.size = offsetof(cupti::SamplingSetConfig, append_mode);
+    cupti_.call(settings);
     image_.resize(cupti_
                       .call(cupti::SamplingGetCounterDataSize{.sampler = session_.handle(),
                                                               .names = names_.data(),

@@ -24,6 +24,11 @@ inline constexpr int received_bytes = 1;
 inline constexpr unsigned field_power_instant = 186;
 inline constexpr int value_unsigned = 1;
 inline constexpr unsigned text_size = 96;
+inline constexpr int errors_corrected = 0;
+inline constexpr int errors_uncorrected = 1;
+inline constexpr int since_driver_load = 0;
+inline constexpr int over_lifetime = 1;
+inline constexpr unsigned mig_enabled = 1;
 
 inline constexpr std::uint64_t reason_application_clocks = 0x2;
 inline constexpr std::uint64_t reason_power_cap = 0x4;

@@ -19,10 +19,12 @@ long double nvml_number(Number number, Number most = std::numeric_limits<Number>
 
 class NvmlSensors {
  public:
-  NvmlSensors(const Nvml& nvml, void* device) : nvml_{&nvml}, device_{device} {}
+  NvmlSensors(const Nvml& nvml, const GpuDevice& device)
+      : nvml_{&nvml}, device_{device.mig_id ? device.mig_handles.at(0) : device.nvml} {}
 
   [[nodiscard]] std::optional<GpuGauge> gauge(const std::string& name) const {
     if (name.starts_with("throttle.")) return throttle(name.substr(9));
+    if (name.starts_with("ecc.")) return ecc(name);
     const std::map<std::string, GpuGauge> gauges{
         {"device.utilization", utilization(&nvml::Utilization::gpu)},
         {"device.memory_utilization", utilization(&nvml::Utilization::memory)},
@@ -88,6 +90,27 @@ class NvmlSensors {
     return nvml_number(nvml_->get<std::uint64_t>("nvmlDeviceGetTotalEnergyConsumption", device_));
   }
 
+  [[nodiscard]] GpuGauge ecc(const std::string& name) const {
+    const int type =
+        name.starts_with("ecc.corrected") ? nvml::errors_corrected : nvml::errors_uncorrected;
+    const bool lifetime = name.ends_with("_lifetime");
+    return {.read =
+                [=, *this] {
+                  const char* function = "nvmlDeviceGetTotalEccErrors";
+                  std::uint64_t count = 0;
+                  const nvml::Status status = nvml_->attempt(
+                      function, device_, type,
+                      lifetime ? nvml::over_lifetime : nvml::since_driver_load, &count);
+                  if (status == nvml::not_supported)
+                    throw GpuLacks{"the device has no ECC, or it is switched off",
+                                   "nvidia-smi -q -d ECC shows which"};
+                  nvml_->check(status, function);
+                  return nvml_number(count);
+                },
+            .kind = lifetime ? GpuGauge::Kind::level : GpuGauge::Kind::counter,
+            .may_stand_still = true};
+  }
+
   [[nodiscard]] GpuGauge throttle(const std::string& reason) const {
     const std::map<std::string, std::uint64_t> masks{
         {"power_cap", nvml::reason_power_cap},
@@ -110,32 +133,63 @@ class NvmlSensors {
   void* device_;
 };
 
+// Under MIG each metric belongs either to the instances or to their GPU, so that no total has it
+// twice. This refuses the tallies of the other kind, and gives the rest.
+GpuTallies tallies_under_mig(const GpuDevice& device, const GpuTallies& tallies) {
+  if (!device.mig_id && !device.has_mig_instances) return tallies;
+  GpuTallies own;
+  for (GpuTally* tally : tallies) {
+    const std::string name = tally->metric().full_name();
+    const bool of_instance = name == "device.memory_used" || name == "device.memory_total" ||
+                             name == "command.memory" ||
+                             (name.starts_with("gpm.") && !name.starts_with("gpm.nvlink"));
+    if (name == "device.utilization") {
+      tally->refuse(GpuLacks{"NVML does not support it under MIG",
+                             "use gpu::gpm.graphics_activity, on Hopper and newer"});
+    } else if (of_instance == device.mig_id.has_value()) {
+      own.push_back(tally);
+    } else {
+      tally->refuse(GpuLacks{of_instance ? "the GPU's MIG instances each have their own"
+                                         : "only the whole GPU has it, and no MIG instance"});
+    }
+  }
+  return own;
+}
+
 class NvmlBackend final : public GpuBackend {
  public:
   std::string load(GpuDevices& devices) override {
     nvml_ = std::make_unique<Nvml>();
-    for (GpuDevice& device : visible_nvidia_devices(*nvml_)) devices.push_back(std::move(device));
+    GpuDevices instances;
+    for (GpuDevice& device : visible_nvidia_devices(*nvml_)) {
+      const GpuDevices own = visible_mig_instances(*nvml_, device);
+      instances.insert(instances.end(), own.begin(), own.end());
+      device.has_mig_instances = !own.empty();
+      devices.push_back(std::move(device));
+    }
+    devices.insert(devices.end(), instances.begin(), instances.end());
     std::array<char, nvml::text_size + 1> version{};
     nvml_->attempt("nvmlSystemGetDriverVersion", version.data(), nvml::text_size);
     return version.data();
   }
 
-  void open(const GpuDevice& device, const GpuTallies& tallies, const Target& target,
+  void open(const GpuDevice& device, const GpuTallies& wanted, const Target& target,
             GpuProbes& probes) override {
     if (device.driver != "nvidia") return;
+    const GpuTallies tallies = tallies_under_mig(device, wanted);
     if (device.nvml == nullptr) {
       for (GpuTally* tally : tallies)
         tally->refuse(
             Error{"NVML cannot reach the GPU, which may be lost", "see dmesg for Xid errors"});
       return;
     }
-    const NvmlSensors sensors{*nvml_, device.nvml};
-    open_nvml_gpm(*nvml_, device.nvml, tallies, probes);
+    const NvmlSensors sensors{*nvml_, device};
+    open_nvml_gpm(*nvml_, device, tallies, probes);
     open_gpu_gauges(
         tallies, [&](const auto& name) { return sensors.gauge(name); }, probes);
     open_gpu_gauges(
         tallies, [&](const auto& name) { return sensors.blocking_gauge(name); }, probes, true);
-    open_nvml_processes(*nvml_, device.nvml, tallies, target, probes);
+    open_nvml_processes(*nvml_, device, tallies, target, probes);
   }
 
  private:

@@ -15,12 +15,6 @@ struct NvidiaDevice {
 };
 using NvidiaDevices = std::vector<NvidiaDevice>;
 
-std::string nvml_text(const Nvml& nvml, const char* function, void* device) {
-  std::array<char, nvml::text_size + 1> text{};
-  return nvml.attempt(function, device, text.data(), nvml::text_size) == nvml::success ? text.data()
-                                                                                       : "";
-}
-
 // A device that is lost keeps its place, without a handle. CUDA does not count a forbidden one.
 NvidiaDevices all_nvidia_devices(const Nvml& nvml) {
   NvidiaDevices all;
@@ -34,11 +28,11 @@ NvidiaDevices all_nvidia_devices(const Nvml& nvml) {
       if (status != nvml::no_permission) all.push_back({{"unreachable NVIDIA GPU", "nvidia"}});
       continue;
     }
-    GpuDevice device{nvml_text(nvml, "nvmlDeviceGetName", handle), "nvidia", "", handle};
+    GpuDevice device{nvml.text("nvmlDeviceGetName", handle), "nvidia", "", handle};
     nvml::PciInfo pci{};
     if (nvml.attempt("nvmlDeviceGetPciInfo_v3", handle, &pci) == nvml::success)
       device.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
-    all.push_back({device, nvml_text(nvml, "nvmlDeviceGetUUID", handle)});
+    all.push_back({device, nvml.text("nvmlDeviceGetUUID", handle)});
   }
   if (all.empty()) nvml.check(failure, "nvmlDeviceGetHandleByIndex_v2");
   return all;
@@ -77,7 +71,7 @@ const NvidiaDevice* named_nvidia_device(const Nvml& nvml, const NvidiaDevices& a
         nvml.attempt("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", instance, &parent) !=
             nvml::success)
       return nullptr;
-    uuid = nvml_text(nvml, "nvmlDeviceGetUUID", parent);
+    uuid = nvml.text("nvmlDeviceGetUUID", parent);
   }
   const auto matches = [&](const NvidiaDevice& each) {
     return uuid.starts_with("GPU-") && lowercase(each.uuid).starts_with(lowercase(uuid));

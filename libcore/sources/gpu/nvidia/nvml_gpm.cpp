@@ -39,9 +39,13 @@ class GpmSample {
   GpmSample& operator=(const GpmSample&) = delete;
   ~GpmSample() { nvml_.attempt("nvmlGpmSampleFree", handle_); }
 
-  void take(void* device) {
+  void take(const GpuDevice& device) {
     began_ = Clock::now();
-    nvml_.call("nvmlGpmSampleGet", device, handle_);
+    if (device.mig_id) {
+      nvml_.call("nvmlGpmMigSampleGet", device.nvml, *device.mig_id, handle_);
+    } else {
+      nvml_.call("nvmlGpmSampleGet", device.nvml, handle_);
+    }
     ended_ = Clock::now();
   }
   [[nodiscard]] void* handle() const { return handle_; }
@@ -57,10 +61,10 @@ class GpmSample {
 
 class GpmProbe final : public GpuProbe {
  public:
-  GpmProbe(const Nvml& nvml, void* device, GpuTallies tallies)
+  GpmProbe(const Nvml& nvml, GpuDevice device, GpuTallies tallies)
       : GpuProbe{std::move(tallies)},
         nvml_{nvml},
-        device_{device},
+        device_{std::move(device)},
         first_{nvml},
         even_{nvml},
         odd_{nvml} {
@@ -112,7 +116,7 @@ class GpmProbe final : public GpuProbe {
   }
 
   const Nvml& nvml_;
-  void* device_;
+  GpuDevice device_;
   GpmSample first_;
   GpmSample even_;
   GpmSample odd_;
@@ -121,14 +125,15 @@ class GpmProbe final : public GpuProbe {
 
 }  // namespace
 
-void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTallies& tallies, GpuProbes& probes) {
+void open_nvml_gpm(const Nvml& nvml, const GpuDevice& device, const GpuTallies& tallies,
+                   GpuProbes& probes) {
   GpuTallies own;
   std::ranges::copy_if(tallies, std::back_inserter(own), [](const GpuTally* tally) {
     return gpm_id_of(tally->metric()).has_value();
   });
   if (own.empty()) return;
   try {
-    if (nvml.get<nvml::GpmSupport>("nvmlGpmQueryDeviceSupport", device).supported == 0) {
+    if (nvml.get<nvml::GpmSupport>("nvmlGpmQueryDeviceSupport", device.nvml).supported == 0) {
       throw GpuLacks{"the device has no GPM, which needs Hopper or newer",
                      "use hardware counters, such as "
                      "gpu::sm__cycles_active.avg.pct_of_peak_sustained_elapsed"};

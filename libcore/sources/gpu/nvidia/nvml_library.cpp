@@ -34,6 +34,12 @@ Nvml::Nvml() : library_{"libnvidia-ml.so.1", nvidia_driver_remedy} {
 
 Nvml::~Nvml() { attempt("nvmlShutdown"); }
 
+std::string Nvml::text(const char* function, void* device) const {
+  std::array<char, nvml::text_size + 1> buffer{};
+  if (attempt(function, device, buffer.data(), nvml::text_size) != nvml::success) return "";
+  return buffer.data();
+}
+
 void Nvml::check(nvml::Status status, const char* function) const {
   switch (status) {
     case nvml::success:

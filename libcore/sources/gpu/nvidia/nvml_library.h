@@ -39,6 +39,9 @@ class Nvml {
     return result;
   }
 
+  // For a function that gives a device's name or the like. Empty on failure.
+  std::string text(const char* function, void* device) const;
+
   // Throws GpuLacks, or another Error, unless it is success.
   void check(nvml::Status status, const char* function) const;
 
@@ -48,9 +51,12 @@ class Nvml {
 
 // In the order and with the restrictions of CUDA_VISIBLE_DEVICES. Throws if there are none.
 GpuDevices visible_nvidia_devices(const Nvml& nvml);
+// Those that the variable names, or else all that this user can reach.
+GpuDevices visible_mig_instances(const Nvml& nvml, const GpuDevice& gpu);
 
-void open_nvml_gpm(const Nvml& nvml, void* device, const GpuTallies& tallies, GpuProbes& probes);
-void open_nvml_processes(const Nvml& nvml, void* device, const GpuTallies& tallies,
+void open_nvml_gpm(const Nvml& nvml, const GpuDevice& device, const GpuTallies& tallies,
+                   GpuProbes& probes);
+void open_nvml_processes(const Nvml& nvml, const GpuDevice& device, const GpuTallies& tallies,
                          const Target& target, GpuProbes& probes);
 
 }  // namespace pm

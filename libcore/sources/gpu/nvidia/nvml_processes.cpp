@@ -9,8 +9,11 @@ namespace {
 
 class NvmlProcessProbe final : public GpuProbe {
  public:
-  NvmlProcessProbe(const Nvml& nvml, void* device, GpuTally* tally, const Target& target)
-      : GpuProbe{{tally}}, nvml_{nvml}, device_{device}, processes_{target} {
+  NvmlProcessProbe(const Nvml& nvml, const GpuDevice& device, GpuTally* tally, const Target& target)
+      : GpuProbe{{tally}},
+        nvml_{nvml},
+        handles_{device.mig_id ? device.mig_handles : std::vector{device.nvml}},
+        processes_{target} {
     memory_by_process();
   }
 
@@ -31,26 +34,36 @@ class NvmlProcessProbe final : public GpuProbe {
   }
 
  private:
-  // A process that both computes and draws is in both lists, with the same memory.
+  // A process can be in several lists, with the same memory. A client of MPS is only in the last.
   std::map<pid_t, std::uint64_t> memory_by_process() {
     std::map<pid_t, std::uint64_t> memory;
-    for (const char* function :
-         {"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetGraphicsRunningProcesses_v3"}) {
-      auto count = static_cast<unsigned>(list_.size());
-      nvml::Status status = nvml_.attempt(function, device_, &count, list_.data());
-      if (status == nvml::insufficient_size) {
-        list_.resize(count += 64);
-        status = nvml_.attempt(function, device_, &count, list_.data());
-      }
-      nvml_.check(status, function);
-      for (std::size_t i = 0; i < count && i < list_.size(); ++i)
-        memory[static_cast<pid_t>(list_[i].pid)] = list_[i].memory;
+    for (void* handle : handles_) {
+      add_list("nvmlDeviceGetComputeRunningProcesses_v3", handle, true, memory);
+      add_list("nvmlDeviceGetGraphicsRunningProcesses_v3", handle, false, memory);
+      add_list("nvmlDeviceGetMPSComputeRunningProcesses_v3", handle, false, memory);
     }
     return memory;
   }
 
+  void add_list(const char* function, void* handle, bool required,
+                std::map<pid_t, std::uint64_t>& memory) {
+    auto count = static_cast<unsigned>(list_.size());
+    nvml::Status status = nvml_.attempt(function, handle, &count, list_.data());
+    if (status == nvml::insufficient_size) {
+      list_.resize(count += 64);
+      status = nvml_.attempt(function, handle, &count, list_.data());
+    }
+    if (!required && (status == nvml::not_supported || status == nvml::function_not_found)) return;
+    nvml_.check(status, function);
+    for (std::size_t i = 0; i < count && i < list_.size(); ++i) {
+      // UINT64_MAX marks a missing value, so another list's number wins.
+      auto& bytes = memory.try_emplace(static_cast<pid_t>(list_[i].pid), UINT64_MAX).first->second;
+      if (bytes == UINT64_MAX) bytes = list_[i].memory;
+    }
+  }
+
   const Nvml& nvml_;
-  void* device_;
+  std::vector<void*> handles_;
   ProcessTree processes_;
   std::vector<nvml::Process> list_{64};
   bool seen_ = false;
@@ -58,7 +71,7 @@ class NvmlProcessProbe final : public GpuProbe {
 
 }  // namespace
 
-void open_nvml_processes(const Nvml& nvml, void* device, const GpuTallies& tallies,
+void open_nvml_processes(const Nvml& nvml, const GpuDevice& device, const GpuTallies& tallies,
                          const Target& target, GpuProbes& probes) {
   for (GpuTally* tally : tallies) {
     if (tally->metric().full_name() != "command.memory") continue;
