@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from support.gpus import add_card, build_kernel_stand_in, measure, without_gpus, write_files
-from support.stat import CPUS, needs_root
+from support.stat import CPUS, RESTRICTED, STAT, needs_root, stat
 
 ENERGY, POWER, LOAD = "gpu::energy", "gpu::power", "gpu::utilization"
 HWMON = "device/hwmon/hwmon0"
@@ -129,6 +129,9 @@ def test_intels_memory(driver, env, tmp_path):
     assert "integrated" in result.records("gpu::memory_used", "device")[1]["reason"]
     result = memory(0)
     assert "CAP_PERFMON" in result.record("gpu::memory_used")["remedy"] and result["gpu::memory_total"] == 2 << 36
+    add_card(tmp_path, 2, "amdgpu", "0000:04:00.0", {"device/mem_info_vram_used": 4096})
+    result = memory(0)
+    assert result["gpu::memory_used"] == 4096 and "Device 0 does not have" in result.notes
 
 
 # The kernel's software PMU stands in: its event 0 is a clock, 9 stands still, and large numbers are refused.
@@ -149,6 +152,14 @@ def test_intels_load_is_that_of_the_busiest_engine(pmu, address, files, load, en
     add_card(tmp_path, 0, pmu.split("_")[0], address)
     write_files(tmp_path / "sys/bus/event_source/devices" / pmu, {"type": 1, "cpumask": CPUS[0], **files})
     assert measure("-m", "utilization", "sleep", 0.2, env=env)[LOAD] == pytest.approx(load, rel=0.05)
+
+
+def test_intels_load_without_permission_leaves_the_total_to_the_others(env, tmp_path):
+    add_card(tmp_path, 0, "i915", "0000:00:02.0")
+    add_card(tmp_path, 1, "amdgpu", "0000:04:00.0", amd_state(100))
+    write_files(tmp_path / "sys/bus/event_source/devices/i915", {"type": 1, "events/rcs0-busy": "config=0"})
+    result = stat("-e", LOAD, "sleep", 0.1, before=(RESTRICTED, "eperm", STAT), env=env)
+    assert result[LOAD] == 0.8 and "gpu::device.awake" in result.records(LOAD, "device")[0]["remedy"]
 
 
 @pytest.mark.parametrize("driver, name", [("i915", "power/rc6_residency_ms"),

@@ -90,8 +90,8 @@ class IntelEngines {
       mark_own_counter(opened.fd);
     } else if (const int error = opened.failure.error; error != ENOENT && error != ENODEV) {
       const Problem problem = diagnose(opened.failure, encoding, read_permissions(pmus_.root()));
-      throw Error{"cannot count the GPU's engines: " + problem.cause,
-                  problem.remedy + ", or use gpu::device.awake, which is an upper bound"};
+      throw GpuLacks{"cannot count the GPU's engines: " + problem.cause,
+                     problem.remedy + ", or use gpu::device.awake, which is an upper bound"};
     }
     return std::move(opened.fd);
   }

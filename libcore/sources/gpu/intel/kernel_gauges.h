@@ -1,4 +1,6 @@
-// What i915 and xe report outside their sensors' files. None of it needs Level Zero.
+// What i915 and xe report outside their sensors' files. None of it needs Level Zero. Most users
+// lack the permission, which counts as GpuLacks so that the totals of other vendors' GPUs keep a
+// value.
 #pragma once
 
 #include "sources/gpu/gauges.h"

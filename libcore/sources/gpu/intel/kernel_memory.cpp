@@ -54,8 +54,8 @@ UniqueFd open_render_node(const Sysroot& root, const GpuDevice& card) {
     if (!name.starts_with("renderD")) continue;
     UniqueFd fd{::open(root.path("/dev/dri/" + name).c_str(), O_RDONLY | O_CLOEXEC)};
     if (fd) return fd;
-    throw Error{fmt::format("cannot open /dev/dri/{}: {}", name, error_text(errno)),
-                "join the group render, or pass the device into the container"};
+    throw GpuLacks{fmt::format("cannot open /dev/dri/{}: {}", name, error_text(errno)),
+                   "join the group render, or pass the device into the container"};
   }
   throw GpuLacks{"the device has no render node"};
 }
@@ -74,8 +74,8 @@ long double intel_memory_bytes(const Sysroot& root, const GpuDevice& card, bool 
   if (!any) throw GpuLacks{"the GPU has no memory of its own", "use gpu::command.memory"};
   // The driver's own objects always take some, so a zero only means that it does not tell.
   if (bytes == 0) {
-    throw Error{"the driver tells only users with special permission how much memory is used",
-                "run with sudo or CAP_PERFMON, or use gpu::command.memory"};
+    throw GpuLacks{"the driver tells only users with special permission how much memory is used",
+                   "run with sudo or CAP_PERFMON, or use gpu::command.memory"};
   }
   return bytes;
 }
