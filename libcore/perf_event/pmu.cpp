@@ -114,8 +114,10 @@ std::vector<const Pmu*> PmuCatalog::find_matching(const std::string& typed) {
 
 std::optional<std::string> PmuCatalog::read(const Pmu& pmu, const std::string& file) const {
   const std::string path = pmu.name + "/" + file;
-  if (files_.empty()) return root_.read(devices_folder + path);
-  return files_.contains(path) ? std::optional{files_.at(path)} : std::nullopt;
+  if (!files_.empty()) return files_.contains(path) ? std::optional{files_.at(path)} : std::nullopt;
+  const auto text = root_.read(devices_folder + path);
+  // Linux pads an efficiency core's event with NULs where the large cores have another encoding.
+  return text ? std::optional{text->substr(0, text->find('\0'))} : std::nullopt;
 }
 
 std::vector<std::string> PmuCatalog::list(const std::string& folder) const {
