@@ -77,6 +77,7 @@ Problem absent_pmu(const std::string& name) {
   return {fmt::format("this machine has no PMU named {}", name),
           name.starts_with("amd_umc")
               ? "it needs Linux 6.8 or later on bare metal, and the module amd_uncore"
+          : name == "cpu_core"          ? "a hybrid CPU needs a kernel that knows its model"
           : name.starts_with("amd_")    ? "on bare metal, try: sudo modprobe amd_uncore"
           : name.starts_with("uncore_") ? "on bare metal, try: sudo modprobe intel_uncore"
                                         : "pm-list events shows what counts here"};

@@ -30,8 +30,7 @@ TableEvent table_event(const std::string& name, const Json& entry) {
 
 }  // namespace
 
-CpuModel::CpuModel(const std::string& name)
-    : file_{&amended_cpu_file(shipped_file(fmt::format("cpus/{}.json", trim(name))))} {
+CpuModel::CpuModel(const std::string& name) : file_{&complete_cpu_file(trim(name))} {
   if (file_->is_null()) {
     throw UsageError{fmt::format("unknown CPU '{}'", name),
                      did_you_mean(name, names(), "choose from " + join(names(), ", "))};

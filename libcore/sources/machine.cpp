@@ -74,6 +74,15 @@ double count_sibling_sets(const Sysroot& root, const char* list) {
   return sets;
 }
 
+// 16 * N + M for Arm's revision rNpM, and zero on other CPUs.
+double arm_revision(const Sysroot& root) {
+  const std::string cpuinfo = root.read("/proc/cpuinfo").value_or("");
+  const auto number = [&](std::string_view key) {
+    return parse_decimal_or_hex(find_field(cpuinfo, key).value_or("")).value_or(0);
+  };
+  return static_cast<double>((16 * number("CPU variant")) + number("CPU revision"));
+}
+
 }  // namespace
 
 Machine::Machine(const Sysroot& root, const std::string& microarchitecture)
@@ -106,10 +115,15 @@ const CpuModel& Machine::model() {
 
 std::vector<const Pmu*> Machine::pmus_named(const std::string& name) {
   auto found = pmus_.matching(name);
-  // A hybrid CPU with only its performance cores has a plain PMU.
-  if (found.empty() && name == "cpu_core") found = pmus_.matching("cpu");
-  if (name == "cpu_core")
-    std::erase_if(found, [](const Pmu* pmu) { return pmu->name == "cpu_atom"; });
+  // A hybrid CPU with only its performance cores has a plain PMU. So has one that is newer than
+  // the kernel, but there that PMU covers the efficiency cores too, which have other codes.
+  if (found.empty() && name == "cpu_core") {
+    found = pmus_.matching("cpu");
+    std::erase_if(found, [&](const Pmu* pmu) {
+      return is_intel_hybrid(pmu) ||
+             pmus_.read(*pmu, "caps/pmu_name").value_or("").starts_with("generic_arch");
+    });
+  }
   // The only unit of its kind has no number.
   if (found.empty() && name.ends_with("_0")) {
     const std::string only = name.substr(0, name.size() - 2);
@@ -139,6 +153,7 @@ std::optional<double> Machine::read_constant(const std::string& name) {
   // Without SVE its operations count zero, whatever the length.
   if (name == "sve_bits")
     return 8 * root_.read_integer("/proc/sys/abi/sve_default_vector_length").value_or(16);
+  if (name == "cpu_revision") return pretended_ ? 0 : arm_revision(root_);
   // AMD numbers the fabric's memory channels differently on its desktop and mobile chips.
   if (name == "uses_data_fabric") {
     return pmus_named("amd_umc").empty() && !pmus_named("amd_df").empty() &&
@@ -155,8 +170,8 @@ std::optional<double> Machine::constant(std::string_view name) {
 }
 
 std::vector<std::string> Machine::constant_names() {
-  std::vector<std::string> names{"online_cpus", "cores",    "sockets",         "numa_nodes",
-                                 "smt_active",  "sve_bits", "uses_data_fabric"};
+  std::vector<std::string> names{"online_cpus", "cores",    "sockets",          "numa_nodes",
+                                 "smt_active",  "sve_bits", "uses_data_fabric", "cpu_revision"};
   for (const auto& [name, value] : members_at(model().file(), "constants")) names.push_back(name);
   return names;
 }

@@ -10,12 +10,13 @@ import re
 
 import pytest
 
-from support.cpu_files import (CATALOGUE, CPUS, GROUPS, QUANTITIES, Unavailable, compute,
-                               definitions, evaluate, field_bits, number_list, operands, terms)
-from support.event_references import REFERENCES, Absent, Encoding, linux_entries, without_zeros
+from support.cpu_files import (CATALOGUE, CPU_FILES, CPUS, GROUPS, QUANTITIES, SECTIONS, Unavailable, compute,
+                               core_pmus, definitions, evaluate, field_bits, is_split, number_list, operands, terms)
+from support.event_references import NEWER_THAN_LINUX, REFERENCES, Absent, Encoding, linux_entries, without_zeros
 
 KNOWN_CPUS = [cpu for cpu in CPUS if cpu != "generic"]
-MACHINE_CONSTANTS = {"smt_active", "sve_bits", "online_cpus", "cores", "sockets", "numa_nodes", "uses_data_fabric"}
+MACHINE_CONSTANTS = {"smt_active", "sve_bits", "online_cpus", "cores", "sockets", "numa_nodes", "uses_data_fabric",
+                     "cpu_revision"}
 BUILT_IN = {"time", "busy_time", "cpu_time", "{pm::machine_cpu_time}", "cycles",
             "instructions"} | MACHINE_CONSTANTS
 PORTABLE_EVENTS = {"{" + name + "}" for name in """
@@ -83,15 +84,15 @@ def test_cpu_defines_every_quantity_and_uses_every_event(cpu):
     assert set(file["quantities"]) <= set(QUANTITIES)
     assert set(QUANTITIES) - set(file["quantities"]) <= (
         set() if cpu == "generic" else {name for name in QUANTITIES if name.startswith("energy.")})
-    core_pmus = {name for name, pmu in file.get("pmus", {}).items() if pmu["role"] == "core"}
-    assert core_pmus == set(file.get("libpfm4", {}))
+    kinds = set(core_pmus(cpu))
+    assert kinds == set(file.get("libpfm4", kinds))
     own = set(events) | set(file.get("constants", {}))
     used = set()
     for quantity in QUANTITIES:
         parts = definitions(cpu, quantity)
-        assert set(parts) in ({None}, core_pmus)
+        assert set(parts) in ({None}, kinds)
         for pmu, part in parts.items():
-            assert set(part) in ({"formula"}, {"formula", "note"}, {"unavailable"})
+            assert set(part) in ({"formula"}, {"formula", "note"}, {"unavailable"}, {"if_listed", "unavailable"})
             assert all(part.values())
             names = set(operands(part.get("formula", "")))
             assert names <= own | BUILT_IN | PORTABLE_EVENTS | set(QUANTITIES), quantity
@@ -102,6 +103,26 @@ def test_cpu_defines_every_quantity_and_uses_every_event(cpu):
             with contextlib.suppress(Unavailable):  # A circular definition would not return.
                 compute(cpu, quantity, lambda _: 1, pmu)
     assert own <= used
+    assert {*CPU_FILES[cpu].get("events", {}), *CPU_FILES[cpu].get("constants", {})} <= used
+
+
+@pytest.mark.parametrize("cpu", [cpu for cpu, file in CPU_FILES.items() if "extends" in file])
+def test_a_file_that_extends_another_gives_only_what_differs(cpu):
+    file = CPU_FILES[cpu]
+    for section in SECTIONS:
+        for name, own in file.get(section, {}).items():
+            inherited = CPUS[file["extends"]].get(section, {}).get(name)
+            assert own != inherited, name
+            if section == "quantities" and is_split(own) and is_split(inherited):
+                assert all(part != inherited.get(pmu) for pmu, part in own.items()), name
+
+
+def test_no_two_files_claim_one_cpu():
+    claims = collections.Counter(
+        (id.get("vendor"), id.get("family") or id["implementer"], number)
+        for file in CPUS.values() for id in file["ids"] for models in id.get("models") or id["parts"]
+        for number in range(int(models.split("-")[0], 16), int(models.split("-")[-1], 16) + 1))
+    assert max(claims.values()) == 1
 
 
 @pytest.mark.parametrize("cpu", KNOWN_CPUS)
@@ -183,24 +204,27 @@ def linux_table_or_skip(cpu):
 def test_encodings_without_a_reference_name_their_source():
     unexplained = []
     print("\nEncodings that no reference covers:")
+    linux_table_or_skip("skylake")
     for cpu in KNOWN_CPUS:
-        linux_table_or_skip(cpu)
-        references = []
-        for open_reference in REFERENCES.values():
+        references = {}
+        for source, open_reference in REFERENCES.items():
             with contextlib.suppress(Absent):
-                references.append(open_reference(cpu))
+                references[source] = open_reference(cpu)
+        if NEWER_THAN_LINUX.get(cpu, "linux") not in references:
+            print(f"  {cpu}: most or all, without the reference '{NEWER_THAN_LINUX[cpu]}'")
+            continue
         for name, event in events_of(cpu).items():
-            if not any(look_up(reference, name, event) for reference in references):
+            if not any(look_up(reference, name, event) for reference in references.values()):
                 print(f"  {cpu} {name} ({event['terms']}): {event.get('note')}")
                 if "note" not in event:
                     unexplained.append(f"{cpu} {name}")
     assert not unexplained
 
 
-@pytest.mark.parametrize("cpu", [cpu for cpu in KNOWN_CPUS if "perfmon" in CPUS[cpu]["tables"]])
+@pytest.mark.parametrize("cpu", [cpu for cpu in KNOWN_CPUS if any("FP_ARITH" in name for name in events_of(cpu))])
 def test_intel_flops_weigh_each_instruction_by_its_lanes(cpu):
     """Goes by unit mask bit, so that the merged events behind `flops` are checked too."""
-    widths = 3 if cpu in ("skylake", "alderlake") else 4
+    widths = 4 if cpu in ("skylakex", "icelakex", "tigerlake", "sapphirerapids", "graniterapids") else 3
     for quantity, first_bit, lanes in ("flops.dp", 0, (1, 2, 4, 8)), ("flops.sp", 1, (1, 4, 8, 16)):
         for width in range(widths):
             def count(name):
@@ -224,6 +248,9 @@ def test_sve_operations_scale_with_the_vector_length():
     counts = {"FP_FIXED_OPS_SPEC": 7, "FP_SCALE_OPS_SPEC": 100}
     assert compute("neoverse-v1", "flops", {**counts, "sve_bits": 256}.get) == 207
     assert compute("neoverse-v2", "flops", {**counts, "sve_bits": 128}.get) == 107
+    for quantity, infix in ("flops", ""), ("flops.dp", "DP_"), ("flops.sp", "SP_"):
+        counts = {f"FP_{infix}FIXED_OPS_SPEC": 7, f"FP_{infix}SCALE_OPS_SPEC": 100, "sve_bits": 512}
+        assert compute("a64fx", quantity, counts.get) == 407
 
 
 @pytest.mark.parametrize("cpu", ["zen2", "zen3"])
@@ -287,7 +314,11 @@ ARM_METRICS = {name: "100 * " + name for name in LEVEL_1} | {
     "ll_cache_read_miss_ratio": "l3.misses / l3.accesses",
     "l1i_cache_mpki": "1000 * l1i.misses / instructions",
     "dtlb_mpki": "1000 * dtlb.misses / instructions",
-    "itlb_mpki": "1000 * itlb.misses / instructions"}
+    "itlb_mpki": "1000 * itlb.misses / instructions",
+    "retired_fraction": "100 * retiring", "slots_lost_misspeculation_fraction": "100 * bad_speculation",
+    "backend_memory": "memory_bound", "branch_mispredict": "100 * branch_mispredicts"}
+# The slots in a cycle, which Linux's formulas take from a register.
+ARM_SLOTS = {"neoverse-n2": 5, "ampereone": 4}
 
 # Their operands under our names.
 ALIASES = {"duration_time": "time", "inst_retired.any": "instructions", "cpu_cycles": "cycles",
@@ -308,7 +339,8 @@ def plausible_counts(cpu, smt_active):
     class Counts(dict):
         def __missing__(self, name):
             return random.Random(name).uniform(10, 20)
-    counts = Counts({"smt_active": smt_active, "sockets": 1, "numa_nodes": 1, "uses_data_fabric": 0, "#slots": 8,
+    counts = Counts({"smt_active": smt_active, "sockets": 1, "numa_nodes": 1, "uses_data_fabric": 0,
+                     "#slots": ARM_SLOTS.get(cpu, 8),
                      "cycles": 1000, "cpu_clk_unhalted.core_p": 1000, "uops_issued.any": 900,
                      "uops_retired.retire_slots": 700, "cycle_activity.stalls_total": 90,
                      "idq_uops_not_delivered.core": 400, "de_src_op_disp.all": 900,
@@ -316,12 +348,17 @@ def plausible_counts(cpu, smt_active):
                      "de_no_dispatch_per_slot.no_ops_from_frontend": 400})
     shares = dict(zip(LEVEL_1, (1700, 600, 900, 1800)))
     counts.update({"perf_metrics." + name: slots for name, slots in shares.items()})
+    # Neoverse N2 takes its turn with the erratum in place of the one with SMT.
+    counts["cpu_revision"] = 0 if smt_active and cpu == "neoverse-n2" else 3
     counts["topdown.slots"] = sum(shares.values())
     # perf's `#core_wide < 1` is a thread counted alone on a core with SMT. For recovery cycles
     # it then needs the any-thread bit; ours equals that when both threads recover equally.
     counts["#core_wide"] = 1 - smt_active
     counts["int_misc.recovery_cycles_any"] = 2 * counts["int_misc.recovery_cycles"]
-    if cpu == "alderlake":  # Its efficiency cores count both halves; we derive the second.
+    # Efficiency cores count both halves of a class; we derive the second.
+    counts["topdown_bad_speculation.all_p"] = (counts["topdown_bad_speculation.mispredict"]
+                                               + counts["topdown_bad_speculation.machine_clears"])
+    if cpu.startswith("alderlake"):
         counts["topdown_fe_bound.all"] = 400
         counts["topdown_bad_speculation.machine_clears"] = (
             5000 - 400 - counts["topdown_be_bound.all"] - counts["topdown_retiring.all"]
@@ -340,8 +377,8 @@ def evaluate_linux_metric(name, expressions, counts):
         word = re.sub(r",cmask=\w+$", "_cycles", word)
         return f"({counts[ALIASES.get(word, word)]})"
     # The CPU id test singles out early Neoverse N2, which shares the V2 table.
-    text = re.sub(r"strcmp_cpuid_str\(\w+\) \| strcmp_cpuid_str\(\w+\) \^ 1", "1",
-                  expressions[name])
+    text = re.sub(r"strcmp_cpuid_str\(\w+\) \| strcmp_cpuid_str\(\w+\) \^ 1",
+                  "1" if counts["cpu_revision"] >= 3 else "0", expressions[name])
     code = re.sub(r"(?<![\w.])[#A-Za-z](?:[\w.@]|\\.)*", substitute, text)
     return eval(code, {"d_ratio": lambda dividend, divisor: dividend / divisor})
 
@@ -350,15 +387,18 @@ def evaluate_linux_metric(name, expressions, counts):
 def test_formulas_match_the_vendors_metrics(smt_active):
     problems = []
     for cpu in KNOWN_CPUS:
+        # Linux has no metrics for A64FX.
+        if cpu == "a64fx" or cpu in NEWER_THAN_LINUX:
+            continue
         # Linux 6.12 has no Granite Rapids metrics; Intel's are those of Sapphire Rapids here.
         entries = linux_table_or_skip("sapphirerapids" if cpu == "graniterapids" else cpu)
         pairs = (AMD_METRICS if cpu.startswith("zen") else
-                 ARM_METRICS if cpu.startswith("neoverse") else INTEL_METRICS)
+                 ARM_METRICS if CPUS[cpu]["tables"]["linux"].startswith("arm64") else INTEL_METRICS)
         counts = plausible_counts(cpu, smt_active)
         for direction in "rd", "wr":
             counts[f"unc_m_cas_count.{direction}"] = sum(
                 counts[f"unc_m_cas_count_sch{half}.{direction}"] for half in (0, 1))
-        for pmu in CPUS[cpu]["libpfm4"]:
+        for pmu in core_pmus(cpu):
             expressions = {entry["MetricName"].lower(): entry["MetricExpr"] for entry in entries
                            if "MetricName" in entry and entry.get("Unit", pmu) == pmu}
             compared = 0
@@ -371,5 +411,6 @@ def test_formulas_match_the_vendors_metrics(smt_active):
                     compared += 1
                     if ours != pytest.approx(theirs, rel=1e-9, abs=0):
                         problems.append(f"{cpu} {pmu} {name}: {ours} against {theirs}")
-            assert compared >= 3, f"{cpu} {pmu}"
+            # Zen 1 has neither top-down nor memory traffic, which leaves the two metrics of L2.
+            assert compared >= (2 if cpu == "zen1" else 3), f"{cpu} {pmu}"
     assert not problems, "\n".join(problems)

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
+from support.cpu_files import CPU_FILES
 from support.stat import PARANOID, RESTRICTED, WRITES, needs_tracepoints, stat
 from support.tools import ROOT, run, run_json, tool
 
 LIST = tool("pm-list")
-CPUS = ("zen2 zen3 zen4 zen5 skylake skylakex icelakex sapphirerapids graniterapids alderlake "
-        "neoverse-n1 neoverse-v1 neoverse-v2").split()
+CPUS = [cpu for cpu in CPU_FILES if cpu != "generic"]
 GROUPS = ("CPI CLOCK BRANCH DATA FLOPS_DP FLOPS_SP L1 L2 L3 ICACHE TLB MEM MEM_DP NUMA ENERGY TMA "
           "OS IO SCHED WAIT GPU SIM").split()
 

@@ -25,7 +25,8 @@ CATALOGUE = read(GROUPS_FOLDER / "quantities.json")
 QUANTITIES = [quantity["name"] for quantity in CATALOGUE["quantities"]]
 GROUPS = {path.stem: read(path) for path in sorted(GROUPS_FOLDER.glob("*.json"))
           if path.stem != "quantities"}
-CPUS = {path.stem: read(path) for path in sorted(GROUPS_FOLDER.glob("cpus/*.json"))}
+CPU_FILES = {path.stem: read(path) for path in sorted(GROUPS_FOLDER.glob("cpus/*.json"))}
+SECTIONS = ("pmus", "constants", "events", "quantities")
 
 
 def tokens(formula):
@@ -73,12 +74,40 @@ def evaluate(formula, value):
     return eval(code, {**FUNCTIONS, "value": value, "unavailable": unavailable})
 
 
-def definitions(cpu, quantity):
+def is_split(definition):
+    return isinstance(definition, dict) and not {"formula", "unavailable"} & set(definition)
+
+
+def parts_of(definition):
     """A quantity's definitions as dictionaries: by core PMU on a hybrid CPU, or one under None."""
-    found = CPUS[cpu]["quantities"].get(quantity, CPUS["generic"]["quantities"][quantity])
-    is_split = isinstance(found, dict) and not {"formula", "unavailable"} & set(found)
     return {pmu: {"formula": part} if isinstance(part, str) else part
-            for pmu, part in (found if is_split else {None: found}).items()}
+            for pmu, part in (definition if is_split(definition) else {None: definition}).items()}
+
+
+def with_inheritance(file):
+    if "extends" not in file:
+        return file
+    base = with_inheritance(CPU_FILES[file["extends"]])
+    whole = file | {key: base.get(key, {}) | file.get(key, {}) for key in SECTIONS}
+    whole["pmus"] = {name: pmu for name, pmu in whole["pmus"].items() if pmu}
+    for name, own in file.get("quantities", {}).items():
+        if is_split(own) and is_split(base["quantities"].get(name)):
+            whole["quantities"][name] = base["quantities"][name] | own
+    used = {name for definition in whole["quantities"].values() for part in parts_of(definition).values()
+            for name in operands(part.get("formula", ""))}
+    return whole | {key: {name: entry for name, entry in whole[key].items() if name in used}
+                    for key in ("constants", "events")}
+
+
+CPUS = {name: with_inheritance(file) for name, file in CPU_FILES.items()}
+
+
+def definitions(cpu, quantity):
+    return parts_of(CPUS[cpu]["quantities"].get(quantity, CPUS["generic"]["quantities"][quantity]))
+
+
+def core_pmus(cpu):
+    return [name for name, pmu in CPUS[cpu].get("pmus", {}).items() if pmu["role"] == "core"]
 
 
 def compute(cpu, formula, count, pmu=None, metrics=()):

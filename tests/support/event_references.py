@@ -1,4 +1,4 @@
-"""Independent sources of event encodings: libpfm4, Linux's tables and Intel's tables.
+"""Independent sources of event encodings: libpfm4, and Linux's, Intel's and Arm's tables.
 
 Each reference has `find(pmu, name)`, which gives an Encoding or None. A name may end in `:c=N`
 to set the counter mask.
@@ -11,12 +11,15 @@ import re
 from collections import namedtuple
 from pathlib import Path
 
-from support.cpu_files import CPUS, GROUPS_FOLDER, field_bits, number_list
+from support.cpu_files import CPUS, GROUPS_FOLDER, core_pmus, field_bits, number_list
 from support.libpfm4_names import libpfm4_spellings
 
 LINUX_TABLES = os.environ.get("PM_LINUX_TABLES")
 INTEL_TABLES = Path(os.environ.get("PM_INTEL_TABLES")
                     or GROUPS_FOLDER.parents[1] / "shared" / "data" / "intel-perfmon")
+ARM_TABLES = os.environ.get("PM_ARM_TABLES")
+# Linux 6.12 has no table for these, or only a few of their events. Each has the reference that covers it.
+NEWER_THAN_LINUX = {"lunarlake": "intel", "arrowlake": "intel", "neoverse-v3": "arm"}
 
 # `fields` leaves out those that are 0; `counters` is None where the source does not say.
 Encoding = namedtuple("Encoding", "fields counters")
@@ -70,6 +73,9 @@ def linux_entries(cpu):
     """The events and metrics of Linux's table, with Arm's shared definitions filled in."""
     if not LINUX_TABLES:
         raise Absent("PM_LINUX_TABLES does not name Linux's pmu-events/arch folder")
+    own = Path(LINUX_TABLES, CPUS[cpu]["tables"]["linux"])
+    if cpu in NEWER_THAN_LINUX and not own.is_dir():
+        raise Absent("Linux's tables are older than this CPU")
 
     def load(folder):
         assert folder.is_dir(), f"{folder} is missing"
@@ -77,8 +83,7 @@ def linux_entries(cpu):
         return [entry for document in documents if isinstance(document, list) for entry in document]
     shared = {(entry.get("EventName") or entry["MetricName"]).lower(): entry
               for entry in load(Path(LINUX_TABLES, "arm64"))}
-    return [{**shared.get(entry.get("ArchStdEvent", "").lower(), {}), **entry}
-            for entry in load(Path(LINUX_TABLES, CPUS[cpu]["tables"]["linux"]))]
+    return [{**shared.get(entry.get("ArchStdEvent", "").lower(), {}), **entry} for entry in load(own)]
 
 
 @functools.cache
@@ -91,10 +96,24 @@ def intel(cpu):
     folder = CPUS[cpu]["tables"].get("perfmon")
     if not folder or not (INTEL_TABLES / folder).is_dir():
         raise Absent("no intel/perfmon table for this CPU; PM_INTEL_TABLES names a checkout")
-    units = {"goldencove_core": {"Unit": "cpu_core"}, "gracemont_core": {"Unit": "cpu_atom"}}
-    return Table({**units.get(path.stem.partition("_")[2], {}), **entry}
-                 for path in sorted((INTEL_TABLES / folder / "events").glob("*core.json"))
-                 for entry in json.loads(path.read_bytes())["Events"])
+    # A hybrid CPU has a file for each kind of core, such as arrowlake_skymont_core.json.
+    pmus = core_pmus(cpu)
+    entries = []
+    for path in sorted((INTEL_TABLES / folder / "events").glob("*core.json")):
+        unit = ("cpu_core" if path.stem.endswith("cove_core") else
+                "cpu_lowpower" if path.stem.endswith("crestmont_core") and "cpu_lowpower" in pmus else
+                "cpu_atom" if path.stem.endswith("mont_core") and "cpu_atom" in pmus else "cpu")
+        entries += ({"Unit": unit, **entry} for entry in json.loads(path.read_bytes())["Events"])
+    return Table(entries)
+
+
+@functools.cache
+def arm(cpu):
+    name = CPUS[cpu]["tables"].get("arm")
+    if not name or not ARM_TABLES:
+        raise Absent("no table of Arm's for this CPU; PM_ARM_TABLES names the folder pmu of ARM-software/data")
+    return Table({"EventName": event["name"], "EventCode": str(event["code"])}
+                 for event in json.loads(Path(ARM_TABLES, name + ".json").read_bytes())["events"] if "name" in event)
 
 
 class EncodeArgument(ctypes.Structure):
@@ -122,7 +141,7 @@ class Libpfm4:
         self.cpu = CPUS[cpu]
         probes = ("INSTRUCTION_RETIRED", "RETIRED_INSTRUCTIONS", "INST_RETIRED")
         if not any(self.registers(f"{pmu}::{probe}")
-                   for pmu in self.cpu["libpfm4"].values() for probe in probes):
+                   for pmu in self.cpu.get("libpfm4", {}).values() for probe in probes):
             raise Absent("the installed libpfm4 does not know this CPU")
 
     @staticmethod
@@ -137,7 +156,8 @@ class Libpfm4:
 
     def find(self, pmu, name):
         core = next(iter(self.cpu["libpfm4"].values()))
-        prefix = {**self.cpu["libpfm4"], "uncore_imc": core + "_unc_imc0",
+        uncore = {"hsw_ep": "hswep", "bdw_ep": "bdx"}.get(core, core)
+        prefix = {**self.cpu["libpfm4"], "uncore_imc": uncore + "_unc_imc0",
                   "amd_l3": core + "_l3"}.get(pmu)
         encoded = (self.registers(f"{prefix}::{spelling}") for spelling in libpfm4_spellings(name))
         registers = next(filter(None, encoded), None)
@@ -152,4 +172,4 @@ class Libpfm4:
         return Encoding(without_zeros(fields), None)
 
 
-REFERENCES = {"libpfm4": functools.cache(Libpfm4), "linux": linux, "intel": intel}
+REFERENCES = {"libpfm4": functools.cache(Libpfm4), "linux": linux, "intel": intel, "arm": arm}

@@ -16,10 +16,10 @@ def cell(group):
 def page():
     cpus = run(tool("pm-list"), "--names", "cpus").stdout.split() + ["generic"]
     env = {"PM_GROUPS_PATH": "", "XDG_CONFIG_HOME": "/nonexistent"}
-    columns = [run_json("pm-list", "groups", "--cpu", cpu, env=env)["groups"] for cpu in cpus]
-    rows = [["Group", *cpus], ["---"] * (len(cpus) + 1)]
-    rows += [[groups[0]["name"], *map(cell, groups)] for groups in zip(*columns)]
-    prose = PAGE.read_text().partition("| Group |")[0]
+    groups = {cpu: run_json("pm-list", "groups", "--cpu", cpu, env=env)["groups"] for cpu in cpus}
+    heads = ["CPU", *(group["name"] for group in groups["generic"])]
+    rows = [heads, ["---"] * len(heads), *([cpu, *map(cell, groups[cpu])] for cpu in cpus)]
+    prose = PAGE.read_text().partition("| CPU | BRANCH |")[0]
     return prose + "".join("| " + " | ".join(row) + " |\n" for row in rows)
 
 

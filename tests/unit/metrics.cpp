@@ -128,4 +128,71 @@ TEST_CASE(
   CHECK_FALSE(result.record("flops").value.available());
 }
 
+TEST_CASE("an unknown CPU has top-down from the kernel's older events, unless SMT is on") {
+  const std::string ivy_bridge =
+      "/proc/cpuinfo vendor_id : GenuineIntel\\ncpu family : 6\\nmodel : 58\n"
+      "cpu/events/topdown-total-slots event=0x3c\n"
+      "cpu/events/topdown-slots-issued event=0xe,umask=0x1\n"
+      "cpu/events/topdown-slots-retired event=0xc2,umask=0x2\n"
+      "cpu/events/topdown-fetch-bubbles event=0x9c,umask=0x1\n"
+      "cpu/events/topdown-recovery-bubbles event=0xd,umask=0x3\n"
+      "/sys/devices/system/cpu/smt/active ";
+  const std::map<std::string, std::uint64_t> counts{{"cpu/topdown-total-slots/", 1000},
+                                                    {"cpu/topdown-slots-issued/", 400},
+                                                    {"cpu/topdown-slots-retired/", 300},
+                                                    {"cpu/topdown-fetch-bubbles/", 100},
+                                                    {"cpu/topdown-recovery-bubbles/", 50}};
+  const GivenCounts result{"zen5", "", "TMA", counts, ivy_bridge + "0"};
+  CHECK(result["retiring"] == 0.3);
+  CHECK(result["bad_speculation"] == 0.15);
+  CHECK(result["frontend_bound"] == 0.1);
+  CHECK(result["backend_bound"] == 0.45);
+  const GivenCounts shared{"zen5", "slots.retiring", "", counts, ivy_bridge + "1"};
+  CHECK_FALSE(shared.record("slots.retiring").value.available());
+}
+
+TEST_CASE("Neoverse N2 has a slot too many in each cycle's stalls before revision r0p3") {
+  const auto front_end_slots = [](const std::string& variant, const std::string& revision) {
+    const std::string cpuinfo = "/proc/cpuinfo CPU implementer : 0x41\\nCPU variant : " + variant +
+                                "\\nCPU part : 0xd49\\nCPU revision : " + revision;
+    return GivenCounts{"neoverse-v2",
+                       "slots.frontend_bound",
+                       "",
+                       {{"cycles", 100}, {"STALL_SLOT_FRONTEND", 250}},
+                       cpuinfo}["slots.frontend_bound"];
+  };
+  CHECK(front_end_slots("0x0", "2") == 150);
+  CHECK(front_end_slots("0x0", "3") == 250);
+  CHECK(front_end_slots("0x1", "0") == 250);
+}
+
+TEST_CASE("Arrow Lake adds its low-power cores where it has them") {
+  const std::string desktop =
+      "/proc/cpuinfo vendor_id : GenuineIntel\\ncpu family : 6\\nmodel : 197\n";
+  const std::string laptop = desktop + "cpu_lowpower/type 11\ncpu_lowpower/cpus 24-25";
+  std::map<std::string, std::uint64_t> counts{{"cpu_core.MEM_INST_RETIRED.ALL_LOADS", 100},
+                                              {"cpu_atom.MEM_UOPS_RETIRED.ALL_LOADS", 20},
+                                              {"cpu_lowpower.MEM_UOPS_RETIRED.ALL_LOADS", 3},
+                                              {"cpu_core.LONGEST_LAT_CACHE.MISS", 7}};
+  CHECK(GivenCounts{"alderlake", "loads", "", counts, desktop}["loads"] == 120);
+  CHECK(GivenCounts{"alderlake", "loads", "", counts, laptop}["loads"] == 123);
+  // They have no L3, which matters only if the program ran there.
+  CHECK(GivenCounts{"alderlake", "l3.misses", "", counts, laptop}["l3.misses"] == 7);
+  counts["cpu_lowpower.CPU_CLK_UNHALTED.CORE_P"] = 1;
+  const GivenCounts ran_there{"alderlake", "l3.misses", "", counts, laptop};
+  CHECK_FALSE(ran_there.record("l3.misses").value.available());
+}
+
+TEST_CASE("a kernel that is older than a hybrid CPU gets no event of one kind of core") {
+  const std::string lunar_lake =
+      "/proc/cpuinfo vendor_id : GenuineIntel\\ncpu family : 6\\nmodel : 189\ncpu/caps/pmu_name ";
+  FixtureMachine known{"sapphirerapids", lunar_lake + "lunarlake_hybrid"};
+  CHECK_FALSE(known.select("flops.dp").events.at(0).problem);
+  FixtureMachine unknown{"sapphirerapids", lunar_lake + "generic_arch_v5+"};
+  const Selection selection = unknown.select("flops.dp");
+  REQUIRE(selection.events.at(0).problem);
+  CHECK(contains(selection.events[0].problem->text(), "a kernel that knows its model"));
+  CHECK(unknown.select("branch.misses").events.at(0).name == "branch-misses");
+}
+
 }  // namespace pm

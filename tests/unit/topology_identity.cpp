@@ -36,12 +36,15 @@ TEST_CASE("an x86 CPU is named by its vendor, family and model") {
   CHECK(x86_design("GenuineIntel", 6, 207) == "sapphirerapids");
   CHECK(x86_design("GenuineIntel", 6, 173) == "graniterapids");
   CHECK(x86_design("GenuineIntel", 6, 183) == "alderlake");
+  CHECK(x86_design("GenuineIntel", 6, 0xbe) == "alderlaken");
+  CHECK(x86_design("GenuineIntel", 6, 0xb5) == "meteorlake");  // Arrow Lake U has the older cores.
+  CHECK(x86_design("GenuineIntel", 6, 0xc5) == "arrowlake");
+  CHECK(x86_design("AuthenticAMD", 23, 1) == "zen1");
 }
 
 TEST_CASE("an unknown CPU does not take a neighbour's name") {
-  CHECK(x86_design("AuthenticAMD", 23, 1).empty());     // Zen 1
   CHECK(x86_design("AuthenticAMD", 26, 0x50).empty());  // Zen 6
-  CHECK(x86_design("GenuineIntel", 6, 0xbe).empty());   // Alder Lake N has no performance core.
+  CHECK(x86_design("GenuineIntel", 6, 0xcc).empty());   // Panther Lake
   CHECK(x86_design("HygonGenuine", 25, 1).empty());
   CHECK(identity_with({{"vendor_id", "AuthenticAMD"}, {"cpu family", "25"}})
             .microarchitecture.empty());

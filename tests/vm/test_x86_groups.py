@@ -7,8 +7,8 @@ import itertools
 
 import pytest
 
-from support.cpu_files import GROUPS
-from support.x86_counts import SECONDS_PER_INSTRUCTION, START_UP, USER_START_UP, Work
+from support.cpu_files import GROUPS, core_pmus
+from support.x86_counts import SECONDS_PER_INSTRUCTION, START_UP, TOP_DOWN, USER_START_UP, Work, made_up_rate
 from support.x86_vm import MACHINES, on
 
 SYSTEM_GROUPS = ["GPU", "IO", "OS", "SCHED", "WAIT"]
@@ -48,7 +48,7 @@ def extremes(x86, pin, result, loop, overhead, by, nobody):
     assert cpu_times[0] <= min(elapsed) and (not by or max(elapsed) <= cpu_times[1])
     # The kernel divides CPU time between itself and user space by ticks, and gives interrupts to the latter.
     busy_errors = (-3 * TICK_S, 3 * TICK_S + overhead * cpu_times[0]) if nobody else (0, TICK_S)
-    pmu = ("cpu_core", "cpu_atom")[pin] if x86.cpu == "alderlake" else None
+    pmu = ("cpu_core", "cpu_atom")[pin] if "cpu_core" in core_pmus(x86.cpu) else None
     return [Work(x86.cpu, x86.kernel, pmu, not nobody, count, elapsed_s, cpu_s,
                  count * SECONDS_PER_INSTRUCTION + error)
             for count, elapsed_s, cpu_s, error
@@ -112,6 +112,31 @@ def test_all_groups_exactly_without_the_watchdog(x86, pin):
     x86.sysctl(nmi_watchdog=0)
     result = check(x86, pin, COUNTER_GROUPS, 10_000_000, "--exact")
     assert "estimated" not in {record["status"] for record in result.document["values"]}
+
+
+@on("meteorlake")
+@pytest.mark.parametrize("pin", [0, 1])
+def test_the_groups_in_which_meteor_lake_differs_from_alder_lake(x86, pin):
+    check(x86, pin, ["BRANCH", "FLOPS_DP", "FLOPS_SP", "L2", "L3", "TMA"], 10_000_000, "--exact")
+
+
+@pytest.mark.parametrize("x86, pin", [("sapphirerapids", 0), ("alderlake", 0), ("alderlake", 1), ("skylakex", 0)],
+                         indirect=["x86"])
+def test_a_cpu_without_a_file_has_top_down_from_sysfs(x86, pin):
+    x86.output(f"""mkdir cpus && echo '{{"extends": "generic"}}' >cpus/{x86.cpu}.json""")
+    result = x86.stat(f"--pin {pin} --exact -g TMA work spin 2e7", f"PM_GROUPS_PATH=/job taskset -c {pin}", nobody=True)
+    names = ["retiring", "bad_speculation", "frontend_bound", "backend_bound",
+             "heavy_operations", "branch_mispredicts", "fetch_latency", "memory_bound"]
+    if x86.cpu == "skylakex":
+        # Linux scales cycles and recovery cycles to four slots each.
+        total, issued, retired, empty = 4 / 2, made_up_rate(0x0e, 1), made_up_rate(0xc2, 2), made_up_rate(0x9c, 1)
+        recovery = 4 * made_up_rate(0x0d, 1)
+        slots = [retired, issued - retired + recovery, empty, total - empty - issued - recovery]
+    else:
+        slots = [made_up_rate(event) for event in (0xc2, 0x73, 0x71, 0x74)] if pin else TOP_DOWN
+    shares = {name: record["value"] for name, record in records_of(result, "TMA", []).items()
+              if name in names and record["value"] is not None}
+    assert shares == pytest.approx({name: part / sum(slots[:4]) for name, part in zip(names, slots)}, abs=0.002)
 
 
 @on(*MACHINES)

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/shipped_files.h"
 #include "base/text.h"
+#include "metrics/formula/formula.h"
 
 namespace pm {
 namespace {
@@ -42,6 +43,32 @@ std::string cycles_on(const std::string& kind, const CpuModel& model) {
   return own.empty() ? fmt::format("{{{}/cycles/}}", kind) : own[0].name;
 }
 
+// The formula with its {events} as those of this PMU. Empty if sysfs does not list them all.
+std::string with_listed_events(const Formula& formula, const Pmu& pmu, Machine& machine) {
+  std::vector<std::string> operands;
+  for (const std::string& name : formula.operands()) {
+    const bool listed = std::ranges::count(machine.pmus().aliases(pmu), name) > 0;
+    if (!listed && !machine.constant(name)) return {};
+    operands.push_back(listed ? fmt::format("{{{}/{}/}}", pmu.name, name) : name);
+  }
+  return formula.with_operands(operands);
+}
+
+// For each kind of core, the first formula under "if_listed" that it has the events for.
+Json listed_definitions(const Json& definition, Machine& machine) {
+  Json by_pmu;
+  for (const Pmu* pmu : machine.pmus().cores()) {
+    by_pmu[pmu->name] = definition;
+    for (const Json& choice : value_at(definition, "if_listed")) {
+      const std::string formula = with_listed_events(Formula{formula_of(choice)}, *pmu, machine);
+      if (formula.empty()) continue;
+      by_pmu[pmu->name] = {{"formula", formula}, {"note", string_at(choice, "note")}};
+      break;
+    }
+  }
+  return by_pmu;
+}
+
 }  // namespace
 
 std::string unavailable_formula(std::string_view reason) {
@@ -52,7 +79,13 @@ std::string unavailable_formula(std::string_view reason) {
 
 const Json& Quantities::definition(const std::string& name) {
   const Json& own = value_at(machine_.model().file(), "quantities", name);
-  return own.is_null() ? value_at(shipped_file("cpus/generic.json"), "quantities", name) : own;
+  // A kernel that is older than a hybrid CPU has no PMU for each kind of core.
+  const bool kinds_are_hidden = has_value_at(own, "cpu_core") && !machine_.pmus().cores().empty() &&
+                                machine_.pmus_named("cpu_core").empty() &&
+                                !is_intel_hybrid(machine_.pmus().cores()[0]);
+  if (!own.is_null() && !kinds_are_hidden) return own;
+  const Json& generic = value_at(shipped_file("cpus/generic.json"), "quantities", name);
+  return kinds_are_hidden && has_value_at(generic, "unavailable") ? own : generic;
 }
 
 // If one kind of core lacks the quantity, the sum is unavailable only when the target ran there.
@@ -65,7 +98,7 @@ void Quantities::sum_over_core_kinds(const Json& by_pmu, Quantity& quantity) {
                           std::ranges::find_first_of(cpus_, pmus[0]->cpus) != cpus_.end());
     if (measured) kinds.push_back(kind);
   }
-  if (kinds.empty()) kinds = {"cpu_core"};
+  if (kinds.empty()) kinds = {members_at(by_pmu).front().first};
   const auto lacks_it = [&](const std::string& kind) {
     return has_value_at(by_pmu, kind, "unavailable");
   };
@@ -95,6 +128,8 @@ std::optional<Quantity> Quantities::find(std::string_view name) {
   const Json& own = definition(quantity.name);
   if (has_value_at(own, "cpu_core")) {
     sum_over_core_kinds(own, quantity);
+  } else if (has_value_at(own, "if_listed") && !machine_.pmus().cores().empty()) {
+    sum_over_core_kinds(listed_definitions(own, machine_), quantity);
   } else {
     quantity.formula = formula_of(own);
     quantity.caveat = string_at(own, "note");

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/json.h"
+#include "base/json_file.h"
 #include "base/shipped_files.h"
 #include "base/text.h"
 
@@ -17,10 +18,9 @@ std::uint64_t pmu_instance_number(const Pmu* pmu) {
 }  // namespace
 
 LikwidSpellings::LikwidSpellings(Machine& machine) {
-  std::string name = machine.model().name();
-  if (!shipped_text("likwid/" + name + ".json")) name = "generic";
-  for (; !name.empty(); name = string_at(*files_.back(), "extends"))
-    files_.push_back(&shipped_file("likwid/" + name + ".json"));
+  const JsonFile* own = shipped_source("likwid/" + machine.model().name() + ".json");
+  if (own == nullptr) own = shipped_source("likwid/generic.json");
+  for (const JsonFile* file : with_bases(*own, "likwid/")) files_.push_back(&file->top());
 }
 
 const Json& find_likwid_spelling(const Json& owner, std::string_view name) {

@@ -123,7 +123,7 @@ Finding check_cpu_file(Machine& machine) {
   const std::string& name = machine.cpu().microarchitecture;
   if (!name.empty()) return {"groups", false, "use the definitions for " + name};
   return {"groups", true,
-          "pm has no file for this CPU, so groups have only the kernel's portable events",
+          "pm has no file for this CPU, so groups have only the events that the kernel names",
           "add one to groups/cpus, as docs/reference/cpus.md describes"};
 }
 

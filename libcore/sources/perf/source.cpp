@@ -73,7 +73,10 @@ void finish_event(Event& event, Machine& machine) {
     event.problem = lack;
   } else if (first.role() == PmuRole::core &&
              detail.encodings.size() < machine.pmus().cores().size()) {
-    event.caveat = fmt::format("Counted only on the {} cores.", detail.encodings[0].pmu->name);
+    std::vector<std::string> kinds;
+    kinds.reserve(detail.encodings.size());
+    for (const Encoding& each : detail.encodings) kinds.push_back(each.pmu->name);
+    event.caveat = fmt::format("Counted only on the {} cores.", join(kinds, " and "));
   }
 }
 

@@ -63,12 +63,15 @@ std::optional<Problem> encode_table_entry(const TableEvent& entry, const std::ve
   return std::nullopt;
 }
 
-// A hybrid CPU's file may have an event for one kind of core, and the vendor's table for both.
+// A hybrid CPU's file may have an event for some kinds of core, and the vendor's table for all.
 std::vector<TableEvent> find_model_events(std::string_view name, Machine& machine) {
   auto entries = machine.model().find_events(name);
-  if (entries.size() != 1 || same_event_name(entries[0].name, name)) return entries;
+  if (entries.empty() || same_event_name(entries[0].name, name) ||
+      entries.size() >= std::max<std::size_t>(2, machine.pmus().cores().size()))
+    return entries;
   for (TableEvent& other : machine.vendor_table().find(name, machine)) {
-    if (other.pmu != entries[0].pmu) entries.push_back(std::move(other));
+    if (std::ranges::count(entries, other.pmu, &TableEvent::pmu) == 0)
+      entries.push_back(std::move(other));
   }
   return entries;
 }
