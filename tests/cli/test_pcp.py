@@ -9,7 +9,7 @@ import tempfile
 
 import pytest
 
-from support.pmcd import PMCD, private_pmcd
+from support.pmcd import PCP, PMCD, private_pmcd
 from support.stat import CPUS, STAT, Result, needs_root, refusal, started, stat
 from support.tools import BUILD, ROOT, asan_option, run, run_json, tool
 
@@ -251,3 +251,40 @@ def test_the_examples_of_the_docs(pmcd):
         name, *arguments = shlex.split(command, comments=True)
         process = run(tool(name), *arguments)
         assert process.returncode == 0 and "unavailable" not in process.stdout + process.stderr, command
+
+
+def extra_unit(unit, scale, time=0, time_scale=0):
+    """The bits of a pmUnits of PCP 7, from extraUnit, extraScale, dimTime and scaleTime."""
+    return time % 16 << 24 | time_scale << 12 | unit % 32 << 3 | scale
+
+
+def test_the_units_of_pcp_7_become_base_units():
+    temperature, voltage, current, power, second, hour = 1, 2, 3, 4, 3, 5
+    cases = {"celsius": (extra_unit(temperature, 1), 40, 40, "°C"),
+             "fahrenheit": (extra_unit(temperature, 2), 212, 100, "°C"),
+             "kelvin": (extra_unit(temperature, 3), 300, 26.85, "°C"),
+             "warming": (extra_unit(temperature, 2, -1, second), 9, 5, "°C/s"),
+             "v": (extra_unit(voltage, 1), 12, 12, "V"), "mv": (extra_unit(voltage, 2), 850, 0.85, "V"),
+             "uv": (extra_unit(voltage, 3), 5e6, 5, "V"), "a": (extra_unit(current, 1), 3, 3, "A"),
+             "ma": (extra_unit(current, 2), 1500, 1.5, "A"), "ua": (extra_unit(current, 3), 2e6, 2, "A"),
+             "kw": (extra_unit(power, 1), 2, 2000, "W"), "w": (extra_unit(power, 2), 90, 90, "W"),
+             "mw": (extra_unit(power, 3), 250_000, 250, "W"), "uw": (extra_unit(power, 4), 7e6, 7, "W"),
+             "wh": (extra_unit(power, 2, 1, hour), 50, 180_000, "J"),
+             "mah": (extra_unit(current, 2, 1, hour), 2000, 7200, "A*s"),
+             "per_mw": (extra_unit(-power, 3), 4, 4000, "1/W")}
+    unknown = {"new_unit": (extra_unit(9, 1), 1), "new_scale": (extra_unit(power, 7), 1)}
+    with private_pmcd(mmv={name: case[:2] for name, case in {**cases, **unknown}.items()}) as pmcd:
+        result = stat("--pcp-host", pmcd.host, "-e", ",".join(f"pcp::mmv.own.{name}" for name in [*cases, *unknown]),
+                      "true")
+    for name, (_, _, value, unit) in cases.items():
+        record = result.record(f"pcp::mmv.own.{name}")
+        assert (record["value"], record["unit"]) == (pytest.approx(value), unit), name
+    assert all("a unit that pm does not know" in result.reason(f"pcp::mmv.own.{name}") for name in unknown)
+
+
+@pytest.mark.parametrize("present, broken", ["43", "34"])
+def test_either_version_of_libpcp_is_loaded(pmcd, tmp_path, present, broken):
+    """PCP 6's library stands in for PCP 7's."""
+    (tmp_path / f"libpcp.so.{present}").symlink_to(PCP / "usr/lib/libpcp.so.3")
+    (tmp_path / f"libpcp.so.{broken}").touch()
+    assert stat("-e", FREE, "true", env={"LD_LIBRARY_PATH": str(tmp_path)})[FREE] == 4096 * 1024

@@ -4,6 +4,7 @@ import os
 import pwd
 import re
 import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -15,10 +16,26 @@ PMCD = PCP / "usr/lib/pcp/bin/pmcd"
 AGENTS = PCP / "usr/lib/pcp/pmdas"
 
 
-class Pmcd:
-    """With `made_up`, its Linux agent reads the files that write() makes, and not the machine's."""
+def mmv_file(metrics: dict[str, tuple[int, float]]) -> bytes:
+    """A file of version 1 for the agent pmdammv, with a level for each name: the bits of its pmUnits, and its value."""
+    metrics_at, metric_bytes, double, instant = 72, 104, 5, 3
+    values_at = metrics_at + metric_bytes * len(metrics)
+    header = struct.pack("=4siQQ4i", b"MMV", 1, 1, 1, 2, 0, 0, 1)
+    contents = struct.pack("=iiQiiQ", 3, len(metrics), metrics_at, 4, len(metrics), values_at)
+    described = (struct.pack("=64sIiiIi20x", name.encode(), item, double, instant, units, -1)
+                 for item, (name, (units, _)) in enumerate(metrics.items()))
+    values = (struct.pack("=d8xQ8x", value, metrics_at + metric_bytes * item)
+              for item, (_, value) in enumerate(metrics.values()))
+    return b"".join([header, contents, *described, *values])
 
-    def __init__(self, folder: Path, made_up: bool, perfevent: bool) -> None:
+
+class Pmcd:
+    """With `made_up`, its Linux agent reads the files that write() makes, and not the machine's.
+
+    `mmv` is as for mmv_file(), and gives the metrics mmv.own.NAME.
+    """
+
+    def __init__(self, folder: Path, made_up: bool, perfevent: bool, mmv: dict | None) -> None:
         self.folder = folder
         self.host = f"unix:{folder}/pmcd.socket"
         for name in ("proc", "run", "log", "tmp", "agents/linux", "agents/perfevent"):
@@ -41,6 +58,11 @@ class Pmcd:
         if perfevent:
             agents += f"perfevent 127 dso perfevent_init {AGENTS}/perfevent/pmda_perfevent.so\n"
             names = names.replace("root {", "root {\n    perfevent", 1) + "\nperfevent {\n    hwcounters 127:*:*\n}\n"
+        if mmv:
+            (folder / "tmp/mmv").mkdir()
+            (folder / "tmp/mmv/own").write_bytes(mmv_file(mmv))
+            agents += f"mmv 70 dso mmv_init {AGENTS}/mmv/pmda_mmv.so\n"
+            names = names.replace("root {", "root {\n    mmv 70:*:*", 1)
         (folder / "pmcd.conf").write_text(agents)
         (folder / "names").write_text(names)
         self.environment = {**os.environ, "PCP_CONF": str(folder / "pcp.conf"), "PMCD_LOCAL": "1",
@@ -87,10 +109,10 @@ class Pmcd:
 
 
 @contextlib.contextmanager
-def private_pmcd(made_up: bool = True, perfevent: bool = False) -> Iterator[Pmcd]:
+def private_pmcd(made_up: bool = True, perfevent: bool = False, mmv: dict | None = None) -> Iterator[Pmcd]:
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory(prefix="pmcd") as folder:
-        pmcd = Pmcd(Path(folder), made_up, perfevent)
+        pmcd = Pmcd(Path(folder), made_up, perfevent, mmv)
         try:
             yield pmcd
         finally:

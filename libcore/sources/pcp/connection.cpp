@@ -17,6 +17,7 @@ std::shared_ptr<pm::PcpConnection> pm::connect_to_pmcd() {
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/text.h"
@@ -60,22 +61,9 @@ struct FreePcpMemory {
 template <typename T>
 using PcpMemory = std::unique_ptr<T, FreePcpMemory>;
 
-void set_base_unit(const pmUnits& units, PcpMetric& metric) {
-  constexpr std::array seconds{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
-  std::vector<std::string> above;
-  std::string below;
-  const auto add = [&](const std::string& unit, int power, double size) {
-    metric.scale *= std::pow(size, power);
-    if (power == 0 || unit.empty()) return;
-    const auto text = std::abs(power) == 1 ? unit : fmt::format("{}^{}", unit, std::abs(power));
-    if (power > 0) above.push_back(text);
-    if (power < 0) below += "/" + text;
-  };
-  add("B", units.dimSpace, std::pow(1024, units.scaleSpace));
-  add("s", units.dimTime, units.scaleTime < seconds.size() ? seconds.at(units.scaleTime) : 1);
-  add("", units.dimCount, std::pow(10, units.scaleCount));
-  metric.unit = (above.empty() && !below.empty() ? "1" : join(above, "*")) + below;
-}
+// PCP 7 changed only the type of the time stamp, which pm does not read. So the headers of either
+// version fit the library of either.
+static_assert(sizeof(timeval) == sizeof(timespec));
 
 class LibpcpConnection final : public PcpConnection {
  public:
@@ -131,13 +119,18 @@ class LibpcpConnection final : public PcpConnection {
       throw Error{fmt::format("pmcd at {} cannot describe {}: {}", host_, name, explain(status)),
                   "check that its agent is installed and running"};
     }
+    const auto unit = decode_pcp_units(std::bit_cast<std::uint32_t>(about.units));
+    if (!unit) {
+      throw Error{fmt::format("pmcd at {} gives {} in a unit that pm does not know", host_, name),
+                  "pminfo -df shows the unit and the value"};
+    }
     PcpMetric found{.name = name,
                     .id = id,
                     .is_number = about.type >= PM_TYPE_32 && about.type <= PM_TYPE_DOUBLE,
                     .is_counter = about.sem == PM_SEM_COUNTER,
+                    .unit = *unit,
                     .type = about.type};
     if (about.indom != PM_INDOM_NULL) found.instance_domain = about.indom;
-    set_base_unit(about.units, found);
     return metrics_[name] = found;
   }
 
@@ -193,7 +186,7 @@ class LibpcpConnection final : public PcpConnection {
     for (int i = 0; i < count; ++i) {
       values[i].values.clear();
       values[i].error = std::min(status, 0);
-      if (result && i < result->numpmid) take_values(*result->vset[i], metrics[i].type, values[i]);
+      if (result && i < result->numpmid) take_values(*result->vset[i], metrics[i], values[i]);
     }
   }
 
@@ -223,13 +216,14 @@ class LibpcpConnection final : public PcpConnection {
                 "check that pmcd is running; PMCD_REQUEST_TIMEOUT gives a slow one more seconds"};
   }
 
-  void take_values(const pmValueSet& set, int type, PcpValues& taken) const {
+  void take_values(const pmValueSet& set, const PcpMetric& metric, PcpValues& taken) const {
+    const int type = metric.type;
     taken.error = std::min(set.numval, 0);
     const pmValue* list = set.vlist;
     for (int i = 0; i < set.numval; ++i) {
       pmAtomValue atom;
       if (api_.extract_value(set.valfmt, list + i, type, &atom, type) < 0) continue;
-      const long double number = number_of(atom, type);
+      const long double number = number_of(atom, type) + metric.unit.offset;
       if (std::isfinite(number)) taken.values.push_back({list[i].inst, number});
     }
     if (taken.values.size() > 1) std::ranges::sort(taken.values, {}, &PcpValue::instance);

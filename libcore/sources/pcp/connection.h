@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sources/pcp/units.h"
+
 namespace pm {
 
 struct PcpMetric {
@@ -16,9 +18,7 @@ struct PcpMetric {
   std::optional<unsigned> instance_domain;
   bool is_number = false;
   bool is_counter = false;
-  // A base unit, and how many of those a raw value is.
-  std::string unit;
-  double scale = 1;
+  PcpUnit unit;
   // PCP's code for the type of its values.
   int type = 0;
 };
@@ -30,6 +30,7 @@ struct PcpInstance {
 
 struct PcpValue {
   int instance = 0;
+  // With the offset of its unit, but not yet the scale.
   long double number = 0;
 };
 

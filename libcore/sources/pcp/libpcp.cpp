@@ -19,8 +19,22 @@ std::map<std::string, std::string>& pcp_conf_variables() {
   return variables;
 }
 
+// PCP 7 raised the library's version from 3 to 4.
+SharedLibrary open_newest_libpcp() {
+  const char* remedy = "install PCP's library: sudo apt install libpcp3, or libpcp4 for PCP 7";
+  try {
+    return {"libpcp.so.4", remedy};
+  } catch (const Error& newer) {
+    try {
+      return {"libpcp.so.3", remedy};
+    } catch (const Error& older) {
+      throw Error{fmt::format("{}; {}", newer.what(), older.what()), remedy};
+    }
+  }
+}
+
 SharedLibrary open_libpcp() {
-  SharedLibrary library{"libpcp.so.3", "install PCP's library: sudo apt install libpcp3"};
+  SharedLibrary library = open_newest_libpcp();
   const char* named = std::getenv("PCP_CONF");
   const std::string path = named != nullptr ? named : environment_text("PCP_DIR") + "/etc/pcp.conf";
   if (::access(path.c_str(), R_OK) != 0) {

@@ -12,7 +12,7 @@ namespace {
 
 void list_pcp_metric(PcpConnection& pmcd, const PcpMetric& metric, const PcpName& pattern,
                      std::vector<EventInfo>& listed) {
-  EventInfo whole{"pcp::" + metric.name, pmcd.help(metric), metric.unit};
+  EventInfo whole{"pcp::" + metric.name, pmcd.help(metric), metric.unit.name};
   std::vector<PcpValues> fetched(1);
   if (metric.is_number) pmcd.fetch({metric}, fetched);
   const std::vector<PcpValue>& values = fetched[0].values;

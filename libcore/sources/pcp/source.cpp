@@ -16,8 +16,8 @@ Event pcp_event(const PcpMetric& metric, const std::optional<std::string>& insta
       instance ? pcp_event_name(metric.name, *instance) : "pcp::" + metric.name;
   Event event{.name = name,
               .canonical = name,
-              .unit = metric.unit,
-              .scale = metric.scale,
+              .unit = metric.unit.name,
+              .scale = metric.unit.scale,
               .aggregate = metric.is_counter ? Aggregate::sum : Aggregate::last,
               .scope = Scope::machine,
               .detail = PcpName{metric.name, instance}};
