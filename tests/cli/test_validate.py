@@ -49,7 +49,8 @@ def amend(tmp_path):
 @pytest.mark.timing
 def test_every_check_has_a_count_within_its_tolerance_or_a_reason(checks):
     assert {"instructions", "branches", "branch-misses", "loads", "stores", "flops.sp.scalar", "flops.dp.128.fma",
-            "l1d.misses", "l2.misses", "l3.misses", "memory.bytes", "dtlb.misses", "syscalls"} < set(checks)
+            "l1d.misses", "l2.misses", "l3.misses", "memory.bytes", "dtlb.misses", "syscalls",
+            "topdown.memory", "topdown.branches", "topdown.arithmetic"} < set(checks)
     for check in checks.values():
         if check["verdict"] == "pass":
             assert check["low"] <= check["measured"] <= check["high"]
@@ -104,6 +105,34 @@ def test_a_wrong_definition_fails_and_the_other_checks_go_on(amend):
     table = run(BENCH, "validate", "loads", env=env).stdout
     assert re.search(r"loads +64,000,000 +\S+ +-100.00 % +±2 % +fail", table)
     assert "0 passed, 1 failed" in table and env["PM_GROUPS_PATH"] in table
+
+
+def slots_by_cpu_time(**shares):
+    """A CPU file in which every kernel has these shares of the slots, and no others are known."""
+    names = ("retiring", "bad_speculation", "frontend_bound", "backend_bound", "smt_contention", "heavy_operations",
+             "branch_mispredicts", "fetch_latency", "memory_bound")
+    return {"quantities": {"slots.total": "1e9 * {proc::cpu-time}", **{
+        f"slots.{name}": f"{shares[name]} * slots.total" if name in shares else {"unavailable": "it is not made up"}
+        for name in names}}}
+
+
+@pytest.mark.timing
+def test_only_the_kernel_whose_class_is_the_largest_lands_in_it(amend):
+    env = amend(slots_by_cpu_time(retiring=0.1, bad_speculation=0.05, frontend_bound=0.05, backend_bound=0.8,
+                                  branch_mispredicts=0.04, memory_bound=0.2))
+    found = validate("topdown.*", env=env, exit_code=1)
+    assert {name: (check["verdict"], check["event"], round(check["measured"], 6), round(check["low"], 6))
+            for name, check in found.items()} == {"topdown.memory": ("fail", "memory_bound", 0.2, 0.6),
+                                                  "topdown.branches": ("fail", "branch_mispredicts", 0.04, 0.8),
+                                                  "topdown.arithmetic": ("pass", "core_bound", 0.6, 0.2)}
+    assert found["topdown.memory"]["reason"] == "the kernel lands in core_bound, and not in memory_bound"
+
+
+@pytest.mark.timing
+def test_a_cpu_with_one_top_down_level_is_checked_on_that(amend):
+    env = amend(slots_by_cpu_time(retiring=0.1, bad_speculation=0.6, frontend_bound=0.25, backend_bound=0.05))
+    table = run(BENCH, "validate", "topdown.branches", env=env).stdout
+    assert re.search(r"topdown.branches +largest +60.0 % +> 25.0 % +pass +as bad_speculation", table)
 
 
 def test_an_amendment_reaches_pm_stat_and_keeps_the_other_definitions(amend):
@@ -214,6 +243,13 @@ def simulate(kernel, folder, *options):
 def test_valgrind_counts_what_is_expected(checks, tmp_path, name, counter, tolerance):
     (counts,) = simulate(checks[name]["kernel"], tmp_path).values()
     assert counts[counter] == pytest.approx(checks[name]["expected"], rel=tolerance)
+
+
+@pytest.mark.slow
+def test_the_top_down_kernels_have_only_their_own_kind_of_stall(tmp_path):
+    coin, chain = (simulate(f"{name},100000", tmp_path)[name.replace("-", "_")] for name in ("slow-coin", "chain"))
+    assert coin["Bcm"] == pytest.approx(50_000, rel=0.02) and chain["Bcm"] < 100
+    assert chain["Ir"] // 100_000 == 18 and all(each["Dr"] + each["Dw"] < 10 for each in (coin, chain))
 
 
 @pytest.mark.slow

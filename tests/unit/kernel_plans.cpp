@@ -93,6 +93,7 @@ TEST_CASE("each kind of core has its counters checked, and the system is checked
     cpus[check.name].push_back(check.cpu);
   CHECK(cpus["instructions"] == CpuList{3, 7});
   CHECK(cpus["l2.misses"] == CpuList{3, 7});
+  CHECK(cpus["topdown.memory"] == CpuList{3, 7});
   CHECK(cpus["page-faults"] == CpuList{3});
 }
 
@@ -131,6 +132,66 @@ TEST_CASE("a deviation is no failure if something else can explain it") {
   CHECK(judge_counter(high, socket, 3000).verdict == Judged::unavailable);
   CHECK_FALSE(judge_counter(high, socket, 3000).measured);
   CHECK(judge_counter(high, socket, 100).verdict == Judged::fail);
+}
+
+using SlotShares = std::map<std::string, double>;
+
+// Judges a kernel whose turns have these shares, after a start-up that retires in every slot and
+// outweighs them.
+CheckResult judge_shares(const std::string& name, const SlotShares& shares,
+                         Status status = Status::counted, double slots_per_turn = 10) {
+  const auto plan = plan_validation(site_with_caches(1, {{32, 1}}), native_kernels(), 4096);
+  const KnownAnswer& check = *std::ranges::find(plan, name, &KnownAnswer::name);
+  return run_check(check,
+                   [&](const KnownAnswer&, const std::string&, const KnownWorkload& workload) {
+                     const double start_up = 1e9;
+                     const double own = slots_per_turn * static_cast<double>(workload.turns);
+                     WorkloadCount count{counted(start_up + own)};
+                     for (const auto& [metric, share] : shares) {
+                       const double slots = share * own + (metric == "retiring" ? start_up : 0);
+                       count.shares[metric] = {status, slots / (start_up + own)};
+                     }
+                     return count;
+                   });
+}
+
+// All classes of level 2 but one have 5 % of the slots.
+SlotShares shares_led_by(const std::string& leader, double share = 0.7) {
+  SlotShares shares;
+  for (const char* name : {"retiring", "frontend_bound", "memory_bound", "core_bound",
+                           "branch_mispredicts", "machine_clears", "smt_contention"})
+    shares[name] = name == leader ? share : 0.05;
+  shares["backend_bound"] = shares["memory_bound"] + shares["core_bound"];
+  shares["bad_speculation"] = shares["branch_mispredicts"] + shares["machine_clears"];
+  return shares;
+}
+
+TEST_CASE("a kernel passes only in its own top-down class, whatever its start-up does") {
+  const std::map<std::string, std::string> classes{{"topdown.memory", "memory_bound"},
+                                                   {"topdown.branches", "branch_mispredicts"},
+                                                   {"topdown.arithmetic", "core_bound"}};
+  for (const auto& entry : classes) {
+    for (const char* leader : {"retiring", "frontend_bound", "memory_bound", "core_bound",
+                               "branch_mispredicts", "machine_clears"}) {
+      const CheckResult result = judge_shares(entry.first, shares_led_by(leader));
+      const bool is_own = entry.second == leader;
+      CHECK(result.verdict == (is_own ? CheckResult::Verdict::pass : CheckResult::Verdict::fail));
+      CHECK(result.measured.value() == doctest::Approx(is_own ? 0.7 : 0.05));
+    }
+  }
+}
+
+TEST_CASE("impossible top-down shares fail, and disturbed ones are not judged") {
+  using Judged = CheckResult::Verdict;
+  const std::string name = "topdown.memory";
+  CHECK(judge_shares(name, shares_led_by("memory_bound", 4)).verdict == Judged::fail);
+  CHECK(judge_shares(name, shares_led_by("memory_bound", 0.2)).verdict == Judged::fail);
+  CHECK(judge_shares(name, shares_led_by("memory_bound"), Status::counted, 0).verdict ==
+        Judged::fail);
+  CHECK(judge_shares(name, shares_led_by("smt_contention")).verdict == Judged::unavailable);
+  CHECK(judge_shares(name, shares_led_by("retiring"), Status::estimated).verdict ==
+        Judged::unavailable);
+  CHECK(judge_shares(name, {{"memory_bound", 0.9}}).verdict == Judged::unavailable);
 }
 
 }  // namespace

@@ -109,3 +109,15 @@ def test_energy_is_in_joules_from_both_of_its_sources(x86):
         assert result[name] == pytest.approx(PACKAGE_WATTS * result["elapsed"], rel=0.02)
         for each in result.records(name, "time_s")[1:-1]:
             assert each["value"] == pytest.approx(PACKAGE_WATTS * each["interval_s"], rel=0.02)
+
+
+@on("sapphirerapids", "alderlake")
+def test_validate_finds_that_made_up_shares_do_not_fit_its_kernel(x86):
+    process = x86.run("pm-bench validate --json topdown.arithmetic", nobody=True)
+    large, *small = json.loads(process.stdout)["checks"]
+    retiring, _, _, backend, *_, memory = (part / 255 for part in TOP_DOWN)
+    assert (process.returncode, large["reason"]) == (1, "the kernel lands in retiring, and not in core_bound")
+    assert (large["measured"], large["low"]) == pytest.approx((backend - memory, retiring), abs=0.005)
+    # The small cores do not split the back end.
+    assert [(each["event"], each["verdict"]) for each in small] == [("backend_bound", "fail")] * (
+        x86.cpu == "alderlake")

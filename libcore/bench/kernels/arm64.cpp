@@ -79,6 +79,29 @@ pm_begin coin
 2:
 pm_end coin
 
+// The no-ops fill a wrong path's slots without waiting for an execution unit.
+pm_begin slow_coin
+  pm_seed
+  pm_loop
+  .rept 8
+    pm_random
+  .endr
+  tbnz x8, 63, 2f
+  add x4, x4, 1
+2:
+  .rept 12
+    nop
+  .endr
+pm_end slow_coin
+
+pm_begin chain
+  pm_seed
+  pm_loop
+  .rept 16
+    mul x8, x8, x9
+  .endr
+pm_end chain
+
 // The addresses are apart, so that no core joins two accesses into one.
 pm_begin loads
   pm_loop
@@ -208,10 +231,11 @@ pm_width dp_sve, z, .d
 namespace pm {
 
 extern "C" KernelCode pm_kernel_instructions, pm_kernel_branches, pm_kernel_coin, pm_kernel_loads,
-    pm_kernel_stores, pm_kernel_scatter, pm_kernel_touch, pm_kernel_read_128, pm_kernel_read_sve,
-    pm_kernel_sp_scalar, pm_kernel_sp_scalar_fma, pm_kernel_dp_scalar, pm_kernel_dp_scalar_fma,
-    pm_kernel_sp_128, pm_kernel_sp_128_fma, pm_kernel_dp_128, pm_kernel_dp_128_fma,
-    pm_kernel_sp_sve, pm_kernel_sp_sve_fma, pm_kernel_dp_sve, pm_kernel_dp_sve_fma;
+    pm_kernel_stores, pm_kernel_scatter, pm_kernel_touch, pm_kernel_slow_coin, pm_kernel_chain,
+    pm_kernel_read_128, pm_kernel_read_sve, pm_kernel_sp_scalar, pm_kernel_sp_scalar_fma,
+    pm_kernel_dp_scalar, pm_kernel_dp_scalar_fma, pm_kernel_sp_128, pm_kernel_sp_128_fma,
+    pm_kernel_dp_128, pm_kernel_dp_128_fma, pm_kernel_sp_sve, pm_kernel_sp_sve_fma,
+    pm_kernel_dp_sve, pm_kernel_dp_sve_fma;
 
 namespace {
 
@@ -219,8 +243,9 @@ Kernels arm64_kernels() {
   const int sve = ::prctl(PR_SVE_GET_VL);
   const std::uint64_t sve_bytes = sve < 0 ? 16 : sve & PR_SVE_VL_LEN_MASK;
 
-  Kernels kernels{pm_kernel_instructions, pm_kernel_branches, pm_kernel_coin, pm_kernel_loads,
-                  pm_kernel_stores,       pm_kernel_scatter,  pm_kernel_touch};
+  Kernels kernels{pm_kernel_instructions, pm_kernel_branches,  pm_kernel_coin,
+                  pm_kernel_loads,        pm_kernel_stores,    pm_kernel_scatter,
+                  pm_kernel_touch,        pm_kernel_slow_coin, pm_kernel_chain};
   const auto add = [&](Precision precision, const char* width, std::uint64_t lanes,
                        const std::string& missing, KernelCode* plain, KernelCode* fused) {
     constexpr std::uint64_t instructions = 44;

@@ -61,6 +61,11 @@ struct Kernels {
   KernelCode* scatter = nullptr;
   // A turn stores a byte `stride` bytes after the last.
   KernelCode* touch = nullptr;
+  // As `coin`, but the branch waits for some 24 cycles of arithmetic, while the core goes on along
+  // the path that it guessed.
+  KernelCode* slow_coin = nullptr;
+  // A turn has 16 multiplications, each of which needs the result of the one before.
+  KernelCode* chain = nullptr;
   std::vector<FlopKernel> flops;
   // From worst to best, so the last supported one is the default.
   std::vector<VectorSet> vectors;

@@ -88,6 +88,29 @@ pm_begin coin
 2:
 pm_end coin
 
+# The no-ops fill a wrong path's slots without waiting for an execution unit.
+pm_begin slow_coin
+  pm_seed
+  pm_loop
+  .rept 6
+    pm_random
+  .endr
+  js 2f
+  inc %rax
+2:
+  .rept 12
+    nop
+  .endr
+pm_end slow_coin
+
+pm_begin chain
+  pm_seed
+  pm_loop
+  .rept 16
+    imul %r9, %r8
+  .endr
+pm_end chain
+
 pm_begin loads
   pm_loop
   .irp i, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
@@ -196,12 +219,12 @@ pm_width 512, p, zmm, 1
 namespace pm {
 
 extern "C" KernelCode pm_kernel_instructions, pm_kernel_branches, pm_kernel_coin, pm_kernel_loads,
-    pm_kernel_stores, pm_kernel_scatter, pm_kernel_touch, pm_kernel_read_128, pm_kernel_read_256,
-    pm_kernel_read_512, pm_kernel_sp_scalar, pm_kernel_sp_scalar_fma, pm_kernel_dp_scalar,
-    pm_kernel_dp_scalar_fma, pm_kernel_sp_128, pm_kernel_sp_128_fma, pm_kernel_dp_128,
-    pm_kernel_dp_128_fma, pm_kernel_sp_256, pm_kernel_sp_256_fma, pm_kernel_dp_256,
-    pm_kernel_dp_256_fma, pm_kernel_sp_512, pm_kernel_sp_512_fma, pm_kernel_dp_512,
-    pm_kernel_dp_512_fma;
+    pm_kernel_stores, pm_kernel_scatter, pm_kernel_touch, pm_kernel_slow_coin, pm_kernel_chain,
+    pm_kernel_read_128, pm_kernel_read_256, pm_kernel_read_512, pm_kernel_sp_scalar,
+    pm_kernel_sp_scalar_fma, pm_kernel_dp_scalar, pm_kernel_dp_scalar_fma, pm_kernel_sp_128,
+    pm_kernel_sp_128_fma, pm_kernel_dp_128, pm_kernel_dp_128_fma, pm_kernel_sp_256,
+    pm_kernel_sp_256_fma, pm_kernel_dp_256, pm_kernel_dp_256_fma, pm_kernel_sp_512,
+    pm_kernel_sp_512_fma, pm_kernel_dp_512, pm_kernel_dp_512_fma;
 
 namespace {
 
@@ -212,8 +235,9 @@ Kernels x86_kernels() {
   const auto fma = static_cast<bool>(__builtin_cpu_supports("fma"));
   const auto avx512 = static_cast<bool>(__builtin_cpu_supports("avx512f"));
 
-  Kernels kernels{pm_kernel_instructions, pm_kernel_branches, pm_kernel_coin, pm_kernel_loads,
-                  pm_kernel_stores,       pm_kernel_scatter,  pm_kernel_touch};
+  Kernels kernels{pm_kernel_instructions, pm_kernel_branches,  pm_kernel_coin,
+                  pm_kernel_loads,        pm_kernel_stores,    pm_kernel_scatter,
+                  pm_kernel_touch,        pm_kernel_slow_coin, pm_kernel_chain};
   const auto add = [&](Precision precision, const char* width, std::uint64_t lanes,
                        const std::string& missing, KernelCode* plain, KernelCode* fused) {
     constexpr std::uint64_t instructions = 28;

@@ -23,6 +23,7 @@ WorkloadCount count_in(const WholeResult& result, const std::string& event,
     } else if (definition.scope == Scope::socket) {
       count.shared = true;
     }
+    if (definition.group == top_down_group) count.shares.emplace(definition.name, record.value);
     if (definition.name == event) {
       count.value = record.value;
       count.caveat = definition.caveat;
@@ -41,6 +42,7 @@ WorkloadCounter command_counter(Machine& machine, std::vector<std::string> comma
     request.command.push_back(workload.text());
     request.event_lists = {event};
     for (const auto& excuse : check.excuses) request.event_lists.push_back(excuse.first);
+    if (check.is_top_down()) request.groups = {top_down_group};
     request.pin = std::to_string(check.cpu);
     request.exact = true;
     std::optional<WholeResult> result;

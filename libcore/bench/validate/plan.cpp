@@ -111,6 +111,22 @@ KnownAnswer cache_miss_check(const KernelSite& site, int cpu, int level) {
   return check;
 }
 
+void plan_top_down_checks(KnownAnswers& plan, const KernelSite& site, int cpu) {
+  const auto add = [&](const char* name, KnownWorkload workload, const char* parent,
+                       const char* own, const char* sibling) {
+    plan.push_back({.name = name,
+                    .events = {own, parent},
+                    .workload = std::move(workload),
+                    .unit = "share",
+                    .sibling_class = sibling});
+  };
+  add("topdown.memory", {"scatter", 2'000'000}, "backend_bound", "memory_bound", "core_bound");
+  outgrow_caches(plan.back(), site, bytes_cached_up_to(site, cpu, 3), 256 * mebibyte);
+  add("topdown.branches", {"slow-coin", 1'000'000}, "bad_speculation", "branch_mispredicts",
+      "machine_clears");
+  add("topdown.arithmetic", {"chain", 1'000'000}, "backend_bound", "core_bound", "memory_bound");
+}
+
 void plan_memory_checks(KnownAnswers& plan, const KernelSite& site, int cpu) {
   // The interconnect of an Arm server can have a cache that the topology does not show.
   const std::uint64_t cached = std::max(bytes_cached_up_to(site, cpu, 4), 32 * mebibyte);
@@ -164,6 +180,7 @@ std::vector<KnownAnswer> plan_validation(const KernelSite& site, const Kernels& 
     for (const int level : {1, 2, 3}) plan.push_back(cache_miss_check(site, cpu, level));
     plan.push_back(known_answer("dtlb.misses", "dtlb.misses:u",
                                 {"pages", 2'000'000, tlb_pages * page_bytes}, 1, {0.2, 0.5}));
+    plan_top_down_checks(plan, site, cpu);
     if (first == 0) {
       plan_memory_checks(plan, site, cpu);
       plan_system_checks(plan);

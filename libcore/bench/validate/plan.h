@@ -19,6 +19,12 @@ struct Tolerance {
   double above = 0;
 };
 
+// A top-down check takes its classes from this group's metrics, which are shares of this quantity.
+inline constexpr const char* top_down_group = "TMA";
+inline constexpr const char* top_down_slots = "slots.total";
+// How far the shares may miss adding up to 1, because the vendors' formulas are approximations.
+inline constexpr double top_down_slack = 0.2;
+
 struct KnownAnswer {
   std::string name;
   // The first that can be counted is used.
@@ -35,7 +41,11 @@ struct KnownAnswer {
   int cpu = 0;
   // Why the workload cannot run.
   std::optional<Problem> problem;
+  // Only for a top-down check, whose `events` are a class of level 2 and its parent: the parent's
+  // other part.
+  std::string sibling_class;
 
+  [[nodiscard]] bool is_top_down() const { return !sibling_class.empty(); }
   [[nodiscard]] double low() const { return expected.value_or(0) * (1 - tolerance.below); }
   [[nodiscard]] double high() const { return expected.value_or(0) * (1 + tolerance.above); }
 };

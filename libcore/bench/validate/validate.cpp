@@ -6,11 +6,16 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "bench/validate/top_down.h"
 #include "os/clock.h"
 #include "pm/error.h"
 
 namespace pm {
 namespace {
+
+// A disturbance passes, and a wrong definition stays. A long attempt outlasts disturbances.
+constexpr int check_attempts = 3;
+constexpr std::chrono::seconds time_for_attempts{2};
 
 // What a check's turns add. The start-up and the preparation are in both runs, and cancel.
 struct CountDifference {
@@ -19,13 +24,19 @@ struct CountDifference {
   double excuse = 0;
 };
 
-CountDifference count_difference(const KnownAnswer& check, const std::string& event,
-                                 const WorkloadCounter& count) {
+std::pair<WorkloadCount, WorkloadCount> count_shorter_and_longer(const KnownAnswer& check,
+                                                                 const std::string& event,
+                                                                 const WorkloadCounter& count) {
   KnownWorkload workload = check.workload;
   workload.turns = std::max<std::uint64_t>(1, workload.turns / 8);
-  const WorkloadCount shorter = count(check, event, workload);
+  WorkloadCount shorter = count(check, event, workload);
   workload.turns += check.workload.turns;
-  const WorkloadCount longer = count(check, event, workload);
+  return {std::move(shorter), count(check, event, workload)};
+}
+
+CountDifference count_difference(const KnownAnswer& check, const std::string& event,
+                                 const WorkloadCounter& count) {
+  const auto [shorter, longer] = count_shorter_and_longer(check, event, count);
   return {derived(longer.value.number - shorter.value.number, longer.value, shorter.value), longer,
           shorter.excuse + longer.excuse};
 }
@@ -40,10 +51,7 @@ std::optional<Problem> why_inconclusive(const KnownAnswer& check, const std::str
                                         const CountDifference& difference,
                                         const WorkloadCounter& count) {
   const double distance = distance_outside(check, difference.value);
-  if (difference.value.status == Status::estimated) {
-    return Problem{"the counter ran only part of the time, and the estimate is too rough to judge",
-                   "stop other profilers, or free a counter: sudo sysctl kernel.nmi_watchdog=0"};
-  }
+  if (difference.value.status == Status::estimated) return estimate_too_rough();
   if (difference.excuse >= distance)
     return Problem{check.excuse_cause, "try again when the machine is less busy"};
   if (!difference.longer.shared) return std::nullopt;
@@ -54,6 +62,21 @@ std::optional<Problem> why_inconclusive(const KnownAnswer& check, const std::str
   return Problem{
       "this counter covers the whole socket, where other programs cause too much traffic",
       "try again on a quiet machine"};
+}
+
+CheckResult run_top_down_check(const KnownAnswer& check, const WorkloadCounter& count) {
+  CheckResult result{.check = check, .event = check.events.front()};
+  if (const Value trial = count(check, top_down_slots, {"sleep", 1}).value; !trial.available()) {
+    result.problem = *trial.problem;
+    return result;
+  }
+  const Instant last_start = Clock::now() + time_for_attempts;
+  for (int attempt = 0; attempt < check_attempts; ++attempt) {
+    const auto [shorter, longer] = count_shorter_and_longer(check, top_down_slots, count);
+    result = judge_top_down(check, shorter, longer);
+    if (result.verdict == CheckResult::Verdict::pass || Clock::now() > last_start) break;
+  }
+  return result;
 }
 
 std::vector<KnownAnswer> matching_checks(std::vector<KnownAnswer> plan,
@@ -76,9 +99,15 @@ std::vector<KnownAnswer> matching_checks(std::vector<KnownAnswer> plan,
 
 }  // namespace
 
+Problem estimate_too_rough() {
+  return {"the counter ran only part of the time, and the estimate is too rough to judge",
+          "stop other profilers, or free a counter: sudo sysctl kernel.nmi_watchdog=0"};
+}
+
 CheckResult run_check(const KnownAnswer& check, const WorkloadCounter& count) {
   CheckResult result{.check = check, .event = check.events.front(), .problem = check.problem};
   if (check.problem) return result;
+  if (check.is_top_down()) return run_top_down_check(check, count);
   // An empty run tells whether the event counts, before any work is spent on it.
   for (const std::string& event : check.events) {
     const Value trial = count(check, event, {"sleep", 1}).value;
@@ -88,11 +117,9 @@ CheckResult run_check(const KnownAnswer& check, const WorkloadCounter& count) {
   }
   if (result.problem) return result;
 
-  // A disturbance passes, and a wrong definition stays. A long attempt outlasts disturbances.
-  constexpr int attempts = 3;
-  const Instant last_start = Clock::now() + std::chrono::seconds{2};
+  const Instant last_start = Clock::now() + time_for_attempts;
   std::optional<CountDifference> nearest;
-  for (int attempt = 0; attempt < attempts; ++attempt) {
+  for (int attempt = 0; attempt < check_attempts; ++attempt) {
     const CountDifference difference = count_difference(check, result.event, count);
     if (!difference.value.available()) {
       result.problem = *difference.value.problem;

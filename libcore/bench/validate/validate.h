@@ -21,6 +21,8 @@ struct WorkloadCount {
   bool shared = false;
   // What the CPU's file says of the quantity.
   std::string caveat;
+  // For a top-down check, whose `value` is all the slots: the metrics of its group.
+  std::map<std::string, Value> shares;
 };
 using WorkloadCounter = std::function<WorkloadCount(const KnownAnswer&, const std::string& event,
                                                     const KnownWorkload&)>;
@@ -39,7 +41,11 @@ struct CheckResult {
   std::optional<double> measured;
   // Why it is unavailable, or what may explain a failure.
   std::optional<Problem> problem;
+  // Of a top-down check: the largest share of another class, which `measured` must exceed.
+  std::optional<double> rival_share;
 };
+
+Problem estimate_too_rough();
 
 CheckResult run_check(const KnownAnswer& check, const WorkloadCounter& count);
 

@@ -162,6 +162,8 @@ std::map<std::string, WorkloadRunner> workload_runners() {
       {"instructions", plain_runner(kernels.instructions)},
       {"branches", plain_runner(kernels.branches)},
       {"coin", plain_runner(kernels.coin)},
+      {"slow-coin", plain_runner(kernels.slow_coin)},
+      {"chain", plain_runner(kernels.chain)},
       {"loads", plain_runner(kernels.loads)},
       {"stores", plain_runner(kernels.stores)},
       {"flops.mixed", mix_flop_kernels},

@@ -18,7 +18,7 @@ Cell check_verdict_cell(CheckVerdict verdict) {
 
 // A wrongly defined event can give a number too large for an integer.
 bool is_whole_amount(double amount, const std::string& unit) {
-  return unit != "s" && std::abs(amount) < 1e18;
+  return unit != "s" && unit != "share" && std::abs(amount) < 1e18;
 }
 
 FieldValue check_amount_field(std::optional<double> amount, const std::string& unit) {
@@ -33,22 +33,25 @@ std::string check_amount_text(std::optional<double> amount, const std::string& u
     const std::int64_t count = std::llround(*amount);
     return (count < 0 ? "-" : "") + with_thousands(static_cast<std::uint64_t>(std::abs(count)));
   }
+  if (unit == "share") return fmt::format("{:.1f} %", 100 * *amount);
   const Scaled scaled = scale_for_reading(*amount, unit);
   return std::string{trim(scaled.number + " " + scaled.unit)};
 }
 
 Fields check_result_fields(const CheckResult& result) {
   const KnownAnswer& check = result.check;
-  const auto bound = [&](double amount) {
-    return check.expected ? check_amount_field(amount, check.unit) : nullptr;
+  const auto bound = [&](double of_count, std::optional<double> of_share) {
+    return check_amount_field(check.expected ? of_count : of_share, check.unit);
   };
+  const auto top_down_high = result.rival_share ? std::optional{1 + top_down_slack} : std::nullopt;
+  const FieldValue tolerance = std::max(check.tolerance.below, check.tolerance.above);
   return {{"name", check.name},
           {"expected", check_amount_field(check.expected, check.unit)},
           {"measured", check_amount_field(result.measured, check.unit)},
           {"unit", unless_empty(check.unit)},
-          {"tolerance", std::max(check.tolerance.below, check.tolerance.above)},
-          {"low", bound(check.low())},
-          {"high", bound(check.high())},
+          {"tolerance", check.is_top_down() ? FieldValue{nullptr} : tolerance},
+          {"low", bound(check.low(), result.rival_share)},
+          {"high", bound(check.high(), top_down_high)},
           {"verdict", check_verdict_cell(result.verdict).text},
           {"reason", reason_field(result.problem)},
           {"event", result.event},
@@ -56,22 +59,28 @@ Fields check_result_fields(const CheckResult& result) {
           {"cpu", std::int64_t{check.cpu}}};
 }
 
+std::string check_tolerance_text(const CheckResult& result) {
+  if (result.check.is_top_down())
+    return result.rival_share ? "> " + check_amount_text(result.rival_share, "share") : "";
+  const auto [below, above] = result.check.tolerance;
+  return below == above ? fmt::format("±{:g} %", 100 * above)
+                        : fmt::format("-{:g} +{:g} %", 100 * below, 100 * above);
+}
+
 Row check_result_row(const CheckResult& result, Footnotes& footnotes) {
   const KnownAnswer& check = result.check;
-  const auto [below, above] = check.tolerance;
   const bool by_other_event = result.measured && result.event != check.events.front();
-  return {
-      {check.name},
-      {check_amount_text(check.expected, check.unit)},
-      {check_amount_text(result.measured, check.unit)},
-      {result.measured ? fmt::format("{:+.2f} %", 100 * (*result.measured / *check.expected - 1))
-                       : ""},
-      {below == above ? fmt::format("±{:g} %", 100 * above)
-                      : fmt::format("-{:g} +{:g} %", 100 * below, 100 * above)},
-      check_verdict_cell(result.verdict),
-      {std::string{trim((result.problem ? footnotes.mark(*result.problem) : "") +
-                        (by_other_event ? " as " + result.event : ""))},
-       Style::dim}};
+  return {{check.name},
+          {check.is_top_down() ? "largest" : check_amount_text(check.expected, check.unit)},
+          {check_amount_text(result.measured, check.unit)},
+          {result.measured && check.expected
+               ? fmt::format("{:+.2f} %", 100 * (*result.measured / *check.expected - 1))
+               : ""},
+          {check_tolerance_text(result)},
+          check_verdict_cell(result.verdict),
+          {std::string{trim((result.problem ? footnotes.mark(*result.problem) : "") +
+                            (by_other_event ? " as " + result.event : ""))},
+           Style::dim}};
 }
 
 std::string validation_summary(const Validation& validation) {
