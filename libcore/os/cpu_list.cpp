@@ -61,7 +61,9 @@ void set_affinity(pid_t pid, const CpuList& cpus) {
   // The kernel silently drops the CPUs that the cpuset forbids, so read the result back.
   if (::sched_setaffinity(pid, size, mask.data()) != 0 ||
       ::sched_getaffinity(pid, size, mask.data()) != 0) {
-    throw Error{fmt::format("cannot pin to CPUs {}: {}", format_cpu_list(cpus), error_text(errno)),
+    const std::string cause =
+        errno == EINVAL ? "they are offline or outside the cpuset" : error_text(errno);
+    throw Error{fmt::format("cannot pin to CPUs {}: {}", format_cpu_list(cpus), cause),
                 "pm-topology shows the CPUs that this process may use"};
   }
   for (const int cpu : cpus) {

@@ -8,7 +8,9 @@
 #include <functional>
 
 #include "base/text.h"
+#include "os/environment.h"
 #include "os/files.h"
+#include "os/output/claim.h"
 #include "os/output/output.h"
 #include "pm/error.h"
 
@@ -59,8 +61,8 @@ bool has_own_process_ids() {
   if (link_target("/proc/self") != std::to_string(::getpid())) return true;
   const auto first = read_file("/proc/1/environ");
   if (!first) return ::getsid(0) == 0;
-  return contains(*first, "_RANK=") || contains(*first, "PMI_ID=") ||
-         contains(*first, "SLURM_PROCID=");
+  return contains(*first, "_RANK=") || contains(*first, "_RANKID=") ||
+         contains(*first, "PMI_ID=") || contains(*first, "SLURM_PROCID=");
 }
 
 std::string with_rank_before_extension(std::string pattern) {
@@ -77,6 +79,19 @@ std::string expanded_for(const std::string& pattern, const std::optional<RankLau
     if (letter == 'h') text = launch && !launch->host.empty() ? launch->host : host_name();
     return text.empty() ? "0" : replaced(text, "/", "_");
   });
+}
+
+bool holds_finished_report(const OutputName& name) {
+  return name.path && !names_a_stream(*name.path) && !stamp_of_report(*name.path).empty() &&
+         !is_report_locked(*name.path);
+}
+
+// Takes NAME=VALUE.
+bool looks_like_a_rank(std::string_view entry) {
+  const std::string_view name = entry.substr(0, entry.find('='));
+  const std::string_view last_word = name.substr(name.rfind('_') + 1);
+  return (last_word == "RANK" || last_word == "RANKID") && name != entry &&
+         parse_unsigned(entry.substr(name.size() + 1));
 }
 
 }  // namespace
@@ -108,23 +123,20 @@ OutputName name_output(const std::optional<std::string>& pattern, const char* se
 }
 
 bool has_earlier_report(const OutputName& name) {
-  struct stat file {};
-  return name.launch && !name.launch->rank.is_alone() && name.path && !names_a_stream(*name.path) &&
-         ::stat(name.path->c_str(), &file) == 0 && file.st_size > 0;
+  return name.launch && !name.launch->rank.is_alone() && holds_finished_report(name);
 }
 
-std::string stamp_of_report(const std::optional<std::string>& path) {
-  struct stat file {};
-  if (!path || names_a_stream(*path) || ::stat(path->c_str(), &file) != 0 || file.st_size == 0)
-    return {};
-  return fmt::format("{} {}.{}", file.st_ino, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
-}
-
-std::string unused_name_beside(const std::string& path) {
-  for (int number = 2;; ++number) {
-    std::string name = fmt::format("{}.{}", path, number);
-    if (!path_exists(name)) return name;
+std::optional<Problem> risk_of_unknown_launcher(const OutputName& name) {
+  if (name.launch || !holds_finished_report(name)) return std::nullopt;
+  for (const std::string& entry : environment_entries()) {
+    if (!looks_like_a_rank(entry)) continue;
+    return Problem{
+        fmt::format("'{}' will be replaced, and may be another rank's: {} comes from no launcher "
+                    "that pm knows",
+                    *name.path, entry),
+        "put that variable, or %h and %p, in the file's name"};
   }
+  return std::nullopt;
 }
 
 void clear_earlier_report(const OutputName& name) {

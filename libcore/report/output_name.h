@@ -1,6 +1,7 @@
 // The name of a report's file: its placeholders, and a file of its own for each rank.
 #pragma once
 
+#include "base/problem.h"
 #include "process/launcher.h"
 
 namespace pm {
@@ -22,9 +23,8 @@ bool has_earlier_report(const OutputName& name);
 // Empties it, or else a rank that is killed would leave it to be merged with the others' new ones.
 void clear_earlier_report(const OutputName& name);
 
-// It changes whenever the file is written. Empty for a stream, and where there is no report.
-std::string stamp_of_report(const std::optional<std::string>& path);
-// run.json.2 or the next that is free, which a later merge of *.json will not take for a rank's.
-std::string unused_name_beside(const std::string& path);
+// A warning, if the file has a report and a variable such as RANK hints at a launcher. A rank that
+// starts after another has ended cannot tell that rank's report from an earlier run's.
+std::optional<Problem> risk_of_unknown_launcher(const OutputName& name);
 
 }  // namespace pm

@@ -29,7 +29,8 @@ def own_settings(monkeypatch, tmp_path):
     for name in ("PM_GROUPS_PATH", "PM_EVENTS_PATH", "PM_SYSROOT", "NO_COLOR", "OMP_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
     # The tests may run inside a job.
-    for name in [name for name in os.environ if name.startswith(("SLURM", "PMI", "OMPI_COMM", "PBS_", "LSB_"))]:
+    launchers = ("SLURM", "PMI", "OMPI_COMM", "PBS_", "LSB_", "FLUX_", "PALS_", "TORCHELASTIC_", "RANK", "LOCAL_RANK")
+    for name in [name for name in os.environ if name.startswith(launchers)]:
         monkeypatch.delenv(name)
 
 

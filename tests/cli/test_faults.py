@@ -15,9 +15,9 @@ pytestmark = [needs_perf, needs_strace, pytest.mark.skipif(not HAS_BREAKPOINTS, 
 
 
 @pytest.mark.parametrize("name, calls", [
-    ("timeline", "openat read write fcntl rename ppoll getdents64"),
+    ("timeline", "openat read write fcntl rename renameat2 ppoll getdents64"),
     ("thread-timeline", "ptrace waitid wait4 poll perf_event_open"),
-    ("prometheus-timeline", "write close rename fchmod newfstatat"),
+    ("prometheus-timeline", "write close rename renameat2 fchmod newfstatat"),
     ("process-threads", "ioctl getdents64 perf_event_open pidfd_open"),
     ("watch", "openat ppoll poll"),
     ("in-regions", "ioctl read perf_event_open shmat shmctl"),

@@ -7,6 +7,7 @@ import socket
 
 import pytest
 
+from support.hosts import TICKS, make_socket_files
 from support.stat import CPUS, STAT, Result, needs_root, needs_two_cpus, refusal, stat
 from support.tools import BUILD, ROOT, SANITIZED, run
 
@@ -16,6 +17,12 @@ LAUNCHERS = {"mpich": [], "openmpi": ["--allow-run-as-root", "--oversubscribe", 
 BATCH = {"SLURM_JOB_ID": "77", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_NTASKS": "32",
          "SLURMD_NODENAME": "n1", "ENVIRONMENT": "BATCH"}
 SRUN = {**BATCH, "SLURM_PROCID": "5", "SLURM_STEP_ID": "2", "SLURM_STEP_NUM_TASKS": "8"}
+PMI = {"PMI_RANK": "5", "PMI_SIZE": "8"}
+CRAY_SRUN = {**SRUN, **PMI, "PMI_JOBID": "77", "PMI_LOCAL_RANK": "1", "SLURM_LOCALID": "1", "PALS_APID": "77.2",
+             "PALS_RANKID": "5", "PALS_LOCAL_RANKID": "1"}
+PALS = {"PALS_APID": "9f-3c", "PALS_RANKID": "5", "PALS_LOCAL_RANKID": "1", "PALS_LOCAL_SIZE": "4"}
+FLUX = {"FLUX_JOB_ID": "ƒ2x", "FLUX_TASK_RANK": "5", "FLUX_JOB_SIZE": "8", "FLUX_TASK_LOCAL_ID": "1"}
+TORCHRUN = {"TORCHELASTIC_RUN_ID": "train", "RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "3"}
 
 
 @pytest.fixture(params=LAUNCHERS)
@@ -91,16 +98,10 @@ def test_reports_on_a_shared_stream_keep_their_lines_and_say_their_rank(mpirun):
 @needs_root
 @pytest.mark.timing
 def test_sockets_and_sensors_are_counted_once(mpirun, tmp_path):
-    """The made-up uncore PMU is the kernel's software one, whose event 0 counts a CPU's nanoseconds."""
-    pmu, rapl = "sys/bus/event_source/devices/uncore_made", "sys/class/powercap/intel-rapl:0"
-    for name, text in {f"{pmu}/type": 1, f"{pmu}/cpumask": CPUS[0], f"{pmu}/format/event": "config:0-7",
-                       "sys/devices/system/cpu/online": CPUS[0], f"{rapl}/name": "package-0",
-                       f"{rapl}/energy_uj": 0, f"{rapl}/max_energy_range_uj": 10**9}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
+    meter = make_socket_files(tmp_path)
     script = ("touch up.$$; until [ $(ls up.* | wc -l) = 3 ]; do sleep 0.01; done; "
-              f"echo 5000000 >new.$$; mv new.$$ {rapl}/energy_uj; sleep 0.2")
-    mpirun(3, STAT, "-e", "uncore_made/event=0,name=ticks/,sys::energy.package", "--metric", "rate=ticks/time",
+              f"echo 5000000 >new.$$; mv new.$$ {meter}; sleep 0.2")
+    mpirun(3, STAT, "-e", f"{TICKS},sys::energy.package", "--metric", "rate=ticks/time",
            "--json", "-o", "run.%r.json", "sh", "-c", script, env={"PM_SYSROOT": str(tmp_path)})
     ranks = [Result(json.loads((tmp_path / f"run.{number}.json").read_text())) for number in range(3)]
     assert all("first rank" in each.reason("ticks") for each in ranks[1:])
@@ -138,6 +139,48 @@ def test_the_innermost_launcher_gives_the_rank(tmp_path, env, expected):
     document = json.loads((tmp_path / str(expected[0] if expected else 0)).read_text())
     found = document.get("rank"), document.get("ranks"), document["machine"]["host"], document.get("job")
     assert found == (expected or (None, None, HOST, None))
+
+
+@pytest.mark.parametrize("env, expected", [
+    (TORCHRUN, (1, 3, "train", None)), ({**SRUN, **TORCHRUN}, (1, 3, "train", None)),
+    ({**TORCHRUN, "OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"}, (1, 3, "train", None)),
+    ({**SRUN, **TORCHRUN, "TORCHELASTIC_RUN_ID": "none"}, (1, 3, "77", None)),
+    ({**SRUN, "RANK": "1", "WORLD_SIZE": "3"}, (5, 8, "77", "2")), (CRAY_SRUN, (5, 8, "77", "2")),
+    ({**SRUN, **PMI, "PMI_JOBID": "778"}, (5, 8, "77", None)),
+    (FLUX, (5, 8, "ƒ2x", None)), ({**SRUN, **PMI, **FLUX}, (5, 8, "77", "ƒ2x")),
+    ({**FLUX, **PALS, "FLUX_ENCLOSING_ID": "ƒ9"}, (5, 8, "ƒ9", "ƒ2x")),
+    ({**FLUX, "PMIX_RANK": "5", "PMIX_NAMESPACE": "ns"}, (5, 8, "ƒ2x", None)),
+    ({**FLUX, "PMI_RANK": "5", "PMI_SIZE": "12"}, (5, 12, None, None)),
+    (PALS, (5, None, "9f-3c", None)), ({**PALS, **PMI, "PBS_JOBID": "4.pbs"}, (5, 8, "4.pbs", "9f-3c")),
+    ({**BATCH, **PALS, "PMIX_RANK": "5", "PMIX_NAMESPACE": "ns"}, (5, None, "77", "9f-3c"))])
+def test_torchrun_flux_and_cray_name_the_job_and_the_step(tmp_path, env, expected):
+    assert run(STAT, "--json", "-o", "%j.%r", "true", env=env, cwd=tmp_path).returncode == 0
+    document = json.loads((tmp_path / f"{expected[2] or 0}.{expected[0]}").read_text())
+    assert tuple(map(document.get, ("rank", "ranks", "job", "step"))) == expected
+
+
+@needs_root
+@pytest.mark.parametrize("env", [TORCHRUN, FLUX, {**FLUX, **PMI}, PALS, CRAY_SRUN, {**PMI, "PMI_LOCAL_RANK": "1"}])
+def test_each_launchers_local_rank_leaves_the_sockets_to_the_first(tmp_path, env):
+    make_socket_files(tmp_path)
+    process = run(STAT, "--json", "-e", TICKS, "true", env={**env, "PM_SYSROOT": str(tmp_path)})
+    assert "first rank" in Result(json.loads(process.stderr)).reason("ticks")
+
+
+def test_the_workers_of_torchrun_get_a_file_each(tmp_path):
+    for rank in "012":
+        run(STAT, "-o", "%j.json", "true", env={**TORCHRUN, "RANK": rank, "LOCAL_RANK": rank}, cwd=tmp_path)
+    assert names_in(tmp_path) == ["train.0.json", "train.1.json", "train.2.json"]
+    assert stat("--strict", "--from", *tmp_path.iterdir()).document["merged"]["ranks"] == 3
+
+
+@pytest.mark.parametrize("variable", ["RANK", "MV2_COMM_WORLD_RANK"])
+def test_a_late_rank_of_an_unknown_launcher_says_what_it_replaces(tmp_path, variable):
+    first, second = (run(STAT, "-o", "run.json", "true", env={variable: rank}, cwd=tmp_path) for rank in "01")
+    assert first.stderr == "" and "'run.json' will be replaced" in second.stderr and f"{variable}=1" in second.stderr
+    own = run(REGIONS, "nested", env={variable: "2", "PM_GROUP": "OS", "PM_OUTPUT": "run.json"}, cwd=tmp_path)
+    assert "'run.json' will be replaced" in own.stderr
+    assert run(STAT, "-o", "run.json", "true", env={"CRANK": "1", "A_RANK": "high"}, cwd=tmp_path).stderr == ""
 
 
 @pytest.mark.parametrize("env, pattern, name", [

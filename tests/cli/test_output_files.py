@@ -1,4 +1,5 @@
 """-o replaces a file in one step, as the file that its users knew."""
+import contextlib
 import json
 import os
 import resource
@@ -7,7 +8,7 @@ import stat as modes
 
 import pytest
 
-from support.stat import STAT, needs_root, started
+from support.stat import STAT, needs_root, needs_strace, started, stat
 from support.tools import run
 
 WHOLE = ["table", "csv", "json", "jsonl", "html", "prometheus"]
@@ -96,6 +97,78 @@ def test_the_owner_stays_and_a_closed_folder_is_no_obstacle(nobody, tmp_path):
     path.chmod(0o666)
     save(path, before=nobody.stat)
     assert is_result(path) and path.stat().st_uid == 0
+
+
+@contextlib.contextmanager
+def waiting(path, label, *flags, before=(STAT,)):
+    """A pm-stat whose command has begun, and ends when its standard input does."""
+    with started(*before, *flags, "-o", path, "sh", "-c", "echo; exec cat", label) as process:
+        assert process.stdout.readline() == "\n"
+        yield process
+
+
+def labels_in(folder):
+    return {path.name: json.loads(path.read_text())["command"][-1] for path in folder.glob("run.json*")}
+
+
+@pytest.mark.parametrize("earlier", ["none", "file", "hard link"])
+def test_processes_that_end_at_once_keep_all_their_reports(tmp_path, earlier):
+    path = tmp_path / "run.json"
+    if earlier != "none":
+        save(path)
+    if earlier == "hard link":
+        os.link(path, tmp_path / "twin")
+    with contextlib.ExitStack() as stack:
+        processes = [stack.enter_context(waiting(path, label)) for label in "abcdef"]
+        for process in processes:
+            process.stdin.close()
+        told = {label: process.stderr.read() for label, process in zip("abcdef", processes)}
+        assert [process.wait() for process in processes] == [0] * 6
+    labels = labels_in(tmp_path)
+    assert sorted(labels) == ["run.json", *(f"run.json.{number}" for number in range(2, 7))]
+    assert stat("--from", *tmp_path.glob("run.*")).document["merged"]["ranks"] == 6
+    assert told.pop(labels.pop("run.json")) == ""
+    assert all(f"goes to '{tmp_path / name}'" in told.pop(label) for name, label in labels.items())
+
+
+@needs_strace
+@pytest.mark.parametrize("missing", ["renameat2", "renameat2,?link,linkat"])
+def test_so_do_they_on_a_file_system_with_fewer_calls(tmp_path, missing):
+    strace = ("strace", "-o", os.devnull, "-e", f"inject={missing}:error=EINVAL", STAT)
+    with waiting(tmp_path / "run.json", "slow", before=strace) as slow:
+        save(tmp_path / "run.json", before=strace)
+        slow.communicate("")
+    assert labels_in(tmp_path) == {"run.json": "true", "run.json.2": "slow"} and len(os.listdir(tmp_path)) == 2
+
+
+@pytest.mark.parametrize("form", ["jsonl", "prometheus"])
+def test_a_timeline_keeps_its_file_until_it_ends(tmp_path, form):
+    path = tmp_path / "run.json"
+    with waiting(path, "timeline", "--format", form, "-I", "10") as timeline:
+        while not path.exists():
+            assert timeline.poll() is None
+        # Its file then stays as it is, like the report of an earlier run.
+        timeline.send_signal(signal.SIGSTOP)
+        save(path)
+        timeline.send_signal(signal.SIGCONT)
+        assert timeline.communicate("")[1] == ""
+    assert ("pm_running" if form == "prometheus" else "time_s") in path.read_text()
+    save(path)
+    assert labels_in(tmp_path) == {"run.json": "true", "run.json.2": "true"}
+
+
+def test_a_rerun_replaces_its_result_even_if_the_command_removes_it(tmp_path):
+    for command in (["true"], ["echo", "again"], ["rm", "run.json"]):
+        assert run("flock", "run.json", STAT, "-o", "run.json", *command, cwd=tmp_path).stderr == ""
+        assert labels_in(tmp_path) == {"run.json": command[-1]}
+
+
+def test_a_report_with_no_other_place_to_go_is_refused(tmp_path):
+    with open(tmp_path / "run.json", "w") as opened:
+        name = f"/dev/fd/{opened.fileno()}"
+        process = run(STAT, "-o", name, STAT, "--json", "-o", name, "true", pass_fds=[opened.fileno()])
+        assert process.returncode == 125 and "another report went there" in process.stderr
+    assert is_result(tmp_path / "run.json")
 
 
 @pytest.mark.parametrize("name, flags, start", [

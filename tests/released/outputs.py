@@ -8,7 +8,7 @@ import re
 from support.tools import BUILD, asan_option, run
 
 # A launcher's variables, and the user's own settings for pm, would change the results.
-SETTINGS = ("PM_", "SLURM", "PMI", "OMPI_COMM", "PBS_", "LSB_", "HWLOC_")
+SETTINGS = ("PM_", "SLURM", "PMI", "OMPI_COMM", "PBS_", "LSB_", "FLUX_", "PALS_", "TORCHELASTIC_", "HWLOC_")
 JSON_TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "number", bool: "boolean",
               type(None): "null"}
 READERS = {

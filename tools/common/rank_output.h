@@ -14,6 +14,8 @@ inline OutputName rank_output(const char* tool, const CommandLine& line,
   OutputName output = name_output(line.output_path(), "-o", each_rank_writes);
   if (!output.amended.empty() && output.launch->rank.number == 0)
     print_error(tool, "-o has no %r, so the ranks write '" + output.amended + "'", "");
+  if (const auto risk = each_rank_writes ? risk_of_unknown_launcher(output) : std::nullopt)
+    print_error(tool, risk->cause, risk->remedy);
   return output;
 }
 

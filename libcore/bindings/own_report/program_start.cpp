@@ -12,6 +12,7 @@
 #include "os/files.h"
 #include "os/library_lock.h"
 #include "os/no_cancellation.h"
+#include "os/output/claim.h"
 #include "pm/error.h"
 #include "report/output_name.h"
 #include "report/stat_writers.h"
@@ -75,18 +76,6 @@ Request request_from_environment(std::optional<RankLaunch> launch) {
     guarded([] { return static_cast<int>(program_watcher()); });
 }
 
-// A plug-in with its own copy of the library, or a child process, has the same PM_OUTPUT.
-std::optional<std::string> path_for_report(const OwnReport& report) {
-  const std::string stamp = stamp_of_report(report.path);
-  if (stamp.empty() || stamp == report.stamp_at_start) return report.path;
-  std::string path = unused_name_beside(*report.path);
-  const std::string text =
-      fmt::format("pm: another report went to {} meanwhile, so this one goes to {}\n",
-                  printable(*report.path), printable(path));
-  std::fputs(text.c_str(), stderr);
-  return path;
-}
-
 // It runs after the program's atexit handlers and static destructors, which may end regions.
 [[gnu::destructor]] void write_own_report() {
   if (own_report == nullptr || own_report->process != ::getpid()) return;
@@ -94,7 +83,8 @@ std::optional<std::string> path_for_report(const OwnReport& report) {
   try {
     finish_thread_recorder();
     std::fflush(stdout);
-    Output output{path_for_report(*own_report), STDERR_FILENO};
+    // A plug-in with its own copy of the library, or a child process, has the same PM_OUTPUT.
+    Output output{own_report->path, STDERR_FILENO, own_report->stamp_at_start};
     if (own_report->measurement.has_other_ranks()) output.keep_lines_whole();
     own_report->measurement.report(*make_stat_writer(own_report->format, output));
   } catch (...) {
@@ -116,7 +106,9 @@ void start_program() {
       own_report = new OwnReport{::getpid(), format_from_environment(), checked_path(*output.path),
                                  OwnMeasurement{request_from_environment(output.launch)}};
       clear_earlier_report(output);
-      own_report->stamp_at_start = stamp_of_report(own_report->path);
+      own_report->stamp_at_start = stamp_of_report(own_report->path.value_or(""));
+      if (const auto risk = risk_of_unknown_launcher(output))
+        std::fputs(fmt::format("pm: {}\n", printable(risk->text())).c_str(), stderr);
     } catch (...) {
       tell_failure();
     }

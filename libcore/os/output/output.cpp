@@ -6,10 +6,13 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "os/environment.h"
+#include "os/output/claim.h"
 #include "os/output/line_pieces.h"
 #include "os/output/replacement.h"
 #include "pm/error.h"
@@ -28,14 +31,19 @@ bool describe_descriptor(int fd, struct statx& status) {
   return ::statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &status) == 0;
 }
 
+constexpr const char* shared_name_remedy =
+    "give each process a name of its own; a measurement's can have %h and %p, for host and process";
+
 }  // namespace
 
-Output::Output(const std::optional<std::string>& path, int default_fd)
+Output::Output(const std::optional<std::string>& path, int default_fd,
+               const std::optional<std::string>& stamp)
     : fd_{path ? STDOUT_FILENO : default_fd} {
   if (path && *path != "-") {
     name_ = fmt::format("'{}'", *path);
     path_ = *path;
     open_file();
+    if (stamp) stamp_ = *stamp;
   } else {
     name_ = fd_ == STDOUT_FILENO ? "standard output" : "standard error";
   }
@@ -62,6 +70,7 @@ void Output::open_file() {
   struct statx old {};
   if (file_ ? !describe_descriptor(fd_, old) : errno != ENOENT) fail();
   if (file_ && is_stream(old)) return;
+  stamp_ = stamp_of_report(old);
 
   auto target = replaceable_path(path_);
   if (!target) fail();
@@ -110,6 +119,8 @@ std::optional<std::string> Output::replace_at_each_flush() {
                 "name a file in a folder that you may write to, and that is no mount point itself"};
   }
   replaces_always_ = true;
+  file_.reset();
+  fd_ = -1;
   way_ = Way::replace;
   return path_;
 }
@@ -162,17 +173,63 @@ void Output::overwrite() {
   way_ = Way::append;
 }
 
+// A file that was to be overwritten has turned out to be another process's.
+void Output::give_way() {
+  if (target_.empty() || (irreplaceable_ != 0 && irreplaceable_ != EBUSY)) {
+    throw Error{fmt::format("cannot write to {}: another report went there meanwhile", name_),
+                shared_name_remedy};
+  }
+  is_taken_ = true;
+  way_ = Way::replace;
+}
+
+// Of the processes that get here at once, one creates the file or locks the old one.
+UniqueFd Output::place(Replacement& fresh) {
+  lock_report(fresh.fd());
+  if (is_taken_) return place_beside(fresh);
+  // A monitor has kept the lock on the file of its last flush.
+  struct statx own {};
+  struct statx named {};
+  if (file_ && describe_descriptor(fd_, own) &&
+      ::statx(AT_FDCWD, target_.c_str(), 0, STATX_INO, &named) == 0 && is_same_file(own, named))
+    return fresh.commit();
+  const UniqueFd old{static_cast<int>(
+      TEMP_FAILURE_RETRY(::open(target_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)))};
+  if (old || errno != ENOENT)
+    return claim_report(old.get(), target_, stamp_) ? fresh.commit() : place_beside(fresh);
+  UniqueFd placed = fresh.commit_as_new(target_);
+  return placed || errno != EEXIST ? std::move(placed) : place_beside(fresh);
+}
+
+// The number comes last, so that a later merge of *.json does not take the file for a rank's.
+UniqueFd Output::place_beside(Replacement& fresh) {
+  for (int number = 2;; ++number) {
+    const std::string spare = fmt::format("{}.{}", target_, number);
+    UniqueFd placed = fresh.commit_as_new(spare);
+    if (!placed && errno == EEXIST) continue;
+    if (!placed) return placed;
+    const std::string text =
+        fmt::format("pm: another report went to {} meanwhile, so this one goes to '{}'\n  {}\n",
+                    printable(name_), printable(spare), shared_name_remedy);
+    std::fputs(text.c_str(), stderr);
+    name_ = fmt::format("'{}'", spare);
+    target_ = spare;
+    is_taken_ = false;
+    return placed;
+  }
+}
+
 void Output::flush() {
+  if (way_ == Way::overwrite && !claim_report(fd_, path_, stamp_)) give_way();
   if (way_ == Way::overwrite) overwrite();
   drain();
   flushed_bytes_ = written_bytes_;
   if (!replacement_) return;
-  UniqueFd placed = std::exchange(replacement_, nullptr)->commit();
+  UniqueFd placed = place(*std::exchange(replacement_, nullptr));
   if (!placed) fail();
-  if (replaces_always_) return;
   file_ = std::move(placed);
   fd_ = file_.get();
-  way_ = Way::append;
+  if (!replaces_always_) way_ = Way::append;
 }
 
 std::optional<TerminalSize> Output::terminal() const {

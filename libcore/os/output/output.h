@@ -21,11 +21,13 @@ class Replacement;
 
 // A bad path is refused at once, but the file stays as it is until the first flush, which replaces
 // it in one step. Later flushes add to it, and after a failure it ends with the last that
-// succeeded.
+// succeeded. If another process writes the file meanwhile, the text goes to FILE.2 instead.
 class Output {
  public:
-  // No path means `default_fd`, and "-" means standard output.
-  Output(const std::optional<std::string>& path, int default_fd);
+  // No path means `default_fd`, and "-" means standard output. `stamp` is the file's
+  // stamp_of_report() when the work began, if that was before now.
+  Output(const std::optional<std::string>& path, int default_fd,
+         const std::optional<std::string>& stamp = {});
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output();
@@ -55,18 +57,24 @@ class Output {
   bool is_stream(const struct statx& own);
   void drain();
   void overwrite();
+  void give_way();
+  UniqueFd place(Replacement& fresh);
+  UniqueFd place_beside(Replacement& fresh);
   [[noreturn]] void fail() const;
 
   std::string name_;
   std::string path_;
   // Where the path leads. Empty for a stream or a descriptor.
   std::string target_;
+  // Of the report that may be replaced.
+  std::string stamp_;
   UniqueFd file_;
   int fd_;
   Way way_ = Way::stream;
   std::unique_ptr<Replacement> replacement_;
   // The errno that keeps a new file from taking the place of the old.
   int irreplaceable_ = 0;
+  bool is_taken_ = false;
   bool replaces_always_ = false;
   bool by_lines_ = false;
   bool awaits_reader_ = false;

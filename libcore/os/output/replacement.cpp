@@ -83,15 +83,32 @@ bool Replacement::imitate_target(std::optional<mode_t> new_mode) {
          settled(copy_access_list(target_, fd()));
 }
 
-UniqueFd Replacement::commit() {
-  // NFS says that the disk is full only when a descriptor is closed.
+// NFS says that the disk is full only when a descriptor is closed.
+bool Replacement::is_stored() const {
   const int copy = ::fcntl(fd(), F_DUPFD_CLOEXEC, 0);
-  if (copy < 0 || (::close(copy) != 0 && errno != EINTR) ||
-      TEMP_FAILURE_RETRY(std::rename(hidden_.c_str(), target_.c_str())) != 0) {
-    return {};
-  }
+  return copy >= 0 && (::close(copy) == 0 || errno == EINTR);
+}
+
+UniqueFd Replacement::rename_to(const std::string& path) {
+  if (TEMP_FAILURE_RETRY(std::rename(hidden_.c_str(), path.c_str())) != 0) return {};
   hidden_.clear();
   return std::move(file_);
+}
+
+UniqueFd Replacement::commit() { return is_stored() ? rename_to(target_) : UniqueFd{}; }
+
+UniqueFd Replacement::commit_as_new(const std::string& path) {
+  if (!is_stored()) return {};
+  const char* hidden = hidden_.c_str();
+  if (::renameat2(AT_FDCWD, hidden, AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) {
+    hidden_.clear();
+    return std::move(file_);
+  }
+  // NFS and Lustre lack that flag, but have links. The destructor removes the hidden name.
+  if (errno != EEXIST && ::link(hidden, path.c_str()) == 0) return std::move(file_);
+  if (errno != EEXIST && ::access(path.c_str(), F_OK) != 0) return rename_to(path);
+  errno = EEXIST;
+  return {};
 }
 
 std::optional<std::string> replaceable_path(std::string path) {

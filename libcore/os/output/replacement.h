@@ -29,9 +29,13 @@ class Replacement {
 
   // Gives the file, still open. Empty on failure, with the cause in errno.
   UniqueFd commit();
+  // The same under a name in the target's folder, but fails with EEXIST if a file has that name.
+  UniqueFd commit_as_new(const std::string& path);
 
  private:
   bool imitate_target(std::optional<mode_t> new_mode);
+  [[nodiscard]] bool is_stored() const;
+  UniqueFd rename_to(const std::string& path);
 
   std::string target_;
   std::string hidden_;
