@@ -17,8 +17,17 @@ pytestmark = pytest.mark.skipif(not os.path.isdir(TABLES), reason="needs PM_LINU
 WITH_TABLES = f"PM_EVENTS_PATH={TABLES}"
 UNCHANGED = {"sapphirerapids": "TopdownL1,tma_memory_bound", "zen3": "l2_cache,branch_prediction"}
 LOOP = "work spin 5e7"
-# The machines have no aperf, which perf opens even in a branch that is not taken, and their name gives perf no clock.
-NOT_COMPARABLE = ("smi_cycles", "cpu_operating_frequency")
+NOT_COMPARABLE = (
+    # The machines have no aperf, which perf opens even in a branch that is not taken, and perf finds no clock rate.
+    "smi_cycles", "cpu_operating_frequency",
+    # These build on the core's frequency, which is 2 GHz. perf's is lower, as it divides the task's ticks by all time.
+    "tma_info_system_core_frequency", "tma_contested_accesses", "tma_data_sharing", "tma_false_sharing",
+    "tma_l3_hit_latency", "tma_remote_cache", "tma_local_mem", "tma_remote_mem",
+    "tma_info_bottleneck_cache_memory_latency",
+    # For RS.EMPTY with umask=1, perf gets the count of the event's own unit mask, 7.
+    "tma_ports_utilized_0", "tma_info_bottleneck_irregular_overhead", "tma_info_bottleneck_other_bottlenecks",
+    # perf multiplexes their events.
+    "tma_info_bottleneck_big_code", "tma_info_bottleneck_memory_data_tlbs")
 
 
 def counted_metrics(result):
@@ -51,6 +60,13 @@ def test_the_values_are_perfs(x86):
             differing[name] = (value, theirs.get(name))
     print(f"{x86.cpu}: {len(ours) - len(differing)} of {len(ours)} metrics agree")
     assert len(ours) >= (70 if PERF else 5) and not differing, json.dumps(differing)
+
+
+@on("sapphirerapids")
+def test_a_frequency_is_that_of_one_cpu_however_many_are_counted(x86):
+    for target in ("", "-a"):
+        result = x86.stat(f"{target} -g tma_info_system_core_frequency work spin 2e7", WITH_TABLES)
+        assert result["tma_info_system_core_frequency"] == pytest.approx(2, rel=0.01)
 
 
 @on("alderlake")
