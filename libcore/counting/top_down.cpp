@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "metrics/formula/formula.h"
+#include "model/top_down_names.h"
 #include "pm/error.h"
 
 namespace pm {
@@ -68,9 +69,8 @@ std::string core_kind_of(const Definition& metric) {
 std::string bottleneck_text(const Header& header, RecordGrid::PartRecords values,
                             const TopDownTree& tree, std::vector<std::size_t> level) {
   // Retiring is useful work, so any loss comes before it.
-  std::ranges::stable_partition(level, [&](std::size_t index) {
-    return !contains(lowercase(header.definitions[index].name), "retiring");
-  });
+  std::ranges::stable_partition(
+      level, [&](std::size_t index) { return !is_useful_work(header.definitions[index].name); });
   const std::size_t classes = level.size();
   std::vector<std::string> path;
   std::vector<std::string> unknown;
@@ -142,26 +142,27 @@ std::string top_down_legend(const Header& header, std::span<const TreeRow> rows,
       metric_count - rows.size());
 }
 
-std::vector<Verdict> find_bottlenecks(const Header& header, const RecordSet& totals) {
-  if (std::ranges::none_of(header.definitions, &Definition::is_in_tree)) return {};
+void name_bottlenecks(const Header& header, const RecordSet& totals,
+                      std::vector<Verdict>& verdicts) {
+  if (std::ranges::none_of(header.definitions, &Definition::is_in_tree)) return;
   std::map<std::string, std::vector<std::size_t>> by_group;
   for (const std::size_t index : header.shown)
     by_group[header.definitions[index].group].push_back(index);
 
   const RecordGrid grid{totals};
-  std::vector<Verdict> verdicts;
   for (const auto& [group, metrics] : by_group) {
     const TopDownTree tree{header, grid[0], metrics};
     std::map<std::string, std::vector<std::size_t>> tops;
     for (const std::size_t index : tree.children(""))
       tops[core_kind_of(header.definitions[index])].push_back(index);
+    if (!tops.empty())
+      std::erase_if(verdicts, [&name = group](const Verdict& old) { return old.group == name; });
     for (const auto& [kind, top] : tops) {
       const std::string text = bottleneck_text(header, grid[0], tree, top);
       if (!text.empty())
         verdicts.push_back({group, kind.empty() ? text : fmt::format("{}: {}", kind, text)});
     }
   }
-  return verdicts;
 }
 
 }  // namespace pm

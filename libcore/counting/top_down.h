@@ -25,7 +25,9 @@ std::string top_down_legend(const Header& header, std::span<const TreeRow> rows,
 // What follows the name of a metric that is over its threshold.
 inline constexpr const char* over_threshold_mark = " *";
 
-// For each tree, and each kind of core that has one: the end of its costliest branch.
-std::vector<Verdict> find_bottlenecks(const Header& header, const RecordSet& totals);
+// Gives each tree a verdict for each kind of core: the end of its costliest branch. It replaces
+// those of single runs or ranks, which need not agree with the totals.
+void name_bottlenecks(const Header& header, const RecordSet& totals,
+                      std::vector<Verdict>& verdicts);
 
 }  // namespace pm

@@ -137,7 +137,7 @@ class Measurement {
     RecordSet totals = make_record_set(selection_, totals_, elapsed_, std::nullopt);
     add_program_records(totals);
     outcome_.verdicts = find_verdicts(selection_, totals_, elapsed_);
-    std::ranges::copy(find_bottlenecks(header_, totals), std::back_inserter(outcome_.verdicts));
+    name_bottlenecks(header_, totals, outcome_.verdicts);
     outcome_.main_cost =
         find_main_cost(context_.request, context_.pin, selection_, totals_, elapsed_[0]);
     outcome_.interrupted = stopped_;

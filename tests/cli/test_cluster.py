@@ -68,7 +68,7 @@ def test_steps_that_run_at_once_keep_both_their_results(slurm, tmp_path):
     step = f"srun --overlap -n 1 {' '.join(SAVE)} run.json sh -c '{meet}'"
     process = slurm.run("salloc", "-n", "1", "sh", "-c", f"{step} & {step}; wait", cwd=tmp_path)
     results = results_in(tmp_path, "run.*")
-    assert list(results) == ["run.json", "run.json.2"] and "goes to 'run.json.2'" in process.stderr
+    assert list(results) == ["run.json", "run.json.2"] and " 'run.json.2'" in process.stderr
     assert {each.document["step"] for each in results.values()} == {"0", "1"}
 
 

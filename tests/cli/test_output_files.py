@@ -1,5 +1,6 @@
 """-o replaces a file in one step, as the file that its users knew."""
 import contextlib
+import fcntl
 import json
 import os
 import resource
@@ -127,18 +128,18 @@ def test_processes_that_end_at_once_keep_all_their_reports(tmp_path, earlier):
     labels = labels_in(tmp_path)
     assert sorted(labels) == ["run.json", *(f"run.json.{number}" for number in range(2, 7))]
     assert stat("--from", *tmp_path.glob("run.*")).document["merged"]["ranks"] == 6
-    assert told.pop(labels.pop("run.json")) == ""
-    assert all(f"goes to '{tmp_path / name}'" in told.pop(label) for name, label in labels.items())
+    assert all(f"'{tmp_path / name}'" in "".join(told.values()) for name in labels)
 
 
 @needs_strace
-@pytest.mark.parametrize("missing", ["renameat2", "renameat2,?link,linkat"])
-def test_so_do_they_on_a_file_system_with_fewer_calls(tmp_path, missing):
+@pytest.mark.parametrize("missing, slows_name", [("renameat2", "run.json"), ("renameat2,?link,linkat", "run.json.2")])
+def test_so_do_they_on_a_file_system_with_fewer_calls(tmp_path, missing, slows_name):
     strace = ("strace", "-o", os.devnull, "-e", f"inject={missing}:error=EINVAL", STAT)
     with waiting(tmp_path / "run.json", "slow", before=strace) as slow:
         save(tmp_path / "run.json", before=strace)
         slow.communicate("")
-    assert labels_in(tmp_path) == {"run.json": "true", "run.json.2": "slow"} and len(os.listdir(tmp_path)) == 2
+    assert labels_in(tmp_path) == {"run.json": "true", "run.json.2": "true", slows_name: "slow"}
+    assert len(os.listdir(tmp_path)) == 2
 
 
 @pytest.mark.parametrize("form", ["jsonl", "prometheus"])
@@ -163,11 +164,39 @@ def test_a_rerun_replaces_its_result_even_if_the_command_removes_it(tmp_path):
         assert labels_in(tmp_path) == {"run.json": command[-1]}
 
 
-def test_a_report_with_no_other_place_to_go_is_refused(tmp_path):
+@pytest.mark.parametrize("change", ["touch run.json", "sed -i s/elapsed/edited/ run.json"])
+def test_a_command_that_changes_the_old_report_does_not_take_the_name(tmp_path, change):
+    save(tmp_path / "run.json")
+    process = run(STAT, "-o", "run.json", "sh", "-c", f"sleep 0.02; {change}", "new", cwd=tmp_path)
+    assert process.returncode == 0 and "kept as 'run.json.2'" in process.stderr
+    assert labels_in(tmp_path)["run.json"] == "new"
+
+
+def test_another_programs_lock_is_no_report(tmp_path):
+    save(tmp_path / "run.json")
+    with open(tmp_path / "run.json") as reader:
+        fcntl.lockf(reader, fcntl.LOCK_SH)
+        assert run(STAT, "-o", "run.json", "echo", "new", cwd=tmp_path).stderr == ""
+    assert labels_in(tmp_path) == {"run.json": "new"}
+
+
+def test_a_monitor_keeps_its_name_beside_another(tmp_path):
+    path = tmp_path / "m.prom"
+    with waiting(path, "first", "-I", "10") as first:
+        while not path.exists():
+            assert first.poll() is None
+        first.send_signal(signal.SIGSTOP)
+        process = run(STAT, "-I", "10", "-o", path, "sleep", "0.1")
+        first.send_signal(signal.SIGCONT)
+        first.communicate("")
+    assert process.stderr.count("another pm writes") == 1 and os.listdir(tmp_path) == ["m.prom"]
+
+
+def test_a_report_with_no_other_place_to_go_says_what_it_overwrites(tmp_path):
     with open(tmp_path / "run.json", "w") as opened:
         name = f"/dev/fd/{opened.fileno()}"
-        process = run(STAT, "-o", name, STAT, "--json", "-o", name, "true", pass_fds=[opened.fileno()])
-        assert process.returncode == 125 and "another report went there" in process.stderr
+        process = run(STAT, "--json", "-o", name, "sh", "-c", f"echo a >{name}", pass_fds=[opened.fileno()])
+        assert process.returncode == 0 and "that is overwritten" in process.stderr
     assert is_result(tmp_path / "run.json")
 
 

@@ -110,6 +110,20 @@ def test_a_metric_that_cannot_be_had_spoils_no_other(tmp_path, expression, reaso
     assert re.search(reason, result.record("bad")["reason"])
 
 
+def test_random_text_gives_a_value_or_a_reason(tmp_path):
+    seeded = random.Random(21)
+    pieces = [*"()@\\,:=#.&|^+-*/<>{}\"% ", " if ", " else ", "d_ratio(", "has_event(", "source_count(", "max(", "1e9",
+              "0x", "7", "cpu", "cs", "m1", "m2", "TSC", ":c1", ":one_unit", "#slots", "msr", "é", "\0"]
+
+    def text():
+        return "".join(seeded.choices(pieces, k=seeded.randint(1, 6)))
+    metrics = [metric(f"m{i}", text(), "TopdownL1", MetricThreshold=text(), ScaleUnit=text()) for i in range(1000)]
+    result = measure(tables(tmp_path, metrics), "TOPDOWN")
+    records = [each for each in result.document["values"] if each.get("group") == "TOPDOWN"]
+    assert len(records) == 1000 and all((each["value"] is None) == ("reason" in each) for each in records)
+    assert any(each["value"] == 7 for each in records)
+
+
 def test_pms_groups_come_first_and_the_prefix_passes_over_them(tmp_path):
     env = tables(tmp_path, [metric("theirs", "1", "Os;Branches")])
     assert "theirs" not in shown(measure(env, "OS"))
@@ -169,7 +183,8 @@ def test_a_level_limits_the_tree(tmp_path):
     env = tables(tmp_path, TREE)
     result = measure(env, "topdown:2")
     assert set(shown(result)) == {"front", "fetch", "retiring", "heavy", "back", "core", "memory"}
-    assert result.document["verdicts"] == [{"group": "TOPDOWN", "text": "The bottleneck is memory, within back."}]
+    assert result.document["verdicts"] == [{"group": "TOPDOWN:2", "text": "The bottleneck is memory, within back."}]
+    assert tree_rows(table(env, "-g", "TOPDOWN:1", "true")) == ["retiring *", "  heavy *", "back *", "front"]
     assert shown(measure(env, "TopdownL3")) == ["l1", "l2", "dram"]
 
 
@@ -192,22 +207,22 @@ def test_intels_own_format(tmp_path):
                 "Threshold": {"Formula": f"( a > {limit} )", "ThresholdMetrics": [{"Alias": "a", "Value": legacy}]}}
     env = tables(tmp_path, [
         tma("Backend_Bound", "0.4", 20),
-        tma("Memory_Bound", "tma_backend_bound / 4", 20, ParentCategory="Backend_Bound"),
-        {**tma("Core_Bound", "0.3", 0, ParentCategory="Backend_Bound"),
+        tma("Memory_Bound", "tma_backend_bound / 4", 20, Level=2),
+        {**tma("Core_Bound", "0.3", 0, Level=2, ParentCategory="Backend_Bound"),
          "Threshold": {"Formula": "metric_TMA_Core_Bound(%) >0.10 && metric_TMA_Backend_Bound(%) >0.20"}},
         {"MetricName": "plain", "UnitOfMeasure": "percent", "Formula": "100 * (a / a) * b / 40",
          "Events": [{"Name": "page-faults", "Alias": "a"}], "Constants": [{"Name": "20", "Alias": "b"}]}], perfmon=True)
     result = measure(env, "TOPDOWN,plain")
     assert (result["tma_memory_bound"], result["plain"]) == (0.1, 0.5)
     assert result.document["verdicts"][0]["text"] == "The bottleneck is tma_core_bound, within tma_backend_bound."
-    assert "tma_memory_bound *" not in table(env, "-g", "TOPDOWN", "true")
+    assert re.search(r"\n     tma_memory_bound  ", table(env, "-g", "TOPDOWN", "true"))
 
 
 @pytest.mark.parametrize("written, formula", [
     (r"cpu@T.E\,cmask\=1\,edge@", "{cpu/T.E,cmask=1,edge/}"), ("cpu@T.E@k", "{cpu/T.E/k}"), ("T.E:u", "{T.E:u}"),
     ("t.e:c1:e1", "{t.e/cmask=0x1,edge=0x1/}"), ("t.e:u0xf:SUP", "{t.e/umask=0xf/k}"),
-    (r"UNC_T.E@thresh\=1@", "{UNC_T.E/thresh=1/}"), (r"cha_0@event\=0x1@", "{cha_0/event=0x1/}"),
-    ("source_count(UNC_T.E)", "3"), ("unc_t.e:one_unit", "(unc_t.e / 3)"), ("has_event(T.E)", "1"),
+    (r"UNC_T.E@thresh\=1@", "{UNC_T.E/thresh=1/}"), (r"cha_0@event\=0x1@", "({cha_0/event=0x1/} / 1 / sockets)"),
+    ("source_count(UNC_T.E)", "3"), ("unc_t.e:one_unit", "(unc_t.e / 3 / sockets)"), ("has_event(T.E)", "1"),
     (r"has_event(cycles\-t)", "0"), ("cpu@T.E@R", "retirement latency"), ("t.e:retire_latency", "retirement latency"),
     ("t.e:percore", "hardware threads"), ("T.NONE", "no event T.NONE")])
 def test_the_notations_for_events(tmp_path, written, formula):
@@ -221,8 +236,37 @@ def test_the_notations_for_events(tmp_path, written, formula):
 def test_a_formula_for_all_sockets_is_not_applied_to_one(tmp_path):
     env = {**tables(tmp_path, [metric("m", "#num_packages")]),
            **made_up_machine(tmp_path / "root", SAPPHIRE_RAPIDS, {})}
+    for cpu in range(2):
+        folder = tmp_path / f"root/sys/devices/system/cpu/cpu{cpu}/topology"
+        folder.mkdir(parents=True)
+        for name, value in {"physical_package_id": cpu, "core_cpus": cpu + 1, "package_cpus": cpu + 1}.items():
+            (folder / name).write_text(f"{value}\n")
     assert measure(env, "m")["m"] == 2
-    assert "all sockets together" in measure(env, "m", "-C", "0", "true").record("m")["reason"]
+    for flags in (("-C", "0"), ("--per", "socket"), ("--per", "cpu")):
+        assert "all sockets together" in measure(env, "m", *flags, "true").record("m")["reason"]
+
+
+def test_the_number_of_cpus_is_that_of_the_measured_ones(tmp_path):
+    env = tables(tmp_path, [metric("m", "#num_cpus_online")])
+    assert measure(env, "m", "-C", "0", "true")["m"] == 1
+    assert "leave out --per" in measure(env, "m", "--per", "cpu", "true").record("m")["reason"]
+
+
+def test_the_bottleneck_of_a_job_is_that_of_its_totals(tmp_path):
+    many = r"page\-faults / 20000"
+    env = tables(tmp_path, [node("back", many), node("front", 0.25), node("retired_fraction", 0.6)])
+    for rank, pages in enumerate((0, 0, 15000)):
+        table({**env, "PMI_RANK": str(rank), "PMI_SIZE": "3"}, "-g", "TOPDOWN", "-o", tmp_path / "r.%r.json",
+              KNOWN, "pages", str(pages))
+    assert "=> The bottleneck is front." in table({}, "--from", tmp_path / "r.0.json")
+    assert re.findall("=> .*", table({}, "--from", *tmp_path.glob("r.*.json"))) == ["=> The bottleneck is back."]
+
+
+@needs_linux
+def test_a_latency_of_memory_does_not_depend_on_the_time_or_the_sockets(tmp_path):
+    machine = made_up_machine(tmp_path, SAPPHIRE_RAPIDS, {"uncore_cha_0": "0,1"}, like="sapphirerapids")
+    (found,) = listed({"PM_EVENTS_PATH": REAL_LINUX, **machine}, "tma_info_system_mem_dram_read_latency")["metrics"]
+    assert found["formula"].endswith("/ ({uncore_cha_0/event=0x1/} / 1 / sockets)) * time")
 
 
 @needs_linux

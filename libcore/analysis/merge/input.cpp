@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include "base/text.h"
+#include "counting/top_down.h"
 #include "model/job.h"
 #include "model/wording.h"
 #include "os/files.h"
@@ -26,6 +27,7 @@ SavedInput::SavedInput(const std::vector<std::string>& paths, Dimension per, boo
   } else if (!single_ || per != Dimension::none || strict || (judged && one_of_several)) {
     MergedRanks merged = single_ ? merge_saved_rank(*single_, paths[0]) : merge_saved_ranks(paths);
     merged_ = std::move(merged.whole);
+    name_bottlenecks(merged_->header, merged_->totals, merged_->outcome.verdicts);
     faults_ = std::move(merged.faults);
   } else if (one_of_several) {
     single_->add_note({fmt::format("{}{} of {}; give --from all ranks' files to merge them.",

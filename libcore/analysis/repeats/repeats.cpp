@@ -4,6 +4,7 @@
 
 #include "analysis/repeats/run_set.h"
 #include "base/text.h"
+#include "counting/top_down.h"
 #include "process/child.h"
 #include "process/rerun_input.h"
 
@@ -91,6 +92,7 @@ class RunSeries {
     outcome.notes.insert(outcome.notes.begin(), notes_.begin(), notes_.end());
     if (!request_.command.empty() && runs_.size() + repeats_.warmup > 1)
       RerunInput::note_if_consumed(outcome.notes);
+    name_bottlenecks(result.header, result.totals, outcome.verdicts);
     sink.begin(result.header);
     sink.end(result.totals, outcome);
   }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "counting/records.h"
+#include "counting/top_down.h"
 #include "os/descriptors.h"
 #include "os/library_lock.h"
 #include "pm/error.h"
@@ -81,6 +82,7 @@ void OwnMeasurement::report(Sink& sink) {
         "values miss threads that moved, or that lived only inside the region; pm-stat follows "
         "those.");
   }
+  name_bottlenecks(header, totals, outcome.verdicts);
   sink.begin(header);
   sink.end(totals, outcome);
 }

@@ -20,6 +20,13 @@ struct flock report_lock() {
           .l_len = 1};
 }
 
+// Other programs' locks on the whole file cover that byte too.
+bool has_report_lock(int fd) {
+  struct flock lock = report_lock();
+  return ::fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+         lock.l_start == report_lock().l_start;
+}
+
 }  // namespace
 
 std::string stamp_of_report(const struct statx& file) {
@@ -37,25 +44,29 @@ std::string stamp_of_report(const std::string& path) {
 // A file system without locks gives another error, and leaves only the stamps to go by.
 bool lock_report(int fd) {
   struct flock lock = report_lock();
-  return ::fcntl(fd, F_OFD_SETLK, &lock) == 0 || errno != EAGAIN;
+  const auto is_refused = [&] { return ::fcntl(fd, F_OFD_SETLK, &lock) != 0 && errno == EAGAIN; };
+  // The second try is for a lock that ends between the two calls.
+  for (int tries = 0; tries < 2 && is_refused(); ++tries) {
+    if (has_report_lock(fd)) return false;
+  }
+  return true;
 }
 
 bool is_report_locked(const std::string& path) {
   const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)};
-  struct flock lock = report_lock();
-  return file && ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  return file && has_report_lock(file.get());
 }
 
-bool claim_report(int fd, const std::string& path, const std::string& stamp) {
-  if (!lock_report(fd)) return false;
+Claim claim_report(int fd, const std::string& path, const std::string& stamp) {
+  if (!lock_report(fd)) return Claim::in_use;
   // The process that had the lock before may have put a new file under the name.
   struct stat opened {};
   struct stat named {};
   if (::fstat(fd, &opened) == 0 && ::stat(path.c_str(), &named) == 0 &&
       opened.st_ino != named.st_ino)
-    return false;
+    return Claim::in_use;
   const std::string now = stamp_of_report(path);
-  return now.empty() || now == stamp;
+  return now.empty() || now == stamp ? Claim::as_it_was : Claim::changed;
 }
 
 }  // namespace pm

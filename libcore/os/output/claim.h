@@ -11,12 +11,13 @@ namespace pm {
 std::string stamp_of_report(const std::string& path);
 std::string stamp_of_report(const struct statx& file);
 
-// Marks the file as in use until `fd` is closed. False if another process has marked it.
+// Marks the file as in use until `fd` is closed. False if another pm has marked it.
 bool lock_report(int fd);
 bool is_report_locked(const std::string& path);
 
-// Locks the file that `fd` has open as `path`. False if it is in use, or has had a report written
-// to it since `stamp` was taken.
-bool claim_report(int fd, const std::string& path, const std::string& stamp);
+enum class Claim { as_it_was, changed, in_use };
+
+// Locks the file that `fd` has open as `path`, and compares it with the earlier `stamp`.
+Claim claim_report(int fd, const std::string& path, const std::string& stamp);
 
 }  // namespace pm

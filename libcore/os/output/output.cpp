@@ -31,8 +31,18 @@ bool describe_descriptor(int fd, struct statx& status) {
   return ::statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &status) == 0;
 }
 
-constexpr const char* shared_name_remedy =
-    "give each process a name of its own; a measurement's can have %h and %p, for host and process";
+void warn_of_shared_name(const std::string& what) {
+  const std::string text = fmt::format(
+      "pm: {}\n  give each process a name of its own; a measurement's can have %h and %p, for host "
+      "and process\n",
+      printable(what));
+  std::fputs(text.c_str(), stderr);
+}
+
+// The number comes last, so that a later merge of *.json does not take the file for a rank's.
+std::string spare_name(const std::string& path, int number) {
+  return fmt::format("{}.{}", path, number);
+}
 
 }  // namespace
 
@@ -44,6 +54,7 @@ Output::Output(const std::optional<std::string>& path, int default_fd,
     path_ = *path;
     open_file();
     if (stamp) stamp_ = *stamp;
+    leaves_name_ = stamp.has_value();
   } else {
     name_ = fd_ == STDOUT_FILENO ? "standard output" : "standard error";
   }
@@ -173,54 +184,75 @@ void Output::overwrite() {
   way_ = Way::append;
 }
 
-// A file that was to be overwritten has turned out to be another process's.
-void Output::give_way() {
+// Overwriting would destroy what another process wrote meanwhile, so a new file is made if one can
+// be.
+void Output::claim_for_overwriting() {
+  const Claim claim = claim_report(fd_, path_, stamp_);
+  if (claim == Claim::as_it_was) return;
   if (target_.empty() || (irreplaceable_ != 0 && irreplaceable_ != EBUSY)) {
-    throw Error{fmt::format("cannot write to {}: another report went there meanwhile", name_),
-                shared_name_remedy};
+    warn_of_shared_name(fmt::format("{} was written meanwhile, and that is overwritten", name_));
+    return;
   }
-  is_taken_ = true;
+  is_taken_ = claim == Claim::in_use || irreplaceable_ != 0;
+  file_.reset();
+  fd_ = -1;
   way_ = Way::replace;
 }
 
-// Of the processes that get here at once, one creates the file or locks the old one.
-UniqueFd Output::place(Replacement& fresh) {
-  lock_report(fresh.fd());
-  if (is_taken_) return place_beside(fresh);
-  // A monitor has kept the lock on the file of its last flush.
-  struct statx own {};
-  struct statx named {};
-  if (file_ && describe_descriptor(fd_, own) &&
-      ::statx(AT_FDCWD, target_.c_str(), 0, STATX_INO, &named) == 0 && is_same_file(own, named))
-    return fresh.commit();
-  const UniqueFd old{static_cast<int>(
-      TEMP_FAILURE_RETRY(::open(target_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)))};
-  if (old || errno != ENOENT)
-    return claim_report(old.get(), target_, stamp_) ? fresh.commit() : place_beside(fresh);
-  UniqueFd placed = fresh.commit_as_new(target_);
-  return placed || errno != EEXIST ? std::move(placed) : place_beside(fresh);
+bool Output::keep_aside() {
+  for (int number = 2;; ++number) {
+    const std::string spare = spare_name(target_, number);
+    if (::link(target_.c_str(), spare.c_str()) == 0) {
+      warn_of_shared_name(
+          fmt::format("{} was written meanwhile, and that is kept as '{}'", name_, spare));
+      return true;
+    }
+    if (errno != EEXIST) return false;
+  }
 }
 
-// The number comes last, so that a later merge of *.json does not take the file for a rank's.
+// Of the processes that get here at once, one creates the file or locks the old one. The change may
+// be the command's own, as by git checkout, so the name goes to the newer report where it can.
+UniqueFd Output::place(Replacement& fresh) {
+  if (replaces_always_) {
+    // Whoever reads a monitor's file must get current values.
+    file_.reset();
+    if (!has_warned_ && is_report_locked(target_)) {
+      has_warned_ = true;
+      warn_of_shared_name(
+          fmt::format("another pm writes to {} too, and each replaces the other's", name_));
+    }
+  }
+  lock_report(fresh.fd());
+  if (replaces_always_) return fresh.commit();
+  if (is_taken_) return place_beside(fresh);
+  const UniqueFd old{static_cast<int>(
+      TEMP_FAILURE_RETRY(::open(target_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)))};
+  if (!old && errno == ENOENT) {
+    UniqueFd placed = fresh.commit_as_new(target_);
+    return placed || errno != EEXIST ? std::move(placed) : place_beside(fresh);
+  }
+  const Claim claim = claim_report(old.get(), target_, stamp_);
+  const bool is_free =
+      claim == Claim::as_it_was || (claim == Claim::changed && !leaves_name_ && keep_aside());
+  return is_free ? fresh.commit() : place_beside(fresh);
+}
+
 UniqueFd Output::place_beside(Replacement& fresh) {
   for (int number = 2;; ++number) {
-    const std::string spare = fmt::format("{}.{}", target_, number);
+    const std::string spare = spare_name(target_, number);
     UniqueFd placed = fresh.commit_as_new(spare);
     if (!placed && errno == EEXIST) continue;
     if (!placed) return placed;
-    const std::string text =
-        fmt::format("pm: another report went to {} meanwhile, so this one goes to '{}'\n  {}\n",
-                    printable(name_), printable(spare), shared_name_remedy);
-    std::fputs(text.c_str(), stderr);
+    warn_of_shared_name(
+        fmt::format("another report went to {} meanwhile, so this one goes to '{}'", name_, spare));
     name_ = fmt::format("'{}'", spare);
-    target_ = spare;
-    is_taken_ = false;
     return placed;
   }
 }
 
 void Output::flush() {
-  if (way_ == Way::overwrite && !claim_report(fd_, path_, stamp_)) give_way();
+  if (way_ == Way::overwrite) claim_for_overwriting();
   if (way_ == Way::overwrite) overwrite();
   drain();
   flushed_bytes_ = written_bytes_;

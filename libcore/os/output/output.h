@@ -21,11 +21,13 @@ class Replacement;
 
 // A bad path is refused at once, but the file stays as it is until the first flush, which replaces
 // it in one step. Later flushes add to it, and after a failure it ends with the last that
-// succeeded. If another process writes the file meanwhile, the text goes to FILE.2 instead.
+// succeeded. What another process writes to the file meanwhile is kept as FILE.2. If another pm
+// still has the file in use, this text goes there instead.
 class Output {
  public:
   // No path means `default_fd`, and "-" means standard output. `stamp` is the file's
-  // stamp_of_report() when the work began, if that was before now.
+  // stamp_of_report() at the start of a program that reports on itself. Such a report leaves the
+  // name to whoever wrote there since.
   Output(const std::optional<std::string>& path, int default_fd,
          const std::optional<std::string>& stamp = {});
   Output(const Output&) = delete;
@@ -57,7 +59,8 @@ class Output {
   bool is_stream(const struct statx& own);
   void drain();
   void overwrite();
-  void give_way();
+  void claim_for_overwriting();
+  bool keep_aside();
   UniqueFd place(Replacement& fresh);
   UniqueFd place_beside(Replacement& fresh);
   [[noreturn]] void fail() const;
@@ -75,6 +78,8 @@ class Output {
   // The errno that keeps a new file from taking the place of the old.
   int irreplaceable_ = 0;
   bool is_taken_ = false;
+  bool leaves_name_ = false;
+  bool has_warned_ = false;
   bool replaces_always_ = false;
   bool by_lines_ = false;
   bool awaits_reader_ = false;
