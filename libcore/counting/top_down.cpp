@@ -69,8 +69,9 @@ std::string core_kind_of(const Definition& metric) {
 std::string bottleneck_text(const Header& header, RecordGrid::PartRecords values,
                             const TopDownTree& tree, std::vector<std::size_t> level) {
   // Retiring is useful work, so any loss comes before it.
-  std::ranges::stable_partition(
-      level, [&](std::size_t index) { return !is_useful_work(header.definitions[index].name); });
+  std::stable_partition(level.begin(), level.end(), [&](std::size_t index) {
+    return !is_useful_work(header.definitions[index].name);
+  });
   const std::size_t classes = level.size();
   std::vector<std::string> path;
   std::vector<std::string> unknown;

@@ -13,7 +13,7 @@ namespace pm::intel_drm {
 inline constexpr std::uint16_t device_memory = 1;
 
 // Both drivers' regions have this layout. For i915 `amount` is what is free, for xe what is used.
-struct Region {
+struct MemoryRegion {
   std::uint16_t memory_class, instance;
   std::uint32_t unused;
   std::uint64_t size, amount;
@@ -23,7 +23,7 @@ struct Region {
 struct I915Regions {
   std::uint32_t count;
   std::array<std::uint32_t, 3> reserved;
-  std::array<Region, 16> regions;
+  std::array<MemoryRegion, 16> regions;
 };
 
 struct I915QueryItem {
@@ -41,7 +41,7 @@ struct I915Query {
 
 struct XeRegions {
   std::uint32_t count, padding;
-  std::array<Region, 16> regions;
+  std::array<MemoryRegion, 16> regions;
 };
 
 struct XeQuery {

@@ -13,7 +13,7 @@
 namespace pm {
 namespace {
 
-using IntelRegions = std::vector<intel_drm::Region>;
+using IntelRegions = std::vector<intel_drm::MemoryRegion>;
 
 [[noreturn]] void refuse_intel_query(int error) {
   const std::string cause = "the driver does not list the GPU's memory: " + error_text(error);
@@ -33,7 +33,7 @@ IntelRegions i915_regions(int fd) {
   if (::ioctl(fd, intel_drm::i915_query, &query) != 0) refuse_intel_query(errno);
   if (item.length < 0) refuse_intel_query(-item.length);
   IntelRegions regions = listed_intel_regions(answer);
-  for (intel_drm::Region& region : regions) region.amount = region.size - region.amount;
+  for (intel_drm::MemoryRegion& region : regions) region.amount = region.size - region.amount;
   return regions;
 }
 
