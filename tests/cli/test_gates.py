@@ -112,7 +112,7 @@ def test_markdown_has_whole_tables_and_keeps_text_as_text(argv):
     at = 2 if argv[0] == BENCH else 1
     text = run(*argv[:at], "--format", "markdown", "--fail-if", "time < 0 || time > 100", *argv[at:]).stdout
     assert r"\|&lt;b>\*x\*" in text and "<" not in text
-    values, conditions = (table.splitlines() for table in re.findall(r"(?:^\|.*\n)+", text, re.M))
+    conditions, values = (table.splitlines() for table in re.findall(r"(?:^\|.*\n)+", text, re.M))
     for table in (values, conditions):
         assert len({len(re.findall(r"(?<!\\)\|", line)) for line in table}) == 1 and set(table[1]) <= set("|-:")
     assert values[2].startswith("| elapsed |") and conditions[2].startswith("| pass |")

@@ -357,7 +357,7 @@ def test_csv_has_the_same_records(job):
 def test_the_table_stays_short(job):
     table = shown("table", job[0].parent / "run.*.json")
     assert len(table.splitlines()) < 70 and "200 ranks on 4 hosts, job 48213" in table
-    assert re.search(r"slowest ranks .*\n rank 66 on n0001 ", table) and re.search(r"\n +halo +200 .* 66, ", table)
+    assert re.search(r"slowest ranks .*\n rank 66 on n0001 ", table) and re.search(r"\n step/halo +200 .* 66, ", table)
     assert shown("table", *job, "--per", "rank").count("rank 199 on n0003") == 1 + len(REGIONS)
 
 

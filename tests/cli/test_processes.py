@@ -58,7 +58,8 @@ def test_short_processes_are_all_there_and_the_table_sums_the_rest():
     assert {f"/bin/true {number}" for number in range(1, 301)} <= set(commands) and len(commands) == 303
     lines = run(STAT, *PER_PROCESS, "sh", "-c", script).stderr.splitlines()
     first = next(number for number, line in enumerate(lines) if "ppid" in line) + 1
-    assert "sh -c" in lines[first] and sum(int(count) for count in re.findall(r"(\d+) more", "\n".join(lines))) == 283
+    table = "\n".join(lines[first:lines.index("", first)])
+    assert "sh -c" in lines[first] and sum(int(count) for count in re.findall(r"(\d+) more", table)) == 283
     assert re.search(r"28\d more .* true$", lines[first + 20])
 
 

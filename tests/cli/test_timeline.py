@@ -1,17 +1,14 @@
 """pm-stat -I."""
 import csv
-import fcntl
 import json
 import os
-import pty
 import re
 import statistics
-import struct
-import termios
 
 import pytest
 
 from support.stat import KNOWN, RESTRICTED, STAT, needs_perf, started, stat
+from support.terminal import on_terminal
 from support.tools import run
 
 JOB = ["sh", "-c", f"{KNOWN} pages 5000; {KNOWN} spin 150; {KNOWN} pages 3000; sleep 0.1"]
@@ -83,28 +80,15 @@ def test_intervals_are_flushed_while_the_command_runs(form):
         assert "elapsed" in "".join(lines)
 
 
-def on_terminal(*arguments):
-    screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-    with started(STAT, *arguments, stderr=terminal, env={**os.environ, "TERM": "xterm"}):
-        os.close(terminal)
-        data = b""
-        with pytest.raises(OSError):
-            while True:
-                data += os.read(screen, 65536)
-    os.close(screen)
-    return data.decode()
-
-
 @pytest.mark.timing
 def test_a_terminal_without_a_command_gets_sparklines_in_place():
-    text = on_terminal("-p", os.getpid(), "-I", 20, "--duration", "0.2")
+    text = on_terminal(STAT, "-p", os.getpid(), "-I", 20, "--duration", "0.2")
     assert re.search("task-clock.*[▁-█]{3}", text) and re.search(r"\x1b\[\d+A", text)
     assert "elapsed" in text
 
 
 def test_a_terminal_shared_with_a_command_gets_rows_that_fit():
-    text = re.sub(r"\x1b\[\d+m", "", on_terminal("-I", 20, "sleep", 0.1))
+    text = re.sub(r"\x1b\[\d+m", "", on_terminal(STAT, "-I", 20, "sleep", 0.1))
     assert "\x1b" not in text
     assert max(len(line) for line in text.split("sleep 0.1")[0].splitlines()) <= 80
 

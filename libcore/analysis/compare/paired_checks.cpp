@@ -76,7 +76,9 @@ class PairedChecker {
       : conditions_{conditions}, formula_{formula}, comparison_{comparison}, result_{result} {}
 
   PairedCheck decide() {
-    PairedCheck found{conditions_.check(formula_, std::bind_front(&PairedChecker::look_up, this))};
+    PairedCheck found{
+        conditions_.check(formula_, std::bind_front(&PairedChecker::look_up, this),
+                          [this](const Reference& each) { return units_[each.text()]; })};
     Check& check = found.check;
     if (!check.held.available()) return found;
     check.detail += ratios_;
@@ -104,7 +106,7 @@ class PairedChecker {
   }
 
  private:
-  // Also keeps the operand's interval.
+  // Also keeps the operand's interval and unit.
   Value look_up(const Reference& reference) {
     std::vector<std::string> regions;
     std::vector<Definition> definitions;
@@ -122,6 +124,7 @@ class PairedChecker {
     if (definitions.empty()) return missing_region(reference, regions);
     const auto index = find_definition(definitions, reference.name);
     if (!index) return unavailable({"the runs have no value of that name there"});
+    units_[reference.text()] = definitions[*index].unit;
     const Measured& measured = side.measured[positions[*index]];
     if (!measured.mean.available()) return measured.mean;
 
@@ -196,6 +199,7 @@ class PairedChecker {
   std::map<std::string, Uncertain> operands_;
   // Set if an operand has too few runs for an interval.
   std::size_t least_runs_ = 0;
+  std::map<std::string, std::string> units_;
   std::string ratios_;
 };
 

@@ -1,9 +1,11 @@
 #include "analysis/gates/baseline.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/text.h"
+#include "counting/unsplit.h"
 #include "model/job.h"
 #include "model/names.h"
 #include "model/wording.h"
@@ -64,7 +66,22 @@ std::string ranks_in_words(const WholeResult& result) {
   return ranks == 1 ? "one process" : fmt::format("{} ranks", ranks);
 }
 
+bool change_is_within(const Record& record, double noise) {
+  if (!record.baseline || !record.value.available()) return false;
+  const Number change = std::abs(record.value.number - record.baseline->number);
+  return change > 0 && change <= noise;
+}
+
 }  // namespace
+
+double noise_of(const std::optional<Spread>& own, const std::optional<Spread>& other) {
+  if (own && own->stddev) return std::max(own->ci95.value_or(0), *own->stddev);
+  return other ? 2 * other->stddev.value_or(0) : 0;
+}
+
+bool change_is_noise(const Record& record) {
+  return change_is_within(record, noise_of(record.spread, std::nullopt));
+}
 
 void apply_baseline(const WholeResult& baseline, const std::string& file, WholeResult& result) {
   std::map<std::pair<PartKey, std::size_t>, const Record*> earlier;
@@ -75,8 +92,11 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
       earlier[{key_of(part), record.definition}] = &record;
   }
   const auto counterparts = counterparts_in(baseline.header, result.header);
+  std::set<std::size_t> shown{result.header.shown.begin(), result.header.shown.end()};
+  shown.insert(0);
   std::set<std::string> other_levels;
   std::set<std::string> other_formulas;
+  std::vector<std::string> noisy;
   for (Record& record : result.totals.records) {
     record.baseline.reset();
     const auto other = counterparts[record.definition];
@@ -90,6 +110,13 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
       other_levels.insert(definition.name);
     if (definition.formula != baseline.header.definitions[*other].formula)
       other_formulas.insert(definition.name);
+    const auto& spread = found->second->spread;
+    const double noise =
+        std::hypot(noise_of(record.spread, spread), noise_of(spread, record.spread));
+    const Part& part = result.totals.parts[record.part];
+    if (part.dimension == Dimension::none && shown.contains(record.definition) &&
+        change_is_within(record, noise) && !change_is_noise(record))
+      noisy.push_back(definition.name + (part.region.empty() ? "" : " in " + part.region));
   }
 
   Notes& notes = result.outcome.notes;
@@ -115,6 +142,9 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
                       fmt::format("has another formula for {}",
                                   join({other_formulas.begin(), other_formulas.end()}, ", ")));
   }
+  if (!noisy.empty())
+    add_baseline_note(
+        notes, "varies too, which puts these changes within the noise: " + first_names(noisy));
   result.outcome.baseline = file;
 }
 

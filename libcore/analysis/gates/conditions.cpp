@@ -5,6 +5,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "metrics/selector.h"
 #include "pm/error.h"
 
@@ -30,12 +31,18 @@ std::vector<Definition> names_selected(const Selection& selection, const Referen
   return names;
 }
 
-std::string operand_text(const Value& value) {
+std::string operand_text(const Value& value, const std::string& unit) {
   if (!value.available()) return "unavailable";
   const auto number = static_cast<double>(value.number);
-  return (value.status == Status::estimated ? "~" : "") +
-         (std::abs(number) >= 1e6 && std::abs(number) < 1e20 ? fmt::format("{:.0f}", number)
-                                                             : fmt::format("{:.6g}", number));
+  const char* about = value.status == Status::estimated ? "~" : "";
+  if (unit == "share") return fmt::format("{}{:.4g} %", about, 100 * number);
+  if (!unit.empty()) {
+    const Scaled scaled = scale_for_reading(number, unit);
+    return fmt::format("{}{} {}", about, scaled.number, scaled.unit);
+  }
+  return about + (std::abs(number) >= 1e6 && std::abs(number) < 1e20
+                      ? fmt::format("{:.0f}", number)
+                      : fmt::format("{:.6g}", number));
 }
 
 }  // namespace
@@ -130,7 +137,8 @@ void Conditions::extend(Request& request, Machine& machine, bool as_baseline) {
 }
 
 Check Conditions::check(const Formula& formula,
-                        const std::function<Value(const Reference&)>& value_of) const {
+                        const std::function<Value(const Reference&)>& value_of,
+                        const std::function<std::string(const Reference&)>& unit_of) const {
   std::vector<Value> values;
   std::vector<std::string> details;
   std::optional<Problem> problem;
@@ -138,7 +146,8 @@ Check Conditions::check(const Formula& formula,
     const std::string name = reference.text();
     const Value& value = values.emplace_back(is_constant(reference) ? counted(constants_.at(name))
                                                                     : value_of(reference));
-    details.push_back(fmt::format("{} = {}", name, operand_text(value)));
+    details.push_back(fmt::format(
+        "{} = {}", name, operand_text(value, is_constant(reference) ? "" : unit_of(reference))));
     if (!value.available() && !problem) {
       problem = {fmt::format("{} is unavailable: {}", name, value.problem->cause),
                  value.problem->remedy};

@@ -28,7 +28,8 @@ class Conditions {
 
   // A condition that names anything unavailable is unavailable, even if the rest would settle it.
   [[nodiscard]] Check check(const Formula& formula,
-                            const std::function<Value(const Reference&)>& value_of) const;
+                            const std::function<Value(const Reference&)>& value_of,
+                            const std::function<std::string(const Reference&)>& unit_of) const;
   // Nothing unless the condition is true for all values within their bounds, or false for all.
   [[nodiscard]] std::optional<bool> holds_over(
       const Formula& formula, const std::function<Bounds(const Reference&)>& bounds_of) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/gates/baseline.h"
 #include "analysis/statistics/statistics.h"
 #include "base/text.h"
 
@@ -86,8 +87,9 @@ class ResultChecker {
       : conditions_{conditions}, result_{result}, baseline_{baseline} {}
 
   [[nodiscard]] Check check(const Formula& formula) const {
-    Check check =
-        conditions_.check(formula, [this](const Reference& each) { return find(each).value; });
+    Check check = conditions_.check(
+        formula, [this](const Reference& each) { return find(each).value; },
+        std::bind_front(&ResultChecker::unit_of, this));
     if (check.held.available()) check.noise = doubt(formula);
     return check;
   }
@@ -99,12 +101,15 @@ class ResultChecker {
     return value_in(result_, reference, reference.of_baseline);
   }
 
-  // Measurements from different times differ by more than the mean's interval, so the noise is at
-  // least a standard deviation. A single run is taken to vary as those on the other side do.
-  [[nodiscard]] double noise_of(const Reference& reference) const {
-    if (const auto own = find(reference).spread) return std::max(*own->ci95, *own->stddev);
-    const auto other = find(reference.counterpart()).spread;
-    return other ? 2 * *other->stddev : 0;
+  [[nodiscard]] double noise_in(const Reference& reference) const {
+    return noise_of(find(reference).spread, find(reference.counterpart()).spread);
+  }
+
+  [[nodiscard]] std::string unit_of(const Reference& reference) const {
+    const auto& definitions =
+        (reference.of_baseline && baseline_ != nullptr ? *baseline_ : result_).header.definitions;
+    const auto index = find_definition(definitions, reference.name);
+    return index ? definitions[*index].unit : "";
   }
 
   [[nodiscard]] std::string doubt(const Formula& formula) const {
@@ -114,14 +119,14 @@ class ResultChecker {
       if (!earlier.of_baseline || !now.available()) continue;
       const auto base = static_cast<double>(find(earlier).value.number);
       const double change = static_cast<double>(now.number) - base;
-      const double noise = std::hypot(noise_of(own), noise_of(earlier));
+      const double noise = std::hypot(noise_in(own), noise_in(earlier));
       if (change == 0 || base == 0 || std::abs(change) > noise) continue;
       return fmt::format("The change of {}, {:+.3g} %, is within the noise of ± {:.3g} %.",
                          own.text(), 100 * change / std::abs(base), 100 * noise / std::abs(base));
     }
     const auto around = [this](const Reference& reference) {
       const Number number = find(reference).value.number;
-      return Bounds{number - noise_of(reference), number + noise_of(reference)};
+      return Bounds{number - noise_in(reference), number + noise_in(reference)};
     };
     if (conditions_.holds_over(formula, around).has_value()) return {};
     return "The limit is within the noise, so another measurement may decide otherwise.";

@@ -34,11 +34,11 @@ class SweepTables {
   SweepTables(const Comparison& comparison, std::size_t width, Footnotes& footnotes)
       : comparison_{comparison}, width_{width}, footnotes_{footnotes} {}
 
-  std::vector<TextTable> tables() {
+  std::vector<TextTable> tables(const std::vector<std::size_t>& listed) {
     const auto& subjects = comparison_.subjects;
     TextTable absent{.columns = {{Align::left}, {Align::left}},
                      .rows = {Row{{"unavailable", Style::bold}}}};
-    for (std::size_t i = 0; i < subjects.size(); ++i) {
+    for (const std::size_t i : listed) {
       const auto& [definition, part] = subjects[i];
       if (const auto problem = why_absent(i)) {
         if (part.is_all() && !definition.beside)
@@ -163,9 +163,10 @@ class SweepTables {
 
 }  // namespace
 
-std::vector<TextTable> sweep_tables(const Comparison& comparison, std::size_t width,
+std::vector<TextTable> sweep_tables(const Comparison& comparison,
+                                    const std::vector<std::size_t>& subjects, std::size_t width,
                                     Footnotes& footnotes) {
-  return SweepTables{comparison, width, footnotes}.tables();
+  return SweepTables{comparison, width, footnotes}.tables(subjects);
 }
 
 }  // namespace pm

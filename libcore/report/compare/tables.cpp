@@ -1,12 +1,14 @@
 #include "report/compare/tables.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "report/compare/words.h"
 #include "report/listings/listing.h"
+#include "report/table/order.h"
 #include "report/table/text.h"
 
 namespace pm {
@@ -37,8 +39,8 @@ bool is_worth_a_row(const Subject& subject, const Compared& item) {
          (subject.part.is_all() || definition.is_elapsed() || !item.is_one_sided);
 }
 
-TextTable compared_table(const Comparison& comparison, const VariantResult& result,
-                         Footnotes& footnotes) {
+TextTable compared_table(const Comparison& comparison, const std::vector<std::size_t>& subjects,
+                         const VariantResult& result, Footnotes& footnotes) {
   const std::string letter = command_letter(result.variant.of_command);
   TextTable table{.columns = {{Align::left},
                               {Align::right},
@@ -50,7 +52,7 @@ TextTable compared_table(const Comparison& comparison, const VariantResult& resu
                   .rows = {heading_row({"", "A", letter, letter + " / A", "interval"})}};
   auto& rows = table.rows;
   Part part;
-  for (std::size_t i = 0; i < result.compared.size(); ++i) {
+  for (const std::size_t i : subjects) {
     const Subject& subject = comparison.subjects[i];
     if (std::exchange(part, subject.part) != subject.part)
       rows.insert(rows.end(), {Row{}, Row{{part.region + region_marks(part), Style::bold}}});
@@ -58,6 +60,46 @@ TextTable compared_table(const Comparison& comparison, const VariantResult& resu
       rows.push_back(compared_row(subject, result.compared[i], footnotes));
   }
   return table;
+}
+
+// As in pm-stat, many plain counts come last in their part, the largest first. A note stands for
+// those that are zero throughout.
+std::vector<std::size_t> subjects_to_list(const Comparison& comparison,
+                                          std::vector<std::string>& notes) {
+  const auto& subjects = comparison.subjects;
+  std::vector<std::size_t> listed(subjects.size());
+  std::iota(listed.begin(), listed.end(), 0);
+  const auto is_count = [&](std::size_t i) { return is_plain_count(subjects[i].definition); };
+  const auto is_total_count = [&](std::size_t i) {
+    return is_count(i) && subjects[i].part.is_all();
+  };
+  if (std::cmp_less_equal(std::ranges::count_if(listed, is_total_count),
+                          most_counts_in_given_order))
+    return listed;
+
+  std::vector<std::tuple<std::size_t, bool, Number>> keys;
+  std::set<std::string> zeros;
+  std::size_t part_start = 0;
+  for (const std::size_t i : listed) {
+    if (subjects[i].part != subjects[part_start].part) part_start = i;
+    Number largest = 0;
+    bool is_zero = is_total_count(i);
+    for (const VariantResult& result : comparison.results) {
+      const Value& mean = result.measured[i].mean;
+      is_zero = is_zero && mean.status == Status::counted && mean.number == 0;
+      if (is_count(i) && mean.available()) largest = std::max(largest, mean.number);
+    }
+    keys.emplace_back(part_start, is_count(i), -largest);
+    if (is_zero) zeros.insert(subjects[i].definition.name);
+  }
+  std::ranges::stable_sort(listed, {}, [&](std::size_t i) { return keys[i]; });
+  if (zeros.size() < fewest_in_one_row) return listed;
+  std::erase_if(listed, [&](std::size_t i) {
+    return is_count(i) && zeros.contains(subjects[i].definition.name);
+  });
+  notes.insert(notes.begin(),
+               label_of_several({zeros.begin(), zeros.end()}) + " are 0 in every run.");
+  return listed;
 }
 
 std::string runs_words(const Comparison& comparison) {
@@ -105,19 +147,22 @@ std::vector<std::string> failure_notes(const std::vector<RunFailure>& failures) 
 }  // namespace
 
 ComparisonTables::ComparisonTables(const Comparison& comparison, std::size_t width)
-    : runs{runs_words(comparison)}, checks{checks_of(comparison)}, notes{method_notes(comparison)} {
+    : runs{runs_words(comparison)},
+      failures{failure_notes(comparison.outcome.failures)},
+      checks{checks_of(comparison)},
+      notes{method_notes(comparison)} {
   const ComparisonPlan& plan = comparison.plan;
   for (std::size_t i = 0; i < plan.commands.size(); ++i) {
     legend.emplace_back(command_letter(i), i < plan.labels.size()
                                                ? plan.labels[i] + ": " + plan.commands[i]
                                                : plan.commands[i]);
   }
-  if (plan.is_sweep()) tables = sweep_tables(comparison, width, footnotes);
+  const std::vector<std::size_t> subjects = subjects_to_list(comparison, notes);
+  if (plan.is_sweep()) tables = sweep_tables(comparison, subjects, width, footnotes);
   for (const VariantResult& result : comparison.results) {
     if (!plan.is_sweep() && !result.compared.empty())
-      tables.push_back(compared_table(comparison, result, footnotes));
+      tables.push_back(compared_table(comparison, subjects, result, footnotes));
   }
-  std::ranges::move(failure_notes(comparison.outcome.failures), std::back_inserter(notes));
   std::ranges::move(texts_of(comparison.notes), std::back_inserter(notes));
 }
 

@@ -18,6 +18,8 @@ struct ComparisonTables {
   std::vector<std::pair<std::string, std::string>> legend;
   // How often each ran.
   std::string runs;
+  // A sentence on each command that failed.
+  std::vector<std::string> failures;
   std::vector<TextTable> tables;
   std::vector<Check> checks;
   Footnotes footnotes;
@@ -25,7 +27,8 @@ struct ComparisonTables {
 };
 
 // For each part: its elapsed time, with speed-ups and ratios, and then its other values.
-std::vector<TextTable> sweep_tables(const Comparison& comparison, std::size_t width,
+std::vector<TextTable> sweep_tables(const Comparison& comparison,
+                                    const std::vector<std::size_t>& subjects, std::size_t width,
                                     Footnotes& footnotes);
 
 }  // namespace pm

@@ -17,7 +17,7 @@ Fields app_counter_fields(const CounterDescription& counter) {
 Listing counter_listing(const ProgramCounters& program) {
   Listing listing = listing_of("counters", "pm.counters/1", program.counters, app_counter_fields);
   listing.notes = program.notes;
-  listing.table = [&program](std::size_t width, bool colour) {
+  listing.table = [&program](const Display& display) {
     std::vector<Row> rows;
     if (!program.counters.empty())
       rows.push_back(heading_row({"id", "event", "scope", "type", "help"}));
@@ -29,7 +29,8 @@ Listing counter_listing(const ProgramCounters& program) {
                       {counter.help, Style::dim}});
     }
     std::vector<Column> columns{{Align::right, 1}, {}, {}, {}, {}};
-    return lay_out(columns, rows, colour) + note_paragraphs(program.notes, width);
+    return fitted_table(columns, rows, display, {.name_columns = 2, .ends_in_words = true}) +
+           note_paragraphs(program.notes, display.width);
   };
   return listing;
 }

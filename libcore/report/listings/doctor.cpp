@@ -16,16 +16,18 @@ Fields finding_fields(const Finding& finding) {
 
 Listing doctor_listing(const std::vector<Finding>& findings) {
   Listing listing = listing_of("checks", "pm.doctor/1", findings, finding_fields);
-  listing.table = [&findings](std::size_t width, bool colour) {
+  listing.table = [&findings](const Display& display) {
     const std::string indent(27, ' ');
     std::string text;
-    for (const Finding& finding : findings) {
+    std::vector<Finding> limits_first = findings;
+    std::ranges::stable_partition(limits_first, &Finding::limits);
+    for (const Finding& finding : limits_first) {
       text += " " + styled(finding.limits ? "limited" : "ok     ",
-                           finding.limits ? Style::warning : Style::good, colour);
+                           finding.limits ? Style::warning : Style::good, display.colour);
       text += fmt::format(" {:18}", finding.name) +
-              paragraph(indent, finding.detail, width).substr(indent.size());
+              paragraph(indent, finding.detail, display.width).substr(indent.size());
       if (!finding.fix.empty())
-        text += indent + styled("-> " + finding.fix, Style::bold, colour) + "\n";
+        text += indent + styled("-> " + finding.fix, Style::bold, display.colour) + "\n";
     }
     return text;
   };

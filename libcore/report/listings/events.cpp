@@ -29,8 +29,7 @@ std::string folding_prefix(const EventEntry& entry) {
   return entry.source->names_devices ? name.substr(0, name.find(':', name.find("::") + 2) + 1) : "";
 }
 
-std::string events_table(const EventInventory& inventory, bool folded, std::size_t width,
-                         bool colour) {
+std::string events_table(const EventInventory& inventory, bool folded, const Display& display) {
   // A few long native names must not push every description aside.
   constexpr std::size_t name_columns = 30;
   const auto& events = inventory.events;
@@ -38,7 +37,7 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
   Footnotes footnotes;
   for (auto entry = events.begin(); entry != events.end();) {
     if (entry == events.begin() || entry->source != (entry - 1)->source)
-      text += "\n" + styled(std::string{entry->source->name}, Style::bold, colour) + "\n";
+      text += "\n" + styled(std::string{entry->source->name}, Style::bold, display.colour) + "\n";
     std::string name = entry->info.name;
     std::string description = entry->info.description;
     if (!entry->info.unit.empty())
@@ -58,21 +57,23 @@ std::string events_table(const EventInventory& inventory, bool folded, std::size
     if (entry->problem)
       description = fmt::format("unavailable {} {}", footnotes.mark(*entry->problem), description);
     const Style style = entry->problem ? Style::dim : Style::plain;
-    text += "  " +
-            styled(fmt::format("{:{}}  {}", name, name_columns, description), style, colour) + "\n";
+    text += fitted_table({{Align::left, 2, name_columns}, {}},
+                         {{{name, style}, {description, style}}}, display, {.ends_in_words = true});
     entry = next;
   }
   const auto available =
       std::ranges::count_if(events, [](const EventEntry& entry) { return !entry.problem; });
-  text += footnotes.text(width, colour);
-  for (const Note& note : inventory.notes) text += "\n" + paragraph("", note.text, width);
+  text += footnotes.text(display.width, display.colour);
+  for (const Note& note : inventory.notes) text += "\n" + paragraph("", note.text, display.width);
   if (events.empty())
     return (text + "\nNo event that counts here matches. --all adds those that do not count.\n")
         .substr(1);
-  text += fmt::format("\n{} available", with_thousands(static_cast<std::size_t>(available)));
-  if (static_cast<std::size_t>(available) < events.size())
-    return text.substr(1) + fmt::format(" of {}.\n", with_thousands(events.size()));
-  return text.substr(1) + ". --all adds any that are not, with the reasons.\n";
+  const auto count = static_cast<std::size_t>(available);
+  const std::string rest = count < events.size()
+                               ? fmt::format(" of {}.", with_thousands(events.size()))
+                               : ". --all adds any that are not, with the reasons.";
+  return text.substr(1) + "\n" +
+         paragraph("", with_thousands(count) + " available" + rest, display.width);
 }
 
 std::string state_of(const SourceEntry& source) {
@@ -114,7 +115,7 @@ Listing event_listing(const EventInventory& inventory, bool folded) {
 
 Listing source_listing(const std::vector<SourceEntry>& sources) {
   Listing listing = listing_of("sources", "pm.sources/1", sources, source_fields);
-  listing.table = [&sources](std::size_t width, bool colour) {
+  listing.table = [&sources](const Display& display) {
     Footnotes footnotes;
     std::vector<Row> rows{heading_row({"source", "state", "events"})};
     for (const SourceEntry& source : sources) {
@@ -127,14 +128,15 @@ Listing source_listing(const std::vector<SourceEntry>& sources) {
            {source.description}});
     }
     std::vector<Column> columns{{Align::left, 1}, {}, {Align::right}, {}};
-    return lay_out(columns, rows, colour) + footnotes.text(width, colour);
+    return fitted_table(columns, rows, display, {.ends_in_words = true}) +
+           footnotes.text(display.width, display.colour);
   };
   return listing;
 }
 
 Listing encoding_listing(const std::vector<KernelEvent>& events) {
   Listing listing = listing_of("events", "pm.encode/1", events, encoding_fields);
-  listing.table = [&events](std::size_t /*width*/, bool colour) {
+  listing.table = [&events](const Display& display) {
     std::vector<Row> rows{
         heading_row({"event", "pmu", "type", "config", "config1", "counts in", "for"})};
     for (const KernelEvent& event : events) {
@@ -151,7 +153,7 @@ Listing encoding_listing(const std::vector<KernelEvent>& events) {
     }
     std::vector<Column> columns{
         {Align::left, 1}, {}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
-    return lay_out(columns, rows, colour);
+    return fitted_table(columns, rows, display, {.ends_in_words = true});
   };
   return listing;
 }

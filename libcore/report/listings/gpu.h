@@ -8,8 +8,7 @@ namespace pm {
 
 void write_gpu_listing(const GpuInventory& inventory, Format format, Output& output);
 
-// The table, with paragraphs of `width`.
-std::string gpu_listing_text(const GpuInventory& inventory, std::size_t width, bool colour);
+std::string gpu_listing_text(const GpuInventory& inventory, const Display& display);
 
 // Null unless CUPTI gave any.
 const CuptiDetails* details_of(const GpuInventory& inventory, const GpuMetric& metric);

@@ -8,15 +8,16 @@ namespace {
 
 class GpuListingTable {
  public:
-  GpuListingTable(const GpuInventory& inventory, std::size_t width, bool colour)
-      : inventory_{inventory}, width_{width}, colour_{colour} {}
+  GpuListingTable(const GpuInventory& inventory, const Display& display)
+      : inventory_{inventory}, display_{display} {}
 
   std::string text() {
     using View = GpuInventory::View;
     std::string text = inventory_.view == View::backends ? backends() + devices()
                        : inventory_.view == View::groups ? groups()
                                                          : metrics();
-    text += footnotes_.text(width_, colour_) + note_paragraphs(inventory_.notes, width_);
+    text += footnotes_.text(display_.width, display_.colour) +
+            note_paragraphs(inventory_.notes, display_.width);
     return text + "\n " + totals() + "\n";
   }
 
@@ -26,7 +27,7 @@ class GpuListingTable {
     rows.insert(rows.begin(), heading_row(headings));
     std::vector<Column> columns(headings.size());
     columns[0].gap = 1;
-    return lay_out(columns, rows, colour_);
+    return fitted_table(std::move(columns), std::move(rows), display_, {.ends_in_words = true});
   }
 
   Cell marked(const std::string& text, const std::optional<Problem>& problem) {
@@ -86,17 +87,18 @@ class GpuListingTable {
       }
       if (rows.empty()) continue;
       sections.push_back(
-          fmt::format(" {}{}\n\n{}", styled(group.name, Style::bold, colour_),
-                      styled(": " + group.description, Style::dim, colour_),
+          fmt::format(" {}{}\n\n{}", styled(group.name, Style::bold, display_.colour),
+                      styled(": " + group.description, Style::dim, display_.colour),
                       table({"metric", "code", "unit", "type", "description"}, std::move(rows))));
     }
     return join(sections, "\n");
   }
 
   [[nodiscard]] std::string details(const GpuMetric& metric) const {
-    std::string text = fmt::format(" {}\n", styled(metric.full_name(), Style::bold, colour_));
+    std::string text =
+        fmt::format(" {}\n", styled(metric.full_name(), Style::bold, display_.colour));
     const auto line = [&](const char* label, const std::string& value) {
-      if (!value.empty()) text += paragraph(fmt::format("   {:<13}", label), value, width_);
+      if (!value.empty()) text += paragraph(fmt::format("   {:<13}", label), value, display_.width);
     };
     line("code", metric.code_text());
     line("description", metric.description);
@@ -134,15 +136,14 @@ class GpuListingTable {
   }
 
   const GpuInventory& inventory_;
-  std::size_t width_;
-  bool colour_;
+  const Display& display_;
   Footnotes footnotes_;
 };
 
 }  // namespace
 
-std::string gpu_listing_text(const GpuInventory& inventory, std::size_t width, bool colour) {
-  return GpuListingTable{inventory, width, colour}.text();
+std::string gpu_listing_text(const GpuInventory& inventory, const Display& display) {
+  return GpuListingTable{inventory, display}.text();
 }
 
 }  // namespace pm

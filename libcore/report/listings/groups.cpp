@@ -52,7 +52,7 @@ Fields metric_fields(const MetricEntry& entry) {
           {"reason", reason_field(entry.problem)}};
 }
 
-std::string groups_table(const std::vector<GroupReport>& groups, std::size_t width, bool colour) {
+std::string groups_table(const std::vector<GroupReport>& groups, const Display& display) {
   Footnotes footnotes;
   std::vector<Row> rows;
   for (const GroupReport& report : groups) {
@@ -67,32 +67,35 @@ std::string groups_table(const std::vector<GroupReport>& groups, std::size_t wid
     rows.push_back({{report.group.name, Style::bold}, state, {report.group.summary}});
   }
   std::vector<Column> columns{{Align::left, 1}, {}, {}};
-  return lay_out(columns, rows, colour) + footnotes.text(width, colour) +
+  return fitted_table(columns, rows, display, {.ends_in_words = true}) +
+         footnotes.text(display.width, display.colour) +
          "\n pm-list groups NAME shows a group's metrics, formulas and events.\n";
 }
 
-std::string group_details(const GroupReport& report, std::size_t width, bool colour) {
+std::string group_details(const GroupReport& report, const Display& display) {
   const Group& group = report.group;
   Footnotes footnotes;
-  const auto heading = [colour](const char* words) {
-    return "\n" + styled(words, Style::bold, colour) + "\n";
+  const auto heading = [&](const char* words) {
+    return "\n" + styled(words, Style::bold, display.colour) + "\n";
   };
   std::string text =
-      styled(group.name, Style::bold, colour) +
-      styled(group.summary.empty() ? "" : ": " + group.summary, Style::plain, colour) + "\n";
+      styled(group.name, Style::bold, display.colour) +
+      styled(group.summary.empty() ? "" : ": " + group.summary, Style::plain, display.colour) +
+      "\n";
   for (const auto part : split(group.description, '\n')) {
     if (!trim(part).empty())
-      text += (part.data() == group.description.data() ? "\n" : "") + paragraph("  ", part, width);
+      text += (part.data() == group.description.data() ? "\n" : "") +
+              paragraph("  ", part, display.width);
   }
 
   text += heading("Metrics");
   for (const auto& [metric, problem] : report.metrics) {
     const std::string unit = metric.unit.empty() ? "" : " [" + metric.unit + "]";
-    text +=
-        paragraph("  ", fmt::format("{}{} = {}", metric.name, unit, metric.formula.text()), width);
+    text += paragraph("  ", fmt::format("{}{} = {}", metric.name, unit, metric.formula.text()),
+                      display.width);
     text += paragraph(
         "      ", (problem ? "Unavailable " + footnotes.mark(*problem) + ". " : "") + metric.help,
-        width);
+        display.width);
   }
   std::string quantities;
   for (const Metric& metric : report.selection.metrics) {
@@ -100,18 +103,18 @@ std::string group_details(const GroupReport& report, std::size_t width, bool col
     const bool is_operand = own != group.metrics.end() && own->is_operand;
     if ((metric.role != Metric::Role::quantity && !is_operand) || is_copy_name(metric.name))
       continue;
-    quantities += paragraph("  ", metric.name + " = " + metric.formula.text(), width) +
-                  paragraph("      ", metric.caveat, width);
+    quantities += paragraph("  ", metric.name + " = " + metric.formula.text(), display.width) +
+                  paragraph("      ", metric.caveat, display.width);
   }
   if (!quantities.empty()) text += heading("Quantities on this CPU") + quantities;
 
   text += heading("Events");
-  for (const auto& members : kernel_groups(report)) text += paragraph("  ", members, width);
+  for (const auto& members : kernel_groups(report)) text += paragraph("  ", members, display.width);
   for (const Event& event : report.selection.events) {
-    if (!event.grouping) text += paragraph("  ", event.name, width);
+    if (!event.grouping) text += paragraph("  ", event.name, display.width);
   }
   if (report.selection.events.empty()) text += "  None on this CPU.\n";
-  return text + footnotes.text(width, colour);
+  return text + footnotes.text(display.width, display.colour);
 }
 
 }  // namespace
@@ -123,9 +126,8 @@ Listing group_listing(const std::vector<GroupReport>& groups, bool detailed) {
     std::ranges::transform(report.metrics, std::back_inserter(listing.nested.emplace_back()),
                            metric_fields);
   }
-  listing.table = [&groups, detailed](std::size_t width, bool colour) {
-    return detailed ? group_details(groups.at(0), width, colour)
-                    : groups_table(groups, width, colour);
+  listing.table = [&groups, detailed](const Display& display) {
+    return detailed ? group_details(groups.at(0), display) : groups_table(groups, display);
   };
   return listing;
 }

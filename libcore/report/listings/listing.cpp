@@ -22,8 +22,7 @@ void write_listing(const Listing& listing, Format format, Output& output) {
     }
     output.write("\n  ],\n  \"notes\": " + json_text(texts_of(listing.notes)) + "\n}\n");
   } else {
-    const std::size_t width = output.terminal().value_or(TerminalSize{101}).columns - 1;
-    output.write(listing.table(width, output.wants_colour()));
+    output.write(listing.table(display_of(output)));
   }
   output.flush();
 }

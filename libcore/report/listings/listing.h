@@ -10,8 +10,8 @@
 #include "os/output/output.h"
 #include "report/data/fields.h"
 #include "report/format.h"
+#include "report/table/fit.h"
 #include "report/text/footnotes.h"
-#include "report/text/layout.h"
 #include "sources/perf/doctor.h"
 #include "stat/program_counters.h"
 
@@ -28,8 +28,7 @@ struct Listing {
   std::string nested_key;
   std::vector<std::vector<Fields>> nested;
   Notes notes;
-  // Takes the width for paragraphs, and whether to use colour.
-  std::function<std::string(std::size_t, bool)> table;
+  std::function<std::string(const Display&)> table;
 };
 
 // The argument must outlive the Listing. With `folded`, the table has one row for all tracepoints

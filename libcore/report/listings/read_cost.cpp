@@ -27,7 +27,7 @@ Cell time_cell(double seconds) {
   return {text.number + " " + text.unit};
 }
 
-std::string read_cost_table(const ReadCosts& costs, std::size_t width, bool colour) {
+std::string read_cost_table(const ReadCosts& costs, const Display& display) {
   std::vector<Row> rows{heading_row({"", "minimum", "median", "p99", "min to p99", "through"})};
   for (const OperationCost& cost : costs.operations) {
     std::deque<std::optional<double>> heights;
@@ -42,8 +42,9 @@ std::string read_cost_table(const ReadCosts& costs, std::size_t width, bool colo
   }
   std::vector<Column> columns{
       {Align::left, 1}, {Align::right}, {Align::right}, {Align::right}, {}, {}};
-  return "\n " + styled(costs.names, Style::bold, colour) + "\n\n" +
-         lay_out(columns, rows, colour) + note_paragraphs(costs.notes, width) + "\n";
+  return "\n " + styled(costs.names, Style::bold, display.colour) + "\n\n" +
+         fitted_table(columns, rows, display, {.ends_in_words = true}) +
+         note_paragraphs(costs.notes, display.width) + "\n";
 }
 
 }  // namespace

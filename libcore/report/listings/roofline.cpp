@@ -38,7 +38,7 @@ Row ceiling_row(const Ceiling& ceiling, double peak, Footnotes& footnotes) {
   return row;
 }
 
-std::string roofline_table(const Roofline& roofline, std::size_t width, bool colour) {
+std::string roofline_table(const Roofline& roofline, const Display& display) {
   std::vector<Column> columns{{Align::left, 1}, {Align::right}, {Align::right}, {Align::left, 1},
                               {Align::right},   {Align::right}, {Align::left}};
   std::vector<Row> rows{heading_row({"ceiling", "threads", "peak", "", "working set", "ridge"})};
@@ -52,14 +52,15 @@ std::string roofline_table(const Roofline& roofline, std::size_t width, bool col
     rows.push_back(ceiling_row(ceiling, peak, footnotes));
   }
   std::string text =
-      fmt::format(" {}, {} {} FMA\n\n", styled(roofline.cpu_name, Style::bold, colour),
+      fmt::format(" {}, {} {} FMA\n\n", styled(roofline.cpu_name, Style::bold, display.colour),
                   roofline.vectors, roofline.fma ? "with" : "without");
-  text += lay_out(columns, rows, colour) + footnotes.text(width, colour) + "\n";
+  text += fitted_table(columns, rows, display, {.name_columns = 2, .ends_in_words = true}) +
+          footnotes.text(display.width, display.colour) + "\n";
   text += paragraph(" ",
                     "Bandwidths are for reading. Code with fewer double-precision operations per "
                     "byte than a level's ridge is limited by that level.",
-                    width);
-  return text + note_paragraphs(roofline.notes, width);
+                    display.width);
+  return text + note_paragraphs(roofline.notes, display.width);
 }
 
 }  // namespace

@@ -91,13 +91,16 @@ std::string validation_summary(const Validation& validation) {
                      failed > 0 ? " Do not trust the failed events on this machine." : "");
 }
 
-std::string validation_table(const Validation& validation, std::size_t width, bool colour) {
+std::string validation_table(const Validation& validation, const Display& display) {
   std::vector<Column> columns{{Align::left, 1}, {Align::right}, {Align::right},  {Align::right},
                               {Align::right},   {Align::left},  {Align::left, 1}};
   std::vector<Row> rows;
   Footnotes footnotes;
   std::optional<int> cpu;
-  for (const CheckResult& result : validation.results) {
+  std::vector<CheckResult> results = validation.results;
+  std::ranges::stable_partition(
+      results, [](const CheckResult& each) { return each.verdict == CheckVerdict::fail; });
+  for (const CheckResult& result : results) {
     if (std::exchange(cpu, result.check.cpu) != result.check.cpu) {
       rows.emplace_back();
       rows.push_back(heading_row({fmt::format("check on CPU {}", *cpu), "expected", "measured",
@@ -105,10 +108,11 @@ std::string validation_table(const Validation& validation, std::size_t width, bo
     }
     rows.push_back(check_result_row(result, footnotes));
   }
-  std::string text = " " + styled(validation.cpu_name, Style::bold, colour) + "\n";
-  text += lay_out(columns, rows, colour) + footnotes.text(width, colour);
-  text += note_paragraphs(validation.notes, width);
-  return text + "\n" + paragraph(" ", validation_summary(validation), width);
+  std::string text = " " + styled(validation.cpu_name, Style::bold, display.colour) + "\n";
+  text += paragraph(" ", validation_summary(validation), display.width);
+  text += fitted_table(columns, rows, display, {.ends_in_words = true}) +
+          footnotes.text(display.width, display.colour);
+  return text + note_paragraphs(validation.notes, display.width);
 }
 
 }  // namespace

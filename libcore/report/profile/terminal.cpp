@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "profile/notes.h"
 #include "report/profile/tables.h"
-#include "report/table/text.h"
+#include "report/table/fit.h"
 #include "report/text/footnotes.h"
 
 namespace pm {
@@ -61,7 +61,9 @@ std::string table_text(ProfileTable table, const Display& display) {
     return text.empty() ? "" : lead + styled(text, style, display.colour) + "\n";
   };
   return "\n" + line(table.title, " ", Style::bold) + lay_out(columns, table.rows, display.colour) +
-         line(table.footer, "  ", Style::dim);
+         (table.footer.empty() ? ""
+                               : fitted_table({{}, {}}, {{{}, {table.footer, Style::dim}}}, display,
+                                              {.ends_in_words = true}));
 }
 
 std::string heading_text(const Profile& profile, const Display& display) {
@@ -80,9 +82,8 @@ std::string heading_text(const Profile& profile, const Display& display) {
 }  // namespace
 
 void write_profile_table(const ProfileReport& report, Output& output) {
-  Display display;
-  if (const auto size = output.terminal())
-    display = {std::max(size->columns, 2 * narrowest_name) - 1, true, output.wants_colour()};
+  Display display = display_of(output);
+  display.width = std::max(display.width, 2 * narrowest_name - 1);
   output.write(heading_text(report.profile, display));
   for (ProfileTable& table : profile_tables(report, terminal_row_limit)) {
     if (!table.rows.empty()) output.write(table_text(std::move(table), display));

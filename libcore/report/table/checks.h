@@ -11,7 +11,9 @@ namespace pm {
 
 // "pass", "FAIL", "undecided" or "ERROR".
 Cell check_verdict(const Check& check);
-// A line for each condition, after a blank one.
+// Errors, failures, those that are undecided, and then those that pass.
+std::vector<Check> failures_first(std::span<const Check> checks);
+// A line for each condition in that order, after a blank one.
 std::string checks_text(std::span<const Check> checks, const Display& display,
                         Footnotes& footnotes);
 TextTable checks_table(std::span<const Check> checks, Footnotes& footnotes);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/reading.h"
+#include "report/table/order.h"
 
 namespace pm {
 
@@ -36,9 +37,21 @@ std::string LiveView::frame_for(const RecordSet& record_set, TerminalSize size) 
   const std::size_t room = std::max<std::size_t>(size.rows, 5) - 4;
   // Totals come first, so that they are what stays when the screen is short.
   std::vector<const Record*> records;
-  for (const std::size_t index : definitions_) records.push_back(grid[0][index]);
-  for (const std::size_t index : definitions_) {
-    for (std::size_t part = 1; part < grid.size(); ++part) records.push_back(grid[part][index]);
+  std::vector<std::size_t> definitions = definitions_;
+  const auto is_count = [&](std::size_t index) {
+    return is_plain_count(header_.definitions[index]);
+  };
+  // Rows keep their places while all fit, and otherwise the largest counts stay on the screen.
+  if (definitions.size() > room) {
+    std::ranges::stable_sort(definitions, std::greater{}, [&](std::size_t index) {
+      return std::pair{!is_count(index), is_count(index) ? amount_or_least(grid[0][index]) : 0};
+    });
+  }
+  records.reserve(definitions.size());
+  for (const std::size_t index : definitions) records.push_back(grid[0][index]);
+  const std::vector<std::size_t> parts = costliest_parts_first(header_, record_set, grid);
+  for (const std::size_t index : definitions) {
+    for (const std::size_t part : std::span{parts}.subspan(1)) records.push_back(grid[part][index]);
   }
   std::erase(records, nullptr);
   const std::size_t hidden = records.size() - std::min(records.size(), room);

@@ -4,6 +4,9 @@
 #include <map>
 
 #include "base/text.h"
+#include "report/table/fit.h"
+#include "report/table/order.h"
+#include "report/table/parts.h"
 #include "report/text/process_list.h"
 
 namespace pm {
@@ -59,7 +62,7 @@ class ProcessTabulator {
         footnotes_{footnotes},
         lines_{lines_of(totals, list_processes(header, totals, grid))} {}
 
-  // On a terminal, columns that do not fit go into a further table.
+  // Columns that do not fit go into a further table.
   std::string text() {
     if (lines_.empty()) return {};
     std::string text;
@@ -69,8 +72,8 @@ class ProcessTabulator {
     for (const std::size_t definition : definitions()) {
       std::vector<Row> wider = rows;
       add_column(wider, definition, labels[definition]);
-      if (display_.is_terminal && has_values &&
-          width_of(wider) + narrowest_command > display_.width) {
+      if (has_values && width_of(wider) + (display_.is_terminal ? narrowest_command : 0) >
+                            table_width(display_)) {
         text += with_commands(std::move(rows));
         wider = leading_columns(false);
         add_column(wider, definition, labels[definition]);
@@ -86,7 +89,7 @@ class ProcessTabulator {
     std::vector<std::size_t> parts;
     for (const ProcessLine& line : lines_) parts.push_back(line.parts.front());
     const auto had = grid_.definitions_of(parts);
-    std::vector<std::size_t> live = live_definitions(header_);
+    std::vector<std::size_t> live = columns_of_parts(header_, grid_[0], grid_, parts);
     live.insert(live.begin(), 0);
     std::erase_if(live, [&](std::size_t index) { return !had.contains(index); });
     return live;
@@ -121,7 +124,7 @@ class ProcessTabulator {
     for (const std::size_t part : line.parts) {
       const Record* record = grid_[part][index];
       if (record == nullptr) return {};
-      if (!record->value.available()) return {footnotes_.mark(*record->value.problem), Style::dim};
+      if (!record->value.available()) return unavailable_cell(*record, footnotes_);
       const Number earlier = sum ? sum->value.number : 0;
       if (!sum || record->value.status == Status::estimated) sum = *record;
       sum->value.number =

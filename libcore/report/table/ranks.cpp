@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/escape.h"
 #include "base/text.h"
-#include "model/region_path.h"
+#include "report/table/fit.h"
+#include "report/table/order.h"
 #include "report/table/parts.h"
 
 namespace pm {
@@ -19,22 +19,23 @@ std::string region_balance_table(const Header& header, const RecordSet& totals,
   std::vector<Row> rows{{{"elapsed in region", Style::bold}}};
   for (const std::string& heading : region_balance_headings())
     rows[0].push_back({heading, Style::bold});
+  std::vector<const Record*> times;
   for (const Record& record : totals.records) {
-    const Part& part = totals.parts[record.part];
-    if (record.definition != 0 || !record.balance || part.region.empty()) continue;
-    const auto names = region_names(part.region);
-    const std::string label = std::string(2 * (names.size() - 1), ' ') + names.back();
-    // The table above has the whole of a long name.
-    Row& row = rows.emplace_back(
-        Row{{display_width(printable(label)) > 48 ? fmt::format("{:.45}...", printable(label))
-                                                  : label}});
-    for (const std::string& text : region_balance_texts(*record.balance, header))
+    if (record.definition == 0 && record.balance && !totals.parts[record.part].region.empty())
+      times.push_back(&record);
+  }
+  std::ranges::stable_sort(times, std::greater{}, imbalance_of);
+  for (const Record* record : times) {
+    Row& row = rows.emplace_back(Row{{totals.parts[record->part].region}});
+    for (const std::string& text : region_balance_texts(*record->balance, header))
       row.push_back({text});
   }
   std::vector<Column> columns(rows[0].size(), {Align::right});
   columns.front() = {Align::left, 1};
   columns.back() = {Align::left};
-  return rows.size() == 1 ? "" : "\n" + lay_out(columns, rows, display.colour);
+  if (times.empty()) return {};
+  return "\n" + fitted_table(std::move(columns), std::move(rows), display,
+                             {.ends_in_words = true, .widest_name = 48});
 }
 
 // Appends the records of a rank or host to `all`, for those parts that `convert` gives a new part
@@ -66,8 +67,8 @@ RecordSet devices_as_parts(const Job& job) {
   return all;
 }
 
-std::string device_tables(const Header& header, const Job& job, const Display& display,
-                          Footnotes& footnotes) {
+std::string device_tables(const Header& header, RecordGrid::PartRecords whole, const Job& job,
+                          const Display& display, Footnotes& footnotes) {
   if (!header.lists(Dimension::host) ||
       std::ranges::count(header.definitions, Scope::device, &Definition::scope) == 0)
     return {};
@@ -75,7 +76,7 @@ std::string device_tables(const Header& header, const Job& job, const Display& d
   const std::size_t count = devices.parts.size() - 1;
   if (count < 2) return {};
   if (count <= most_members_in_full || header.split == Dimension::host)
-    return member_tables(header, devices, "GPUs", display, footnotes);
+    return member_tables(header, whole, devices, "GPUs", display, footnotes);
   const std::string hint = fmt::format("--per host lists the {} GPUs", with_thousands(count));
   return "\n " + styled(hint, Style::dim, display.colour) + "\n";
 }
@@ -169,6 +170,8 @@ std::vector<const Job::Entry*> members_to_list(const Job& job, Dimension split, 
 
 std::string rank_tables(const Header& header, const RecordSet& totals, const Job& job,
                         const Display& display, Footnotes& footnotes) {
+  const RecordGrid grid{totals};
+  const RecordGrid::PartRecords whole = grid[0];
   std::string text = region_balance_table(header, totals, display);
   for (const Dimension split : {Dimension::rank, Dimension::host}) {
     const bool in_full = header.split == split;
@@ -177,7 +180,7 @@ std::string rank_tables(const Header& header, const RecordSet& totals, const Job
     const bool is_cut = !in_full && count > most_members_in_full;
     const auto entries = members_to_list(job, split, is_cut ? slowest_members_shown : count);
     text +=
-        member_tables(header, members_as_parts(job, entries, in_full),
+        member_tables(header, whole, members_as_parts(job, entries, in_full),
                       fmt::format("{}{}", is_cut ? "slowest " : "", dimension_info(split).plural),
                       display, footnotes);
     if (is_cut) {
@@ -188,7 +191,7 @@ std::string rank_tables(const Header& header, const RecordSet& totals, const Job
               "\n";
     }
   }
-  return text + device_tables(header, job, display, footnotes);
+  return text + device_tables(header, whole, job, display, footnotes);
 }
 
 }  // namespace pm

@@ -1,6 +1,7 @@
 #include "report/table/roofline.h"
 
 #include "base/text.h"
+#include "report/table/fit.h"
 #include "report/text/footnotes.h"
 #include "report/text/roofline_words.h"
 
@@ -55,7 +56,7 @@ std::string roofline_table(const Header& header, const RecordSet& totals, const 
   for (const auto& [kind, rows] : by_kind) {
     text += "\n " + styled("Roofline", Style::bold, display.colour) +
             styled(": " + kind, Style::dim, display.colour) + "\n" +
-            lay_out(columns, rows, display.colour);
+            fitted_table(columns, rows, display);
   }
   if (found.points.empty()) {
     remarks.emplace_back(

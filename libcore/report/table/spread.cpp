@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/gates/baseline.h"
 #include "base/text.h"
 #include "report/table/ranks.h"
 
@@ -26,6 +27,12 @@ std::string change_text(const Record& record) {
   const auto change = record.change();
   if (!change) return record.value.available() ? "from 0" : "";
   return (record.change_is_estimate() && *change != 0 ? "~" : "") + percent_text(*change);
+}
+
+Row change_cells(const Record* record) {
+  if (record == nullptr || !record->baseline) return Row(2);
+  if (!change_is_noise(*record)) return {{change_text(*record)}, {}};
+  return {{change_text(*record), Style::dim}, {"within noise", Style::dim}};
 }
 
 std::string coverage_words(double coverage) {
@@ -102,7 +109,7 @@ Row SpreadColumns::headings() const {
   if (spread_) row = {{"95 % CI"}, {"stddev"}, {"min"}, {"max"}};
   for (std::string& heading : balance_ ? balance_headings() : std::vector<std::string>{})
     row.push_back({std::move(heading)});
-  if (baseline_) row.insert(row.end(), {{"baseline"}, {"change"}});
+  if (baseline_) row.insert(row.end(), {{"baseline"}, {"change"}, {}});
   for (Cell& cell : row) cell.style = Style::bold;
   return row;
 }
@@ -119,11 +126,10 @@ Row SpreadColumns::cells(const Record& record, const Definition& definition) con
   for (std::string& text :
        balance_ ? balance_texts(record, definition) : std::vector<std::string>{})
     row.push_back({std::move(text)});
-  if (baseline_ && record.baseline) {
-    row.push_back({amount_text(*record.baseline, definition), Style::dim});
-    row.push_back({change_text(record)});
+  if (baseline_) {
+    row.push_back({record.baseline ? amount_text(*record.baseline, definition) : "", Style::dim});
+    std::ranges::move(change_cells(&record), std::back_inserter(row));
   }
-  row.resize(headings().size());
   return row;
 }
 

@@ -9,6 +9,9 @@ namespace pm {
 // Of a record that has a baseline, such as "+2.10 %".
 std::string change_text(const Record& record);
 
+// That, and a cell that says if it is within the noise. Both are empty without a baseline.
+Row change_cells(const Record* record);
+
 // "+2.10 %" for a fraction.
 std::string percent_text(double change);
 

@@ -10,6 +10,8 @@
 #include "counting/top_down.h"
 #include "model/copy_names.h"
 #include "report/table/checks.h"
+#include "report/table/fit.h"
+#include "report/table/order.h"
 #include "report/table/parts.h"
 #include "report/table/ranks.h"
 #include "report/table/roofline.h"
@@ -41,14 +43,14 @@ class Summary {
   }
 
   std::string text(const SavedCeilings* ceilings) {
-    std::string text = "\n" + title() + series_text(header_, outcome_, display_) + "\n";
+    std::string text = "\n" + title() + series_text(header_, outcome_, display_);
+    text += checks_text(outcome_.checks, display_, footnotes_) + "\n";
     const PartTables parts = part_tables(header_, totals_, grid_, display_, footnotes_);
     text += parts.above_totals;
     text += totals_table();
     text += parts.below_totals;
     if (ceilings != nullptr) text += roofline_table(header_, totals_, grid_, *ceilings, display_);
     if (outcome_.job) text += rank_tables(header_, totals_, *outcome_.job, display_, footnotes_);
-    text += checks_text(outcome_.checks, display_, footnotes_);
     text += footnotes_.text(display_.width, display_.colour);
     for (const Notes* notes : {&outcome_.notes, &parts.notes}) {
       for (const Note& note : *notes) text += "\n" + paragraph(" ", note.text, display_.width);
@@ -71,11 +73,12 @@ class Summary {
     if (left.size() > longest_subject)
       left = fmt::format("{:.{}}...", valid_utf8(left), longest_subject);
 
+    const bool has_failed = outcome_.exit_code_known && outcome_.exit_code != 0;
     const std::size_t used = display_width(printable(left)) + display_width(printable(right)) + 1;
     const std::size_t line = std::min<std::size_t>(display_.width, 78);
     const std::string gap = used + 2 <= line ? std::string(line - used, ' ') : "\n ";
     return " " + styled(left, Style::bold, display_.colour) + gap +
-           styled(right, Style::dim, display_.colour) + "\n";
+           styled(right, has_failed ? Style::bad : Style::dim, display_.colour) + "\n";
   }
 
   // A saved result need not have every total.
@@ -85,6 +88,19 @@ class Summary {
     const Row cells = spread_.cells(*grid_[0][index], with_all_digits(header_.definitions[index]));
     row.insert(row.begin() + 3, cells.begin(), cells.end());
     rows.push_back(std::move(row));
+  }
+
+  void add_ungrouped(std::vector<Row>& rows, const std::vector<std::size_t>& asked) {
+    auto listed = listed_values(header_, grid_[0], asked);
+    std::ranges::move(listed_values(header_, grid_[0], operands_to_show(header_)),
+                      std::back_inserter(listed));
+    std::ranges::stable_sort(listed, std::greater{}, [&](const ListedValue& each) {
+      return imbalance_of(grid_[0][each.definition]);
+    });
+    for (const auto& [index, several] : listed) {
+      add_row(rows, index);
+      if (!several.empty()) rows.back()[0] = {several, Style::dim};
+    }
   }
 
   [[nodiscard]] bool has_value(std::size_t index) const {
@@ -124,28 +140,48 @@ class Summary {
     return row;
   }
 
+  // A value stays beside its change, its imbalance or else its interval.
+  [[nodiscard]] TableShape totals_shape() const {
+    TableShape shape{.ends_in_words = true};
+    const Row headings = spread_.headings();
+    const bool has_baseline = std::ranges::count(headings, "baseline", &Cell::text) > 0;
+    for (std::size_t i = 0; i < headings.size(); ++i) {
+      const auto is_one_of = [&](std::initializer_list<std::string_view> texts) {
+        return std::ranges::count(texts, headings[i].text) > 0;
+      };
+      if (is_one_of({"change", "", "max on"})) shape.joined.insert(i + 3);
+      if (is_one_of({"stddev", "min", "median", "max"}) || (has_baseline && is_one_of({"95 % CI"})))
+        shape.details.insert(i + 3);
+    }
+    return shape;
+  }
+
   std::string totals_table() {
     std::vector<Row> rows;
     if (!spread_.empty()) {
       rows.push_back(spread_.headings());
       rows[0].insert(rows[0].begin(), {{}, {spread_.value_heading(), Style::bold}, {}});
     }
+    const std::vector<Row> headings = rows;
     add_row(rows, 0);
+    std::vector<std::size_t> ungrouped;
     std::vector<std::string> groups;
     std::map<std::string, std::vector<std::size_t>> by_group;
     for (const std::size_t index : header_.shown) {
       const Definition& definition = header_.definitions[index];
-      if (definition.group.empty() && has_own_row(index)) add_row(rows, index);
+      if (definition.group.empty() && has_own_row(index)) ungrouped.push_back(index);
       if (definition.group.empty() || grid_[0][index] == nullptr) continue;
       if (!by_group.contains(definition.group)) groups.push_back(definition.group);
       by_group[definition.group].push_back(index);
     }
-    for (const std::size_t index : operands_to_show(header_)) add_row(rows, index);
+    add_ungrouped(rows, ungrouped);
 
     std::vector<std::vector<Row>> sections{rows};
     std::vector<std::string> legends;
     for (const auto& group : groups) {
-      auto& section = sections.emplace_back();
+      auto& section = sections.emplace_back(headings);
+      std::ranges::stable_sort(by_group[group], std::greater{},
+                               [&](std::size_t index) { return imbalance_of(grid_[0][index]); });
       const auto tree = follow_top_down(header_, grid_[0], by_group[group]);
       for (const TreeRow& row : tree) {
         add_row(section, row.definition, std::string(2 * row.depth + 2, ' '));
@@ -154,18 +190,27 @@ class Summary {
       }
       legends.push_back(top_down_legend(header_, tree, by_group[group].size()));
     }
-    std::vector<Column> columns{{Align::left, 1, 16}, {Align::right, 2, 13}, {Align::left, 1},
-                                {Align::right, 3},    {Align::left, 1},      {Align::left, 3}};
+    // Most tables are alike in their first columns, unless the room is needed.
+    const bool is_tight = display_.is_terminal && (!spread_.empty() || display_.width < 60);
+    std::vector<Column> columns{{Align::left, 1, is_tight ? 0U : 16U},
+                                {Align::right, 2, is_tight ? 0U : 13U},
+                                {Align::left, 1},
+                                {Align::right, 3},
+                                {Align::left, 1},
+                                {Align::left, 3}};
     const auto more_columns = spread_.columns();
     columns.insert(columns.begin() + 3, more_columns.begin(), more_columns.end());
+    const TableShape shape = totals_shape();
     for (const auto& section : sections) lay_out(columns, section, false);
-    std::string text = lay_out(columns, sections[0], display_.colour);
+    std::string text = fitted_table(columns, sections[0], display_, shape);
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const auto known = header_.group_summaries.find(groups[i]);
       const std::string summary = known == header_.group_summaries.end() ? "" : known->second;
-      text += "\n " + styled(groups[i], Style::bold, display_.colour) +
-              styled(summary.empty() ? "" : ": " + summary, Style::dim, display_.colour) + "\n";
-      text += lay_out(columns, sections[i + 1], display_.colour);
+      text += "\n" + fitted_table({{Align::left, 1}, {Align::left, 1}},
+                                  {{{groups[i] + (summary.empty() ? "" : ":"), Style::bold},
+                                    {summary, Style::dim}}},
+                                  display_, {.ends_in_words = true});
+      text += fitted_table(columns, sections[i + 1], display_, shape);
       if (!legends[i].empty()) text += paragraph("   ", legends[i], display_.width);
       for (const Verdict& verdict : outcome_.verdicts) {
         if (verdict.group == groups[i]) text += paragraph("   => ", verdict.text, display_.width);

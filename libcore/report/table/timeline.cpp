@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "report/table/order.h"
 
 namespace pm {
 namespace {
@@ -73,19 +74,25 @@ void TimelineTable::plan_columns(const std::vector<std::size_t>& definitions,
 }
 
 void TimelineTable::add_rows(Row row, RecordGrid::PartRecords part, std::vector<Row>& rows) const {
-  std::map<std::size_t, Row> value_rows;
+  std::map<std::size_t, std::size_t> by_column;
   for (const Record* record : part.records) {
     const auto found = column_numbers_.find(record->definition);
     if (found == column_numbers_.end()) continue;
-    const std::size_t column = found->second;
-    Cell cell = value_cell(*record, header_.definitions[record->definition]);
     if (row_per_value_) {
-      value_rows[column] = {row[0], row[1], {headings_[column].text}, std::move(cell)};
+      by_column[found->second] = record->definition;
     } else {
-      row[column] = std::move(cell);
+      row[found->second] = value_cell(*record, header_.definitions[record->definition]);
     }
   }
-  for (auto& entry : value_rows) rows.push_back(std::move(entry.second));
+  std::vector<std::size_t> definitions;
+  definitions.reserve(by_column.size());
+  for (const auto& entry : by_column) definitions.push_back(entry.second);
+  for (const auto& [index, several] : listed_values(header_, part, definitions)) {
+    rows.push_back({row[0],
+                    row[1],
+                    {several.empty() ? headings_[column_numbers_.at(index)].text : several},
+                    value_cell(*part[index], header_.definitions[index])});
+  }
   rows.push_back(row_per_value_ ? Row{} : std::move(row));
 }
 

@@ -1,5 +1,6 @@
 // A measurement for people: any timeline, and then the summary.
 #include "report/stat_writers.h"
+#include "report/table/fit.h"
 #include "report/table/live.h"
 #include "report/table/summary.h"
 #include "report/table/timeline.h"
@@ -14,8 +15,7 @@ class TableWriter final : public Sink {
 
   void begin(const Header& header) override {
     header_ = &header;
-    if (const auto size = output_.terminal())
-      display_ = {size->columns - 1, true, output_.wants_colour()};
+    display_ = display_of(output_);
     if (!header.interval) return;
     // A command's own output would be drawn over.
     if (display_.is_terminal && header.command.empty() && !header.replayed && !header.rank) {

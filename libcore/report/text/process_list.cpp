@@ -38,7 +38,7 @@ std::vector<std::size_t> cpu_time_definitions(const Header& header) {
 }  // namespace
 
 std::vector<ListedProcess> list_processes(const Header& header, const RecordSet& totals,
-                                          const RecordGrid& grid) {
+                                          const RecordGrid& grid, Dimension dimension) {
   const std::vector<std::size_t> of_cpu_time = cpu_time_definitions(header);
   const auto first_count = std::ranges::find_if(header.shown, [&](std::size_t index) {
     return header.definitions[index].is_drawn_as_rate() &&
@@ -46,8 +46,7 @@ std::vector<ListedProcess> list_processes(const Header& header, const RecordSet&
   });
   std::vector<ListedProcess> processes;
   for (std::size_t part = 0; part < totals.parts.size(); ++part) {
-    if (totals.parts[part].dimension != Dimension::process || !totals.parts[part].region.empty())
-      continue;
+    if (totals.parts[part].dimension != dimension || !totals.parts[part].region.empty()) continue;
     const auto number = [&](std::size_t definition) -> std::optional<double> {
       const Record* record = grid[part][definition];
       if (record == nullptr || !record->value.available()) return std::nullopt;

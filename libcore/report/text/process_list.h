@@ -14,9 +14,10 @@ struct ListedProcess {
   std::optional<double> lifetime_s;
 };
 
-// The costliest first. Regions are left out.
+// The costliest first. Regions are left out. Threads are ranked in the same way.
 std::vector<ListedProcess> list_processes(const Header& header, const RecordSet& totals,
-                                          const RecordGrid& grid);
+                                          const RecordGrid& grid,
+                                          Dimension dimension = Dimension::process);
 
 // "cc1" for "/usr/lib/gcc/cc1 -quiet main.c".
 std::string program_of(std::string_view command);

@@ -5,6 +5,7 @@
 #include "base/immortal.h"
 #include "base/text.h"
 #include "counting/records.h"
+#include "counting/unsplit.h"
 #include "model/stated.h"
 #include "sources/app/source.h"
 #include "stat/regions/stated_rates.h"
@@ -195,11 +196,11 @@ void ProgramReport::extend(Header& header, RecordSet& totals, Notes& notes) cons
     add_stated(*row, shift, totals);
     if (row->cut_short) mark_cut_short(*row, std::span{totals.records}.subspan(after_calls));
   }
-  if (!rows.empty()) add_notes(rows, totals, notes);
+  if (!rows.empty()) add_notes(rows, header, totals, notes);
 }
 
-void ProgramReport::add_notes(const std::vector<const RegionRow*>& rows, const RecordSet& totals,
-                              Notes& notes) const {
+void ProgramReport::add_notes(const std::vector<const RegionRow*>& rows, const Header& header,
+                              const RecordSet& totals, Notes& notes) const {
   const auto note = [&](const std::string& text) {
     notes.emplace_back(text, Note::Topic::regions);
   };
@@ -213,14 +214,14 @@ void ProgramReport::add_notes(const std::vector<const RegionRow*>& rows, const R
         "cover a parallel loop, begin the region inside it, or with pm_region_begin_process.");
   }
 
-  std::vector<bool> in_regions(selection_.passes + selection_.events.size());
+  std::set<std::size_t> in_regions;
   bool has_sockets = false;
   bool has_rough_energy = false;
   for (const Record& record : totals.records) {
     const std::size_t index = record.definition - selection_.passes;
-    if (totals.parts[record.part].region.empty() || index >= selection_.reported_events().size())
-      continue;
-    in_regions[index] = true;
+    if (totals.parts[record.part].region.empty()) continue;
+    in_regions.insert(record.definition);
+    if (index >= selection_.reported_events().size()) continue;
     const Event& event = selection_.events[index];
     has_sockets = has_sockets || (event.adds_up_by_socket() && record.value.available());
     has_rough_energy =
@@ -237,12 +238,16 @@ void ProgramReport::add_notes(const std::vector<const RegionRow*>& rows, const R
                     "region whose calls take under {:.0f} ms.",
                     static_cast<double>(energy_step.count()) / doubtful_share));
   }
-  std::vector<std::string> lacking;
-  for (std::size_t i = 0; const Event& event : selection_.reported_events()) {
-    if (!in_regions[i++] && !event.problem && !event.by_default) lacking.push_back(event.name);
+  std::vector<std::size_t> asked;
+  for (std::size_t i = 0; const Item item : selection_.shown) {
+    const std::size_t index = header.shown[i++];
+    if (item.kind == Item::Kind::metric || !selection_.events[item.index].by_default)
+      asked.push_back(index);
   }
-  if (!lacking.empty())
-    note(fmt::format("Known only in total, not per region: {}.", join(lacking, ", ")));
+  const RecordGrid grid{totals};
+  for (const Note& each :
+       notes_on_unsplit(header, grid[0], asked, in_regions, Dimension::region, &Definition::name))
+    note(each.text);
   if (std::ranges::any_of(rows, &RegionRow::cut_short)) {
     note(
         "A thread was killed inside a region, called exec there, or was still there at the end. "

@@ -31,8 +31,8 @@ class ProgramReport {
   std::size_t add_counters(Header& header, RecordSet& totals) const;
   void add_region(const RegionTable::Row& row, Header& header, RecordSet& record_set) const;
   void add_stated(const RegionTable::Row& row, std::size_t shift, RecordSet& totals) const;
-  void add_notes(const std::vector<const RegionTable::Row*>& rows, const RecordSet& totals,
-                 Notes& notes) const;
+  void add_notes(const std::vector<const RegionTable::Row*>& rows, const Header& header,
+                 const RecordSet& totals, Notes& notes) const;
 
   const Selection& selection_;
   RegionTable regions_;
