@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from support.html_page import HARDWARE, ROOFLINE, hostile_result, report
+from support.html_page import HARDWARE, ROOFLINE, Page, hostile_result, report
+from support.made_up_ranks import save_ranks
 from support.made_up_results import interval, long_timeline, many_cpus, many_regions, record, result
 from support.stat import CPUS, STAT, needs_perf, refusal, stat
-from support.tools import BUILD, SANITIZED, run, run_json
+from support.tools import BUILD, SANITIZED, run, run_json, tool
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +27,34 @@ def test_a_plain_run_has_only_a_summary_and_keeps_the_exit_code(tmp_path):
     assert page.root.all("h1")[0].text == "sh -c 'exit 3'"
     assert page.root.all(".chip.bad")[0].text == "exit 3"
     assert list(page.sections["summary"].rows()) == ["elapsed", "max-rss"]
+
+
+def chips(page):
+    return [(chip.text, chip.classes - {"chip"}) for chip in page.root.all("header")[0].all(".chip")]
+
+
+def test_a_condition_that_held_comes_first_and_nothing_beside_it_is_green(tmp_path):
+    saved = result([record("elapsed", 2, unit="s"), record("page-faults", 5)])
+    page = report(tmp_path, "--fail-if", "elapsed > 3", "--fail-if", "elapsed > 1", saved=saved, exit_code=123)
+    assert chips(page) == [("FAIL: 1 of 2 conditions", {"bad"}), ("the command itself exited with 0", set())]
+    assert page.sections["summary"].text.split()[:5] == ["Summary", "ConditionsFAIL", "--fail-if", "elapsed", ">"]
+    assert chips(report(tmp_path, "--fail-if", "elapsed > 3", saved=saved)) == [
+        ("pass: 1 of 1 condition", {"good"}), ("exit 0", {"good"})]
+    failed = report(tmp_path, saved=saved | {"exit_code": 3, "conditions": [{"condition": "x", "held": False}]})
+    assert chips(failed)[0] == ("exit 3", {"bad"})
+
+
+def test_a_comparison_starts_with_its_failure_and_its_verdict(tmp_path):
+    process = run(tool("pm-bench"), "compare", "-r", "6", "-o", tmp_path / "a.html", "--fail-if", "elapsed > 999",
+                  "--fail-if", "elapsed > 0", "true", "true")
+    assert process.returncode == 123, process.stderr
+    page = Page(tmp_path / "a.html")
+    assert chips(page)[0] == ("FAIL: 1 of 2 conditions", {"bad"})
+    assert list(page.sections)[:3] == ["conditions", "values", "plots"]
+    assert [chip.text for chip in page.sections["conditions"].all(".chip")] == ["FAIL", "pass"]
+    values = page.sections["values"]
+    _, _, ratio, _, verdict = values.rows()["elapsed"][:5]
+    assert values.all(".verdict")[0].text == f"B against A: {verdict}, at {ratio} times the elapsed time."
 
 
 def test_the_page_refers_only_to_itself(hardware):
@@ -47,7 +76,7 @@ def test_the_summary_is_exact_and_tells_the_statuses_apart(hardware):
     assert rows["branch-misses"] == ["~21,440,100", "20,000,000", "~+7.20 % ▲", "estimated: counted 67 % of the time"]
     assert rows["l3.misses"][0] == "unavailable [1]"
     assert summary.all("ol")[0].all("li")[0].text == "this CPU has no such eventtry l2.misses"
-    assert [chip.text for chip in summary.all(".chip")] == ["pass", "FAIL"]
+    assert [chip.text for chip in summary.all(".chip")] == ["FAIL", "pass"]
     assert "The bottleneck is memory" in summary.all(".verdict")[0].text
     assert "These values are made up" in summary.text
 
@@ -63,7 +92,7 @@ def test_cpus_are_in_topology_order_and_a_gap_has_no_shade(hardware):
 def test_regions_nest_and_counters_are_split(hardware):
     regions = hardware.sections["regions"]
     assert list(regions.all("details")[0].all("details")[0].rows()) == ["dot", "@ 4211 worker"]
-    assert list(regions.rows()) == ["region", "solve", "dot", "@ 4211 worker", "copy", "read/write"]
+    assert list(regions.rows()) == ["region", "solve", "copy", "dot", "@ 4211 worker", "read/write"]
     assert regions.rows()["copy"][:3] == ["1.200 s", "400", "1,000,000,000"]
     rows = hardware.sections["counters"].rows()
     assert (rows["worker 0"], rows["worker 1"], rows["codelet gemm"]) == (["30"], ["40"], ["70"])
@@ -100,6 +129,14 @@ def test_a_roofline_without_a_point_says_why(tmp_path, values, advice, lines):
     roofline = page.sections["roofline"]
     assert advice in roofline.all(".verdict")[0].text
     assert (len(roofline.all(".roof")), len(roofline.all(".point")), roofline.all("circle")) == (11, lines, [])
+
+
+@pytest.mark.parametrize("values, words", [
+    ([], "does not say how many threads"), ([record("task-clock", 3.8, unit="s")], "kept 1.90 CPUs busy"),
+    ([record("flops.dp", 1, "thread", thread=number) for number in (7, 8, 9)], "had 3 threads")])
+def test_the_roofline_gives_the_programs_threads(tmp_path, values, words):
+    saved = result([record("elapsed", 2), record("flops.dp", 10**9), record("memory.bytes", 10**9), *values])
+    assert words in report(tmp_path, "--roofline", ROOFLINE, saved=saved).sections["roofline"].all(".verdict")[0].text
 
 
 @pytest.mark.parametrize("text, why", [
@@ -140,9 +177,46 @@ def test_a_long_timeline_is_small_and_keeps_its_one_spike_and_gap(tmp_path):
     assert page.path.stat().st_size < 100_000
     reached = heights(timelines.all("path.range")[0])
     assert max(reached) == 1 and min(reached) == pytest.approx(0.1, abs=0.001)
-    assert "Peak rate: 1,000 in 1.000 ms" in timelines.text and "No value in 1 interval" in timelines.text
+    assert "Peak rate: 1 M/s (1,000 in 1.000 ms)" in timelines.text and "No value in 1 interval" in timelines.text
     (gap,) = timelines.all(".short-gap")
     assert float(gap["x"][:-1]) == pytest.approx(66.6, abs=0.3)
+
+
+def test_a_short_last_interval_does_not_set_the_scale(tmp_path):
+    steps = [(0.01, 0.01, 2000), (0.02, 0.01, 4000), (0.022, 0.002, 9000)]
+    values = [record(name, factor * count, "time_s", *where, time_s=end, interval_s=length, **where)
+              for end, length, count in steps for name, factor in (("faults", 1), ("idle", 0))
+              for where in ({}, {"cpu": 0})]
+    sections = report(tmp_path, saved=result(values)).sections
+    for section in sections["timelines"], sections["parts-over-time"]:
+        assert "400 k/s (4,000 in 10.00 ms) at 0.020 s" in section.text
+        assert "does not set the scale, has 4.5 M/s (9,000 in 2.000 ms)" in section.text
+        assert len(section.all(".plot")) == 1 and re.search(r"Zero [\w ]+: idle", section.text)
+    assert heights(sections["timelines"].all("path.line")[0]) == [0.5, 0.5, 1]
+    assert sections["parts-over-time"].all(".ramp")[0].text.endswith(" 400 k/s")
+
+
+def test_a_map_over_time_gives_its_values_and_has_the_busiest_thread_first(tmp_path):
+    values = [interval("faults", i, 900 if (thread, i) == (150, 2) else thread, "thread", thread=thread)
+              for i in range(4) for thread in range(1, 201)]
+    maps = report(tmp_path, saved=result(values)).sections["parts-over-time"]
+    assert maps.all("text.end")[0].children[0].strip() == "150"
+    assert maps.all("circle.peak")[0]["cx"] == "62.50%"
+    assert list(maps.rows().values())[1:3] == [["900 k/s", "0.003 s"], ["200 k/s", "0.001 s"]]
+    assert maps.all(".hints")[0].all("title")[2].text.endswith(", 0.002 to 0.003 s: 900 k/s")
+
+
+def test_the_charts_of_ranks_start_with_the_most_imbalanced_and_say_what_they_leave_out(tmp_path):
+    def rank(number):
+        values = [record(f"event{i}", 100 + number * (i + 1)) for i in range(15)]
+        values += [record("elapsed", 1000 - 20 * i + number * (i + 1) / 4, "region", region=f"r{i}") for i in range(14)]
+        return result([record("elapsed", 1), *values], rank=number, ranks=2)
+
+    ranks = report(tmp_path, "--from", *save_ranks(tmp_path, map(rank, range(2)))).sections["ranks"]
+    assert [card.all("summary")[0].text for card in ranks.all(".cards")[0].all(".card")] == [
+        *(f"event{i}" for i in range(14, 2, -1)), *(f"elapsed in r{i}" for i in range(13, 1, -1))]
+    assert "Only 12 of 15 values" in ranks.text and "Only 12 of 14 regions" in ranks.text
+    assert list(ranks.rows())[:3] == ["region", "r13", "r12"]
 
 
 def test_a_cut_off_timeline_is_drawn_and_marked(tmp_path):
@@ -151,7 +225,7 @@ def test_a_cut_off_timeline_is_drawn_and_marked(tmp_path):
     page = report(tmp_path, "--from", tmp_path / "cut.json")
     assert list(page.sections) == ["summary", "parts-over-time"]
     assert "cut off" in page.root.all("header")[0].text and "no totals" in page.sections["summary"].text
-    assert [title.text for title in page.sections["parts-over-time"].all("title")] == [
+    assert [label.children[0] for label in page.sections["parts-over-time"].all("text.end")] == [
         f"cpu {cpu}" for cpu in (0, 4, 2, 6, 1, 5, 3, 7)]
 
 
@@ -187,6 +261,42 @@ def test_each_run_is_a_dot(tmp_path):
     assert [dot["cx"] for dot in runs.all("circle")] == ["0.00%", "25.00%", "100.00%"]
     assert "No value in 1 run" in runs.text and "Without any spread: faults 7." in runs.text
     assert list(report(tmp_path, "-r", "3", "true").sections["runs"].rows()) == ["run", "1", "2", "3"]
+
+
+def test_the_baseline_is_on_the_chart_and_noise_has_no_arrow(tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps(result([record("noisy", 100), record("steady", 100)])))
+    runs = {"noisy": (90, 110, 130), "steady": (199, 200, 201)}
+    values = [record(name, value, "run", run=i + 1) for name in runs for i, value in enumerate(runs[name])]
+    values += [record("noisy", 110, runs=3, min=90, max=130, stddev=20, ci95=50),
+               record("steady", 200, runs=3, min=199, max=201, stddev=1, ci95=25)]
+    page = report(tmp_path, "--baseline", tmp_path / "old.json", saved=result(values))
+    rows = page.sections["summary"].rows()
+    assert (rows["noisy"][3], rows["steady"][3]) == ("+10.00 % within noise", "+100.00 % ▲")
+    noisy, steady = page.sections["runs"].all(".cards")[0].all(".card")
+    assert [card.all("line.baseline")[0]["x1"] for card in (noisy, steady)] == ["40.00%", "0.00%"]
+    assert "against a baseline of 100: +10.00 % within noise" in noisy.text
+    assert [text.text for text in steady.all("text")] == ["baseline", "199 to 201"]
+
+
+def test_the_costliest_come_first(tmp_path):
+    values = [record(name, value, "thread", thread=thread, thread_name="sort" if thread == 140 else "true", **more)
+              for thread in range(1, 151)
+              for name, value, more in (("task-clock", 1 if thread == 140 else 0.001, {"unit": "s"}),
+                                        ("retiring", 0.5, {"group": "TMA", "unit": "share"}))]
+    values += [record("elapsed", seconds, "region", region=name) for name, seconds in (("a", 1), ("b", 3), ("c", 2))]
+    sections = report(tmp_path, saved=result(values)).sections
+    assert list(sections["threads"].rows())[1] == "140 sort"
+    assert sections["top-down"].all(".labelled")[0].text.startswith("140 sort")
+    assert list(sections["regions"].rows()) == ["region", "b", "c", "a"]
+
+
+def test_many_counts_are_sorted_and_their_zeros_share_a_row(tmp_path):
+    counts = {f"syscalls:sys_enter_{i}": {7: 5, 30: 90}.get(i, 0) for i in range(40)}
+    values = [record(name, count, *where, **where) for name, count in counts.items() for where in ({}, {"thread": 1})]
+    sections = report(tmp_path, saved=result(values)).sections
+    assert [(name, cells[0]) for name, cells in sections["summary"].rows().items()] == [
+        ("syscalls:sys_enter_30", "90"), ("syscalls:sys_enter_7", "5"), ("38 other syscalls:sys_enter_*", "0")]
+    assert sections["threads"].rows()["thread"] == ["syscalls:sys_enter_30", "syscalls:sys_enter_7"]
 
 
 @pytest.mark.parametrize("name", ["</script><script>alert(1)</script>", "<!--", "\"'><b onclick=x>&amp;{}",

@@ -64,6 +64,13 @@ def test_the_page_fits_its_window(width, scheme, tab, tmp_path):
     assert tab.evaluate("[...document.querySelectorAll('.scroll')].every((box) => box.scrollWidth <= box.clientWidth)")
 
 
+def test_a_narrow_table_of_changes_shows_the_names(tab, tmp_path):
+    saved = save_profile(tmp_path / "p.json", STACKS)
+    assert run(PROFILE, "--from", saved, "--baseline", saved, "-o", tmp_path / "p.html").returncode == 0
+    tab.open(tmp_path / "p.html", 390)
+    assert tab.evaluate("document.querySelector('#asked td.name').getBoundingClientRect().right") < 200
+
+
 @pytest.mark.timing
 def test_a_hundred_thousand_stacks_stay_usable(tab, tmp_path):
     stacks = {("main", *(f"f{level}_{digit}" for level, digit in enumerate(digits)), "leaf"): 1

@@ -126,6 +126,14 @@ def test_the_picture_has_every_thread_inside_its_socket_and_apart():
     assert sockets[1][5] < int(picture.get("height"))
 
 
+def test_the_legend_is_above_the_picture_and_explains_its_letters():
+    _, picture = svg_boxes("--input", HYBRID)
+    notes = {text.text.split(":")[0]: int(text.get("y")) for text in picture.iterfind("{*}text[@class='note']")}
+    assert {"S0", "M0", "C0", "P", "E"} <= set(notes)
+    assert max(notes.values()) < int(picture.find("{*}g").get("transform").split()[1].rstrip(")"))
+    assert "efficiency core" not in "".join(svg_boxes(env=LARGE)[1].itertext())
+
+
 def test_text_from_xml_stays_text():
     written, meant = "&lt;script&gt;&amp;\x9b2J", "<script>&\x9b2J"
     text = XML.replace("Example Hybrid 1+2", written)

@@ -5,6 +5,8 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "report/table/checks.h"
+#include "report/table/order.h"
 #include "report/table/spread.h"
 
 namespace pm {
@@ -15,6 +17,10 @@ std::optional<std::string> whole_digits(Number number, bool grouped) {
   const auto whole = as_unsigned(number < 0 ? -number : number);
   if (!whole) return std::nullopt;
   return (number < 0 ? "-" : "") + (grouped ? with_thousands(*whole) : std::to_string(*whole));
+}
+
+const char* chip_kind(Style style) {
+  return style == Style::good ? "chip good" : style == Style::bad ? "chip bad" : "chip warning";
 }
 
 }  // namespace
@@ -104,6 +110,38 @@ std::string html_chip(std::string_view kind, std::string_view text) {
   return text.empty() ? "" : fmt::format("<li class=\"{}\">{}</li>", kind, html_text(text));
 }
 
+std::string html_check_chips(std::span<const Check> checks) {
+  std::map<std::pair<Style, std::string>, std::size_t, std::greater<>> counts;
+  for (const Check& check : checks) {
+    const Cell verdict = check_verdict(check);
+    ++counts[{verdict.style, verdict.text}];
+  }
+  std::string chips;
+  for (const auto& [verdict, count] : counts) {
+    const auto& [style, word] = verdict;
+    if (style == Style::good && counts.size() > 1) continue;
+    chips += html_chip(chip_kind(style), fmt::format("{}: {} of {}", word, count,
+                                                     count_words(checks.size(), "condition")));
+  }
+  return chips;
+}
+
+std::string html_checks(std::span<const Check> checks,
+                        const std::function<std::string(const Problem&)>& explain) {
+  std::string items;
+  for (const Check& check : failures_first(checks)) {
+    const Value& held = check.held;
+    const auto [verdict, style] = check_verdict(check);
+    items += fmt::format(
+        "<li><b class=\"{}\">{}</b> <code>--fail-if {}</code> <small>{}{}</small>{}</li>\n",
+        chip_kind(style), verdict, html_text(check.condition),
+        held.available() ? html_text(check.detail) : "undecided " + explain(*held.problem),
+        held.status == Status::estimated ? " (on an estimate)" : "",
+        html_aside(html_text(check.noise)));
+  }
+  return items.empty() ? "" : "<ul class=\"checks\">" + items + "</ul>";
+}
+
 std::string html_card(std::string_view title, std::string_view body, bool open) {
   if (title.empty()) return fmt::format("<div class=\"card\">{}</div>\n", body);
   return fmt::format("<details class=\"card\"{}><summary>{}</summary>{}</details>\n",
@@ -112,6 +150,15 @@ std::string html_card(std::string_view title, std::string_view body, bool open) 
 
 std::string html_aside(std::string_view markup) {
   return markup.empty() ? "" : fmt::format("<p class=\"aside\">{}</p>\n", markup);
+}
+
+std::string html_names(std::string_view what, const std::vector<std::string>& names) {
+  constexpr std::size_t most_unfolded = 12;
+  if (names.empty()) return {};
+  if (names.size() <= most_unfolded)
+    return html_aside(fmt::format("{}: {}.", what, join(names, ", ")));
+  return fmt::format("<details class=\"more\"><summary>{}: {}</summary>{}</details>\n", what,
+                     count_words(names.size(), "name"), html_aside(join(names, ", ")));
 }
 
 std::string folded_list(std::span<const std::string> items, std::string_view before,
@@ -154,7 +201,8 @@ HtmlPage::HtmlPage(const Header& its_header, const RecordSet& its_totals,
       totals{its_totals},
       outcome{its_outcome},
       grid{its_totals},
-      labels{column_labels(its_header)} {}
+      labels{column_labels(its_header)},
+      costliest_first{costliest_parts_first(its_header, its_totals, grid)} {}
 
 std::string HtmlPage::mark(const Problem& problem) {
   const auto [entry, added] = numbers_.try_emplace(problem.text(), numbers_.size() + 1);
@@ -212,7 +260,7 @@ const Record* HtmlPage::available(std::size_t part, std::size_t definition) cons
 
 std::vector<std::size_t> HtmlPage::parts_by(Dimension split) const {
   std::vector<std::size_t> parts;
-  for (std::size_t i = 1; i < totals.parts.size(); ++i) {
+  for (const std::size_t i : costliest_first) {
     if (totals.parts[i].dimension == split && totals.parts[i].region.empty()) parts.push_back(i);
   }
   return parts;
@@ -222,7 +270,8 @@ std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts
                                               const RecordGrid& records) const {
   std::vector<std::size_t> columns{0};
   for (const std::size_t index : region_definitions(header)) columns.push_back(index);
-  for (const std::size_t index : live_definitions(header)) columns.push_back(index);
+  for (const std::size_t index : columns_of_parts(header, grid[0], records, parts))
+    columns.push_back(index);
   std::set<std::size_t> unused = records.definitions_of(parts);
   std::vector<std::size_t> present;
   for (const std::size_t index : columns) {
@@ -233,10 +282,13 @@ std::vector<std::size_t> HtmlPage::columns_of(std::span<const std::size_t> parts
 
 std::string change_markup(const Record& record) {
   const auto change = record.change();
-  if (!change) return record.value.available() ? "from 0" : "";
+  const std::string noise = change_cells(&record)[1].text;
+  const std::string remark = noise.empty() ? "" : " <small>" + noise + "</small>";
+  if (!change) return record.value.available() ? "from 0" + remark : "";
   const double percent = *change * 100;
   std::string text = std::abs(percent) > 1e12 ? "over 1e12 %" : percent_text(*change);
   if (record.change_is_estimate()) text = "<span class=\"estimated\">~" + text + "</span>";
+  if (!remark.empty()) return text + remark;
   return text + (percent > 0 ? " ▲" : percent < 0 ? " ▼" : "");
 }
 

@@ -1,6 +1,7 @@
 // The pieces that every section of the HTML report is made of.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -36,9 +37,16 @@ struct HtmlSection {
 std::string html_sections(const std::vector<HtmlSection>& sections, std::string_view key);
 
 std::string html_chip(std::string_view kind, std::string_view text);
+// How the conditions of --fail-if ended, such as "FAIL: 1 of 2 conditions". The worst comes first.
+std::string html_check_chips(std::span<const Check> checks);
+// Each condition, the worst first. `explain` gives the markup for one that could not be decided.
+std::string html_checks(std::span<const Check> checks,
+                        const std::function<std::string(const Problem&)>& explain);
 // `title` and `body` are markup. A card with a title can be folded.
 std::string html_card(std::string_view title, std::string_view body, bool open = true);
 std::string html_aside(std::string_view markup);
+// One line for the names that have `what` in common, and nothing for none. Many are folded away.
+std::string html_names(std::string_view what, const std::vector<std::string>& names);
 
 // Browsers do not lay out what is folded away, which keeps a long list quick.
 inline constexpr std::size_t unfolded_items = 100;
@@ -66,7 +74,7 @@ class HtmlPage {
   [[nodiscard]] std::string name(std::size_t definition) const;
   // Null unless the part has an available value for it.
   [[nodiscard]] const Record* available(std::size_t part, std::size_t definition) const;
-  // The parts outside regions along this dimension, in order.
+  // The parts outside regions along this dimension, in the order of `costliest_first`.
   [[nodiscard]] std::vector<std::size_t> parts_by(Dimension split) const;
   // Those of elapsed and the shown definitions that one of the parts has a record for.
   [[nodiscard]] std::vector<std::size_t> columns_of(std::span<const std::size_t> parts) const {
@@ -81,6 +89,8 @@ class HtmlPage {
   const RecordGrid grid;
   // By definition, as plain text.
   const std::vector<std::string> labels;
+  // All parts.
+  const std::vector<std::size_t> costliest_first;
 
  private:
   std::map<std::string, std::size_t> numbers_;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/region_path.h"
 #include "report/html/sections.h"
+#include "report/table/order.h"
 
 namespace pm {
 namespace {
@@ -109,9 +110,8 @@ class RegionTree {
     const std::string rows = children_of(0);
     return fmt::format(
         "<div class=\"scroll\"><div class=\"tree\" style=\"{}\">"
-        "<div class=\"row head\"><span>region</span>{}</div>\n{}</div></div>{}",
-        layout(), columns_.headings("span"), rows,
-        html_aside(sorted_ ? "Long lists of regions are sorted by elapsed time." : ""));
+        "<div class=\"row head\"><span>region</span>{}</div>\n{}</div></div>",
+        layout(), columns_.headings("span"), rows);
   }
 
  private:
@@ -129,14 +129,9 @@ class RegionTree {
 
   std::string children_of(std::size_t part) {
     auto& children = nodes_[part].children;
-    // What is folded away should be what matters least.
-    if (children.size() > unfolded_items) {
-      sorted_ = true;
-      std::ranges::stable_sort(children, std::greater{}, [&](std::size_t child) {
-        const Record* elapsed = page_.available(child, 0);
-        return std::pair{is_region(child), elapsed == nullptr ? -1 : elapsed->value.number};
-      });
-    }
+    std::ranges::stable_sort(children, std::greater{}, [&](std::size_t child) {
+      return std::pair{is_region(child), amount_or_least(page_.grid[child][0])};
+    });
     std::vector<std::string> rows;
     rows.reserve(children.size());
     for (const std::size_t child : children) rows.push_back(std::move(nodes_[child].markup));
@@ -165,31 +160,34 @@ class RegionTree {
 
   // Rows in different folds share no table, so the widths are worked out here.
   [[nodiscard]] std::string layout() const {
-    std::size_t total = 12;
+    std::size_t names = 12;
     for (const std::size_t part : parts_) {
       const std::size_t indent = 2 * std::min(nodes_[part].depth, deepest_indent);
-      total = std::max(total, indent + std::min<std::size_t>(nodes_[part].label.size(), 36) +
+      names = std::max(names, indent + std::min<std::size_t>(nodes_[part].label.size(), 36) +
                                   (page_.totals.parts[part].whole_process ? 14 : 4));
     }
-    std::string tracks = fmt::format("minmax(0,{}fr)", total);
+    std::string tracks;
+    std::size_t total = 0;
     for (const std::size_t index : columns_.indices()) {
       const Definition& definition = page_.header.definitions[index];
-      std::size_t width = std::min<std::size_t>(page_.labels[index].size(), 20);
+      // A heading has smaller letters than a value.
+      std::size_t width = std::min<std::size_t>(page_.labels[index].size(), 20) * 5 / 6;
       for (const std::size_t part : parts_) {
         const Record* record = page_.grid[part][index];
         if (record == nullptr) continue;
         const bool marked = !record->value.available() || record->warning != nullptr;
         width = std::max(width, value_words(record->value, definition).size() + (marked ? 4 : 0));
       }
-      tracks += fmt::format(" minmax(0,{}fr)", width + 3);
-      total += width + 3;
+      tracks += fmt::format(" minmax(0,{}fr)", width + 2);
+      total += width + 2;
     }
     if (columns_.is_list()) {
       constexpr std::size_t list_width = 48;
       tracks += fmt::format(" minmax(0,{}fr)", list_width);
       total += list_width;
     }
-    return fmt::format("--tracks:{};--width:{}ch", tracks, total);
+    return fmt::format("--names:min({}ch,36vw);--tracks:var(--names){};--width:{}ch", names, tracks,
+                       total);
   }
 
   HtmlPage& page_;
@@ -197,7 +195,6 @@ class RegionTree {
   BarColumns columns_;
   // By part. The first is the root.
   std::vector<Node> nodes_;
-  bool sorted_ = false;
 };
 
 // "socket 0, core 3".
@@ -241,7 +238,8 @@ std::string html_regions(HtmlPage& page) {
   }
   if (parts.empty()) return {};
   return html_aside(
-             "A region counts the threads that entered it, unless it is marked as counting all "
+             "The longest come first. A region counts the threads that entered it, unless it is "
+             "marked as counting all "
              "threads of the process. It includes the regions inside it. "
              "Over threads or ranks, events add up and elapsed is the longest. A bar compares a "
              "value with the greatest of its column.") +

@@ -108,15 +108,16 @@ class ProcessCharts {
       for (const std::size_t child : children[index]) pending.emplace_back(child, depth + 1);
       if (!index) continue;
       const int indent = std::min(depth, 12);
+      rows += bar(spans_[*index], row, false);
       rows += fmt::format(R"(<text x="-300" dx="{}" y="{}">{}</text>)", 8 * indent,
                           row * lane_pixels + 13,
                           html_text(short_command(spans_[*index].part->name,
                                                   static_cast<std::size_t>(44 - indent))));
-      rows += bar(spans_[*index], row++, false);
+      ++row;
     }
     return html_card(
         row == spans_.size() ? "The tree" : "The longest processes, under their parents",
-        "<div class=\"scroll\">" + plot("family", row, rows) + "</div>");
+        plot("family", row, rows));
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/html/scale.h"
 #include "report/html/sections.h"
+#include "report/table/order.h"
 #include "report/table/ranks.h"
 
 namespace pm {
@@ -113,25 +114,46 @@ class RankChart {
   std::vector<Bar> bars_;
 };
 
-// The values that differ between ranks, and then the longest regions' time.
-std::vector<const Record*> totals_to_chart(const HtmlPage& page) {
-  const auto varies = [](const Record* record) {
-    return record != nullptr && record->balance && !record->balance->of_hosts() &&
-           record->balance->min != record->balance->max;
+// How much longer the slowest rank took than the mean, which is what the others waited for.
+Number time_above_mean(const Record* elapsed) {
+  const double imbalance = imbalance_of(elapsed);
+  return elapsed->balance->max * imbalance / (1 + imbalance);
+}
+
+// The elapsed times of the regions, those that lose most to imbalance first.
+std::vector<const Record*> region_times(const HtmlPage& page) {
+  std::vector<const Record*> times;
+  for (std::size_t part = 1; part < page.grid.size(); ++part) {
+    const Record* elapsed = page.grid[part][0];
+    if (!page.totals.parts[part].region.empty() && elapsed != nullptr && elapsed->balance)
+      times.push_back(elapsed);
+  }
+  std::ranges::stable_sort(times, std::greater{}, time_above_mean);
+  return times;
+}
+
+// The values and regions' times that differ most between ranks. `left_out` gets a
+// sentence for each list that is cut short.
+std::vector<const Record*> totals_to_chart(const HtmlPage& page, std::string& left_out) {
+  const auto keep_first = [&](std::vector<const Record*>& records, const char* which) {
+    std::erase_if(records, [](const Record* record) {
+      return !record->balance || record->balance->of_hosts() ||
+             record->balance->min == record->balance->max;
+    });
+    if (records.size() <= most_rank_charts) return;
+    left_out += fmt::format(" Only {} of {} {}; the tables have all.", most_rank_charts,
+                            with_thousands(records.size()), which);
+    records.resize(most_rank_charts);
   };
   std::vector<const Record*> whole;
-  for (const std::size_t index : page.columns_of(std::array<std::size_t, 1>{0})) {
-    if (whole.size() < most_rank_charts && varies(page.grid[0][index]))
-      whole.push_back(page.grid[0][index]);
-  }
-  std::vector<const Record*> regions;
-  for (std::size_t part = 1; part < page.grid.size(); ++part) {
-    if (!page.totals.parts[part].region.empty() && varies(page.grid[part][0]))
-      regions.push_back(page.grid[part][0]);
-  }
-  std::ranges::stable_sort(regions, {}, [](const Record* each) { return -each->balance->max; });
-  if (regions.size() > most_rank_charts) regions.resize(most_rank_charts);
+  for (const std::size_t index : page.columns_of(std::array<std::size_t, 1>{0}))
+    whole.push_back(page.grid[0][index]);
+  std::ranges::stable_sort(whole, std::greater{}, imbalance_of);
+  keep_first(whole, "values have a chart, the most imbalanced");
+  std::vector<const Record*> regions = region_times(page);
+  keep_first(regions, "regions have a chart, those that lose most time to imbalance");
   whole.insert(whole.end(), regions.begin(), regions.end());
+  std::ranges::stable_sort(whole, std::greater{}, imbalance_of);
   return whole;
 }
 
@@ -142,7 +164,8 @@ std::string rank_charts(const HtmlPage& page, const Job& job) {
                               static_cast<std::size_t>(*entries.back()->member.rank) + 1);
   std::vector<RankChart> charts;
   std::map<std::pair<std::size_t, std::string_view>, std::size_t> positions;
-  for (const Record* total : totals_to_chart(page)) {
+  std::string left_out;
+  for (const Record* total : totals_to_chart(page, left_out)) {
     positions[{total->definition, page.totals.parts[total->part].region}] = charts.size();
     charts.emplace_back(*total, ranks);
   }
@@ -158,8 +181,9 @@ std::string rank_charts(const HtmlPage& page, const Job& job) {
   }
   std::string cards;
   for (const RankChart& chart : charts) cards += chart.card(page);
-  return html_aside(std::string{"The dashed line is the median. Imbalance is how far the maximum "
-                                "lies above the mean."} +
+  return html_aside(std::string{"The most imbalanced come first: imbalance is how far the maximum "
+                                "lies above the mean. The dashed line is the median."} +
+                    left_out +
                     (ranks > most_rank_bars ? " A bar stands for neighbouring ranks, and its dark "
                                               "part reaches from their least to their greatest."
                                             : "")) +
@@ -168,16 +192,14 @@ std::string rank_charts(const HtmlPage& page, const Job& job) {
 
 std::string region_balance_card(const HtmlPage& page) {
   std::vector<std::string> rows;
-  for (std::size_t part = 1; part < page.grid.size(); ++part) {
-    const Record* elapsed = page.grid[part][0];
-    if (elapsed == nullptr || !elapsed->balance) continue;
-    rows.push_back(
-        fmt::format("<tr><th>{}</th>{}</tr>\n", html_excerpt(page.totals.parts[part].region, 200),
-                    html_cells("td", region_balance_texts(*elapsed->balance, page.header))));
+  for (const Record* elapsed : region_times(page)) {
+    rows.push_back(fmt::format(
+        "<tr><th>{}</th>{}</tr>\n", html_excerpt(page.totals.parts[elapsed->part].region, 200),
+        html_cells("td", region_balance_texts(*elapsed->balance, page.header))));
   }
   if (rows.empty()) return {};
   return html_card(
-      "Time in regions",
+      "Time in regions <small>by the time lost to imbalance</small>",
       html_table("<th>region</th>" + html_cells("th", region_balance_headings()), rows));
 }
 

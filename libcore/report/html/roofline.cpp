@@ -1,9 +1,12 @@
 // A roofline for each number of threads, with the program on it.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "base/text.h"
+#include "model/whole_result.h"
+#include "report/html/label_placer.h"
 #include "report/html/scale.h"
 #include "report/html/sections.h"
 #include "report/text/roofline_words.h"
@@ -60,20 +63,26 @@ class RooflineChart {
   [[nodiscard]] std::string markup() const {
     if (drawn_.empty()) return {};
     std::string marks = grid();
-    // Where two ceilings lie close together, the lower one has its label below it. Of three slopes,
-    // the middle one has its label further along.
-    std::array<std::pair<double, int>, 2> previous{};
+    LabelPlacer placer{x_.from_pixel, x_.to_pixel + 8, y_.from_pixel};
     for (const SavedCeiling* ceiling : drawn_) {
-      auto& [pixel, turn] = previous.at(ceiling->is_bandwidth ? 1 : 0);
-      const double own = y_.pixel(*ceiling->value);
-      const bool is_close = pixel != 0 && own - pixel < (ceiling->is_bandwidth ? 16 : 13);
-      turn = is_close ? (turn + 1) % (ceiling->is_bandwidth ? 3 : 2) : 0;
-      pixel = own;
-      marks += ceiling->is_bandwidth ? slope(*ceiling, turn) : plateau(*ceiling, turn);
+      const ChartStroke line = line_of(*ceiling);
+      const ChartStroke end = line.moved(line.length, 0);
+      const bool main = ceiling->name == "memory" || ceiling->name == "flops.dp";
+      marks += fmt::format(R"(<path class="roof{}{}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)",
+                           main ? " main" : "", ceiling->disturbed ? " estimated" : "", line.x,
+                           line.y, end.x, end.y);
+      placer.occupy(line, LabelPlacer::cost_of_line);
     }
-    // The program's own point goes on top.
-    for (std::size_t i = points_.size(); i-- > 0;)
-      marks += fits_log_axis(points_[i].rate) ? dot(points_[i], i + 1) : "";
+    for (const RooflinePoint& point : points_) {
+      if (fits_log_axis(point.rate)) placer.occupy(place_of(point), LabelPlacer::cost_of_text);
+    }
+    for (const SavedCeiling* ceiling : drawn_) marks += label(*ceiling, placer);
+    // The program's own point gets the best place for its number, and goes on top.
+    std::string dots;
+    for (std::size_t i = 0; i < points_.size(); ++i) {
+      if (fits_log_axis(points_[i].rate)) dots.insert(0, dot(points_[i], i + 1, placer));
+    }
+    marks += dots;
     return R"(<svg class="roofline" role="img" aria-label="roofline" viewBox="0 0 480 370">)" +
            marks + "</svg>";
   }
@@ -121,55 +130,75 @@ class RooflineChart {
            R"x(<text class="middle" transform="translate(11 170) rotate(-90)">FLOP/s</text>)x";
   }
 
-  static std::string roof(const SavedCeiling& ceiling, const std::string& path,
-                          const std::string& placement) {
+  // A bandwidth rises until it meets the highest peak, and a peak starts at the widest bandwidth.
+  [[nodiscard]] ChartStroke line_of(const SavedCeiling& ceiling) const {
+    const double value = *ceiling.value;
+    if (!ceiling.is_bandwidth) {
+      const double left = std::max(x_.from_pixel, widest_ > 0 ? x_.pixel(value / widest_) : 0);
+      return {left, y_.pixel(value), x_.to_pixel - left};
+    }
+    const double right = highest_ > 0 ? x_.pixel(highest_ / value) : x_.to_pixel;
+    const double angle = std::atan2(y_.pixels_per_decade(), x_.pixels_per_decade());
+    return {x_.from_pixel, y_.pixel(std::pow(10, x_.low) * value),
+            (right - x_.from_pixel) / std::cos(angle), angle};
+  }
+
+  // Above its line or below it: from the left on a slope, and from the right on a peak.
+  [[nodiscard]] std::string label(const SavedCeiling& ceiling, LabelPlacer& placer) const {
+    constexpr double letter_pixels = 6.6;
+    constexpr int places_along = 24;
     const bool is_cache = ceiling.name == "l1" || ceiling.name == "l2" || ceiling.name == "l3";
-    const bool main = ceiling.name == "memory" || ceiling.name == "flops.dp";
-    return fmt::format(R"(<path class="roof{}{}" d="{}"/><text class="label" {}>{} {}</text>)",
-                       main ? " main" : "", ceiling.disturbed ? " estimated" : "", path, placement,
-                       is_cache ? "L" + ceiling.name.substr(1) : html_excerpt(ceiling.name, 12),
-                       ceiling_words(ceiling));
+    const std::string value = ceiling_words(ceiling);
+    const std::size_t letters = std::min<std::size_t>(ceiling.name.size(), 13) + value.size();
+    ChartStroke text = line_of(ceiling);
+    const double length = letter_pixels * static_cast<double>(letters);
+    const double room = std::max(std::exchange(text.length, length) - length - 16, 0.0);
+    text.radius = 6;
+    std::vector<ChartStroke> candidates;
+    for (const double across : {-9, 9}) {
+      for (int i = 0; i <= places_along; ++i) {
+        const int step = ceiling.is_bandwidth ? i : places_along - i;
+        candidates.push_back(text.moved(8 + room * step / places_along, across));
+      }
+    }
+    const ChartStroke middle = placer.place(candidates).moved(length / 2, 4);
+    return fmt::format(
+        R"x(<text class="label middle" transform="translate({:.1f} {:.1f}) rotate({:.1f})">{} {}</text>)x",
+        middle.x, middle.y, middle.angle * 180 / std::numbers::pi,
+        is_cache ? "L" + ceiling.name.substr(1) : html_excerpt(ceiling.name, 12), value);
   }
 
-  [[nodiscard]] std::string slope(const SavedCeiling& ceiling, int turn) const {
-    const double bandwidth = *ceiling.value;
-    const double first = std::pow(10, x_.low);
-    const double last = highest_ > 0 ? highest_ / bandwidth : std::pow(10, x_.high);
-    const double run = x_.pixels_per_decade();
-    const double rise = y_.pixels_per_decade();
-    const double length = std::hypot(run, rise);
-    const double start = y_.pixel(first * bandwidth);
-    return roof(ceiling,
-                fmt::format("M{} {:.1f}L{:.1f} {:.1f}", x_.from_pixel, start, x_.pixel(last),
-                            y_.pixel(last * bandwidth)),
-                fmt::format(R"x(transform="matrix({0:.3f} {1:.3f} {2:.3f} {0:.3f} {3} {4:.1f})" )x"
-                            R"(x="{6}" y="{5}")",
-                            run / length, rise / length, -rise / length, x_.from_pixel, start,
-                            turn == 0 ? -4 : 10, turn == 1 ? 104 : 16));
+  // A rate without an intensity is a line, whose number stands near its right end.
+  [[nodiscard]] ChartStroke place_of(const RooflinePoint& point) const {
+    return {
+        point.intensity ? x_.pixel(static_cast<double>(point.intensity->number)) : x_.to_pixel - 30,
+        y_.pixel(static_cast<double>(point.rate.number)), 0, 0, 4};
   }
 
-  [[nodiscard]] std::string plateau(const SavedCeiling& ceiling, int turn) const {
-    const double level = y_.pixel(*ceiling.value);
-    const double left =
-        widest_ > 0 ? std::max(x_.from_pixel, x_.pixel(*ceiling.value / widest_)) : x_.from_pixel;
-    return roof(ceiling, fmt::format("M{:.1f} {:.1f}H{}", left, level, x_.to_pixel),
-                fmt::format(R"(text-anchor="end" x="{}" y="{:.1f}")", x_.to_pixel - 4,
-                            level + (turn == 0 ? -4 : 12)));
-  }
-
-  [[nodiscard]] std::string dot(const RooflinePoint& point, std::size_t number) const {
-    const double level = y_.pixel(static_cast<double>(point.rate.number));
-    const char* estimated = point.is_estimate() ? " estimated" : "";
-    const double at =
-        point.intensity ? x_.pixel(static_cast<double>(point.intensity->number)) : x_.to_pixel - 10;
+  // The number stands beside the point, on a stem, so that points which coincide each keep theirs.
+  [[nodiscard]] std::string dot(const RooflinePoint& point, std::size_t number,
+                                LabelPlacer& placer) const {
+    constexpr int directions = 16;
+    const ChartStroke at = place_of(point);
+    std::vector<ChartStroke> candidates;
+    for (const double distance : {20, 30, 42, 56, 72}) {
+      for (int i = 0; i < directions; ++i) {
+        const double angle = 2 * std::numbers::pi * (i + 2) / directions;
+        candidates.push_back(
+            {at.x + distance * std::cos(angle), at.y + distance * std::sin(angle), 0, 0, 10});
+      }
+    }
+    const ChartStroke tag = placer.place(candidates);
     const std::string shape =
         point.intensity
-            ? fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="8"/>)", at, level)
-            : fmt::format(
-                  R"(<path d="M{0} {1:.1f}H{2}"/><rect x="{2}" y="{3:.1f}" width="16" height="16"/>)",
-                  x_.from_pixel, level, at - 8, level - 8);
-    return fmt::format(R"(<g class="point{}{}">{}<text x="{:.1f}" y="{:.1f}">{}</text></g>)",
-                       point.part == 0 ? "" : " region", estimated, shape, at, level + 3.5, number);
+            ? fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5"/>)", at.x, at.y)
+            : fmt::format(R"(<path d="M{} {:.1f}H{}"/>)", x_.from_pixel, at.y, x_.to_pixel);
+    return fmt::format(
+        R"(<g class="point{}{}"><path class="stem" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>{})"
+        R"(<rect x="{:.1f}" y="{:.1f}" width="16" height="16" rx="8"/>)"
+        R"(<text x="{:.1f}" y="{:.1f}">{}</text></g>)",
+        point.part == 0 ? "" : " region", point.is_estimate() ? " estimated" : "", at.x, at.y,
+        tag.x, tag.y, shape, tag.x - 8, tag.y - 8, tag.x, tag.y + 4, number);
   }
 
   const std::vector<RooflinePoint>& points_;
@@ -219,6 +248,37 @@ std::string roofline_card(HtmlPage& page, const ThreadCeilings& of_threads,
           html_aside(disturbed ? "A dashed ceiling was disturbed by other work, and is too low."
                                : "") +
           html_aside(missing.empty() ? "" : "Unavailable: " + join(missing, ", ") + "."));
+}
+
+// Markup: what the result says about the program's threads, which decides the chart to read.
+std::string program_threads(HtmlPage& page) {
+  std::vector<std::string> facts;
+  const auto& parts = page.totals.parts;
+  const auto threads = page.parts_by(Dimension::thread);
+  const int in_regions = std::ranges::max(parts, {}, &Part::threads).threads.value_or(0);
+  if (!threads.empty()) {
+    // A part without a number stands for several threads.
+    const bool all = std::ranges::all_of(threads, [&](auto i) { return parts[i].id.has_value(); });
+    facts.push_back((all ? "had " : "had at least ") + count_words(threads.size(), "thread"));
+  } else if (in_regions > 0) {
+    facts.push_back("ran its regions on up to " + count_words(in_regions, "thread"));
+  }
+  const Number elapsed = page.totals.number_of(0);
+  for (const char* name : {"task-clock", "proc::cpu-time"}) {
+    const auto index = find_definition(page.header.definitions, name);
+    const Record* time = index ? page.available(0, *index) : nullptr;
+    if (time == nullptr || elapsed <= 0) continue;
+    facts.push_back(fmt::format("kept {}{:.2f} CPUs busy on average",
+                                time->value.status == Status::estimated ? "~" : "",
+                                static_cast<double>(time->value.number / elapsed)));
+    break;
+  }
+  if (facts.empty()) {
+    return "The result does not say how many threads the program ran. Add <code>-e "
+           "task-clock</code> "
+           "or <code>--per thread</code> to see which ceilings hold for it.";
+  }
+  return "The program " + join(facts, ", and ") + ".";
 }
 
 // Markup: why the program has no full point, and what to measure.
@@ -287,8 +347,8 @@ std::string html_roofline(HtmlPage& page, const SavedCeilings& saved) {
   std::string markup = html_aside(
       "A region is drawn under the ceilings for as many threads as ran it, and the program under "
       "each measured set. They hold only for the machine that they were measured on. A point's "
-      "bytes "
-      "are those of main memory.");
+      "bytes are those of main memory.");
+  if (!points.empty() && points[0].part == 0) advice += " " + program_threads(page);
   if (!advice.empty()) markup += "<p class=\"verdict\">" + advice + "</p>";
   markup += "<div class=\"cards\">";
   for (const auto& entry : cards)

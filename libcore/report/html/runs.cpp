@@ -27,6 +27,13 @@ class RunPlot {
   [[nodiscard]] bool varies() const { return dots_.front().number() != dots_.back().number(); }
   [[nodiscard]] const Record* least() const { return dots_.front().record; }
 
+  // Such as ", against the baseline's 130.2 ms: +7.68 %", or nothing.
+  std::string against_baseline() {
+    if (mean_ == nullptr || !mean_->baseline) return {};
+    const Record before{.definition = index_, .value = *mean_->baseline};
+    return ", against a baseline of " + page_.value(&before) + ": " + change_markup(*mean_);
+  }
+
   std::string card() {
     const Definition& definition = page_.header.definitions[index_];
     scale_ = {dots_.front().number(), dots_.back().number()};
@@ -36,9 +43,14 @@ class RunPlot {
       const Number mean = mean_->value.number;
       const double ci95 = mean_->spread ? mean_->spread->ci95.value_or(0) : 0;
       scale_ = {std::min(scale_.low, mean - ci95), std::max(scale_.high, mean + ci95)};
-      marks = interval_marks(mean, ci95);
+      if (const auto& baseline = mean_->baseline) {
+        scale_ = {std::min(scale_.low, baseline->number), std::max(scale_.high, baseline->number)};
+        marks = baseline_marks(baseline->number);
+      }
+      marks.insert(0, interval_marks(mean, ci95));
       caption = "Mean " + page_.value(mean_) +
-                (ci95 > 0 ? " ± " + html_text(amount_words(ci95, definition)) : "") + ". ";
+                (ci95 > 0 ? " ± " + html_text(amount_words(ci95, definition)) : "") +
+                against_baseline() + ". ";
     }
 
     if (const std::size_t missing = page_.outcome.runs.size() - values(); missing > 0)
@@ -72,16 +84,44 @@ class RunPlot {
                        x(mean - ci95), x(mean + ci95) - x(mean - ci95), x(mean));
   }
 
+  [[nodiscard]] std::string baseline_marks(Number baseline) const {
+    return fmt::format(R"(<line class="baseline" x1="{0:.2f}%" x2="{0:.2f}%" y2="100%"/>)"
+                       R"(<text class="{1}" x="{0:.2f}%" y="-4">baseline</text>)",
+                       x(baseline), anchor(x(baseline)));
+  }
+
+  // The class that keeps a label at `place` inside the chart.
+  static const char* anchor(double place) {
+    return place < 35 ? "start" : place > 65 ? "end" : "middle";
+  }
+
   // Round ticks would all read the same where runs differ in their last digits.
   [[nodiscard]] std::string axis(const Definition& definition) const {
     std::string markup = R"(<line class="axis" x2="100%" y1="100%" y2="100%"/>)";
-    for (const Dot* dot : {&dots_.front(), &dots_.back()}) {
-      // A label goes outwards where there is room, so that the two do not meet.
-      const bool leftwards = x(dot->number()) > (dot == &dots_.front() ? 30 : 70);
-      markup += fmt::format(R"(<svg x="{:.2f}%" y="100%"><path class="axis" d="M0 0v5"/>)"
-                            R"(<text class="{}" y="20">{}</text></svg>)",
-                            x(dot->number()), leftwards ? "end" : "start",
-                            html_excerpt(value_words(dot->record->value, definition), 27));
+    const double left = x(dots_.front().number());
+    const double right = x(dots_.back().number());
+    for (const double place : {left, right}) {
+      markup +=
+          fmt::format(R"(<svg x="{:.2f}%" y="100%"><path class="axis" d="M0 0v5"/></svg>)", place);
+    }
+    const auto label = [&](const char* kind, double place, const std::string& text) {
+      markup += fmt::format(R"(<text class="{}" x="{:.2f}%" y="100%" dy="20">{}</text>)", kind,
+                            place, text);
+    };
+    const std::string least =
+        html_excerpt(value_words(dots_.front().record->value, definition), 27);
+    const std::string most = html_excerpt(value_words(dots_.back().record->value, definition), 27);
+    // A letter takes up to 2.5 % of the narrowest chart. Labels that would meet become one.
+    if (right - left > std::min(2.5 * static_cast<double>(least.size() + most.size()), 99.0)) {
+      label("start", left, least);
+      label("end", right, most);
+    } else {
+      const double middle = (left + right) / 2;
+      label(anchor(middle),
+            middle < 35   ? left
+            : middle > 65 ? right
+                          : middle,
+            least + " to " + most);
     }
     return markup;
   }
@@ -172,7 +212,8 @@ std::string html_runs(HtmlPage& page) {
     }
     constant.push_back(
         page.name(index) + " " + page.value(plot.least()) +
-        (plot.values() < runs.size() ? " (in " + count_words(plot.values(), "run") + ")" : ""));
+        (plot.values() < runs.size() ? " (in " + count_words(plot.values(), "run") + ")" : "") +
+        plot.against_baseline());
   }
   return html_aside(count_words(runs.size(), "run") +
                     ". The line is the mean, and the band its 95 % interval. The axes do not start "

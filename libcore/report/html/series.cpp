@@ -43,6 +43,17 @@ double TimeCell::mean() const {
   return std::isfinite(mean) ? std::clamp(mean, low, high) : high;
 }
 
+bool TimeSeries::is_zero() const {
+  return estimates == 0 && suspects == 0 && std::ranges::all_of(cells, [](const TimeCell& cell) {
+           return cell.values == 0 || (cell.low == 0 && cell.high == 0);
+         });
+}
+
+const TimePeak& TimeSeries::peak() const {
+  const bool has_height = full_peak && (full_peak->drawn != 0 || !short_peak);
+  return has_height ? *full_peak : *short_peak;
+}
+
 ReducedTimeline::ReducedTimeline(const Header& header, Of of)
     : header_{header}, of_{of}, wanted_(header.definitions.size()) {
   for (const std::size_t index : timeline_definitions(header)) {
@@ -72,6 +83,7 @@ void ReducedTimeline::add(const RecordSet& record_set) {
     series_count_ += added ? 1 : 0;
     add_value(entry->second, record, interval);
   }
+  previous_length_ = interval.length;
   if (of_ == Of::whole) list(record_set);
   const std::size_t limit = std::clamp(time_cell_budget / (series_count_ + 1), fewest_time_columns,
                                        of_ == Of::whole ? most_chart_columns : most_map_columns);
@@ -98,7 +110,8 @@ void ReducedTimeline::add_value(TimeSeries& series, const Record& record,
   }
   const double seconds = to_seconds(interval.length);
   auto drawn = static_cast<double>(value.number);
-  if (header_.definitions[record.definition].is_drawn_as_rate()) drawn /= seconds;
+  const Definition& definition = header_.definitions[record.definition];
+  if (definition.is_drawn_as_rate()) drawn /= seconds;
   if (!std::isfinite(drawn)) {
     static const auto too_short =
         std::make_shared<const Problem>(Problem{"an interval is too short to give a rate"});
@@ -109,11 +122,11 @@ void ReducedTimeline::add_value(TimeSeries& series, const Record& record,
   series.cells.resize(columns_.size());
   series.cells.back().absorb(
       {drawn, drawn, drawn * seconds, static_cast<float>(seconds), 1, estimated ? 1U : 0U});
-  if (series.values++ == 0 || drawn > series.peak) {
-    series.peak = drawn;
-    series.peak_interval = interval;
-    series.peak_amount = value;
-  }
+  const bool is_short = definition.kind != Definition::Kind::level &&
+                        interval.length < header_.interval.value_or(previous_length_) / 2;
+  auto& peak = is_short ? series.short_peak : series.full_peak;
+  if (!peak || drawn > peak->drawn) peak = {drawn, interval, value};
+  ++series.values;
   series.estimates += estimated ? 1 : 0;
   series.suspects += record.warning == nullptr ? 0 : 1;
 }

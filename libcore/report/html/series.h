@@ -30,6 +30,13 @@ struct TimeColumn {
   bool has_hole = false;
 };
 
+// The interval in which the drawn value was greatest, and what was measured in it.
+struct TimePeak {
+  double drawn = 0;
+  Interval interval;
+  Value amount;
+};
+
 struct TimeSeries {
   // One for each column, though the last ones are missing if they have no value.
   std::vector<TimeCell> cells;
@@ -38,10 +45,15 @@ struct TimeSeries {
   std::size_t suspects = 0;
   // The first reason for a gap.
   std::shared_ptr<const Problem> problem;
-  // The interval in which the drawn value was greatest, and what was measured in it.
-  Interval peak_interval;
-  Value peak_amount;
-  double peak = 0;
+  // An interval of under half the usual length, as the last one often is, has a peak of its own:
+  // a few events in it make a rate that would flatten all the rest.
+  std::optional<TimePeak> full_peak;
+  std::optional<TimePeak> short_peak;
+
+  // Whether each of its values is a counted zero that has no warning.
+  [[nodiscard]] bool is_zero() const;
+  // The peak that sets the scale. The series must have a value.
+  [[nodiscard]] const TimePeak& peak() const;
 };
 
 class ReducedTimeline {
@@ -82,6 +94,7 @@ class ReducedTimeline {
   std::map<PartKey, std::size_t> part_numbers_;
   std::vector<Part> parts_;
   std::size_t intervals_ = 0;
+  Duration previous_length_{};
   bool overflowed_ = false;
   std::vector<RecordSet> listed_;
 };

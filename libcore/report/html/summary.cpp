@@ -7,6 +7,7 @@
 #include "model/stated.h"
 #include "report/html/sections.h"
 #include "report/table/checks.h"
+#include "report/table/order.h"
 #include "report/table/ranks.h"
 #include "report/table/spread.h"
 
@@ -70,56 +71,65 @@ class TotalsCards {
   std::string table(const std::vector<std::size_t>& indices) {
     std::vector<std::string> rows;
     const auto tree = follow_top_down(page_.header, totals_, indices);
+    std::vector<std::size_t> followed;
+    std::map<std::size_t, TreeRow> places;
     for (const TreeRow& place : tree) {
-      if (totals_[place.definition] != nullptr)
-        rows.push_back(row(*totals_[place.definition], place));
+      followed.push_back(place.definition);
+      places.emplace(place.definition, place);
     }
+    for (const auto& [index, several] : listed_values(page_.header, totals_, followed))
+      rows.push_back(row(*totals_[index], places.at(index), several));
     std::string headings;
     if (has_spread_ || has_balance_ || has_baseline_) {
-      headings = has_spread_ ? "<th>name</th><th>mean</th><th>95 % CI</th><th>stddev</th>"
-                               "<th>min</th><th>max</th>"
+      // What decides comes first, since a narrow window cuts off the last columns.
+      headings = has_spread_ ? "<th>name</th><th>mean</th><th>95 % CI</th>"
                              : "<th>name</th><th>value</th>";
+      if (has_baseline_) headings += "<th>baseline</th><th>change</th>";
+      if (has_spread_) headings += "<th>stddev</th><th>min</th><th>max</th>";
       if (has_balance_) headings += html_cells("th", balance_headings());
-      headings += has_baseline_ ? "<th>baseline</th><th>change</th><th></th>" : "<th></th>";
+      headings += "<th></th>";
     }
     const std::string legend = top_down_legend(page_.header, tree, indices.size());
     return html_table(headings, rows) + (legend.empty() ? "" : html_aside(legend));
   }
 
-  std::string row(const Record& record, const TreeRow& place) {
+  // `several` is the label if the record stands for several that are alike.
+  std::string row(const Record& record, const TreeRow& place, const std::string& several) {
     const Definition& definition = page_.header.definitions[record.definition];
     std::vector<std::string> hints{definition.help, definition.formula};
     std::erase(hints, "");
+    if (!several.empty()) hints.clear();
     std::string markup =
         fmt::format("<tr><th{}{}>{}{}</th><td class=\"main\">{}</td>",
                     hints.empty() ? "" : " title=\"" + html_text(join(hints, " = ")) + "\"",
                     place.depth == 0 ? "" : fmt::format(" style=\"text-indent:{}em\"", place.depth),
-                    html_text(definition_label(definition)),
+                    html_text(several.empty() ? definition_label(definition) : several),
                     place.is_over_threshold ? over_threshold_mark : "", page_.value(&record));
-    if (has_spread_) markup += spread_cells(record, definition);
-    if (has_balance_)
-      markup += html_cells("td", balance_texts(record, with_all_digits(definition)));
+    const std::vector<std::string> spread = spread_texts(record, definition);
+    if (has_spread_) markup += html_cells("td", {spread[0]});
     if (has_baseline_ && record.baseline) {
       const Record before{.definition = record.definition, .value = *record.baseline};
       markup += "<td>" + page_.value(&before) + "</td><td>" + change_markup(record) + "</td>";
     } else if (has_baseline_) {
       markup += "<td></td><td></td>";
     }
+    if (has_spread_) markup += html_cells("td", {spread.begin() + 1, spread.end()});
+    if (has_balance_)
+      markup += html_cells("td", balance_texts(record, with_all_digits(definition)));
     return markup + "<td class=\"remark\">" + qualifiers(record, definition) + "</td></tr>\n";
   }
 
-  static std::string spread_cells(const Record& record, const Definition& definition) {
-    if (!record.spread) return "<td></td><td></td><td></td><td></td>";
+  // The 95 % interval, the standard deviation, the least and the greatest.
+  static std::vector<std::string> spread_texts(const Record& record, const Definition& definition) {
+    if (!record.spread) return std::vector<std::string>(4);
     const Spread& spread = *record.spread;
     const auto text = [&](Number number) {
-      return html_text(value_words(
+      return value_words(
           {record.value.status == Status::estimated ? Status::estimated : Status::counted, number},
-          definition));
+          definition);
     };
-    return fmt::format("<td>{}</td><td>{}</td><td>{}</td><td>{}</td>",
-                       spread.ci95 ? "± " + text(*spread.ci95) : "",
-                       spread.stddev ? text(*spread.stddev) : "", text(spread.min),
-                       text(spread.max));
+    return {spread.ci95 ? "± " + text(*spread.ci95) : "", spread.stddev ? text(*spread.stddev) : "",
+            text(spread.min), text(spread.max)};
   }
 
   std::string qualifiers(const Record& record, const Definition& definition) {
@@ -171,18 +181,10 @@ std::string headline_tiles(HtmlPage& page) {
 }
 
 std::string conditions_card(HtmlPage& page) {
-  std::string items;
-  for (const Check& check : page.outcome.checks) {
-    const Value& held = check.held;
-    const auto [verdict, style] = check_verdict(check);
-    items += fmt::format(
-        "<li><b class=\"chip {}\">{}</b> <code>--fail-if {}</code> <small>{}{}</small>{}</li>\n",
-        style == Style::good ? "good" : "bad", verdict, html_text(check.condition),
-        held.available() ? html_text(check.detail) : "undecided " + page.mark(*held.problem),
-        held.status == Status::estimated ? " (on an estimate)" : "",
-        html_aside(html_text(check.noise)));
-  }
-  return items.empty() ? "" : html_card("Conditions", "<ul class=\"checks\">" + items + "</ul>");
+  const std::string list =
+      html_checks(page.outcome.checks, [&](const Problem& problem) { return page.mark(problem); });
+  // The <div> spans the summary's columns.
+  return list.empty() ? "" : "<div>" + html_card("Conditions", list) + "</div>";
 }
 
 }  // namespace
@@ -192,13 +194,20 @@ std::string html_page_header(const HtmlPage& page) {
   const Header& header = page.header;
   const Outcome& outcome = page.outcome;
   const MachineInfo& machine = header.machine;
-  std::string chips;
-  if (!header.command.empty() && outcome.exit_code_known) {
-    chips += html_chip(outcome.exit_code == 0 ? "chip good" : "chip bad",
-                       fmt::format("exit {}", outcome.exit_code));
+  std::string chips = html_check_chips(outcome.checks);
+  std::string faults = html_chip("chip bad", outcome.cut_off ? "cut off" : "");
+  if (outcome.job) faults += html_chip("chip bad", outcome.job->rank_coverage.warning);
+  const bool has_exit_code = !header.command.empty() && outcome.exit_code_known;
+  if (has_exit_code && outcome.exit_code != 0)
+    faults.insert(0, html_chip("chip bad", fmt::format("exit {}", outcome.exit_code)));
+  const bool passes = std::ranges::all_of(
+      outcome.checks, [](const Check& check) { return check_verdict(check).style == Style::good; });
+  chips.insert(passes ? 0 : chips.size(), faults);
+  // Beside a failure, a green "exit 0" would read as the result of the whole measurement.
+  if (has_exit_code && outcome.exit_code == 0) {
+    chips += passes && faults.empty() ? html_chip("chip good", "exit 0")
+                                      : html_chip("chip", "the command itself exited with 0");
   }
-  if (outcome.cut_off) chips += html_chip("chip bad", "cut off");
-  if (outcome.job) chips += html_chip("chip bad", outcome.job->rank_coverage.warning);
   const std::string job = job_text(header, outcome);
   for (const std::string& text :
        {machine.cpu, machine.microarchitecture, job.empty() ? machine.host : job,
@@ -218,10 +227,10 @@ std::string html_page_header(const HtmlPage& page) {
 }
 
 std::string html_summary(HtmlPage& page) {
-  std::string markup = headline_tiles(page);
+  std::string markup = conditions_card(page);
+  markup += headline_tiles(page);
   if (const auto& cost = page.outcome.main_cost)
     markup += "<p class=\"verdict\">" + html_text(cost->text) + "</p>";
-  markup += conditions_card(page);
   const std::string totals = TotalsCards{page}.markup();
   return markup + (totals.empty() ? html_aside("The result holds no totals.") : totals);
 }

@@ -1,4 +1,4 @@
-// The time axis that the report's timelines and its maps over time share.
+// The time axis and the words that the timelines and the maps over time share.
 #pragma once
 
 #include "report/html/scale.h"
@@ -29,5 +29,13 @@ class TimeAxis {
 std::string drawn_unit(const Definition& definition);
 // What they are, such as "per second".
 std::string drawn_meaning(const Definition& definition);
+// What the pointer shows for a cell, such as "0.100 to 0.200 s: 5 k/s to 8 k/s".
+std::string hint_markup(const TimeCell& cell, Duration start, Duration end, std::string_view unit);
+// Plain text, such as "489.6 k/s".
+std::string drawn_words(const TimePeak& peak, const Definition& definition);
+// Markup, such as "489.6 k/s (4,892 in 9.991 ms) at 0.250 s".
+std::string peak_markup(const TimePeak& peak, const Definition& definition);
+// A sentence of markup on a short interval whose value exceeds `top`, or else nothing.
+std::string short_peak_markup(const TimeSeries& series, const Definition& definition, double top);
 
 }  // namespace pm

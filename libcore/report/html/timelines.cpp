@@ -14,8 +14,9 @@ class TimeChart {
             const TimeSeries& series)
       : definition_{definition}, columns_{columns}, cells_{series.cells}, axis_{columns} {
     cells_.resize(columns.size());
-    for (const TimeCell& cell : cells_) all_.absorb(cell);
-    scale_ = rounded_scale(scale_from_zero(all_.low, all_.high), y_steps);
+    TimeCell all;
+    for (const TimeCell& cell : cells_) all.absorb(cell);
+    scale_ = rounded_scale(scale_from_zero(all.low, series.peak().drawn), y_steps);
   }
 
   [[nodiscard]] std::string markup(const std::string& name) const {
@@ -23,16 +24,13 @@ class TimeChart {
     for (const Number tick : round_ticks(scale_, y_steps + 1)) {
       grid += fmt::format(R"(<line class="grid" x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/>)"
                           R"(<text class="end" x="-8" y="{0:.2f}%" dy="4">{1}</text>)",
-                          100 - scale_.place(tick) * 100, html_excerpt(words(tick), 12));
+                          100 - scale_.place(tick) * 100,
+                          html_excerpt(tick_words(tick, drawn_unit(definition_)), 12));
     }
     return fmt::format(
         R"(<div class="plot"><svg role="img" aria-label="{0} over time">{1}{2}{3})"
         R"(<svg viewBox="0 0 {4} {4}" preserveAspectRatio="none">{5}</svg>{6}{7}</svg></div>)",
         name, grid, hatching(), axis_.markup(), chart_units, curves(), partial_gaps(), hints());
-  }
-
-  [[nodiscard]] std::string words(Number value) const {
-    return tick_words(value, drawn_unit(definition_));
   }
 
  private:
@@ -161,16 +159,11 @@ class TimeChart {
       const std::size_t end = std::min(first + stride, columns_.size());
       TimeCell cell;
       for (std::size_t i = first; i < end; ++i) cell.absorb(cells_[i]);
-      std::string text = "no value";
-      if (cell.values > 0) {
-        text = (cell.estimated != 0 ? "~" : "") + words(cell.low) +
-               (cell.low == cell.high ? "" : " to " + words(cell.high));
-      }
       const Duration start = columns_[first].start;
       const Duration stop = columns_[end - 1].end;
       markup +=
-          fmt::format(R"(<rect {} height="100%"><title>{:.3f} to {:.3f} s: {}</title></rect>)",
-                      across(start, stop), to_seconds(start), to_seconds(stop), html_text(text));
+          fmt::format(R"(<rect {} height="100%"><title>{}</title></rect>)", across(start, stop),
+                      hint_markup(cell, start, stop, drawn_unit(definition_)));
     }
     return markup + "</g>";
   }
@@ -179,7 +172,6 @@ class TimeChart {
   const std::vector<TimeColumn>& columns_;
   std::vector<TimeCell> cells_;
   TimeAxis axis_;
-  TimeCell all_;
   LinearScale scale_;
 };
 
@@ -187,13 +179,9 @@ std::string time_chart_card(HtmlPage& page, const ReducedTimeline& timeline, std
                             const TimeSeries& series) {
   const Definition& definition = page.header.definitions[index];
   const TimeChart chart{definition, timeline.columns(), series};
-  const Record peak{.definition = index, .value = series.peak_amount};
-  std::string caption = "Peak: " + page.value(&peak);
-  if (definition.is_drawn_as_rate()) {
-    caption = fmt::format("Peak rate: {} in {},", page.value(&peak),
-                          amount_words(to_seconds(series.peak_interval.length), {.unit = "s"}));
-  }
-  caption += fmt::format(" at {:.3f} s.", to_seconds(series.peak_interval.end));
+  std::string caption = fmt::format("Peak{}: {}.{}", definition.is_drawn_as_rate() ? " rate" : "",
+                                    peak_markup(series.peak(), definition),
+                                    short_peak_markup(series, definition, series.peak().drawn));
   if (series.estimates > 0)
     caption += " Estimated in " + count_words(series.estimates, "interval") + ".";
   if (series.suspects > 0) {
@@ -233,12 +221,15 @@ std::string html_timelines(HtmlPage& page, const ReducedTimeline& whole) {
   if (whole.series().empty()) return {};
   std::vector<std::string> charts;
   std::vector<std::string> blank;
+  std::vector<std::string> zeros;
   auto unused = whole.series();
   for (const std::size_t index : page.header.shown) {
     const auto entry = unused.extract(index);
     if (entry.empty()) continue;
     const TimeSeries& series = entry.mapped().begin()->second;
-    if (series.values > 0) {
+    if (series.values == whole.intervals() && series.is_zero()) {
+      zeros.push_back(page.name(index));
+    } else if (series.values > 0) {
       charts.push_back(time_chart_card(page, whole, index, series));
     } else {
       blank.push_back(page.name(index) + " " + page.mark(*series.problem));
@@ -253,7 +244,7 @@ std::string html_timelines(HtmlPage& page, const ReducedTimeline& whole) {
   if (page.outcome.cut_off) lead += " <span class=\"suspect\">The timeline is cut off.</span>";
   if (!blank.empty()) lead += " Unavailable in every interval: " + join(blank, ", ") + ".";
   return html_aside(lead) + folded_list(charts, "<div class=\"cards\">", "</div>", 24) +
-         interval_table(page, whole);
+         html_names("Zero in every interval", zeros) + interval_table(page, whole);
 }
 
 }  // namespace pm

@@ -128,7 +128,7 @@ std::string html_top_down(HtmlPage& page) {
   TopDownBars bars{page};
   std::string markup;
   if (bars.has(0)) {
-    std::string body = labelled_bar("level 1", bars.bar(0, false));
+    std::string body = page.verdicts("TMA") + labelled_bar("level 1", bars.bar(0, false));
     if (bars.has_level_2()) body += labelled_bar("level 2", bars.bar(0, true));
     body += bars.key();
     if (const double sum = bars.sum(0); sum < 0.98 || sum > 1.02) {
@@ -136,13 +136,12 @@ std::string html_top_down(HtmlPage& page) {
           "The usable shares of level 1 add up to {:.1f} %, so {}.", 100 * sum,
           sum < 1 ? "the rest of the bar is unknown" : "the bar is scaled down to fit"));
     }
-    body += page.verdicts("TMA");
     markup = html_card("", body);
   }
   std::vector<std::string> rows;
-  for (std::size_t i = 1; i < page.totals.parts.size(); ++i) {
+  for (const std::size_t i : page.costliest_first) {
     const Part& part = page.totals.parts[i];
-    if (bars.has(i) && (part.region.empty() || part.dimension == Dimension::none))
+    if (i != 0 && bars.has(i) && (part.region.empty() || part.dimension == Dimension::none))
       rows.push_back(labelled_bar(part_words(part), bars.bar(i, false)));
   }
   if (!rows.empty()) markup += html_card("Level 1 of each part", folded_list(rows, "", "", 32));

@@ -32,6 +32,9 @@ constexpr std::string_view flame_graph_markup = R"(<div class="controls">
 <noscript><p>The flame graph needs JavaScript. The tables do not.</p></noscript>)";
 
 std::string profile_table_markup(const ProfileTable& table) {
+  // After more numbers than this, a narrow window would have no room for the name, so it goes
+  // first.
+  constexpr std::size_t most_before_name = 3;
   const auto cells = [&](const Row& row, const char* tag) {
     std::string markup;
     for (std::size_t i = 0; i < row.size(); ++i) {
@@ -41,8 +44,10 @@ std::string profile_table_markup(const ProfileTable& table) {
                                                  {Style::good, "good"},
                                                  {Style::bad, "bad"}};
       const char* place = i < table.name_column ? "" : i == table.name_column ? " name" : " where";
-      markup += fmt::format("<{0} class=\"{1}{2}\">{3}</{0}>", tag, classes.at(row[i].style), place,
-                            html_text(row[i].text));
+      const bool goes_first = i == table.name_column && i > most_before_name;
+      markup.insert(goes_first ? 0 : markup.size(),
+                    fmt::format("<{0} class=\"{1}{2}\">{3}</{0}>", tag, classes.at(row[i].style),
+                                place, html_text(row[i].text)));
     }
     return markup;
   };

@@ -15,22 +15,23 @@ constexpr std::string_view topology_style = R"(<style>
 text { fill: #1f2933 }
 .title { font-size: 15px; font-weight: bold }
 .note { font-size: 11px; fill: #52606d }
-.socket rect { fill: #f5f7fa; stroke: #9aa5b1 }
+.socket rect, rect.socket { fill: #f5f7fa; stroke: #9aa5b1 }
 .socket text { font-weight: bold }
-.node rect { fill: #fde9c4 }
-.cache rect { fill: #d9e8fb }
-.core rect { fill: #d5dbe1 }
-.efficiency rect { fill: #e4dbf5 }
-.allowed rect { fill: #bfe8c9 }
-.forbidden rect { fill: #fff; stroke: #9aa5b1; stroke-dasharray: 2 }
+.node rect, rect.node { fill: #fde9c4 }
+.cache rect, rect.cache { fill: #d9e8fb }
+.core rect, rect.core { fill: #d5dbe1 }
+.efficiency rect, rect.efficiency { fill: #e4dbf5 }
+.allowed rect, rect.allowed { fill: #bfe8c9 }
+.forbidden rect, rect.forbidden { fill: #fff; stroke: #9aa5b1; stroke-dasharray: 2 }
 .forbidden text { fill: #7b8794 }
-.selected rect { fill: #1b6ec2 }
+.selected rect, rect.selected { fill: #1b6ec2 }
 .selected text { fill: #fff }
 </style>
 )";
 
 constexpr int page_margin = 16;
-constexpr int page_heading_height = 64;
+constexpr int page_heading_height = 62;
+constexpr int legend_line_height = 16;
 
 std::string svg_character_data(std::string_view text) {
   std::string result;
@@ -72,16 +73,54 @@ std::string box_element(const TopologyBox& box, const char* css_class) {
                      centred ? R"( text-anchor="middle")" : "", svg_character_data(box.label));
 }
 
-std::string picture_legend(const Topology& topology, const CpuList& selected) {
-  std::string legend = "Green: CPUs, by the kernel's numbers.";
-  if (!std::ranges::all_of(topology.threads, &HardwareThread::allowed)) {
-    legend += " Dashed: not allowed.";
-  }
-  if (!selected.empty()) legend += " Dark blue: selected.";
-  if (topology.offline && !topology.offline->empty()) {
-    legend += fmt::format(" Offline: {}.", number_set_lines(*topology.offline, 40, 1).front());
-  }
+struct LegendEntry {
+  // That of the boxes which it explains, or empty.
+  const char* css_class;
+  std::string text;
+};
+
+// Explains only what the picture has.
+std::vector<LegendEntry> picture_legend(const Topology& topology, const CpuList& selected) {
+  std::vector<LegendEntry> legend{{"socket", "S0: a socket"},
+                                  {"node", "M0: a NUMA node and its memory"}};
+  if (!topology.caches.empty())
+    legend.push_back({"cache", "C0: a last-level cache; L1, L2: caches"});
+  const auto has = [&](CoreKind kind) {
+    return std::ranges::count(topology.threads, kind, &HardwareThread::kind) > 0;
+  };
+  if (has(CoreKind::uniform)) legend.push_back({"core", "a core"});
+  if (has(CoreKind::performance)) legend.push_back({"core", "P: a performance core"});
+  if (has(CoreKind::efficiency)) legend.push_back({"efficiency", "E: an efficiency core"});
+  legend.push_back({"allowed", "a CPU, by the kernel's number"});
+  if (!std::ranges::all_of(topology.threads, &HardwareThread::allowed))
+    legend.push_back({"forbidden", "a CPU that is not allowed"});
+  if (!selected.empty()) legend.push_back({"selected", "a selected CPU"});
+  if (topology.offline && !topology.offline->empty())
+    legend.push_back({"", "Offline: " + number_set_lines(*topology.offline, 40, 1).front()});
+  legend.push_back({"", "--pin and --cpus take these names, such as S0."});
   return legend;
+}
+
+// Appends the entries in rows of at most `width`, and returns where the last row ends.
+int draw_legend(const std::vector<LegendEntry>& legend, int width, std::string& svg) {
+  int x = 0;
+  int y = page_heading_height;
+  for (const auto& [css_class, text] : legend) {
+    const int indent = *css_class == 0 ? 0 : 18;
+    const int length = indent + static_cast<int>(text.size()) * 7;
+    if (x > 0 && x + length > width) {
+      x = 0;
+      y += legend_line_height;
+    }
+    if (indent > 0) {
+      svg += fmt::format(R"(<rect class="{}" x="{}" y="{}" width="13" height="11" rx="2"/>)",
+                         css_class, page_margin + x, y);
+    }
+    svg += fmt::format("<text class=\"note\" x=\"{}\" y=\"{}\">{}</text>\n",
+                       page_margin + x + indent, y + 10, text);
+    x += length + 12;
+  }
+  return y + legend_line_height;
 }
 
 }  // namespace
@@ -90,10 +129,12 @@ std::string topology_svg(const Topology& topology, const CpuList& selected) {
   const auto boxes = topology_boxes(topology);
   const std::string title = machine_title(topology);
   const std::string counts = machine_counts(topology);
-  const std::string legend = picture_legend(topology, selected);
-  const auto text_width = static_cast<int>(
-      std::max({display_width(printable(title)) * 9, counts.size() * 7, legend.size() * 7}));
-  const int legend_y = page_heading_height + boxes.front().height + 22;
+  constexpr std::size_t longest_entry = 50;
+  const int width = std::max(boxes.front().width,
+                             static_cast<int>(std::max({display_width(printable(title)) * 9,
+                                                        counts.size() * 7, longest_entry * 7})));
+  std::string legend;
+  const int top = draw_legend(picture_legend(topology, selected), width, legend) + 8;
 
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
@@ -102,12 +143,10 @@ std::string topology_svg(const Topology& topology, const CpuList& selected) {
 {4}<rect width="100%" height="100%" fill="#fff"/>
 <text class="title" x="{5}" y="30">{3}</text>
 <text class="note" x="{5}" y="49">{6}</text>
-<text class="note" x="{5}" y="{7}">{8}</text>
-)",
-      std::max(boxes.front().width, text_width) + 2 * page_margin, legend_y + page_margin,
-      box_font_size, svg_character_data(title), topology_style, page_margin, counts, legend_y,
-      legend);
-  svg += fmt::format("<g transform=\"translate({} {})\">\n", page_margin, page_heading_height);
+{7})",
+      width + 2 * page_margin, top + boxes.front().height + page_margin, box_font_size,
+      svg_character_data(title), topology_style, page_margin, counts, legend);
+  svg += fmt::format("<g transform=\"translate({} {})\">\n", page_margin, top);
   const std::set<int> marked(selected.begin(), selected.end());
   for (const auto& box : boxes) {
     if (box.role != BoxRole::machine) svg += box_element(box, box_class(box, topology, marked));
