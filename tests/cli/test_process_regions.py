@@ -92,7 +92,7 @@ def test_so_is_what_other_threads_state_in_such_calls():
 
 def test_every_report_tells_it_from_a_region_of_a_thread(tmp_path):
     saved = tmp_path / "run.json"
-    run(STAT, "-e", "page-faults", "-o", saved, STEPS, "process=all", "end=all", "begin=own", "end=own")
+    run(STAT, "-e", "page-faults", "-o", saved, STEPS, "process=all", "pass=20", "end=all", "begin=own", "end=own")
     rows = run(STAT, "--from", saved).stderr.split("\n region ")[1].splitlines()[1:3]
     assert rows[0].startswith(" all (all threads) ") and rows[1].split()[:2] == ["own", "1"]
     lines = csv.DictReader(io.StringIO(run(STAT, "--from", saved, "--csv").stderr))
