@@ -6,9 +6,9 @@ import pytest
 
 from support.made_up_ranks import realistic_rank, save_ranks
 from support.made_up_results import interval, record, result
-from support.stat import KNOWN, STAT, WRITES, needs_tracepoints
+from support.stat import KNOWN, STAT, WRITES, needs_tracepoints, stat
 from support.terminal import on_terminal
-from support.tools import FIXTURES, run, tool
+from support.tools import BUILD, FIXTURES, run, tool
 
 FORMATS = pytest.mark.parametrize("form", ["table", "markdown"])
 
@@ -119,6 +119,15 @@ def test_a_comparison_of_many_counts_has_the_largest_first_and_no_zeros():
     assert is_in_order(text, WRITES, "exit_group", "16 other syscalls:sys_enter_* are 0") and "mount" not in text
 
 
+def test_a_comparison_has_the_longest_region_first():
+    nested = f"{BUILD}/tests/with_regions nested"
+    text = run(tool("pm-bench"), "compare", "-r", "1", "--warmup", "0", "-e", "page-faults", nested, nested).stdout
+    seconds = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+    times = [max(float(first) * seconds[unit], float(second) * seconds[other])
+             for first, unit, second, other in re.findall(r"\n +elapsed +([\d.]+) (\S+) +([\d.]+) (\S+)", text)]
+    assert len(times) == 6 and times == sorted(times, reverse=True)
+
+
 @pytest.mark.parametrize("columns", [50, 80, None])
 def test_a_hundred_metrics_of_regions_and_threads_fit_and_none_is_lost(save, columns):
     parts = [((), {}), (("thread",), {"thread": 7}), (("region",), {"region": "solve"}),
@@ -166,6 +175,11 @@ def test_a_value_known_only_in_total_has_the_users_name_a_cause_and_a_remedy(sav
                 definitions=definitions, shown=[{"name": "faults"}, {"name": "bandwidth", "group": "MEM"}])
     assert " ".join(shown("--from", file).split()).endswith(
         "Known only in total, not per cpu: MEM. The hardware counts that for whole sockets; try --per socket.")
+
+
+def test_regions_name_the_metric_that_they_lack_and_not_its_events():
+    notes = stat("--metric", "peak={proc::max-rss} / 2", f"{BUILD}/tests/with_regions", "nested").notes
+    assert "Known only in total, not per region: peak. A level or a peak belongs to no single region; -I " in notes
 
 
 @pytest.mark.parametrize("columns", [60, 80])

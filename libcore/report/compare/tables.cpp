@@ -62,40 +62,48 @@ TextTable compared_table(const Comparison& comparison, const std::vector<std::si
   return table;
 }
 
-// As in pm-stat, many plain counts come last in their part, the largest first. A note stands for
-// those that are zero throughout.
+// Over all variants, or -1 if none has the value.
+Number largest_mean(const Comparison& comparison, std::size_t subject) {
+  Number largest = -1;
+  for (const VariantResult& result : comparison.results) {
+    const Value& mean = result.measured[subject].mean;
+    if (mean.available()) largest = std::max(largest, mean.number);
+  }
+  return largest;
+}
+
+// As in pm-stat, the longest region comes first, and many plain counts come last in their part, the
+// largest first. A note stands for those that are zero throughout.
 std::vector<std::size_t> subjects_to_list(const Comparison& comparison,
                                           std::vector<std::string>& notes) {
   const auto& subjects = comparison.subjects;
   std::vector<std::size_t> listed(subjects.size());
   std::iota(listed.begin(), listed.end(), 0);
-  const auto is_count = [&](std::size_t i) { return is_plain_count(subjects[i].definition); };
-  const auto is_total_count = [&](std::size_t i) {
-    return is_count(i) && subjects[i].part.is_all();
-  };
-  if (std::cmp_less_equal(std::ranges::count_if(listed, is_total_count),
-                          most_counts_in_given_order))
-    return listed;
-
-  std::vector<std::tuple<std::size_t, bool, Number>> keys;
+  std::map<Part, Number> times;
+  std::size_t counts = 0;
   std::set<std::string> zeros;
-  std::size_t part_start = 0;
   for (const std::size_t i : listed) {
-    if (subjects[i].part != subjects[part_start].part) part_start = i;
-    Number largest = 0;
-    bool is_zero = is_total_count(i);
-    for (const VariantResult& result : comparison.results) {
-      const Value& mean = result.measured[i].mean;
-      is_zero = is_zero && mean.status == Status::counted && mean.number == 0;
-      if (is_count(i) && mean.available()) largest = std::max(largest, mean.number);
-    }
-    keys.emplace_back(part_start, is_count(i), -largest);
-    if (is_zero) zeros.insert(subjects[i].definition.name);
+    const Subject& subject = subjects[i];
+    if (subject.definition.is_elapsed()) times[subject.part] = largest_mean(comparison, i);
+    if (!subject.part.is_all() || !is_plain_count(subject.definition)) continue;
+    ++counts;
+    const auto is_zero = [i](const VariantResult& result) {
+      return result.measured[i].mean.status == Status::counted &&
+             result.measured[i].mean.number == 0;
+    };
+    if (std::ranges::all_of(comparison.results, is_zero)) zeros.insert(subject.definition.name);
   }
-  std::ranges::stable_sort(listed, {}, [&](std::size_t i) { return keys[i]; });
-  if (zeros.size() < fewest_in_one_row) return listed;
+  const auto is_ranked = [&](std::size_t i) {
+    return counts > most_counts_in_given_order && is_plain_count(subjects[i].definition);
+  };
+  std::ranges::stable_sort(listed, {}, [&](std::size_t i) {
+    const Part& part = subjects[i].part;
+    return std::tuple{!part.is_all(), -times[part], part, is_ranked(i),
+                      is_ranked(i) ? -largest_mean(comparison, i) : 0};
+  });
+  if (counts <= most_counts_in_given_order || zeros.size() < fewest_in_one_row) return listed;
   std::erase_if(listed, [&](std::size_t i) {
-    return is_count(i) && zeros.contains(subjects[i].definition.name);
+    return is_ranked(i) && zeros.contains(subjects[i].definition.name);
   });
   notes.insert(notes.begin(),
                label_of_several({zeros.begin(), zeros.end()}) + " are 0 in every run.");
