@@ -6,7 +6,7 @@ import pytest
 
 from support.made_up_ranks import realistic_rank, save_ranks
 from support.made_up_results import interval, record, result
-from support.stat import KNOWN, STAT, WRITES, needs_tracepoints, stat
+from support.stat import KNOWN, RESTRICTED, STAT, WRITES, needs_tracepoints, stat
 from support.terminal import on_terminal
 from support.tools import BUILD, FIXTURES, run, tool
 
@@ -180,6 +180,12 @@ def test_a_value_known_only_in_total_has_the_users_name_a_cause_and_a_remedy(sav
 def test_regions_name_the_metric_that_they_lack_and_not_its_events():
     notes = stat("--metric", "peak={proc::max-rss} / 2", f"{BUILD}/tests/with_regions", "nested").notes
     assert "Known only in total, not per region: peak. A level or a peak belongs to no single region; -I " in notes
+
+
+def test_the_doctor_begins_with_the_limits():
+    text = run(RESTRICTED, "eperm", tool("pm-list"), "doctor").stdout
+    states = re.findall(r"^ (ok|limited) ", text, re.M)
+    assert states == sorted(states) and {"ok", "limited"} == set(states)
 
 
 @pytest.mark.parametrize("columns", [60, 80])

@@ -20,7 +20,7 @@ Listing doctor_listing(const std::vector<Finding>& findings) {
     const std::string indent(27, ' ');
     std::string text;
     std::vector<Finding> limits_first = findings;
-    std::ranges::stable_partition(limits_first, &Finding::limits);
+    std::ranges::stable_sort(limits_first, std::greater{}, &Finding::limits);
     for (const Finding& finding : limits_first) {
       text += " " + styled(finding.limits ? "limited" : "ok     ",
                            finding.limits ? Style::warning : Style::good, display.colour);

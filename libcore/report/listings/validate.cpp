@@ -98,8 +98,9 @@ std::string validation_table(const Validation& validation, const Display& displa
   Footnotes footnotes;
   std::optional<int> cpu;
   std::vector<CheckResult> results = validation.results;
-  std::ranges::stable_partition(
-      results, [](const CheckResult& each) { return each.verdict == CheckVerdict::fail; });
+  std::ranges::stable_sort(results, std::greater{}, [](const CheckResult& each) {
+    return each.verdict == CheckVerdict::fail;
+  });
   for (const CheckResult& result : results) {
     if (std::exchange(cpu, result.check.cpu) != result.check.cpu) {
       rows.emplace_back();

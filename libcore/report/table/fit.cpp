@@ -75,10 +75,9 @@ class TableFitter {
     if (width_of({0, values_.second}) <= table_width(display_)) return;
     std::vector<std::size_t> order(columns_.size());
     std::iota(order.begin(), order.end(), 0);
-    const auto details =
-        std::ranges::stable_partition(std::span{order}.first(values_.second),
-                                      [&](std::size_t i) { return !shape_.details.contains(i); });
-    first_detail_ = values_.second - details.size();
+    std::ranges::stable_sort(std::span{order}.first(values_.second), {},
+                             [&](std::size_t i) { return shape_.details.contains(i); });
+    first_detail_ = values_.second - shape_.details.size();
     const auto reorder = [&](auto& all) {
       const auto before = all;
       for (std::size_t i = 0; i < order.size(); ++i) all[i] = before[order[i]];

@@ -140,6 +140,20 @@ class Summary {
     return row;
   }
 
+  [[nodiscard]] std::vector<Column> totals_columns() const {
+    // Least widths make the tables of different runs line up, unless a terminal needs the room.
+    const bool is_tight = display_.is_terminal && (!spread_.empty() || display_.width < 60);
+    std::vector<Column> columns{{Align::left, 1, is_tight ? 0U : 16U},
+                                {Align::right, 2, is_tight ? 0U : 13U},
+                                {Align::left, 1},
+                                {Align::right, 3},
+                                {Align::left, 1},
+                                {Align::left, 3}};
+    const auto more_columns = spread_.columns();
+    columns.insert(columns.begin() + 3, more_columns.begin(), more_columns.end());
+    return columns;
+  }
+
   // A value stays beside its change, its imbalance or else its interval.
   [[nodiscard]] TableShape totals_shape() const {
     TableShape shape{.ends_in_words = true};
@@ -190,16 +204,7 @@ class Summary {
       }
       legends.push_back(top_down_legend(header_, tree, by_group[group].size()));
     }
-    // Most tables are alike in their first columns, unless the room is needed.
-    const bool is_tight = display_.is_terminal && (!spread_.empty() || display_.width < 60);
-    std::vector<Column> columns{{Align::left, 1, is_tight ? 0U : 16U},
-                                {Align::right, 2, is_tight ? 0U : 13U},
-                                {Align::left, 1},
-                                {Align::right, 3},
-                                {Align::left, 1},
-                                {Align::left, 3}};
-    const auto more_columns = spread_.columns();
-    columns.insert(columns.begin() + 3, more_columns.begin(), more_columns.end());
+    std::vector<Column> columns = totals_columns();
     const TableShape shape = totals_shape();
     for (const auto& section : sections) lay_out(columns, section, false);
     std::string text = fitted_table(columns, sections[0], display_, shape);
