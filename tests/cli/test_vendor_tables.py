@@ -146,7 +146,8 @@ def test_files_are_read_only_when_a_name_needs_them(tmp_path):
     os.mkfifo(tmp_path / "mapfile.csv")
     env = {"PM_EVENTS_PATH": str(tmp_path)}
     for cpu in ("alderlake", "sapphirerapids"):
-        assert run_json("pm-list", "groups", "--cpu", cpu, env=env, timeout=20)["groups"]
+        for group in run_json("pm-list", "groups", "--cpu", cpu)["groups"]:
+            assert run_json("pm-list", "groups", group["name"], "--cpu", cpu, env=env, timeout=20)["groups"]
     assert encode(tmp_path, "skylakex", ["cycles", "flops.dp:u", "L1D.REPLACEMENT:u"])
 
     tables = shutil.copytree(LINUX, tmp_path / "tables")
