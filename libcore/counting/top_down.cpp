@@ -50,7 +50,8 @@ class TopDownTree {
 
  private:
   [[nodiscard]] const Value& value(std::size_t index) const {
-    return values_[index] == nullptr ? missing_ : values_[index]->value;
+    const Record* record = values_[index];
+    return record == nullptr ? missing_ : record->value;
   }
 
   const Header& header_;

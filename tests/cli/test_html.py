@@ -46,7 +46,7 @@ def test_a_condition_that_held_comes_first_and_nothing_beside_it_is_green(tmp_pa
 
 def test_a_comparison_starts_with_its_failure_and_its_verdict(tmp_path):
     process = run(tool("pm-bench"), "compare", "-r", "6", "-o", tmp_path / "a.html", "--fail-if", "elapsed > 999",
-                  "--fail-if", "elapsed > 0", "true", "true")
+                  "--fail-if", "max(elapsed) > 0", "true", "true")
     assert process.returncode == 123, process.stderr
     page = Page(tmp_path / "a.html")
     assert chips(page)[0] == ("FAIL: 1 of 2 conditions", {"bad"})

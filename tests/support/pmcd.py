@@ -14,9 +14,10 @@ from pathlib import Path
 PCP = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pm/pcp")
 PMCD = PCP / "usr/lib/pcp/bin/pmcd"
 AGENTS = PCP / "usr/lib/pcp/pmdas"
+MmvMetrics = dict[str, tuple[int, float]]
 
 
-def mmv_file(metrics: dict[str, tuple[int, float]]) -> bytes:
+def mmv_file(metrics: MmvMetrics) -> bytes:
     """A file of version 1 for the agent pmdammv, with a level for each name: the bits of its pmUnits, and its value."""
     metrics_at, metric_bytes, double, instant = 72, 104, 5, 3
     values_at = metrics_at + metric_bytes * len(metrics)
@@ -35,7 +36,7 @@ class Pmcd:
     `mmv` is as for mmv_file(), and gives the metrics mmv.own.NAME.
     """
 
-    def __init__(self, folder: Path, made_up: bool, perfevent: bool, mmv: dict | None) -> None:
+    def __init__(self, folder: Path, made_up: bool, perfevent: bool, mmv: MmvMetrics | None) -> None:
         self.folder = folder
         self.host = f"unix:{folder}/pmcd.socket"
         for name in ("proc", "run", "log", "tmp", "agents/linux", "agents/perfevent"):
@@ -109,7 +110,7 @@ class Pmcd:
 
 
 @contextlib.contextmanager
-def private_pmcd(made_up: bool = True, perfevent: bool = False, mmv: dict | None = None) -> Iterator[Pmcd]:
+def private_pmcd(made_up: bool = True, perfevent: bool = False, mmv: MmvMetrics | None = None) -> Iterator[Pmcd]:
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory(prefix="pmcd") as folder:
         pmcd = Pmcd(Path(folder), made_up, perfevent, mmv)

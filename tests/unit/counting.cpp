@@ -43,6 +43,16 @@ TEST_CASE("short stretches add up to the truth, though each turn opens with the 
   }
 }
 
+TEST_CASE("a pool that fills up at the end of a turn still estimates the gap after it") {
+  constexpr std::uint64_t length_ns = 1'000'000;
+  PooledEstimate pool;
+  for (int stretch = 0; stretch < 200; ++stretch) {
+    const bool is_on = stretch % 20 < 10;
+    const Value period = tallied({{is_on ? 500U : 0U, length_ns, is_on ? length_ns : 0}});
+    REQUIRE(static_cast<double>(pool.share_of(period, length_ns).number) == doctest::Approx(500));
+  }
+}
+
 TEST_CASE("a pool leaves counted stretches exact, and long ones to themselves") {
   PooledEstimate pool;
   CHECK(pool.share_of(counted(12'345), 1000).status == Status::counted);
