@@ -214,17 +214,15 @@ bool Output::keep_aside() {
 // Of the processes that get here at once, one creates the file or locks the old one. The change may
 // be the command's own, as by git checkout, so the name goes to the newer report where it can.
 UniqueFd Output::place(Replacement& fresh) {
+  lock_report(fresh.fd());
+  // Whoever reads a monitor's file must get current values.
   if (replaces_always_) {
-    // Whoever reads a monitor's file must get current values.
-    file_.reset();
-    if (!has_warned_ && is_report_locked(target_)) {
-      has_warned_ = true;
+    // After the first flush, the lock may be this process's own.
+    if (!file_ && is_report_locked(target_))
       warn_of_shared_name(
           fmt::format("another pm writes to {} too, and each replaces the other's", name_));
-    }
+    return fresh.commit();
   }
-  lock_report(fresh.fd());
-  if (replaces_always_) return fresh.commit();
   if (is_taken_) return place_beside(fresh);
   const UniqueFd old{static_cast<int>(
       TEMP_FAILURE_RETRY(::open(target_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)))};

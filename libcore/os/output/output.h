@@ -79,7 +79,6 @@ class Output {
   int irreplaceable_ = 0;
   bool is_taken_ = false;
   bool leaves_name_ = false;
-  bool has_warned_ = false;
   bool replaces_always_ = false;
   bool by_lines_ = false;
   bool awaits_reader_ = false;
