@@ -77,6 +77,8 @@ def start_up() -> Iterator[Row]:
 
 def groups() -> Iterator[Row]:
     names = subprocess.check_output([LIST, "--names", "groups"], text=True).split()
+    # This one runs the command under Valgrind, so its time is the simulator's.
+    names.remove("SIM")
     costs = {}
     for name in names:
         plain, grouped = medians(30, [STAT, *TWO_EVENTS, TRUE], [STAT, "-g", name, TRUE])
