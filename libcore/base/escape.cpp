@@ -45,10 +45,10 @@ std::string shell_words(const std::vector<std::string>& argv) {
 
 std::string csv_text(std::string_view text) {
   std::string field = valid_utf8(text);
-  if (field.find_first_of("=+-@\t\r") == 0) field.insert(0, 1, '\'');
-  return field.find_first_of(",\"\r\n") == std::string::npos
-             ? field
-             : "\"" + replaced(field, "\"", "\"\"") + "\"";
+  if (!field.empty() && contains("=+-@\t\r", field.substr(0, 1))) field.insert(0, 1, '\'');
+  const auto needs_quotes = [](char c) { return c == ',' || c == '"' || c == '\r' || c == '\n'; };
+  if (std::ranges::none_of(field, needs_quotes)) return field;
+  return "\"" + replaced(field, "\"", "\"\"") + "\"";
 }
 
 }  // namespace pm

@@ -96,10 +96,10 @@ void TallyTable::clear() {
   std::ranges::fill(rows_.begin()->second.tallies, std::nullopt);
 }
 
-TallyTable::Row& TallyTable::row(const Part& part) {
+TallyTable::Row& TallyTable::row(Part part) {
   Row& found = rows_[key_for(part)];
   // Only process accounting knows the labels of a process.
-  if (part.started_s || !found.part.started_s) found.part = part;
+  if (part.started_s || !found.part.started_s) found.part = std::move(part);
   found.tallies.resize(events_);
   return found;
 }
@@ -112,8 +112,8 @@ void TallyTable::add(const Observations& observations, const Events& events,
     // The total of workers, codelets and devices has an observation of its own.
     if (observation.place.app_split == Dimension::none && !observation.is_only_part)
       present(total.tallies[event]).add(observation, false);
-    if (const auto part = partition(observation.place, events[event].scope))
-      present(row(*part).tallies[event]).add(observation, true);
+    if (auto part = partition(observation.place, events[event].scope))
+      present(row(std::move(*part)).tallies[event]).add(observation, true);
   }
 }
 

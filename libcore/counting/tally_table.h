@@ -53,7 +53,7 @@ class TallyTable {
 
  private:
   static Key key_for(const Part& part);
-  Row& row(const Part& part);
+  Row& row(Part part);
   void append(const Row& later, const Events& events, Duration length);
 
   std::size_t events_;

@@ -106,10 +106,11 @@ struct Record {
   Value value;
   // A constant, or owned by the RecordStore that the record comes from.
   const Warning* warning = nullptr;
+  // Few records have the rest, so they are held apart.
   // Only in the totals of -r, where `value` is the mean.
-  std::optional<Spread> spread;
+  std::shared_ptr<const Spread> spread;
   // Only in totals: the same record's value in --baseline, if it is available there.
-  std::optional<Value> baseline;
+  std::shared_ptr<const Value> baseline;
   // Only in merged totals.
   std::shared_ptr<const LoadBalance> balance;
 

@@ -93,13 +93,14 @@ void add_saved_statistics(const JsonValue& json, Record& record) {
   if (min && max && json["median"]) {
     record.balance = std::make_shared<const LoadBalance>(saved_balance(json));
   } else if (min && max) {
-    record.spread = {static_cast<std::size_t>(json["runs"].as_whole().value_or(0)), *min, *max,
-                     non_negative(json["stddev"]), non_negative(json["ci95"])};
+    record.spread = std::make_shared<const Spread>(
+        Spread{static_cast<std::size_t>(json["runs"].as_whole().value_or(0)), *min, *max,
+               non_negative(json["stddev"]), non_negative(json["ci95"])});
   }
   if (const auto baseline = json["baseline"].as_number()) {
     const auto coverage = json["baseline_coverage"].as_number(0, 1);
-    record.baseline = {coverage ? Status::estimated : Status::counted, *baseline,
-                       coverage.value_or(1)};
+    record.baseline = std::make_shared<const Value>(
+        Value{coverage ? Status::estimated : Status::counted, *baseline, coverage.value_or(1)});
   }
 }
 

@@ -16,7 +16,9 @@ void plan_and_report(FixtureMachine& fixture, int cpus) {
   for (int code = 1; code <= 16; ++code) list += fmt::format(",r{:x}c7", code);
   const Selection selection = fixture.select(list, "", target);
 
+  // As the counters' meter does.
   Observations observations;
+  observations.reserve(selection.events.size() * target.cpus.size());
   for (const PlannedGroup& group : fixture.plan(selection, target).groups) {
     for (const int cpu : group.cpus) {
       for (const PlannedCounter& counter : group.counters) {

@@ -74,13 +74,13 @@ bool change_is_within(const Record& record, double noise) {
 
 }  // namespace
 
-double noise_of(const std::optional<Spread>& own, const std::optional<Spread>& other) {
-  if (own && own->stddev) return std::max(own->ci95.value_or(0), *own->stddev);
-  return other ? 2 * other->stddev.value_or(0) : 0;
+double noise_of(const Spread* own, const Spread* other) {
+  if (own != nullptr && own->stddev) return std::max(own->ci95.value_or(0), *own->stddev);
+  return other != nullptr ? 2 * other->stddev.value_or(0) : 0;
 }
 
 bool change_is_noise(const Record& record) {
-  return change_is_within(record, noise_of(record.spread, std::nullopt));
+  return change_is_within(record, noise_of(record.spread.get(), nullptr));
 }
 
 void apply_baseline(const WholeResult& baseline, const std::string& file, WholeResult& result) {
@@ -103,16 +103,16 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
     const auto found =
         other ? earlier.find({key_of(result.totals.parts[record.part]), *other}) : earlier.end();
     if (found == earlier.end()) continue;
-    record.baseline = found->second->value;
+    record.baseline = std::make_shared<const Value>(found->second->value);
     const Definition& definition = result.header.definitions[record.definition];
     if (record.value.available() &&
         definition.user_only != baseline.header.definitions[*other].user_only)
       other_levels.insert(definition.name);
     if (definition.formula != baseline.header.definitions[*other].formula)
       other_formulas.insert(definition.name);
-    const auto& spread = found->second->spread;
-    const double noise =
-        std::hypot(noise_of(record.spread, spread), noise_of(spread, record.spread));
+    const Spread* const own = record.spread.get();
+    const Spread* const before = found->second->spread.get();
+    const double noise = std::hypot(noise_of(own, before), noise_of(before, own));
     const Part& part = result.totals.parts[record.part];
     if (part.dimension == Dimension::none && shown.contains(record.definition) &&
         change_is_within(record, noise) && !change_is_noise(record))

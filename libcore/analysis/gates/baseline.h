@@ -12,7 +12,7 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
 // How far a mean with the spread `own` can lie from that of another measurement by chance.
 // Measurements from different times differ by more than the mean's interval, so that is at least a
 // standard deviation. A single run is taken to vary as those of the `other` side do.
-double noise_of(const std::optional<Spread>& own, const std::optional<Spread>& other);
+double noise_of(const Spread* own, const Spread* other);
 // Whether the record's own runs vary enough to explain its change. A record does not have the
 // baseline's spread, so apply_baseline() adds a note where it takes that too.
 bool change_is_noise(const Record& record);

@@ -42,7 +42,7 @@ std::vector<Number> numbers_of_runs(const WholeResult& result, const std::string
 struct NoisyValue {
   Value value;
   // Only from two runs or more.
-  std::optional<Spread> spread;
+  const Spread* spread = nullptr;
 };
 
 NoisyValue value_in(const WholeResult& result, const Reference& reference, bool of_its_baseline) {
@@ -66,14 +66,14 @@ NoisyValue value_in(const WholeResult& result, const Reference& reference, bool 
         {"the result has only the means of its baseline", "give the file with --baseline"})};
   }
   if (of_its_baseline)
-    return {record->baseline.value_or(unavailable({"the baseline has no value"}))};
+    return {record->baseline ? *record->baseline : unavailable({"the baseline has no value"})};
   if (record->warning != nullptr)
     return {unavailable({fmt::format("it is {}, so not to be trusted", record->warning->text)})};
 
   NoisyValue found{record->value};
   if (record->spread && record->spread->stddev && record->spread->ci95)
-    found.spread = record->spread;
-  if (reference.statistic == Statistic::mean || !found.spread) return found;
+    found.spread = record->spread.get();
+  if (reference.statistic == Statistic::mean || found.spread == nullptr) return found;
   const auto numbers = numbers_of_runs(result, reference.region, *definition);
   if (numbers.empty()) return {unavailable({"the result has the mean of its runs, but not each"})};
   found.value.number = statistic_of(reference.statistic, numbers);

@@ -119,7 +119,7 @@ class RunAverager {
       mean.value.status = Status::estimated;
       mean.value.coverage = coverage / static_cast<double>(runs_.size());
     }
-    mean.spread = spread_of(numbers);
+    mean.spread = std::make_shared<const Spread>(spread_of(numbers));
     return mean;
   }
 

@@ -42,7 +42,7 @@ std::string likeness_of(const Record& record, const Definition& definition) {
   const bool is_zero = record.value.number == 0 && record.value.status == Status::counted &&
                        record.warning == nullptr &&
                        (!record.baseline || record.baseline->number == 0);
-  return is_zero ? fmt::format("0 {} {} {}", record.baseline.has_value(), definition.caveat,
+  return is_zero ? fmt::format("0 {} {} {}", record.baseline != nullptr, definition.caveat,
                                join(scope_words(definition), " "))
                  : "";
 }

@@ -99,6 +99,7 @@ class CounterMeter final : public Meter {
     counters_.read();
     if (splitter_) splitter_->after_read();
     if (traced_) traced_->read(observations);
+    observations.reserve(observations.size() + counters_.sums.size());
     for (const CounterSum& sum : counters_.sums) {
       if (target_.split_by_place()) {
         add_observations_by_cpu(sum, observations);
