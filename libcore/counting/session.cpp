@@ -82,6 +82,10 @@ void CountingSession::tally(TallyTable& totals, Duration length) const {
   if (forgets_ended_threads_) totals.keep_threads_of(latest_);
 }
 
+void CountingSession::move_to(TallyTable& totals, Duration length) {
+  totals.append(std::move(latest_), events_, length);
+}
+
 TallyTable CountingSession::finish(Notes& notes, const Correction& correct) {
   observations_.clear();
   for (const auto* meters : {&meters_.quick, &meters_.slow}) {

@@ -44,6 +44,8 @@ class CountingSession {
   const Observations& read_for_regions(bool with_tasks, const Correction& correct);
   // Adds the latest period to `totals`.
   void tally(TallyTable& totals, Duration length) const;
+  // For a measurement's only period. It empties latest(), so that no row is held twice.
+  void move_to(TallyTable& totals, Duration length);
   // Some sources know a whole measurement better than its periods. This gives their values, for
   // TallyTable::replace().
   [[nodiscard]] TallyTable finish(Notes& notes, const Correction& correct = {});

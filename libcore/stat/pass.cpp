@@ -182,9 +182,7 @@ void Pass::count(const Listener& listener) {
 
 void Pass::end_interval(Instant now, const Listener& listener) {
   const Interval interval{now - start_, now - std::exchange(last_read_, now)};
-  // Without intervals, this is the only period, and nobody reads it again.
-  if (!context_.request.interval)
-    return totals_.append(std::move(session_->latest()), events_, interval.length);
+  if (!context_.request.interval) return session_->move_to(totals_, interval.length);
   session_->tally(totals_, interval.length);
   listener.interval(session_->latest(), interval);
 }
