@@ -82,6 +82,14 @@ std::uint64_t hard_file_limit() {
   return limit.rlim_max;
 }
 
+// Numbers are given out from the lowest, so half are free while the middle one is. A low number
+// proves nothing: a few of those are kept free for reading /proc, even when counters take the rest.
+bool has_descriptors_to_spare() {
+  constexpr int least_limit = 64;
+  static const int limit = ::getdtablesize();
+  return limit >= least_limit && ::fcntl(limit / 2, F_GETFD) < 0;
+}
+
 std::vector<UniqueFd> reserve_descriptors(int count) {
   std::vector<UniqueFd> held(static_cast<std::size_t>(count));
   for (auto& fd : held) fd = UniqueFd{::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};

@@ -59,6 +59,9 @@ std::uint64_t inode_identity(int fd);
 
 std::uint64_t hard_file_limit();
 
+// Whether half of the limit on open files is free. The limit is read only at the first call.
+bool has_descriptors_to_spare();
+
 // Holds descriptors back, so that some remain after counters have taken all the others.
 std::vector<UniqueFd> reserve_descriptors(int count);
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -107,19 +108,20 @@ std::optional<std::vector<pid_t>> children_of(pid_t pid) {
   return children;
 }
 
-StatFields::StatFields(const std::optional<std::string>& text) {
+StatFields::StatFields(const std::optional<std::string>& text, std::size_t last) {
   // The second field is the name in parentheses, which can hold anything.
   const std::size_t name_end = text ? text->rfind(") ") : std::string::npos;
   if (name_end == std::string::npos || name_end + 2 == text->size()) return;
   fields_[3] = static_cast<unsigned char>((*text)[name_end + 2]);
   end_ = 4;
   const char* rest = text->c_str() + name_end + 3;
-  for (char* next = nullptr; *rest == ' ' && end_ < fields_.size(); rest = next)
-    fields_.at(end_++) = std::strtoull(rest, &next, 10);
+  const char* const end = text->c_str() + text->size();
+  while (*rest == ' ' && end_ <= last)
+    rest = std::find(std::from_chars(rest + 1, end, fields_.at(end_++)).ptr, end, ' ');
 }
 
 std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number) {
-  return StatFields{read_file(fmt::format("/proc/{}/stat", pid))}[number];
+  return StatFields{read_file(fmt::format("/proc/{}/stat", pid)), number}[number];
 }
 
 std::string thread_name(pid_t pid, pid_t thread) {
@@ -134,9 +136,10 @@ bool is_thread_of(pid_t pid, pid_t thread) {
 
 std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree) {
   std::set<pid_t> found{pids.begin(), pids.end()};
+  found.insert(::getpid());
   for (std::size_t i = 0; tree && i < pids.size(); ++i) {
     for (const pid_t child : children_of(pids[i]).value_or(std::vector<pid_t>{})) {
-      if (child != ::getpid() && found.insert(child).second) pids.push_back(child);
+      if (found.insert(child).second) pids.push_back(child);
     }
   }
   return pids;

@@ -42,17 +42,20 @@ std::optional<std::vector<pid_t>> children_of(pid_t pid);
 // Appends all their descendants, parents first. False if some could not be listed.
 bool add_descendants(std::vector<pid_t>& pids);
 // The fields of a stat file of /proc, by their numbers in proc(5). The third, a letter, has its
-// code.
+// code, and a negative one is zero.
 class StatFields {
  public:
-  explicit StatFields(const std::optional<std::string>& text);
+  static constexpr std::size_t most_fields = 39;
+
+  // Most of the digits are in the addresses after the 24th field, so it pays to stop early.
+  explicit StatFields(const std::optional<std::string>& text, std::size_t last = most_fields);
   // Nothing if the text lacks it.
   std::optional<std::uint64_t> operator[](std::size_t number) const {
     return number >= 3 && number < end_ ? std::optional{fields_.at(number)} : std::nullopt;
   }
 
  private:
-  std::array<std::uint64_t, 40> fields_{};
+  std::array<std::uint64_t, most_fields + 1> fields_{};
   std::size_t end_ = 0;
 };
 // The field of /proc/PID/stat with that number in proc(5), from 3 on. Nothing if it is gone.

@@ -30,16 +30,19 @@ def many_short_processes() -> Iterator[Row]:
 
 @contextlib.contextmanager
 def tree_of(count: int) -> Iterator[int]:
-    """Each worker wakes ten times a second, so that none can be passed over as idle."""
+    """Each worker wakes ten times a second, so that none can be passed over as idle. Ten other processes start each
+    second, so that nor can the search for new workers."""
     worker = "perl -e 'select(undef, undef, undef, 0.1) while 1'"
     with subprocess.Popen(["sh", "-c", f"for i in $(seq {count - 1}); do {worker} & done; wait"],
-                          start_new_session=True) as root:
+                          start_new_session=True) as root, \
+            subprocess.Popen(["sh", "-c", "while sleep 0.1; do :; done"]) as others:
         try:
             while len(Path(f"/proc/{root.pid}/task/{root.pid}/children").read_text().split()) < count - 1:
                 time.sleep(0.1)
             yield root.pid
         finally:
             os.killpg(root.pid, signal.SIGKILL)
+            others.kill()
 
 
 def watched_tree() -> Iterator[Row]:

@@ -117,6 +117,17 @@ def test_processes_with_the_same_id_stay_apart(tmp_path):
             "/bin/true a", "/bin/true b"]
 
 
+@needs_own_pids
+@pytest.mark.timing
+@pytest.mark.parametrize("next_ids", [":", "echo 9000 >$ids", "echo 300 >$ids"], ids=["in-order", "leap", "wrap"])
+def test_a_wide_tree_has_a_new_grandchild_whichever_id_it_gets(next_ids):
+    script = ("ids=/proc/sys/kernel/ns_last_pid; echo 5000 >$ids; for i in $(seq 40); do sleep 60 & done; "
+              f"\"$@\" & sleep 0.6; {next_ids}; sh -c 'sleep 0.8; :'; wait $!")
+    result = stat("-p", 1, "--tree", *PER_PROCESS, "-e", "proc::max-rss", "--duration", 2,
+                  before=(*OWN_PIDS, "sh", "-c", script, "sh", STAT))
+    assert by_command(result, "elapsed")["sleep 0.8"] == pytest.approx(0.8, abs=0.25)
+
+
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer makes calls of its own, and cannot be traced")
 def test_without_ptrace_the_total_still_has_the_short_processes():
     command = ("-e", "page-faults", "sh", "-c", "for i in $(seq 100); do /bin/true; done; sleep 0.2")

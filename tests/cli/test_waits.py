@@ -162,6 +162,17 @@ def test_the_verdict_ends_the_table_is_saved_and_stays_out_of_csv(tmp_path):
     assert short[0] == long[0] and [row[0] for row in short] == [row[0] for row in long]
 
 
+@needs_two_cpus
+def test_a_wait_for_a_cpu_that_is_not_over_yet_is_not_blocked_time():
+    on_one_cpu = ("taskset", "-c", str(CPUS[0]))
+    with started("sh", "-c", "echo; while :; do :; done") as starved, started(*on_one_cpu, WAITS, "compute", 60):
+        starved.stdout.readline()
+        os.sched_setaffinity(starved.pid, CPUS[:1])
+        os.sched_setscheduler(starved.pid, os.SCHED_IDLE, os.sched_param(0))
+        result = stat("-p", starved.pid, "-e", f"{QUEUED},{BLOCKED}", "-I", 100, "--duration", 0.6)
+    assert result[BLOCKED] == 0 and result[QUEUED] == seconds(0.6)
+
+
 @needs_ptrace
 def test_a_wait_for_a_cpu_before_the_exec_is_not_the_commands():
     on_one_cpu = ("taskset", "-c", str(CPUS[0]))

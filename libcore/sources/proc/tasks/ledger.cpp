@@ -34,7 +34,7 @@ Share increase(Usage& last, const Usage& now, Accounts accounts, bool is_first) 
 
 // With the accounts that they are computed from.
 Accounts with_inputs(Accounts accounts) {
-  if (accounts.has_any(wait_accounts)) accounts |= wait_accounts | switch_accounts;
+  if (accounts.has_any(wait_accounts)) accounts |= wait_accounts;
   if (accounts.has_any(mode_accounts)) accounts |= mode_accounts;
   if (accounts.has_any(wait_accounts | mode_accounts)) accounts |= {Account::cpu_ns};
   return accounts;
@@ -79,7 +79,7 @@ TaskLedger::ProcessRecord TaskLedger::new_command() {
   return process;
 }
 
-void TaskLedger::add_waits(ThreadRecord& thread, char state, bool slept, Instant now, Share& used) {
+void TaskLedger::add_waits(ThreadRecord& thread, bool stayed_ready, Instant now, Share& used) {
   using Since = Waits::Since;
   if (used.unreadable.has_any({Account::cpu_ns, Account::queued_ns})) {
     used.unreadable |= wait_accounts;
@@ -89,9 +89,9 @@ void TaskLedger::add_waits(ThreadRecord& thread, char state, bool slept, Instant
   thread.kernel_queued_ns += used.amounts[Account::queued_ns];
   const Waits before = thread.waits;
   thread.waits.update(ns_between(thread.since, now), thread.cpu_ns, thread.kernel_queued_ns,
-                      thread.is_exiting                               ? Since::ended_earlier
-                      : state == 'R' && thread.state == 'R' && !slept ? Since::always_ready
-                                                                      : Since::may_have_slept);
+                      thread.is_exiting ? Since::ended_earlier
+                      : stayed_ready    ? Since::always_ready
+                                        : Since::may_have_slept);
   used.amounts[Account::queued_ns] = thread.waits.queued_ns() - before.queued_ns();
   used.amounts[Account::blocked_ns] = thread.waits.blocked_ns() - before.blocked_ns();
 }
@@ -100,8 +100,9 @@ bool TaskLedger::update_thread(ProcessRecord& process, ThreadRecord& thread, Tas
                                Accounts accounts, Instant now) {
   accounts = accounts & from_threads_;
   Usage usage = files.of_thread(accounts);
-  const bool reads_status = accounts.has_any(switch_accounts);
-  const std::uint64_t sleeps = usage[Account::voluntary_switches].value_or(thread.sleeps);
+  const auto sleeps = accounts.has_any(wait_accounts) && !thread.is_exiting
+                          ? files.sleeps_if_ready()
+                          : thread.sleeps_if_ready;
   for (const Account account : {Account::switches, Account::voluntary_switches}) {
     if (usage[account]) usage[account] = excess(*usage[account], thread.tracer_stops);
   }
@@ -114,11 +115,9 @@ bool TaskLedger::update_thread(ProcessRecord& process, ThreadRecord& thread, Tas
   Share used = increase(last, usage, accounts, thread.seen == thread.since);
   if (used.unreadable.has_any(accounts) && !is_thread_of(process.pid, files.thread())) return false;
   thread.last = last;
-  const char state = reads_status ? files.state() : thread.state;
-  if (wanted_.has_any(wait_accounts)) add_waits(thread, state, sleeps != thread.sleeps, now, used);
+  const bool stayed_ready = std::exchange(thread.sleeps_if_ready, sleeps) == sleeps && sleeps;
+  if (wanted_.has_any(wait_accounts)) add_waits(thread, stayed_ready, now, used);
   if (by_thread() && !accounts.empty() && !thread.is_exiting) thread.name = files.name();
-  thread.state = state;
-  thread.sleeps = sleeps;
   used.threads.watched_ns = ns_between(std::exchange(thread.seen, now), now);
   used.watched_cpu_ns = used.amounts[Account::cpu_ns];
 

@@ -56,10 +56,10 @@ class TaskLedger : public ThreadListener {
     Usage last;
     Instant seen = since;
     std::string name;
-    char state = 'R';
     std::uint64_t cpu_ns = 0;
     std::uint64_t kernel_queued_ns = 0;
-    std::uint64_t sleeps = 0;
+    // As TaskFiles::sleeps_if_ready() last gave it. A thread is born ready.
+    std::optional<std::uint64_t> sleeps_if_ready = 0;
     Waits waits;
     // Each stop for ptrace is a context switch that the program did not make.
     std::uint64_t tracer_stops = 0;
@@ -117,7 +117,7 @@ class TaskLedger : public ThreadListener {
  private:
   [[nodiscard]] static Row row_of(ProcessRecord& process);
   [[nodiscard]] static Row row_of(const ProcessRecord& process, pid_t id, ThreadRecord& thread);
-  static void add_waits(ThreadRecord& thread, char state, bool slept, Instant now, Share& used);
+  static void add_waits(ThreadRecord& thread, bool stayed_ready, Instant now, Share& used);
   void add_what_ticks_left_out(const Child& command);
 
   Accounts to_row_;
@@ -128,8 +128,10 @@ class TaskLedger : public ThreadListener {
   std::vector<Row> ended_;
 };
 
-// For a command that Child::trace() follows to each thread's exit. It misses nothing.
-std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted);
+// For a command that Child::trace() follows to each thread's exit. It misses nothing. What is
+// wanted but not `shown` serves the verdict.
+std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted,
+                                               Accounts shown);
 
 struct Polling {
   // It first looks once the command has run for a while, and less often as time goes on.

@@ -2,18 +2,18 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include "os/clock.h"
 
 namespace pm {
 
-// Keeps one kind of look to a share of a CPU, with 10 ms in hand for a short measurement.
+// Keeps one kind of look to a share of a CPU: its pause is a multiple of what it cost. It has 10 ms
+// in hand for a short measurement.
 class LookBudget {
  public:
-  static constexpr double usual_share = 0.001;
+  static constexpr int usual_pause_factor = 1000;
 
-  explicit LookBudget(double share = usual_share) : pause_factor_{std::lround(1 / share)} {}
+  explicit LookBudget(int pause_factor = usual_pause_factor) : pause_factor_{pause_factor} {}
 
   [[nodiscard]] Duration pause() const { return due_ - Clock::now(); }
   // A read that is wanted anyway may take 5 %.
@@ -30,7 +30,7 @@ class LookBudget {
   }
 
  private:
-  long pause_factor_;
+  int pause_factor_;
   Instant due_;
   Instant spent_at_;
   Duration cost_{};

@@ -7,6 +7,7 @@
 #include "process/process.h"
 #include "sources/proc/tasks/ledger.h"
 #include "sources/proc/tasks/look_budget.h"
+#include "sources/proc/tasks/new_tasks.h"
 #include "sources/proc/tasks/reaped_balance.h"
 
 namespace pm {
@@ -170,8 +171,8 @@ class PolledLedger final : public TaskLedger {
   bool add(pid_t pid) {
     if (members_.contains(pid)) return false;
     TaskFiles files{pid, pid};
-    // Every look reads its stat. Inside a user's program, no file stays open.
-    if (target_.has_event_loop) files.open_ahead(fault_accounts, false);
+    // Every look reads these. Inside a user's program, no file stays open.
+    if (target_.has_event_loop) files.open_ahead(fault_accounts | (wanted_ & wait_accounts), false);
     const auto ticks = files.process_start_ticks();
     if (!ticks && process_exists(pid)) total_.unreadable = wanted_ - from_cgroup_;
     if (!ticks) return false;
@@ -199,26 +200,25 @@ class PolledLedger final : public TaskLedger {
   // Finds new processes.
   void search() {
     const Instant now = Clock::now();
-    // A new task has its id before it can be found, so one more search follows. The file is not
-    // kept open, as this also runs inside users' programs.
-    const std::uint64_t newest = LoadFile{}.read().newest_task_id;
-    const bool any_new = std::exchange(newest_id_, newest) != newest || newest == 0;
-    const bool lists =
-        any_new || std::exchange(had_new_, false) || now - listed_at_ >= idle_refresh_period;
-    had_new_ = any_new;
+    // A cgroup's other children are told by their age, so they need more than two listings.
+    auto parents = new_tasks_.parents(is_cgroup() ? 0 : members_.size());
+    // A container can fake the ids.
+    if (now - listed_all_at_ >= idle_refresh_period) parents.reset();
+    if (!parents) listed_all_at_ = now;
     std::vector<pid_t> pending;
     if (is_cgroup()) {
       pending = processes_in_cgroup(target_.cgroup);
       const std::set<pid_t> inside{pending.begin(), pending.end()};
       remove_if([&](pid_t pid) { return !inside.contains(pid); });
-    } else if (is_command() && lists) {
+    } else if (is_command() && (!parents || !parents->empty())) {
       pending = target_.child->own_processes().pids;
     }
     for (const pid_t pid : pending) add(pid);
     pending.clear();
-    if (lists && keeps_balances_ && polling_.follows_children) {
-      listed_at_ = now;
-      for (const auto& entry : members_) pending.push_back(entry.first);
+    for (auto& [pid, member] : members_) {
+      if (!keeps_balances_ || !polling_.follows_children) break;
+      if (parents && parents->contains(pid)) member.cpu_ns_at_search.reset();
+      if (!parents || !member.cpu_ns_at_search) pending.push_back(pid);
     }
     // pm-stat can be a child of the shell whose tree it watches.
     const pid_t self = ::getpid();
@@ -255,7 +255,8 @@ class PolledLedger final : public TaskLedger {
 
   void look_at_threads_of(Member& member, bool has_run) {
     ProcessRecord& process = member.process;
-    for (const pid_t id : has_run ? threads_of(process.pid) : std::vector<pid_t>{}) {
+    member.files.start_next_look();
+    for (const pid_t id : has_run ? member.files.threads() : std::vector<pid_t>{}) {
       if (process.threads.contains(id)) continue;
       const bool is_new = member.is_new || member.cpu_ns_at_threads;
       const Instant now = Clock::now();
@@ -267,7 +268,8 @@ class PolledLedger final : public TaskLedger {
     }
     for (auto next = process.threads.begin(); next != process.threads.end();) {
       auto& [id, thread] = *next++;
-      TaskFiles files{process.pid, id};
+      TaskFiles other{process.pid, id};
+      TaskFiles& files = id == process.pid ? member.files : other;
       // A first thread that has ended stays for as long as the others run.
       if (has_run && wanted_.has_any(wait_accounts) && files.state() == 'Z')
         thread.is_exiting = true;
@@ -297,8 +299,7 @@ class PolledLedger final : public TaskLedger {
     if (ticks) member.parent = files.parent();
     if (keeps_balances_) update_balance(member, files);
     // Once the first thread has ended, only the others show the process's memory and arguments.
-    const std::vector<pid_t> others =
-        files.has_ended() ? threads_of(process.pid) : std::vector<pid_t>{};
+    const std::vector<pid_t> others = files.has_ended() ? files.threads() : std::vector<pid_t>{};
     std::optional<TaskFiles> other;
     if (others.size() > 1) other.emplace(process.pid, others[others[0] == process.pid ? 1 : 0]);
     TaskFiles& live = other ? *other : files;
@@ -426,13 +427,12 @@ class PolledLedger final : public TaskLedger {
   std::map<pid_t, Member> members_;
   bool has_command_ = false;
   Usage cgroup_last_;
-  std::uint64_t newest_id_ = 0;
-  bool had_new_ = false;
-  Instant listed_at_;
+  NewTasks new_tasks_;
+  Instant listed_all_at_;
   Instant threads_seen_;
   LookBudget for_search_;
   // The dearest kind of look gets less time if only the verdict wants it.
-  LookBudget for_threads_{polling_.is_light ? 0.0005 : LookBudget::usual_share};
+  LookBudget for_threads_{LookBudget::usual_pause_factor * (polling_.is_light ? 2 : 1)};
   LookBudget for_processes_;
 };
 

@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "model/reading.h"
+#include "os/descriptors.h"
 #include "os/files.h"
 
 namespace pm {
@@ -34,14 +35,6 @@ void split_by_mode(Usage& usage, Amount user, Amount both) {
 void set_storage(Usage& usage, const std::optional<std::string>& io) {
   usage[Account::read_bytes] = keyed_number(io, "read_bytes:");
   usage[Account::write_bytes] = keyed_number(io, "write_bytes:");
-}
-
-// Numbers are given out from the lowest, so half are free while the middle one is. A low number
-// proves nothing: a few of those are kept free for reading /proc, even when counters take the rest.
-bool has_descriptors_to_spare() {
-  constexpr int least_limit = 64;
-  static const int limit = ::getdtablesize();
-  return limit >= least_limit && ::fcntl(limit / 2, F_GETFD) < 0;
 }
 
 }  // namespace
@@ -91,9 +84,9 @@ std::vector<TaskFiles::File> TaskFiles::perishable_files(Accounts wanted, bool w
 }
 
 void TaskFiles::open_ahead(Accounts wanted, bool with_command) {
-  if (!has_descriptors_to_spare()) return;
   std::vector<File> files = perishable_files(wanted, with_command);
   if (wanted.has_any(fault_accounts)) files.push_back(File::process_stat);
+  if (files.empty() || !has_descriptors_to_spare()) return;
   for (const File file : files) {
     UniqueFd& fd = slots_.at(static_cast<std::size_t>(file)).fd;
     if (!fd) fd = open(file);
@@ -106,7 +99,9 @@ void TaskFiles::read_ahead(Accounts wanted, bool with_command) {
 
 Amount TaskFiles::stat(bool whole_process, std::size_t number) {
   auto& fields = whole_process ? process_stat_ : thread_stat_;
-  if (!fields) fields.emplace(text_of(whole_process ? File::process_stat : File::thread_stat));
+  constexpr std::size_t last_field = 24;
+  if (!fields)
+    fields.emplace(text_of(whole_process ? File::process_stat : File::thread_stat), last_field);
   return (*fields)[number];
 }
 
@@ -133,8 +128,14 @@ Usage TaskFiles::of_thread(Accounts wanted) {
 }
 
 char TaskFiles::state() {
+  // The status is the dearest file by far.
+  if (thread_ == pid_ && process_stat_) return static_cast<char>(stat(true, 3).value_or(0));
   const auto word = status() ? find_field(*status(), "State") : std::nullopt;
   return word && !word->empty() ? word->front() : '\0';
+}
+
+Amount TaskFiles::sleeps_if_ready() {
+  return state() == 'R' ? keyed_number(status(), "voluntary_ctxt_switches:") : std::nullopt;
 }
 
 std::string TaskFiles::name() const { return thread_name(pid_, thread_); }
@@ -153,8 +154,11 @@ Usage TaskFiles::of_process(Accounts wanted) {
   Usage usage;
   usage[Account::cpu_ns] = process_cpu_ns();
   if (wanted.has_any(mode_accounts)) {
-    const Amount user = process_clock_ns(pid_, CpuClock::sampled_user);
-    split_by_mode(usage, user, process_clock_ns(pid_, CpuClock::sampled));
+    // A process that mostly sleeps seldom meets a tick.
+    const Amount both = process_clock_ns(pid_, CpuClock::sampled);
+    if (std::exchange(sampled_ns_, both) != both || !sampled_user_ns_)
+      sampled_user_ns_ = process_clock_ns(pid_, CpuClock::sampled_user);
+    split_by_mode(usage, sampled_user_ns_, both);
   }
   if (wanted.has_any(fault_accounts)) set_faults(usage, stat(true, 10), stat(true, 12));
   if (wanted.has_any(memory_accounts)) {
@@ -184,6 +188,10 @@ std::uint64_t TaskFiles::memory_stamp() {
 }
 
 pid_t TaskFiles::parent() { return static_cast<pid_t>(stat(true, 4).value_or(0)); }
+
+std::vector<pid_t> TaskFiles::threads() {
+  return stat(true, 20) == 1U ? std::vector{pid_} : threads_of(pid_);
+}
 
 bool TaskFiles::has_ended() { return stat(true, 3) == 'Z' || stat(true, 3) == 'X'; }
 

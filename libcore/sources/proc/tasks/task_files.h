@@ -29,6 +29,8 @@ class TaskFiles {
   Usage of_thread(Accounts wanted);
   // As ps shows it: R for running or ready, Z for ended. Zero if unknown.
   char state();
+  // How often it has slept. Nothing unless it runs or is ready to.
+  std::optional<std::uint64_t> sleeps_if_ready();
   [[nodiscard]] std::string name() const;
   std::optional<Instant> thread_start();
 
@@ -42,6 +44,8 @@ class TaskFiles {
   // It changes whenever the process's memory does, and is quicker to read.
   std::uint64_t memory_stamp();
   pid_t parent();
+  // As threads_of() gives them.
+  std::vector<pid_t> threads();
   // Whether the process's first thread has ended.
   bool has_ended();
   // In ticks since boot. It tells the process from a later one with the same id.
@@ -70,6 +74,9 @@ class TaskFiles {
   std::optional<StatFields> thread_stat_;
   std::optional<StatFields> process_stat_;
   std::optional<std::uint64_t> process_cpu_ns_;
+  // The process's clocks that advance at ticks, as of any earlier look.
+  std::optional<std::uint64_t> sampled_ns_ = 0;
+  std::optional<std::uint64_t> sampled_user_ns_ = 0;
 };
 
 // The middle of that tick.
