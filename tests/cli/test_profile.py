@@ -12,7 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from support.profile import PROFILE, PROFILED, profile, refusal
-from support.stat import (CPUS, PARANOID, RESTRICTED, WRITES, needs_perf, needs_root, needs_two_cpus, started)
+from support.stat import (CPUS, PARANOID, RESTRICTED, WRITES, needs_perf, needs_root, needs_strace, needs_two_cpus,
+                          started)
 from support.tools import ROOT, SANITIZED, run
 
 pytestmark = pytest.mark.timing
@@ -399,6 +400,19 @@ def test_a_sampler_that_must_wait_for_the_cpu_blames_no_system_call():
     assert result.share_where(lambda stack: any("clock_gettime" in frame for frame in stack)) < 0.05
     assert ("[unplaced]" in result.names()) == ("[unplaced]" in result.notes)
     assert "rows are too large" not in result.notes and all(each["total"] > 0 for each in result["functions"])
+
+
+@needs_strace
+def test_a_thread_whose_status_cannot_be_read_is_not_left_in_its_stop():
+    # With a rival on its CPU, the thread often has yet to stop at the next tick.
+    on_one_cpu = ("taskset", "-c", CPUS[0])
+    with started(*on_one_cpu, "sh", "-c", "while :; do :; done"), \
+            started(*on_one_cpu, "nice", "-n", 5, "sh", "-c", f"echo; exec {PROFILED} shares 400") as program:
+        program.stdout.readline()
+        no_status = ("strace", "-o", os.devnull, "-P", f"/proc/{program.pid}/status",
+                     "-e", "inject=openat:error=EMFILE:when=4+")
+        result = profile("--method", "ptrace", "-p", program.pid, "--duration", 20, before=(*no_status, PROFILE))
+    assert result["elapsed_s"] < 15 and result["samples"] > 0
 
 
 def test_children_that_ran_already_are_named():

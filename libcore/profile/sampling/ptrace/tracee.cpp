@@ -35,8 +35,11 @@ bool is_own_interruption(pid_t tid, const siginfo_t& stop) {
   return (handled.value_or(0) >> (signal - 1) & 1U) != 0;
 }
 
-bool is_traced_by_us(pid_t tid) {
-  return parse_signed(ThreadProbe{tid, tid}.status_field("TracerPid")) == ::getpid();
+// Nothing if /proc cannot tell just now.
+std::optional<bool> is_traced_by_us(pid_t tid) {
+  const auto tracer = parse_signed(ThreadProbe{tid, tid}.status_field("TracerPid"));
+  if (!tracer && process_exists(tid)) return std::nullopt;
+  return tracer == ::getpid();
 }
 
 // A traced thread that has ended stays until its tracer has waited for it.
@@ -109,8 +112,10 @@ void Tracee::serve(const std::function<void(const StoppedThread*)>& sample, bool
 void Tracee::look_for_end() {
   // The end of our own child is for the launcher to collect.
   if (tid_ != pid_ || task_ids_of(pid_).parent != ::getpid()) reap_if_ended(tid_);
-  if (!took_leaders_id_ && is_traced_by_us(tid_)) return;
-  took_leaders_id_ = is_attached_ = tid_ != pid_ && is_traced_by_us(pid_);
+  // In doubt it stays attached: a thread that we forgot would stand in its stop for good.
+  if (!took_leaders_id_ && is_traced_by_us(tid_).value_or(true)) return;
+  if (const auto is_leader = tid_ == pid_ ? false : is_traced_by_us(pid_))
+    took_leaders_id_ = is_attached_ = *is_leader;
 }
 
 // A stop acts on a system call as a signal does. The kernel restarts most calls by itself, but
