@@ -116,7 +116,7 @@ StatFields::StatFields(const std::optional<std::string>& text, std::size_t last)
   end_ = 4;
   const char* rest = text->c_str() + name_end + 3;
   const char* const end = text->c_str() + text->size();
-  while (*rest == ' ' && end_ <= last)
+  while (*rest == ' ' && end_ <= std::min(last, most_fields))
     rest = std::find(std::from_chars(rest + 1, end, fields_.at(end_++)).ptr, end, ' ');
 }
 
@@ -134,19 +134,31 @@ bool is_thread_of(pid_t pid, pid_t thread) {
   return ::syscall(SYS_tgkill, pid, thread, 0) == 0 || errno != ESRCH;
 }
 
-std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree) {
+std::vector<pid_t> with_descendants(std::vector<pid_t> pids,
+                                    const std::function<void(pid_t, int)>& on_failure) {
   std::set<pid_t> found{pids.begin(), pids.end()};
   found.insert(::getpid());
-  for (std::size_t i = 0; tree && i < pids.size(); ++i) {
-    for (const pid_t child : children_of(pids[i]).value_or(std::vector<pid_t>{})) {
+  for (std::size_t i = 0; i < pids.size(); ++i) {
+    const auto children = children_of(pids[i]);
+    if (const int error = errno; !children && on_failure && process_exists(pids[i]))
+      on_failure(pids[i], error);
+    for (const pid_t child : children.value_or(std::vector<pid_t>{})) {
       if (found.insert(child).second) pids.push_back(child);
     }
   }
   return pids;
 }
 
+std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree) {
+  if (!tree) return pids;
+  return with_descendants(std::move(pids), [](pid_t pid, int error) {
+    throw Error{fmt::format("cannot list the children of process {}: {}", pid, error_text(error)),
+                "leave out --tree and give each process to -p, or measure their cgroup with -G"};
+  });
+}
+
 bool has_other_children(const std::vector<pid_t>& pids) {
-  return named_processes(pids, true).size() > pids.size();
+  return with_descendants(pids).size() > pids.size();
 }
 
 std::optional<SchedulerTimes> parse_schedstat(std::string_view text) {

@@ -31,7 +31,7 @@ def many_short_processes() -> Iterator[Row]:
 @contextlib.contextmanager
 def tree_of(count: int) -> Iterator[int]:
     """Each worker wakes ten times a second, so that none can be passed over as idle. Ten other processes start each
-    second, so that nor can the search for new workers."""
+    second, so that pm-stat must keep searching for new workers."""
     worker = "perl -e 'select(undef, undef, undef, 0.1) while 1'"
     with subprocess.Popen(["sh", "-c", f"for i in $(seq {count - 1}); do {worker} & done; wait"],
                           start_new_session=True) as root, \

@@ -13,7 +13,7 @@ import pytest
 
 from support.stat import (KNOWN, RESTRICTED, STAT, WAITS, Result, needs_perf, needs_strace, refusal, started, stat,
                           wait_until)
-from support.tools import SANITIZED
+from support.tools import SANITIZED, run
 
 CPU = "proc::cpu-time"
 NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
@@ -82,6 +82,20 @@ def test_a_tree_may_have_more_processes_than_pm_stat_may_open_files():
         result = stat("-p", shell.pid, "--tree", "--per", "process", "-e", "proc::max-rss", "--duration", "0.1",
                       before=("prlimit", "--nofile=64", STAT))
     assert [record["status"] for record in result.records("proc::max-rss", "pid")] == ["counted"] * 71
+
+
+@needs_perf
+@needs_strace
+def test_a_tree_whose_children_cannot_be_listed_gives_no_number():
+    with started("sh", "-c", "sleep 2 >&- 2>&- & echo; wait") as shell:
+        shell.stdout.readline()
+        no_list = ("strace", "-o", "/dev/null", "-P", f"/proc/{shell.pid}/task/{shell.pid}/children",
+                   "-e", "inject=openat:error=ENOENT", STAT)
+        tree = ("-p", str(shell.pid), "--tree", "--duration", "0.1")
+        accounts = stat(*tree, "-e", CPU, before=no_list)
+        counters = run(*no_list, *tree, "-e", "page-faults")
+    assert accounts.record(CPU)["status"] == "unavailable"
+    assert counters.returncode == 125 and "cannot list the children" in counters.stderr
 
 
 @needs_perf

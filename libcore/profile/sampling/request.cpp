@@ -125,7 +125,7 @@ std::string target_words(const ProfileRequest& request) {
 // A server's workers are mostly there already, and its first process does nothing.
 void remark_on_earlier_children(const std::vector<pid_t>& pids, Profile& profile) {
   constexpr std::size_t named_limit = 16;
-  std::vector<pid_t> children = named_processes(pids, true);
+  std::vector<pid_t> children = with_descendants(pids);
   children.erase(children.begin(), children.begin() + std::ssize(pids));
   if (children.empty()) return;
   profile.remarks.push_back(

@@ -12,7 +12,7 @@ constexpr Duration look_period = std::chrono::milliseconds{50};
 }  // namespace
 
 ProcessFinder::ProcessFinder(const SamplingPlan& plan) : plan_{plan} {
-  const std::vector<pid_t> tree = named_processes(plan.pids, true);
+  const std::vector<pid_t> tree = with_descendants(plan.pids);
   earlier_descendants_.insert(tree.begin(), tree.end());
   for (const pid_t pid : plan.pids) earlier_descendants_.erase(pid);
   missed_children_ = plan.target.follows_tasks() && !children_of(::getpid());
@@ -38,7 +38,7 @@ std::vector<pid_t> ProcessFinder::processes(std::vector<pid_t> known) {
   } else if (plan_.target.kind == TargetKind::command) {
     known = plan_.target.child->live_processes().pids;
   } else {
-    known = named_processes(known.empty() ? plan_.pids : known, true);
+    known = with_descendants(known.empty() ? plan_.pids : known);
   }
   std::erase_if(known, [this](pid_t pid) {
     return pid == 0 || pid == ::getpid() || earlier_descendants_.contains(pid);

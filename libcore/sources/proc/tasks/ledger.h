@@ -128,10 +128,8 @@ class TaskLedger : public ThreadListener {
   std::vector<Row> ended_;
 };
 
-// For a command that Child::trace() follows to each thread's exit. It misses nothing. What is
-// wanted but not `shown` serves the verdict.
-std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted,
-                                               Accounts shown);
+// For a command that Child::trace() follows to each thread's exit. It misses nothing.
+std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted);
 
 struct Polling {
   // It first looks once the command has run for a while, and less often as time goes on.

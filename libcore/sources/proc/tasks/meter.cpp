@@ -27,18 +27,17 @@ class TaskMeter final : public Meter {
             std::unique_ptr<Meter> others)
       : target_{target}, others_{std::move(others)} {
     Accounts wanted;
-    Accounts shown;
     for (const AccountEntry& entry : entries) {
       entries_.push_back({entry});
       wanted |= {entry.account};
-      if (!entry.is_evidence) shown |= {entry.account};
     }
     const Polling polling{
-        .is_light = shown.empty() && target.split != Dimension::process,
+        .is_light = std::ranges::all_of(entries, &AccountEntry::is_evidence) &&
+                    target.split != Dimension::process,
         // In an event set, only what stands in for a perf event covers the children, as that would.
         .follows_children =
             target.has_event_loop || std::ranges::any_of(entries, &AccountEntry::is_fallback)};
-    ledger_ = target.traces_exits ? make_traced_ledger(target, wanted, shown)
+    ledger_ = target.traces_exits ? make_traced_ledger(target, wanted)
                                   : make_polled_ledger(target, wanted, polling);
   }
 

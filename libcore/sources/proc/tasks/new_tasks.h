@@ -11,8 +11,9 @@ namespace pm {
 
 class NewTasks {
  public:
-  // A task has its id before it can be found, so each id is tried in two calls. Nothing if there
-  // are more than `most_ids`, or on failure: any process may then have a new child.
+  // Those that have started a process lately. A task has its id before it can be found, so this
+  // tries the ids since the call before the last. Nothing if there are more than `most_ids`, or on
+  // failure: any process may then have a new child.
   std::optional<std::set<pid_t>> parents(std::size_t most_ids) {
     const std::uint64_t newest = newest_id();
     const std::uint64_t known = std::exchange(before_last_call_, std::exchange(last_call_, newest));

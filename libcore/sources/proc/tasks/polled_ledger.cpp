@@ -200,23 +200,28 @@ class PolledLedger final : public TaskLedger {
   // Finds new processes.
   void search() {
     const Instant now = Clock::now();
-    // A cgroup's other children are told by their age, so they need more than two listings.
+    // In a cgroup, any new id lists all: a child is known to be outside it only once it has aged.
     auto parents = new_tasks_.parents(is_cgroup() ? 0 : members_.size());
-    // A container can fake the ids.
+    // A container can fake /proc/loadavg, which has the newest id, so all are listed now and then.
     if (now - listed_all_at_ >= idle_refresh_period) parents.reset();
     if (!parents) listed_all_at_ = now;
-    std::vector<pid_t> pending;
+    std::vector<pid_t> found;
     if (is_cgroup()) {
-      pending = processes_in_cgroup(target_.cgroup);
-      const std::set<pid_t> inside{pending.begin(), pending.end()};
+      found = processes_in_cgroup(target_.cgroup);
+      const std::set<pid_t> inside{found.begin(), found.end()};
       remove_if([&](pid_t pid) { return !inside.contains(pid); });
     } else if (is_command() && (!parents || !parents->empty())) {
-      pending = target_.child->own_processes().pids;
+      found = target_.child->own_processes().pids;
     }
-    for (const pid_t pid : pending) add(pid);
-    pending.clear();
+    for (const pid_t pid : found) add(pid);
+    if (keeps_balances_ && polling_.follows_children) search_children(parents, now);
+    searched_ = now;
+  }
+
+  // Lists the children of `parents`, or of all without any, and of those that are new.
+  void search_children(const std::optional<std::set<pid_t>>& parents, Instant now) {
+    std::vector<pid_t> pending;
     for (auto& [pid, member] : members_) {
-      if (!keeps_balances_ || !polling_.follows_children) break;
       if (parents && parents->contains(pid)) member.cpu_ns_at_search.reset();
       if (!parents || !member.cpu_ns_at_search) pending.push_back(pid);
     }
@@ -224,9 +229,7 @@ class PolledLedger final : public TaskLedger {
     const pid_t self = ::getpid();
     for (std::size_t i = 0; i < pending.size(); ++i) {
       Member& member = members_.at(pending[i]);
-      const auto cpu_ns = process_clock_ns(pending[i], CpuClock::exact);
-      if (!cpu_ns || std::exchange(member.cpu_ns_at_search, cpu_ns) == cpu_ns) continue;
-      for (const pid_t child : children_of(pending[i]).value_or(std::vector<pid_t>{})) {
+      for (const pid_t child : children_if_it_ran(member)) {
         if (!is_cgroup()) {
           if (child != self && !member.other_children.contains(child) && add(child))
             pending.push_back(child);
@@ -239,7 +242,19 @@ class PolledLedger final : public TaskLedger {
         }
       }
     }
-    searched_ = now;
+  }
+
+  std::vector<pid_t> children_if_it_ran(Member& member) {
+    const pid_t pid = member.process.pid;
+    const auto cpu_ns = process_clock_ns(pid, CpuClock::exact);
+    if (!cpu_ns || std::exchange(member.cpu_ns_at_search, cpu_ns) == cpu_ns) return {};
+    if (auto children = children_of(pid)) return std::move(*children);
+    // Some kernels have no such lists. A parent then still collects its new children's totals.
+    if ((errno != ENOENT || target_.tree) && !is_cgroup() && process_exists(pid)) {
+      total_.unreadable = wanted_;
+      member.cpu_ns_at_search.reset();
+    }
+    return {};
   }
 
   void look_at_threads() {

@@ -37,6 +37,11 @@ void set_storage(Usage& usage, const std::optional<std::string>& io) {
   usage[Account::write_bytes] = keyed_number(io, "write_bytes:");
 }
 
+char state_in(const std::optional<std::string>& status) {
+  const auto word = status ? find_field(*status, "State") : std::nullopt;
+  return word && !word->empty() ? word->front() : '\0';
+}
+
 }  // namespace
 
 std::string TaskFiles::path_of(File file) const {
@@ -84,9 +89,9 @@ std::vector<TaskFiles::File> TaskFiles::perishable_files(Accounts wanted, bool w
 }
 
 void TaskFiles::open_ahead(Accounts wanted, bool with_command) {
+  if (!has_descriptors_to_spare()) return;
   std::vector<File> files = perishable_files(wanted, with_command);
   if (wanted.has_any(fault_accounts)) files.push_back(File::process_stat);
-  if (files.empty() || !has_descriptors_to_spare()) return;
   for (const File file : files) {
     UniqueFd& fd = slots_.at(static_cast<std::size_t>(file)).fd;
     if (!fd) fd = open(file);
@@ -129,13 +134,14 @@ Usage TaskFiles::of_thread(Accounts wanted) {
 
 char TaskFiles::state() {
   // The status is the dearest file by far.
-  if (thread_ == pid_ && process_stat_) return static_cast<char>(stat(true, 3).value_or(0));
-  const auto word = status() ? find_field(*status(), "State") : std::nullopt;
-  return word && !word->empty() ? word->front() : '\0';
+  return thread_ == pid_ && process_stat_ ? static_cast<char>(stat(true, 3).value_or(0))
+                                          : state_in(status());
 }
 
 Amount TaskFiles::sleeps_if_ready() {
-  return state() == 'R' ? keyed_number(status(), "voluntary_ctxt_switches:") : std::nullopt;
+  // It can have fallen asleep since its stat was read, and the count would then have that sleep.
+  if (state() != 'R' || state_in(status()) != 'R') return std::nullopt;
+  return keyed_number(status(), "voluntary_ctxt_switches:");
 }
 
 std::string TaskFiles::name() const { return thread_name(pid_, thread_); }

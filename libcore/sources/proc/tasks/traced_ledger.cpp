@@ -15,8 +15,7 @@ constexpr Accounts exit_accounts = cpu_time_accounts | wait_accounts;
 
 class TracedLedger final : public TaskLedger {
  public:
-  TracedLedger(const Target& target, Accounts wanted, Accounts shown)
-      : TaskLedger{target, wanted}, at_birth_{shown & wait_accounts} {
+  TracedLedger(const Target& target, Accounts wanted) : TaskLedger{target, wanted} {
     // The threads' rows then add up to the total exactly.
     if (by_thread()) total_from_threads_ = from_threads_;
     total_from_processes_ = total_from_processes_ - total_from_threads_;
@@ -49,12 +48,11 @@ class TracedLedger final : public TaskLedger {
   }
 
   // On its way to this stop it has run, and may have waited long for a CPU. Were that wait counted
-  // in a life that starts only now, it would come off the time that the thread is blocked. The
-  // verdict alone is not worth holding each thread for that.
+  // in a life that starts only now, it would come off the time that the thread is blocked.
   void born(pid_t thread) override {
     TaskFiles& files = next_look(thread, thread);
-    files.open_ahead(at_birth_, false);
-    const Usage used = files.of_thread(at_birth_);
+    files.open_ahead(wanted_ & wait_accounts, false);
+    const Usage used = files.of_thread(wanted_ & wait_accounts);
     born_at_[thread] = Clock::now() - Duration{used[Account::cpu_ns].value_or(0) +
                                                used[Account::queued_ns].value_or(0)};
   }
@@ -190,7 +188,6 @@ class TracedLedger final : public TaskLedger {
     read_command(process, files);
   }
 
-  Accounts at_birth_;
   std::map<pid_t, ProcessRecord> processes_;
   std::unordered_map<pid_t, ProcessRecord*> owners_;
   // Of the threads that have yet to be added: what their creator has reported, and their birth.
@@ -207,9 +204,8 @@ class TracedLedger final : public TaskLedger {
 
 }  // namespace
 
-std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted,
-                                               Accounts shown) {
-  return std::make_unique<TracedLedger>(target, wanted, shown);
+std::unique_ptr<TaskLedger> make_traced_ledger(const Target& target, Accounts wanted) {
+  return std::make_unique<TracedLedger>(target, wanted);
 }
 
 }  // namespace pm
