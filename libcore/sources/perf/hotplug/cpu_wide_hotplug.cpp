@@ -133,6 +133,8 @@ void CpuWideHotplug::after_read(CounterSet& counters, std::size_t first,
     }
     if (!arrived) continue;
     arrived_.insert(number);
+    // It has counters already if it came just before they were opened.
+    counters.forget_cpu(number);
     reopen(number, cpu, std::move(plan));
   }
 }
