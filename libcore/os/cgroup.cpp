@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <map>
 
 #include "base/text.h"
@@ -73,6 +74,9 @@ std::vector<pid_t> processes_under(const std::string& top) {
       folders.push_back(fmt::format("{}/{}", folder, name));
     const std::string path = folder + "/cgroup.procs";
     const auto text = read_file(path);
+    if (!text && errno == EACCES && folder == top)
+      throw Error{fmt::format("cannot read {}: {}", path, error_text(errno)),
+                  "run it as the cgroup's owner"};
     if (!text) require_true_absence(path);
     for (const std::string_view word : words(text ? std::string_view{*text} : "")) {
       // A process of another PID namespace is listed as 0.

@@ -231,6 +231,23 @@ def test_a_cgroups_brief_child_is_counted_or_said_to_be_missed(cgroup):
     assert total["status"] != "counted" or total["value"] >= 2000
 
 
+@needs_plain_workload
+def test_a_cgroups_child_that_is_waited_for_late_is_read_to_its_end(cgroup):
+    script = (f"$| = 1; print qq(\\n); <STDIN>; fork or exec qw({WAITS} compute 0.3); "
+              "select undef, undef, undef, 1; wait; select undef, undef, undef, 0.2; print qq(\\n); <STDIN>")
+    with started("perl", "-e", script) as parent:
+        parent.stdout.readline()
+        (cgroup / "cgroup.procs").write_text(str(parent.pid))
+
+        def work():
+            print(file=parent.stdin, flush=True)
+            parent.stdout.readline()
+        result = watch(work, "-G", cgroup, "--per", "process", "-e", f"{CPU},proc::page-faults")
+    (child,) = [record for record in result.records(CPU, "pid") if record.get("command", "").startswith(WAITS)]
+    assert (child["status"], child["value"]) == ("counted", seconds(0.3))
+    assert result["proc::page-faults"] == sum(result.split("proc::page-faults", "pid").values())
+
+
 def test_pm_stat_is_no_part_of_the_tree_that_it_runs_in():
     result = stat("-p", os.getpid(), "--tree", "--per", "process", "-e", CPU, "sleep", "0.1")
     assert not [command for command in result.split(CPU, "pid", "command") if "sleep 0.1" in command]

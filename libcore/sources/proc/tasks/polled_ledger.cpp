@@ -209,7 +209,10 @@ class PolledLedger final : public TaskLedger {
     if (is_cgroup()) {
       found = processes_in_cgroup(target_.cgroup);
       const std::set<pid_t> inside{found.begin(), found.end()};
-      remove_if([&](pid_t pid) { return !inside.contains(pid); });
+      // The list lacks one that is exiting, but its parent gets its totals only by waiting for it.
+      remove_if([&](pid_t pid) {
+        return !inside.contains(pid) && !TaskFiles{pid, pid}.is_exiting();
+      });
     } else if (is_command() && (!parents || !parents->empty())) {
       found = target_.child->own_processes().pids;
     }
@@ -235,13 +238,19 @@ class PolledLedger final : public TaskLedger {
             pending.push_back(child);
         } else if (members_.contains(child)) {
           member.other_children.erase(child);
-        } else if (TaskFiles{child, child}.thread_start().value_or(now) + 2 * shortest_period <
-                   now) {
-          // It has had time to be listed, and so belongs to another cgroup.
+        } else if (is_of_other_cgroup(child, now)) {
           member.other_children.insert(child);
         }
       }
     }
+  }
+
+  // For a child that the cgroup does not list: whether it has had time to be listed. One that ends
+  // unseen counts as the cgroup's, unless it had ended before the start.
+  [[nodiscard]] bool is_of_other_cgroup(pid_t child, Instant now) const {
+    TaskFiles files{child, child};
+    return files.is_exiting() ? !searched_
+                              : files.thread_start().value_or(now) + 2 * shortest_period < now;
   }
 
   std::vector<pid_t> children_if_it_ran(Member& member) {
@@ -400,7 +409,7 @@ class PolledLedger final : public TaskLedger {
     const Duration missed = member.is_final ? 0ns : (Clock::now() - member.process.seen) / 2;
     const auto parent = keeps_balances_ ? members_.find(member.parent) : members_.end();
     // One that has only left the cgroup will bring its parent a past that is not the cgroup's.
-    const bool has_left = is_cgroup() && process_exists(pid) && !TaskFiles{pid, pid}.has_ended();
+    const bool has_left = is_cgroup() && process_exists(pid) && !TaskFiles{pid, pid}.is_exiting();
     if (parent != members_.end() && has_left) {
       parent->second.other_children.insert(pid);
     } else if (parent != members_.end()) {
@@ -420,13 +429,17 @@ class PolledLedger final : public TaskLedger {
 
   void look_at_cgroup() {
     const Usage now = cgroup_usage(target_.cgroup, from_cgroup_);
+    const Usage before = std::exchange(cgroup_last_, now).value_or(now);
     Share used;
     (from_cgroup_ - memory_accounts).for_each([&](Account account) {
-      if (!now[account]) used.unreadable |= {account};
-      if (now[account] && cgroup_last_[account])
-        used.amounts[account] = excess(*now[account], *cgroup_last_[account]);
+      if (now[account] && before[account]) {
+        used.amounts[account] = excess(*now[account], *before[account]);
+      } else {
+        used.unreadable |= {account};
+      }
     });
-    cgroup_last_ = now;
+    // Only the cgroup's CPU time shows how much of the other accounts was missed.
+    if (used.unreadable.has(Account::cpu_ns)) total_.unreadable |= wanted_ - from_cgroup_;
     if (from_threads_.has(Account::cpu_ns)) used.all_cpu_ns = used.amounts[Account::cpu_ns];
     total_.add(used, from_cgroup_ & wanted_);
     if (now[Account::rss_bytes]) note_memory(*now[Account::rss_bytes]);
@@ -441,7 +454,7 @@ class PolledLedger final : public TaskLedger {
   std::optional<Instant> searched_;
   std::map<pid_t, Member> members_;
   bool has_command_ = false;
-  Usage cgroup_last_;
+  std::optional<Usage> cgroup_last_;
   NewTasks new_tasks_;
   Instant listed_all_at_;
   Instant threads_seen_;

@@ -201,6 +201,11 @@ std::vector<pid_t> TaskFiles::threads() {
 
 bool TaskFiles::has_ended() { return stat(true, 3) == 'Z' || stat(true, 3) == 'X'; }
 
+bool TaskFiles::is_exiting() {
+  constexpr std::uint64_t pf_exiting = 4;
+  return (stat(true, 9).value_or(0) & pf_exiting) != 0;
+}
+
 Amount TaskFiles::process_start_ticks() {
   // A process that is reaped during the read shows no threads, and no parent either.
   return stat(true, 20) == 0U ? std::nullopt : stat(true, 22);

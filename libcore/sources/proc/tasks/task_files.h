@@ -48,6 +48,8 @@ class TaskFiles {
   std::vector<pid_t> threads();
   // Whether the process's first thread has ended.
   bool has_ended();
+  // Whether that thread has at least begun to.
+  bool is_exiting();
   // In ticks since boot. It tells the process from a later one with the same id.
   std::optional<std::uint64_t> process_start_ticks();
   // Its arguments as a shell would take them. Empty once it has ended.
