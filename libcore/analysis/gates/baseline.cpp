@@ -110,9 +110,9 @@ void apply_baseline(const WholeResult& baseline, const std::string& file, WholeR
       other_levels.insert(definition.name);
     if (definition.formula != baseline.header.definitions[*other].formula)
       other_formulas.insert(definition.name);
-    const Spread* const own = record.spread.get();
-    const Spread* const before = found->second->spread.get();
-    const double noise = std::hypot(noise_of(own, before), noise_of(before, own));
+    const Spread* const spread = found->second->spread.get();
+    const double noise =
+        std::hypot(noise_of(record.spread.get(), spread), noise_of(spread, record.spread.get()));
     const Part& part = result.totals.parts[record.part];
     if (part.dimension == Dimension::none && shown.contains(record.definition) &&
         change_is_within(record, noise) && !change_is_noise(record))
