@@ -193,6 +193,24 @@ def test_a_wait_for_a_cpu_at_birth_does_not_come_off_the_blocked_time(program, s
     assert min(result.split(BLOCKED, field).values()) > 0.0039
 
 
+@needs_ptrace
+def test_a_wait_at_birth_is_kept_apart_when_the_cpus_get_crowded_after_many_prompt_births():
+    script = f"{WAITS} brief-children 0.0001 100; {WAITS} crowd 60 2 & {WAITS} brief-threads 0.001 1000; kill $!"
+    result = stat("-e", BLOCKED, "--per", "thread", "sh", "-c", script,
+                  before=("taskset", "-c", ",".join(map(str, CPUS[:2])), STAT))
+    sleeps = sorted(record["value"] for record in result.records(BLOCKED, "thread")
+                    if record["thread_name"] == "brief")
+    # The birth that shows the crowd can be dated late.
+    assert len(sleeps) == 2000 and sleeps[1] > 0.00075
+
+
+@needs_ptrace
+def test_none_of_many_short_processes_runs_for_longer_than_it_lives():
+    result = stat("-e", f"{CPU},{QUEUED}", "--per", "process", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
+    lives, cpu = (result.split(name, "pid") for name in ("elapsed", CPU))
+    assert len(lives) == 202 and [pid for pid in lives if cpu[pid] > lives[pid]] == []
+
+
 def test_without_ptrace_the_cpu_time_of_brief_children_is_exact():
     result = stat("-e", f"{CPU},user-time,system-time", "--per", "process", "sh", "-c", f"{WAITS} compute 0.004; :",
                   before=(RESTRICTED, "no-ptrace", STAT))

@@ -47,14 +47,11 @@ class TracedLedger final : public TaskLedger {
     note_memory(rss_bytes);
   }
 
-  // On its way to this stop it has run, and may have waited long for a CPU. Were that wait counted
-  // in a life that starts only now, it would come off the time that the thread is blocked.
+  // To hold a thread for latest_start() is exact, and slows a short process by 3 %. While births
+  // are prompt, the look that follows the stop is nearly as good.
   void born(pid_t thread) override {
-    TaskFiles& files = next_look(thread, thread);
-    files.open_ahead(wanted_ & wait_accounts, false);
-    const Usage used = files.of_thread(wanted_ & wait_accounts);
-    born_at_[thread] = Clock::now() - Duration{used[Account::cpu_ns].value_or(0) +
-                                               used[Account::queued_ns].value_or(0)};
+    constexpr std::uint64_t enough_prompt_births = 16;
+    born_at_[thread] = prompt_births_ < enough_prompt_births ? latest_start(thread) : Clock::now();
   }
 
   void exiting(pid_t thread) override {
@@ -134,16 +131,28 @@ class TracedLedger final : public TaskLedger {
     if (std::ranges::all_of(process.threads, is_exiting)) read_process(process, files);
   }
 
+  // On its way to its first stop a thread has run, and may have waited long for a CPU. Were that
+  // wait counted in a life that starts at the stop, it would come off the time that it is blocked.
+  Instant latest_start(pid_t thread) {
+    TaskFiles& files = next_look(thread, thread);
+    files.open_ahead(wanted_ & wait_accounts, false);
+    const Usage used = files.of_thread(wanted_ & wait_accounts);
+    return Clock::now() -
+           Duration{used[Account::cpu_ns].value_or(0) + used[Account::queued_ns].value_or(0)};
+  }
+
   void add_if_newborn(pid_t thread) {
     const auto birth = born_at_.extract(thread);
     if (!birth) return;
+    const Instant start = std::min(birth.mapped(), latest_start(thread));
+    prompt_births_ = Clock::now() - start < 250us ? prompt_births_ + 1 : 0;
     // If its creator has yet to report it, that is still its parent.
     const auto reported = reported_.extract(thread);
-    add(thread, reported ? reported.mapped() : task_ids_of(thread), birth.mapped());
+    add(thread, reported ? reported.mapped() : task_ids_of(thread), start);
   }
 
   void add(pid_t thread, TaskIds ids, Instant now) {
-    // born() has taken it for a process.
+    // latest_start() has taken it for a process.
     if (ids.process != thread) opened_.erase(thread);
     if (ids.process == thread)
       processes_.insert_or_assign(thread, new_process(thread, ids.parent, now, nothing_used()));
@@ -193,6 +202,8 @@ class TracedLedger final : public TaskLedger {
   // Of the threads that have yet to be added: what their creator has reported, and their birth.
   std::map<pid_t, TaskIds> reported_;
   std::map<pid_t, Instant> born_at_;
+  // How many threads in a row neither waited long for a CPU, nor for the look after their birth.
+  std::uint64_t prompt_births_ = 0;
   std::map<pid_t, TaskFiles> opened_;
   // Whoever lets go of a task's files last must free them, and that should not be its parent.
   decltype(opened_)::node_type last_ended_;
