@@ -60,11 +60,7 @@ bool has_children() {
 
 bool add_descendants(std::vector<pid_t>& pids) {
   bool complete = true;
-  for (std::size_t i = 0; i < pids.size(); ++i) {
-    const auto children = children_of(pids[i]);
-    if (children) pids.insert(pids.end(), children->begin(), children->end());
-    if (!children && process_exists(pids[i])) complete = false;
-  }
+  pids = with_descendants(std::move(pids), [&](pid_t /*pid*/, int /*error*/) { complete = false; });
   return complete;
 }
 

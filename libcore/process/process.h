@@ -40,8 +40,6 @@ bool process_exists(pid_t pid);
 std::vector<pid_t> threads_of(pid_t pid);
 // Nothing if the process is gone, the kernel does not list children, or a list cannot be read.
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
-// Appends all their descendants, parents first. False if some could not be listed.
-bool add_descendants(std::vector<pid_t>& pids);
 // The fields of a stat file of /proc, by their numbers in proc(5). The third is a letter, and
 // gives its code. A negative number gives zero.
 class StatFields {
@@ -65,10 +63,12 @@ std::optional<std::uint64_t> stat_field(pid_t pid, std::size_t number);
 inline std::optional<std::uint64_t> start_ticks_of(pid_t pid) { return stat_field(pid, 22); }
 std::string thread_name(pid_t pid, pid_t thread);
 bool is_thread_of(pid_t pid, pid_t thread);
-// The processes and their descendants, each once. This process is no descendant. `on_failure` gets
-// each whose children cannot be listed, and the errno.
+// The processes and their descendants, each once and parents first. This process is no descendant.
+// `on_failure` gets each whose children cannot be listed, and the errno.
 std::vector<pid_t> with_descendants(std::vector<pid_t> pids,
                                     const std::function<void(pid_t, int)>& on_failure = {});
+// The same, in place. False if some could not be listed.
+bool add_descendants(std::vector<pid_t>& pids);
 // What -p and --tree name. Throws if a descendant could be missing.
 std::vector<pid_t> named_processes(std::vector<pid_t> pids, bool tree);
 // Whether any of them has a child that is not among them.
