@@ -106,6 +106,7 @@ bool Tracer::resume_next() {
     if (is_new) listener->born(thread);
     if (event == PTRACE_EVENT_EXIT) listener->exiting(thread);
   }
+  const Instant held_at = Clock::now();
   resume_tracee(thread, info.si_status);
   suspended_.erase(thread);
   if (is_job_control_stop(info.si_status)) {
@@ -113,7 +114,7 @@ bool Tracer::resume_next() {
     return true;
   }
   for (ThreadListener* listener : *listeners_)
-    listener->resumed(thread, threads_.contains(created) ? 0 : created);
+    listener->resumed(thread, threads_.contains(created) ? 0 : created, held_at);
   return true;
 }
 

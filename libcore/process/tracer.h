@@ -8,6 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "os/clock.h"
+
 namespace pm {
 
 // ERESTARTNOHAND. With this as its result, the kernel restarts a call, or gives EINTR if it runs a
@@ -24,8 +26,8 @@ class ThreadListener {
   virtual void born(pid_t thread) = 0;
   virtual void exiting(pid_t /*thread*/) {}
   // After each stop that it would not have made without the tracer. `created` is a thread that it
-  // has started and that has yet to be born, or zero.
-  virtual void resumed(pid_t /*thread*/, pid_t /*created*/) {}
+  // has started and that has yet to be born, or zero. It still stood at `held_at`.
+  virtual void resumed(pid_t /*thread*/, pid_t /*created*/, Instant /*held_at*/) {}
   // While /proc still shows it.
   virtual void ended(pid_t thread) = 0;
 };

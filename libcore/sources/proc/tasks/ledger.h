@@ -63,6 +63,8 @@ class TaskLedger : public ThreadListener {
     Waits waits;
     // Each stop for ptrace is a context switch that the program did not make.
     std::uint64_t tracer_stops = 0;
+    // A time before it went on from the latest of them.
+    Instant held_at;
     bool is_exiting = false;
     Share share;
   };

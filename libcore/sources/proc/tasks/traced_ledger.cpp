@@ -47,11 +47,13 @@ class TracedLedger final : public TaskLedger {
     note_memory(rss_bytes);
   }
 
-  // To hold a thread for latest_start() is exact, and slows a short process by 3 %. While births
-  // are prompt, the look that follows the stop is nearly as good.
+  // To hold a thread for latest_start() slows a short process by 3 %. That can wait if its creator
+  // was itself held a moment ago, as a shell is for each SIGCHLD: the thread is no older than that.
   void born(pid_t thread) override {
-    constexpr std::uint64_t enough_prompt_births = 16;
-    born_at_[thread] = prompt_births_ < enough_prompt_births ? latest_start(thread) : Clock::now();
+    const Instant now = Clock::now();
+    const auto reported = reported_.find(thread);
+    const bool is_young = reported != reported_.end() && now - reported->second.not_before < 200us;
+    born_at_[thread] = is_young ? now : latest_start(thread);
   }
 
   void exiting(pid_t thread) override {
@@ -64,18 +66,19 @@ class TracedLedger final : public TaskLedger {
   }
 
   // All that can wait is done here, while the command goes on.
-  void resumed(pid_t thread, pid_t created) override {
+  void resumed(pid_t thread, pid_t created, Instant held_at) override {
     add_if_newborn(thread);
     ThreadRecord* const record = thread_record(thread);
     if (record == nullptr) return;
     const pid_t pid = process_of(thread)->pid;
     const bool is_first_stop = record->tracer_stops++ == 0;
+    const Instant held_before = std::exchange(record->held_at, held_at);
     if (std::exchange(at_exit_, 0) == thread) {
       read_at_exit(opened_.at(thread), stopped_at_);
     } else if (created != 0 && is_thread_of(created, created)) {
-      reported_[created] = {created, pid};
+      reported_[created] = {{created, pid}, held_before};
     } else if (created != 0 && is_thread_of(pid, created)) {
-      reported_[created] = {pid};
+      reported_[created] = {{pid}, held_before};
     } else if (is_first_stop) {
       // A task that has outlived so many others can afford to have its files opened at its exit.
       constexpr std::size_t most_opened = 16;
@@ -104,6 +107,11 @@ class TracedLedger final : public TaskLedger {
   }
 
  private:
+  struct Creation {
+    TaskIds ids;
+    Instant not_before;
+  };
+
   void for_each_process(const std::function<void(ProcessRecord&)>& visit) override {
     for (auto& entry : processes_) visit(entry.second);
   }
@@ -145,10 +153,9 @@ class TracedLedger final : public TaskLedger {
     const auto birth = born_at_.extract(thread);
     if (!birth) return;
     const Instant start = std::min(birth.mapped(), latest_start(thread));
-    prompt_births_ = Clock::now() - start < 250us ? prompt_births_ + 1 : 0;
     // If its creator has yet to report it, that is still its parent.
     const auto reported = reported_.extract(thread);
-    add(thread, reported ? reported.mapped() : task_ids_of(thread), start);
+    add(thread, reported ? reported.mapped().ids : task_ids_of(thread), start);
   }
 
   void add(pid_t thread, TaskIds ids, Instant now) {
@@ -200,10 +207,8 @@ class TracedLedger final : public TaskLedger {
   std::map<pid_t, ProcessRecord> processes_;
   std::unordered_map<pid_t, ProcessRecord*> owners_;
   // Of the threads that have yet to be added: what their creator has reported, and their birth.
-  std::map<pid_t, TaskIds> reported_;
+  std::map<pid_t, Creation> reported_;
   std::map<pid_t, Instant> born_at_;
-  // How many threads in a row neither waited long for a CPU, nor for the look after their birth.
-  std::uint64_t prompt_births_ = 0;
   std::map<pid_t, TaskFiles> opened_;
   // Whoever lets go of a task's files last must free them, and that should not be its parent.
   decltype(opened_)::node_type last_ended_;
