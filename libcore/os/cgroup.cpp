@@ -13,7 +13,8 @@ namespace pm {
 namespace {
 
 constexpr std::array cgroup_folders{&Cgroup::unified_folder, &Cgroup::perf_folder,
-                                    &Cgroup::cpu_folder, &Cgroup::memory_folder};
+                                    &Cgroup::cpu_folder, &Cgroup::memory_folder,
+                                    &Cgroup::cpuacct_folder};
 
 struct Hierarchy {
   // Empty for version 2.
@@ -28,17 +29,18 @@ bool lists_controller(std::string_view list, std::string_view controller) {
 // A controller that no version 1 hierarchy has belongs to version 2.
 struct Hierarchies {
   explicit Hierarchies(const Sysroot& root) {
+    const std::array controllers{&perf, &cpu, &memory, &cpuacct};
     const std::string mounts = root.read("/proc/mounts").value_or("");
     for (const auto line : split(mounts, '\n')) {
       const auto fields = words(line);
       if (fields.size() < 4) continue;
       if (fields[2] == "cgroup2" && unified.mount.empty()) unified.mount = fields[1];
-      for (Hierarchy* each : {&perf, &cpu, &memory}) {
+      for (Hierarchy* each : controllers) {
         if (fields[2] == "cgroup" && lists_controller(fields[3], each->controller))
           each->mount = fields[1];
       }
     }
-    for (Hierarchy* each : {&perf, &cpu, &memory}) {
+    for (Hierarchy* each : controllers) {
       if (each->mount.empty()) *each = unified;
     }
   }
@@ -49,17 +51,20 @@ struct Hierarchies {
             .perf_folder = folder_in(perf),
             .unified_folder = folder_in(unified),
             .cpu_folder = folder_in(cpu),
-            .memory_folder = folder_in(memory)};
+            .memory_folder = folder_in(memory),
+            .cpuacct_folder = folder_in(cpuacct)};
   }
 
   Hierarchy unified;
   Hierarchy perf{"perf_event"};
   Hierarchy cpu{"cpu"};
   Hierarchy memory{"memory"};
+  Hierarchy cpuacct{"cpuacct"};
 };
 
 std::string folder_under(const std::string& mount, std::string_view inside, const Sysroot& root) {
-  const std::string folder = fmt::format("{}/{}", mount, inside);
+  const std::string folder =
+      fmt::format("{}{}{}", mount, inside.starts_with('/') ? "" : "/", inside);
   const bool found = !mount.empty() && !inside.empty() && root.exists(folder + "/cgroup.procs");
   return found ? root.path(folder) : "";
 }
@@ -113,7 +118,8 @@ Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
   }
 
   std::string inside{trim(name)};
-  for (const auto& mount : {all.perf.mount, all.cpu.mount, all.memory.mount, all.unified.mount}) {
+  for (const auto& mount :
+       {all.perf.mount, all.cpu.mount, all.memory.mount, all.cpuacct.mount, all.unified.mount}) {
     if (!mount.empty() && (inside + "/").starts_with(mount + "/")) {
       inside = "/" + inside.substr(mount.size());
       break;
@@ -122,8 +128,7 @@ Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
   Cgroup cgroup = all.cgroup(name, [&](const Hierarchy& hierarchy) {
     return folder_under(hierarchy.mount, inside, root);
   });
-  if (cgroup.perf_folder.empty() && cgroup.unified_folder.empty() && cgroup.cpu_folder.empty() &&
-      cgroup.memory_folder.empty()) {
+  if (std::ranges::all_of(cgroup_folders, [&](auto folder) { return (cgroup.*folder).empty(); })) {
     throw UsageError{fmt::format("there is no cgroup '{}' under {}", name, all.perf.mount),
                      "/proc/PID/cgroup shows the cgroup of a process"};
   }

@@ -21,6 +21,7 @@ struct Cgroup {
   // In the hierarchies of these controllers, which are of either version; likewise.
   std::string cpu_folder;
   std::string memory_folder;
+  std::string cpuacct_folder;
 };
 
 // Takes a path as /proc/PID/cgroup shows it, or the folder itself. Throws UsageError.

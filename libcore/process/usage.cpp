@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "model/reading.h"
 #include "os/files.h"
 #include "process/process.h"
 
@@ -119,6 +120,14 @@ std::optional<Usage> process_usage(pid_t pid, Accounts wanted, ReapedFaults* rea
   return usage;
 }
 
+void split_by_mode(Usage& usage, std::optional<std::uint64_t> user,
+                   std::optional<std::uint64_t> both) {
+  const auto cpu_ns = usage[Account::cpu_ns];
+  if (!cpu_ns || !user || !both) return;
+  usage[Account::user_ns] = *both <= *user ? *cpu_ns : rescale(*cpu_ns, *user, *both);
+  usage[Account::system_ns] = *cpu_ns - *usage[Account::user_ns];
+}
+
 Usage cgroup_usage(const Cgroup& cgroup, Accounts wanted) {
   const auto file = [&](Accounts accounts, const std::string& folder, const char* name) {
     return wanted.has_any(accounts) && !folder.empty() ? read_file(folder + name) : std::nullopt;
@@ -128,6 +137,13 @@ Usage cgroup_usage(const Cgroup& cgroup, Accounts wanted) {
   usage[Account::cpu_ns] = keyed_number(cpu, "usage_usec", 1000);
   usage[Account::user_ns] = keyed_number(cpu, "user_usec", 1000);
   usage[Account::system_ns] = keyed_number(cpu, "system_usec", 1000);
+  if (cgroup.unified_folder.empty()) {
+    const auto ticks = file(cpu_time_accounts, cgroup.cpuacct_folder, "/cpuacct.stat");
+    const auto user = keyed_number(ticks, "user");
+    const auto total = file(cpu_time_accounts, cgroup.cpuacct_folder, "/cpuacct.usage");
+    if (total) usage[Account::cpu_ns] = parse_unsigned(trim(*total));
+    split_by_mode(usage, user, sum_of(user, keyed_number(ticks, "system")));
+  }
 
   const auto memory =
       file(fault_accounts | Accounts{Account::rss_bytes}, cgroup.memory_folder, "/memory.stat");

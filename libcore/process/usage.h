@@ -106,7 +106,12 @@ using ReapedFaults = std::map<pid_t, std::uint64_t>;
 // process is gone.
 std::optional<Usage> process_usage(pid_t pid, Accounts wanted, ReapedFaults* reaped);
 
-// What the cgroup's controllers keep of `wanted`, for it and the cgroups under it.
+// As getrusage() does, it splits the exact CPU time in the ratio that the ticks found.
+void split_by_mode(Usage& usage, std::optional<std::uint64_t> user,
+                   std::optional<std::uint64_t> both);
+
+// What the cgroup's controllers keep of `wanted`, for it and the cgroups under it. In version 1
+// its user or system time can fall by a tick; see LateTicks.
 Usage cgroup_usage(const Cgroup& cgroup, Accounts wanted);
 
 // The length of the clock ticks that /proc counts time in.

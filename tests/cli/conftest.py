@@ -61,6 +61,19 @@ def cgroup():
 
 
 @pytest.fixture
+def cpuacct_cgroup():
+    mounts = map(str.split, Path("/proc/mounts").read_text().splitlines())
+    try:
+        top = next(fields[1] for fields in mounts if fields[2] == "cgroup" and "cpuacct" in fields[3].split(","))
+        folder = Path(top, f"pm-cpuacct-{os.getpid()}")
+        folder.mkdir()
+    except (StopIteration, OSError):
+        pytest.skip("cannot make a cgroup of version 1 with cpuacct")
+    yield folder
+    folder.rmdir()
+
+
+@pytest.fixture
 def limited_cgroup():
     """A cgroup of either version with a quota of a quarter of a CPU, and the words that run a command in it."""
     for _, top, kind, options, *_ in map(str.split, Path("/proc/mounts").read_text().splitlines()):

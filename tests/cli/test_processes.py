@@ -145,6 +145,14 @@ def test_a_timeline_divides_by_the_part_of_each_interval_that_a_process_lived():
     assert sum(record["value"] for record in lived) <= by_command(result, "elapsed")["sleep 0.23"] + 1e-6
 
 
+@needs_ptrace
+@pytest.mark.parametrize("script, shown", [
+    ("/bin/true a ''", "/bin/true a ''"), ("/bin/true '' ''", "/bin/true '' ''"), ("/bin/true '' a", "/bin/true '' a"),
+    ("perl -e '$0 = q(worker: idle)'", "worker: idle"), ("perl -e '$0 = q(worker)'", "worker")])
+def test_empty_arguments_are_kept_and_a_titles_padding_is_not(script, shown):
+    assert shown in by_command(stat(*PER_PROCESS, "sh", "-c", f"{script}; :"), "elapsed")
+
+
 def test_arguments_stay_text_in_every_format(tmp_path):
     odd = '<script>alert(1)</script>,"\x1b[31m\n=1+1'
     saved = tmp_path / "saved.json"

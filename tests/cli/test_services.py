@@ -231,6 +231,53 @@ def test_a_cgroups_brief_child_is_counted_or_said_to_be_missed(cgroup):
     assert total["status"] != "counted" or total["value"] >= 2000
 
 
+@pytest.mark.parametrize("kind", ["cgroup", "cpuacct_cgroup"])
+def test_a_cgroup_without_controllers_has_the_io_and_faults_of_brief_children(kind, request, tmp_path):
+    folder = request.getfixturevalue(kind)
+    script = (f"echo; read go; for i in 1 2 3 4 5; do {KNOWN} pages 2000; "
+              f"dd if=/dev/zero of={tmp_path}/$i bs=1M count=4 status=none; done; echo; read end")
+    with started("sh", "-c", script) as shell:
+        shell.stdout.readline()
+        (folder / "cgroup.procs").write_text(str(shell.pid))
+
+        def work():
+            print(file=shell.stdin, flush=True)
+            shell.stdout.readline()
+        results = []
+        events = ("-e", "proc::page-faults,proc::write-bytes")
+        of_cgroup = watch(lambda: results.append(watch(work, "-p", shell.pid, *events)), "-G", folder, *events)
+    assert of_cgroup["proc::page-faults"] == results[0]["proc::page-faults"] > 10_000
+    assert of_cgroup["proc::write-bytes"] == results[0]["proc::write-bytes"]
+    assert of_cgroup.record("proc::write-bytes")["status"] == "counted"
+
+
+@needs_plain_workload
+@pytest.mark.parametrize("flags", [(), ("--per", "process"), ("-I", 20), ("--per", "thread", "-I", 20)])
+def test_a_version_1_cgroup_has_the_cpu_time_of_brief_visitors(cpuacct_cgroup, flags):
+    def work():
+        for program in ("compute", "kernel") * 10:
+            enter = f'echo $$ >{cpuacct_cgroup}/cgroup.procs && exec "$@"'
+            assert run("sh", "-c", enter, "sh", WAITS, program, "0.003").returncode == 0
+    work()
+    before_ns = int((cpuacct_cgroup / "cpuacct.usage").read_text())
+    result = watch(work, "-G", cpuacct_cgroup, "-e", f"{CPU},user-time,system-time", *flags)
+    used_s = (int((cpuacct_cgroup / "cpuacct.usage").read_text()) - before_ns) / 1e9
+    assert used_s > 0.06 and result.record(CPU)["status"] == "counted"
+    assert result[CPU] == pytest.approx(used_s, abs=0.001)
+    assert result["user-time"] + result["system-time"] == pytest.approx(result[CPU])
+
+
+@needs_plain_workload
+def test_the_faults_of_a_cgroups_brief_visitors_are_not_a_counted_zero(cgroup):
+    def work():
+        for _ in range(30):
+            enter = f'echo $$ >{cgroup}/cgroup.procs && exec "$@"'
+            assert run("sh", "-c", enter, "sh", WAITS, "faults", "0.003").returncode == 0
+    if (cgroup / "memory.stat").exists():
+        pytest.skip("the cgroup keeps its faults")
+    assert watch(work, "-G", cgroup, "-e", "proc::page-faults").record("proc::page-faults")["status"] != "counted"
+
+
 @needs_plain_workload
 def test_a_cgroups_child_that_is_waited_for_late_is_read_to_its_end(cgroup):
     script = (f"$| = 1; print qq(\\n); <STDIN>; fork or exec qw({WAITS} compute 0.3); "

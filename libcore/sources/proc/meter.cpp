@@ -141,7 +141,11 @@ class CgroupAccounting final : public AccountingMeter {
       : AccountingMeter{std::move(entries)}, cgroup_{std::move(cgroup)} {}
 
  private:
-  Usage snapshot() override { return cgroup_usage(cgroup_, wanted() | Accounts{Account::cpu_ns}); }
+  Usage snapshot() override {
+    Usage usage = cgroup_usage(cgroup_, wanted() | Accounts{Account::cpu_ns});
+    times_.hold_back(usage);
+    return usage;
+  }
 
   [[nodiscard]] const Problem& why_unknown() const override {
     static const Problem& removed =
@@ -152,6 +156,7 @@ class CgroupAccounting final : public AccountingMeter {
   [[nodiscard]] const Problem& why_unreadable() const override { return why_unknown(); }
 
   Cgroup cgroup_;
+  LateTicks times_;
 };
 
 bool is_own_process(const Target& target) {

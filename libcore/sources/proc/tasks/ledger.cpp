@@ -139,7 +139,8 @@ bool TaskLedger::update_process(ProcessRecord& process, TaskFiles& files, Accoun
   process.last = last;
   used.amounts[Account::lifetime_ns] = used.processes.watched_ns =
       ns_between(std::exchange(process.seen, now), now);
-  if (checks_threads_by_process_) used.all_cpu_ns = used.amounts[Account::cpu_ns];
+  used.collected_cpu_ns = used.amounts[Account::cpu_ns];
+  if (checks_threads_by_process_) used.all_cpu_ns = used.collected_cpu_ns;
 
   if (const auto peak = usage[Account::max_rss_bytes]) {
     process.peak_bytes = std::max(process.peak_bytes, *peak);

@@ -46,6 +46,8 @@ class TaskLedger : public ThreadListener {
 
   // Those whose total also has the tasks that were never looked at.
   [[nodiscard]] Accounts complete_accounts() const { return complete_; }
+  // Those of them that a cgroup keeps, which no missed task can take from.
+  [[nodiscard]] Accounts cgroup_accounts() const { return from_cgroup_; }
   [[nodiscard]] Accounts split_accounts() const { return to_row_; }
 
  protected:
@@ -112,6 +114,7 @@ class TaskLedger : public ThreadListener {
   Accounts total_from_threads_;
   Accounts total_from_processes_;
   Accounts complete_;
+  Accounts from_cgroup_;
   // Whether the CPU time of processes is the measure of what their threads should add up to.
   bool checks_threads_by_process_ = false;
   Share total_;

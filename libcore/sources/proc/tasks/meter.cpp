@@ -9,9 +9,15 @@ namespace pm {
 namespace {
 
 // Threads and processes are read one after another, and the kernel's times lag by up to a tick.
-bool misses_cpu_time(const Share& share) {
-  const std::uint64_t lag_ns = share.gap_is_certain ? 0 : 2 * Waits::late_cpu_ns;
-  return share.watched_cpu_ns + lag_ns + share.all_cpu_ns / 50 < share.all_cpu_ns;
+double part_of_cpu_time(const Share& share, std::uint64_t seen_ns, bool gap_is_certain) {
+  const std::uint64_t lag_ns = gap_is_certain ? 0 : 2 * Waits::late_cpu_ns;
+  return seen_ns + lag_ns + share.all_cpu_ns / 50 < share.all_cpu_ns
+             ? static_cast<double>(seen_ns) / static_cast<double>(share.all_cpu_ns)
+             : 1;
+}
+
+double watched_cpu_part(const Share& share) {
+  return part_of_cpu_time(share, share.watched_cpu_ns, share.gap_is_certain);
 }
 
 double watched_part(const Share::Lifetimes& lifetimes) {
@@ -163,17 +169,18 @@ class TaskMeter final : public Meter {
     const Share& share = entry.pending;
     Observation observation = observation_of(entry, share);
     const bool is_level = memory_accounts.has(entry.account);
-    double coverage = watched_part(share.processes);
-    if (!ledger_->complete_accounts().has(entry.account) && !is_level &&
-        entry.account != Account::lifetime_ns) {
-      coverage = watched_part(share.threads);
-      const double by_cpu = misses_cpu_time(share) ? static_cast<double>(share.watched_cpu_ns) /
-                                                         static_cast<double>(share.all_cpu_ns)
-                                                   : 1;
+    const bool is_kept = ledger_->cgroup_accounts().has(entry.account);
+    double coverage = is_kept ? 1 : watched_part(share.processes);
+    if (!is_kept && !is_level && entry.account != Account::lifetime_ns) {
+      // No measured parent collects a cgroup's process whose parent is outside it.
+      const bool is_complete = ledger_->complete_accounts().has(entry.account);
+      const double by_cpu = is_complete ? part_of_cpu_time(share, share.collected_cpu_ns, false)
+                                        : watched_cpu_part(share);
+      if (!is_complete) coverage = watched_part(share.threads);
       // The time that threads sleep does not grow with their CPU time.
       if (entry.account != Account::blocked_ns || by_cpu < 0.5)
         coverage = std::min(coverage, by_cpu);
-      if (coverage < 0.5 && observation.problem == nullptr) {
+      if ((is_complete ? by_cpu : coverage) < 0.5 && observation.problem == nullptr) {
         observation.problem = &too_short;
         observation.reading.running_ns = 0;
         return observation;
@@ -207,7 +214,7 @@ class TaskMeter final : public Meter {
     }
     const Share& total = entry.pending;
     const bool has_missed =
-        total.threads.missed_ns > 0 || total.has_unseen_children || misses_cpu_time(total);
+        total.threads.missed_ns > 0 || total.has_unseen_children || watched_cpu_part(total) < 1;
     if (is_level || entry.rest <= 0 || !has_missed) return;
     has_rest_ = true;
     observations.push_back({.event = entry.event,

@@ -5,6 +5,7 @@
 
 #include "process/child.h"
 #include "process/process.h"
+#include "sources/proc/late_ticks.h"
 #include "sources/proc/tasks/ledger.h"
 #include "sources/proc/tasks/look_budget.h"
 #include "sources/proc/tasks/new_tasks.h"
@@ -33,15 +34,12 @@ class PolledLedger final : public TaskLedger {
         if (kept[account]) from_cgroup_ |= {account};
       });
     }
-    // Only a cgroup's own CPU time also shows the processes whose parents are outside it.
-    if (!from_cgroup_.has(Account::cpu_ns)) from_parents_ = ReapedBalance::accounts - from_cgroup_;
-    // Otherwise the parents still show that something was missed, however little CPU time it took.
-    keeps_balances_ =
-        !from_parents_.empty() || wanted_.has_any(ReapedBalance::accounts - from_cgroup_);
+    from_parents_ = ReapedBalance::accounts - from_cgroup_;
+    if (from_cgroup_.has(Account::cpu_ns)) from_parents_ = from_parents_ & wanted_;
     complete_ = from_cgroup_ | from_parents_;
     total_from_processes_ = total_from_processes_ - from_cgroup_;
     total_from_threads_ = total_from_threads_ - complete_;
-    checks_threads_by_process_ = from_threads_.has(Account::cpu_ns) && !from_parents_.empty();
+    checks_threads_by_process_ = (from_threads_ & from_parents_).has(Account::cpu_ns);
     if (is_command()) target.child->add_listener(*this);
     if (target.kind == TargetKind::process) add_named_processes();
   }
@@ -126,6 +124,7 @@ class PolledLedger final : public TaskLedger {
   };
 
   [[nodiscard]] bool is_cgroup() const { return target_.kind == TargetKind::cgroup; }
+  [[nodiscard]] bool keeps_balances() const { return !from_parents_.empty(); }
   [[nodiscard]] bool is_command() const {
     return !is_cgroup() && target_.kind != TargetKind::process;
   }
@@ -217,7 +216,7 @@ class PolledLedger final : public TaskLedger {
       found = target_.child->own_processes().pids;
     }
     for (const pid_t pid : found) add(pid);
-    if (keeps_balances_ && polling_.follows_children) search_children(parents, now);
+    if (keeps_balances() && polling_.follows_children) search_children(parents, now);
     searched_ = now;
   }
 
@@ -321,7 +320,7 @@ class PolledLedger final : public TaskLedger {
       return false;
     member.read_at = now;
     if (ticks) member.parent = files.parent();
-    if (keeps_balances_) update_balance(member, files);
+    if (keeps_balances()) update_balance(member, files);
     // Once the first thread has ended, only the others show the process's memory and arguments.
     const std::vector<pid_t> others = files.has_ended() ? files.threads() : std::vector<pid_t>{};
     std::optional<TaskFiles> other;
@@ -373,14 +372,14 @@ class PolledLedger final : public TaskLedger {
     if (!member.balance.settle(unseen)) {
       unseen.processes.missed_ns = static_cast<std::uint64_t>((poll_period() / 2).count());
       // For each such child that a look has caught, many can have slipped through.
-      if (member.had_brief_child && polling_.follows_children && !from_parents_.empty())
+      if (member.had_brief_child && polling_.follows_children && from_parents_.has(Account::cpu_ns))
         total_.lost = from_parents_ | (from_threads_ - from_cgroup_);
     }
     if (!member.balance.is_open()) member.had_brief_child = false;
-    if (checks_threads_by_process_ && polling_.follows_children)
-      unseen.all_cpu_ns = unseen.amounts[Account::cpu_ns];
+    if (polling_.follows_children) unseen.collected_cpu_ns = unseen.amounts[Account::cpu_ns];
+    if (checks_threads_by_process_) unseen.all_cpu_ns = unseen.collected_cpu_ns;
     unseen.has_unseen_children = unseen.amounts[Account::faults] > 0;
-    unseen.gap_is_certain = unseen.has_unseen_children && from_parents_.empty();
+    unseen.gap_is_certain = unseen.has_unseen_children && from_cgroup_.has(Account::cpu_ns);
     total_.add(unseen, wanted_ & (polling_.follows_children ? from_parents_ : storage_accounts));
   }
 
@@ -407,7 +406,7 @@ class PolledLedger final : public TaskLedger {
   void remove(Member& member) {
     const pid_t pid = member.process.pid;
     const Duration missed = member.is_final ? 0ns : (Clock::now() - member.process.seen) / 2;
-    const auto parent = keeps_balances_ ? members_.find(member.parent) : members_.end();
+    const auto parent = keeps_balances() ? members_.find(member.parent) : members_.end();
     // One that has only left the cgroup will bring its parent a past that is not the cgroup's.
     const bool has_left = is_cgroup() && process_exists(pid) && !TaskFiles{pid, pid}.is_exiting();
     if (parent != members_.end() && has_left) {
@@ -420,7 +419,7 @@ class PolledLedger final : public TaskLedger {
       settle(member);
       settle(member);
       total_.parents += member.has_reaped ? 1 : 0;
-      if (!from_parents_.empty())
+      if (keeps_balances())
         total_.processes.missed_ns += static_cast<std::uint64_t>(missed.count());
     }
     end_process(member.process, missed);
@@ -428,7 +427,8 @@ class PolledLedger final : public TaskLedger {
   }
 
   void look_at_cgroup() {
-    const Usage now = cgroup_usage(target_.cgroup, from_cgroup_);
+    Usage now = cgroup_usage(target_.cgroup, from_cgroup_);
+    cgroup_times_.hold_back(now);
     const Usage before = std::exchange(cgroup_last_, now).value_or(now);
     Share used;
     (from_cgroup_ - memory_accounts).for_each([&](Account account) {
@@ -446,15 +446,14 @@ class PolledLedger final : public TaskLedger {
   }
 
   Polling polling_;
-  // The accounts whose totals the cgroup keeps, and those that parents collect of their children.
-  Accounts from_cgroup_;
+  // The accounts that parents collect of their children, where no cgroup keeps them.
   Accounts from_parents_;
-  bool keeps_balances_ = false;
   Instant opened_;
   std::optional<Instant> searched_;
   std::map<pid_t, Member> members_;
   bool has_command_ = false;
   std::optional<Usage> cgroup_last_;
+  LateTicks cgroup_times_;
   NewTasks new_tasks_;
   Instant listed_all_at_;
   Instant threads_seen_;

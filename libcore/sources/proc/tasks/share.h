@@ -40,6 +40,8 @@ struct Share {
   // The CPU time of the threads that were looked at, and of all. The gap shows what was missed.
   std::uint64_t watched_cpu_ns = 0;
   std::uint64_t all_cpu_ns = 0;
+  // That of the processes that were looked at, and of the children that they waited for.
+  std::uint64_t collected_cpu_ns = 0;
   // Those that waited for a child, whose CPU time they have only in ticks. It does not add up.
   std::size_t parents = 0;
   // Whether even a gap that late ticks could explain is real.
@@ -61,6 +63,7 @@ struct Share {
     }
     watched_cpu_ns += more.watched_cpu_ns;
     all_cpu_ns += more.all_cpu_ns;
+    collected_cpu_ns += more.collected_cpu_ns;
     gap_is_certain = gap_is_certain || more.gap_is_certain;
     has_unseen_children = has_unseen_children || more.has_unseen_children;
   }

@@ -5,7 +5,6 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "model/reading.h"
 #include "os/descriptors.h"
 #include "os/files.h"
 
@@ -22,14 +21,6 @@ void set_faults(Usage& usage, Amount minor, Amount major) {
   usage[Account::minor_faults] = minor;
   usage[Account::major_faults] = major;
   usage[Account::faults] = *minor + *major;
-}
-
-// As getrusage() does, it splits the exact CPU time in the ratio that the ticks found.
-void split_by_mode(Usage& usage, Amount user, Amount both) {
-  const Amount cpu_ns = usage[Account::cpu_ns];
-  if (!cpu_ns || !user || !both) return;
-  usage[Account::user_ns] = *both <= *user ? *cpu_ns : rescale(*cpu_ns, *user, *both);
-  usage[Account::system_ns] = *cpu_ns - *usage[Account::user_ns];
 }
 
 void set_storage(Usage& usage, const std::optional<std::string>& io) {
@@ -213,8 +204,12 @@ Amount TaskFiles::process_start_ticks() {
 
 std::string TaskFiles::command() {
   std::string line = text_of(File::cmdline).value_or("");
-  // A program that sets its title, as nginx does, leaves padding behind it.
-  line.erase(line.find_last_not_of('\0') + 1);
+  // A program that sets its title, as nginx does, leaves padding that looks like empty arguments.
+  constexpr std::size_t most_empty_arguments = 3;
+  const std::size_t end = line.find_last_not_of('\0') + 1;
+  const bool is_title = line.size() - end > most_empty_arguments + 1 ||
+                        (line.find('\0') == end && contains(line, " "));
+  if (line.ends_with('\0')) line.erase(is_title || end == 0 ? end : line.size() - 1);
   const auto arguments = split(line, '\0');
   std::string text = arguments.size() == 1 ? std::string{trim(line)}
                                            : shell_words({arguments.begin(), arguments.end()});
