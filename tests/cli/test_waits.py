@@ -194,14 +194,13 @@ def test_a_wait_for_a_cpu_at_birth_does_not_come_off_the_blocked_time(program, s
 
 
 @needs_ptrace
-def test_a_wait_at_birth_is_kept_apart_when_the_cpus_get_crowded_after_many_prompt_births():
-    script = f"{WAITS} brief-children 0.0001 100; {WAITS} crowd 60 2 & {WAITS} brief-threads 0.001 1000; kill $!"
+def test_a_wait_at_birth_is_kept_apart_however_late_pm_stat_gets_its_own_turn():
+    script = f"{WAITS} crowd 60 2 & {WAITS} brief-threads 0.001 1000; kill $!"
     result = stat("-e", BLOCKED, "--per", "thread", "sh", "-c", script,
                   before=("taskset", "-c", ",".join(map(str, CPUS[:2])), STAT))
     sleeps = sorted(record["value"] for record in result.records(BLOCKED, "thread")
                     if record["thread_name"] == "brief")
-    # The birth that shows the crowd can be dated late.
-    assert len(sleeps) == 2000 and sleeps[1] > 0.00075
+    assert len(sleeps) == 2000 and sleeps[0] > 0.00075
 
 
 @needs_ptrace
@@ -249,6 +248,20 @@ def test_a_quota_is_named_as_the_cause(limited_cgroup):
     assert result.record("throttled_time")["scope"] == "cgroup"
     assert "0.25 CPUs" in result.definition("throttled_time")["caveat"]
     assert result["queued"] > 0.5 and result.document["verdicts"][0]["text"].startswith("Throttled")
+
+
+def test_a_command_that_moves_under_a_quota_is_told_how_to_see_it(limited_cgroup):
+    command = (*limited_cgroup.enter, WAITS, "compute", 0.1)
+    assert f"add -G {limited_cgroup.folder}." in stat("-g", "WAIT", *command).notes
+    assert "moved" not in stat("-g", "WAIT", WAITS, "compute", 0.1).notes
+    result = stat("-g", "WAIT", "-G", limited_cgroup.folder, *command)
+    assert result.document["verdicts"][0]["text"].startswith("Throttled") and "moved" not in result.notes
+
+
+@needs_ptrace
+def test_a_short_crowd_before_a_long_sleep_is_called_blocked():
+    result = stat("-g", "WAIT", *ONE_CPU, "sh", "-c", f"{WAITS} crowd 0.02 4; exec sleep 0.8")
+    assert result.document["verdicts"][0]["text"].startswith("Blocked")
 
 
 def test_a_cgroup_as_the_target_has_its_throttling(limited_cgroup):

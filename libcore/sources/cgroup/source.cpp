@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "base/escape.h"
 #include "base/immortal.h"
 #include "base/text.h"
 #include "process/child.h"
@@ -47,18 +48,30 @@ class CgroupMeter final : public Meter {
     std::vector<std::uint64_t> last;
   };
 
-  // With `late`, it looks for that command's cgroup once the command has run for a moment. A short
-  // command then costs nothing, and one that moves to a cgroup of its own is followed there.
-  CgroupMeter(std::vector<Entry> entries, const Child* late, Sysroot root)
-      : entries_{std::move(entries)}, late_{late}, root_{std::move(root)} {}
+  // It looks for the cgroup of `command` once that has run for a moment. If `measured` is not known
+  // yet, it measures that one, so that a short command costs nothing. Else it notes a move.
+  CgroupMeter(std::vector<Entry> entries, const Child* command, std::optional<Cgroup> measured,
+              Sysroot root)
+      : entries_{std::move(entries)},
+        command_{command},
+        measured_{std::move(measured)},
+        root_{std::move(root)} {}
 
   void start() override {
     for (Entry& entry : entries_) entry.last = entry.number.read();
   }
 
-  [[nodiscard]] Duration poll_period() const override { return late_ == nullptr ? 0ms : 20ms; }
+  [[nodiscard]] Duration poll_period() const override { return command_ == nullptr ? 0ms : 20ms; }
   void poll() override {
-    const Cgroup cgroup = cgroup_of(std::exchange(late_, nullptr)->pid(), root_);
+    const Cgroup cgroup = cgroup_of(std::exchange(command_, nullptr)->pid(), root_);
+    if (measured_) {
+      for (const auto folder :
+           {&Cgroup::memory_folder, &Cgroup::unified_folder, &Cgroup::cpu_folder}) {
+        // Version 1 shows a process that has ended in the top cgroup.
+        if (!((*measured_).*folder + "/").starts_with(cgroup.*folder)) moved_to_ = cgroup.*folder;
+      }
+      return;
+    }
     for (Entry& entry : entries_) {
       const auto found = find_account(cgroup, entry.account);
       if (const auto* number = std::get_if<CgroupNumber>(&found)) entry.number = *number;
@@ -90,9 +103,20 @@ class CgroupMeter final : public Meter {
     ++reads_;
   }
 
+  void finish(Observations& /*whole*/, Notes& notes) override {
+    if (moved_to_.empty()) return;
+    notes.emplace_back(
+        fmt::format("The command moved to another cgroup, and cgroup:: events are of the one that "
+                    "it left. For the "
+                    "quota and pressure of the new one, add -G {}.",
+                    shell_words({moved_to_})));
+  }
+
  private:
   std::vector<Entry> entries_;
-  const Child* late_;
+  const Child* command_;
+  std::optional<Cgroup> measured_;
+  std::string moved_to_;
   Sysroot root_;
   std::size_t reads_ = 0;
   bool stopped_ = false;
@@ -153,9 +177,10 @@ class CgroupSource final : public Source {
       }
       entries.push_back(std::move(entry));
     }
-    if (entries.empty()) return nullptr;
-    return std::make_unique<CgroupMeter>(std::move(entries), is_late ? target.child : nullptr,
-                                         root_);
+    const Child* const command = target.kind == TargetKind::command ? target.child : nullptr;
+    if (entries.empty() && command == nullptr) return nullptr;
+    return std::make_unique<CgroupMeter>(std::move(entries), command,
+                                         is_late ? std::nullopt : std::optional{cgroup}, root_);
   }
 
  private:

@@ -54,9 +54,9 @@ WindowSums ProcessCounters::read() {
 }
 
 WindowSums ProcessCounters::take_accounts(const RegionRequest& request) {
-  static const Problem& only_by_thread =
-      immortal(Problem{"the kernel keeps waits for each thread, and not for a whole process",
-                       "begin the region in each thread, with pm_region_begin"});
+  static const Problem& only_by_thread = immortal(Problem{
+      "the kernel keeps waits for each thread, and not for a whole process",
+      "begin the region in each thread, with pm_region_begin (in Python, pm.thread_region)"});
   // Two threads' requests can overtake each other.
   const auto before = accounts_;
   std::ranges::transform(before, request.accounts, accounts_.begin(), std::ranges::max);
