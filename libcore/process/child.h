@@ -84,6 +84,13 @@ class Child {
   void expect_to_continue() {
     if (tracer_) tracer_->forget_stops();
   }
+  void let_listeners_prepare() const {
+    for (ThreadListener* listener : listeners_) listener->prepare();
+  }
+  // See Tracer::may_want_another_cpu().
+  [[nodiscard]] bool may_want_another_cpu() const {
+    return tracer_ && tracer_->may_want_another_cpu();
+  }
   // Whether the ended command left processes running.
   [[nodiscard]] bool left_processes() const { return exit_code_ && more_children_; }
 

@@ -102,6 +102,8 @@ bool Tracer::resume_next() {
   const int event = info.si_status >> 8;
   const bool is_new = threads_.insert(thread).second;
   const pid_t created = created_by(thread, event);
+  if (created != 0) uses_vfork_ = event == PTRACE_EVENT_VFORK;
+  may_want_another_cpu_ = event == 0 ? !uses_vfork_ : event != PTRACE_EVENT_EXIT;
   for (ThreadListener* listener : *listeners_) {
     if (is_new) listener->born(thread);
     if (event == PTRACE_EVENT_EXIT) listener->exiting(thread);
@@ -139,6 +141,7 @@ std::optional<pid_t> Tracer::next_ended() {
     return std::nullopt;
   }
   suspended_.erase(info.si_pid);
+  may_want_another_cpu_ = false;
   if (threads_.erase(info.si_pid) > 0) {
     for (ThreadListener* listener : *listeners_) listener->ended(info.si_pid);
   }

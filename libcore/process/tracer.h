@@ -28,6 +28,8 @@ class ThreadListener {
   // After each stop that it would not have made without the tracer. `created` is a thread that it
   // has started and that has yet to be born, or zero. It still stood at `held_at`.
   virtual void resumed(pid_t /*thread*/, pid_t /*created*/, Instant /*held_at*/) {}
+  // When there is CPU time to spare, in which to make a later stop shorter.
+  virtual void prepare() {}
   // While /proc still shows it.
   virtual void ended(pid_t thread) = 0;
 };
@@ -46,6 +48,9 @@ class Tracer {
   std::optional<pid_t> next_ended();
   // The signal that has stopped the process until a SIGCONT, if one has. 0 is any process.
   [[nodiscard]] std::optional<int> stop_signal_of(pid_t process) const;
+  // Whether the latest stop was at a birth, or may be followed by a fork(). The kernel then looks
+  // for an idle CPU for one more thread.
+  [[nodiscard]] bool may_want_another_cpu() const { return may_want_another_cpu_; }
   // Call after a SIGCONT, which stopped threads report only once they get a CPU.
   void forget_stops() { suspended_.clear(); }
 
@@ -60,6 +65,9 @@ class Tracer {
   std::set<pid_t> threads_;
   // The threads that job control holds, and the signal that stopped each.
   std::map<pid_t, int> suspended_;
+  bool may_want_another_cpu_ = true;
+  // Whether the latest task came from vfork(), which lets the child have its parent's CPU.
+  bool uses_vfork_ = false;
 };
 
 }  // namespace pm

@@ -12,17 +12,18 @@ namespace pm {
 class StopPoller {
  public:
   // It polls only with CPU time that nobody else wants: not under a quota, and only while no more
-  // threads run on the machine than there are CPUs to run them.
+  // threads run on the machine than there are CPUs to run them. Around a birth, it leaves a CPU
+  // idle for the new task.
   explicit StopPoller(Workload& workload);
   StopPoller(const StopPoller&) = delete;
   StopPoller& operator=(const StopPoller&) = delete;
 
  private:
-  [[nodiscard]] bool has_spare_cpu();
+  [[nodiscard]] Instant next_poll(const Child& command);
 
   LoadFile load_file_;
   std::size_t cpus_;
-  Instant until_;
+  Instant stopped_at_;
   Instant asked_at_;
   std::uint64_t ready_threads_ = 0;
 };

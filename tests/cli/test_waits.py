@@ -210,6 +210,17 @@ def test_none_of_many_short_processes_runs_for_longer_than_it_lives():
     assert len(lives) == 202 and [pid for pid in lives if cpu[pid] > lives[pid]] == []
 
 
+@needs_ptrace
+@needs_two_cpus
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_the_waits_that_tracing_causes_are_not_blamed_on_a_serial_loop(shell):
+    loop = (shell, "-c", "for i in $(seq 600); do /bin/true; done")
+    before = ("taskset", "-c", ",".join(map(str, CPUS[:2])), STAT)
+    assert (stat("--per", "process", *loop, before=before).document.get("verdict") or {}).get("cause") != "queued"
+    result = stat("-g", "WAIT", *loop, before=before)
+    assert result[QUEUED] < 0.25 * result[CPU] or "can itself make them wait" in result.notes
+
+
 def test_without_ptrace_the_cpu_time_of_brief_children_is_exact():
     result = stat("-e", f"{CPU},user-time,system-time", "--per", "process", "sh", "-c", f"{WAITS} compute 0.004; :",
                   before=(RESTRICTED, "no-ptrace", STAT))

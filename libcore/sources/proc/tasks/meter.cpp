@@ -27,6 +27,16 @@ double watched_part(const Share::Lifetimes& lifetimes) {
                    static_cast<double>(lifetimes.watched_ns + lifetimes.missed_ns);
 }
 
+// The tracer is on a CPU just when a new task and its creator each look for one, so they can end up
+// sharing another while that one goes idle. One of the two then waits for the other's turn.
+bool tracing_may_explain_queue(const Share& share) {
+  constexpr std::uint64_t per_birth_ns = 2'000'000;
+  constexpr std::uint64_t negligible_ns = 10'000'000;
+  const std::uint64_t queued_ns = share.amounts[Account::queued_ns];
+  return queued_ns > std::max(share.watched_cpu_ns / 4, negligible_ns) &&
+         queued_ns < std::min(share.watched_cpu_ns, share.traced_births * per_birth_ns);
+}
+
 class TaskMeter final : public Meter {
  public:
   TaskMeter(const std::vector<AccountEntry>& entries, const Target& target,
@@ -77,7 +87,7 @@ class TaskMeter final : public Meter {
     const Instant now = Clock::now();
     const auto period_ns = static_cast<std::uint64_t>((now - std::exchange(read_at_, now)).count());
     const Share total = ledger_->take_total();
-    had_unseen_children_ = had_unseen_children_ || total.has_unseen_children;
+    whole_.add(total, {Account::queued_ns});
     const TickRounding latest{total.amounts[Account::cpu_ns], total.parents};
     // The errors of successive intervals cancel.
     rounding_ = {rounding_.cpu_ns + latest.cpu_ns, std::max(rounding_.parents, latest.parents)};
@@ -114,13 +124,14 @@ class TaskMeter final : public Meter {
       if (rounded != nullptr && cpu_time_accounts.has(entry.account))
         whole.push_back({.event = entry.event, .problem = rounded});
     }
+    if (tracing_may_explain_queue(whole_)) doubt_queue(whole, notes);
     if (has_rest_) {
       notes.emplace_back(fmt::format(
           "pm-stat looked at /proc now and then. What ended between two looks is under {}.",
           rest_name()));
     }
     const bool is_reported = !std::ranges::all_of(entries_, &AccountEntry::is_evidence);
-    if (had_unseen_children_ && is_reported && target_.kind == TargetKind::process &&
+    if (whole_.has_unseen_children && is_reported && target_.kind == TargetKind::process &&
         target_.has_event_loop) {
       notes.emplace_back(
           "Process accounting misses any daemon whose parent ended before pm-stat saw it; -G does "
@@ -140,6 +151,18 @@ class TaskMeter final : public Meter {
   [[nodiscard]] const char* rest_name() const {
     return target_.split == Dimension::process ? wording::several_processes
                                                : wording::several_threads;
+  }
+
+  // The verdict gets no such evidence, and a user who asked for the number gets a note.
+  void doubt_queue(Observations& whole, Notes& notes) const {
+    static const Problem& doubtful = immortal(Problem{
+        "Tracing so many short tasks can itself make them wait for a CPU, so their run-queue time "
+        "may be much less without it."});
+    for (const Entry& entry : entries_) {
+      if (entry.account != Account::queued_ns) continue;
+      if (entry.is_evidence) whole.push_back({.event = entry.event, .problem = &doubtful});
+      if (!entry.is_evidence) notes.emplace_back(doubtful.cause);
+    }
   }
 
   [[nodiscard]] Observation observation_of(const Entry& entry, const Share& share) const {
@@ -228,10 +251,10 @@ class TaskMeter final : public Meter {
   std::vector<Entry> entries_;
   std::unique_ptr<TaskLedger> ledger_;
   Instant read_at_;
+  Share whole_;
   TickRounding rounding_;
   bool stopped_ = false;
   bool has_rest_ = false;
-  bool had_unseen_children_ = false;
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ struct Share {
   std::uint64_t all_cpu_ns = 0;
   // That of the processes that were looked at, and of the children that they waited for.
   std::uint64_t collected_cpu_ns = 0;
+  std::uint64_t traced_births = 0;
   // Those that waited for a child, whose CPU time they have only in ticks. It does not add up.
   std::size_t parents = 0;
   // Whether even a gap that late ticks could explain is real.
@@ -64,6 +65,7 @@ struct Share {
     watched_cpu_ns += more.watched_cpu_ns;
     all_cpu_ns += more.all_cpu_ns;
     collected_cpu_ns += more.collected_cpu_ns;
+    traced_births += more.traced_births;
     gap_is_certain = gap_is_certain || more.gap_is_certain;
     has_unseen_children = has_unseen_children || more.has_unseen_children;
   }

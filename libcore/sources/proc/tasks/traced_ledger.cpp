@@ -83,9 +83,16 @@ class TracedLedger final : public TaskLedger {
       // A task that has outlived so many others can afford to have its files opened at its exit.
       constexpr std::size_t most_opened = 16;
       if (opened_.size() > most_opened) opened_.erase(opened_.begin());
-      last_ended_ = {};
-      next_look(pid, thread).open_ahead(wanted_, by_process());
+      newborn_ = thread;
     }
+  }
+
+  void prepare() override {
+    const pid_t thread = std::exchange(newborn_, 0);
+    const ProcessRecord* const process = thread == 0 ? nullptr : process_of(thread);
+    if (process == nullptr) return;
+    next_look(process->pid, thread).open_ahead(wanted_, by_process());
+    last_ended_ = {};
   }
 
   void ended(pid_t thread) override {
@@ -152,6 +159,7 @@ class TracedLedger final : public TaskLedger {
   void add_if_newborn(pid_t thread) {
     const auto birth = born_at_.extract(thread);
     if (!birth) return;
+    ++total_.traced_births;
     const Instant start = std::min(birth.mapped(), latest_start(thread));
     // If its creator has yet to report it, that is still its parent.
     const auto reported = reported_.extract(thread);
@@ -214,6 +222,8 @@ class TracedLedger final : public TaskLedger {
   decltype(opened_)::node_type last_ended_;
   // The thread whose stop at its exit is being served, or zero.
   pid_t at_exit_ = 0;
+  // The latest thread, until its files are opened.
+  pid_t newborn_ = 0;
   Instant stopped_at_;
   bool has_command_ = false;
 };
