@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/rescale.h"
+
 namespace pm {
 
 // In the kernel's read format. The counter was wanted for `enabled_ns` and ran for `running_ns`.
@@ -35,14 +37,6 @@ inline Reading& operator+=(Reading& sum, const Reading& more) {
 inline std::int64_t nearest_integer(long double value) {
   if (std::isnan(value)) return 0;
   return std::llround(std::clamp<long double>(value, INT64_MIN, INT64_MAX));
-}
-
-// value * numerator / denominator, rounded, and exact where the product overflows 64 bits.
-inline std::uint64_t rescale(std::uint64_t value, std::uint64_t numerator,
-                             std::uint64_t denominator) {
-  const __uint128_t result =
-      (static_cast<__uint128_t>(value) * numerator + denominator / 2) / denominator;
-  return result > UINT64_MAX ? UINT64_MAX : static_cast<std::uint64_t>(result);
 }
 
 }  // namespace pm

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/rescale.h"
 #include "base/text.h"
-#include "model/reading.h"
 #include "os/files.h"
 #include "process/process.h"
 

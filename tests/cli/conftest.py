@@ -45,13 +45,11 @@ def nobody():
                               list=(RESTRICTED, "nobody", listing))
 
 
-@pytest.fixture
-def cgroup():
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    if any("perf_event" in fields[3] for fields in mounts):
-        pytest.skip("perf_event is not in the version 2 hierarchy")
+def cgroup_with(kind):
+    """A new cgroup in the hierarchy whose type or options name `kind`."""
+    mounts = map(str.split, Path("/proc/mounts").read_text().splitlines())
     try:
-        top = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
+        top = next(fields[1] for fields in mounts if kind in (fields[2], *fields[3].split(",")))
         folder = Path(top, f"pm-test-{os.getpid()}")
         folder.mkdir()
     except (StopIteration, OSError):
@@ -61,16 +59,15 @@ def cgroup():
 
 
 @pytest.fixture
+def cgroup():
+    if "perf_event" in Path("/proc/mounts").read_text():
+        pytest.skip("perf_event is not in the version 2 hierarchy")
+    yield from cgroup_with("cgroup2")
+
+
+@pytest.fixture
 def cpuacct_cgroup():
-    mounts = map(str.split, Path("/proc/mounts").read_text().splitlines())
-    try:
-        top = next(fields[1] for fields in mounts if fields[2] == "cgroup" and "cpuacct" in fields[3].split(","))
-        folder = Path(top, f"pm-cpuacct-{os.getpid()}")
-        folder.mkdir()
-    except (StopIteration, OSError):
-        pytest.skip("cannot make a cgroup of version 1 with cpuacct")
-    yield folder
-    folder.rmdir()
+    yield from cgroup_with("cpuacct")
 
 
 @pytest.fixture
