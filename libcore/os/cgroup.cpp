@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -108,6 +109,18 @@ void drop_namesakes(Cgroup& cgroup) {
   }
 }
 
+// Its CPU time replaces that of the listed processes, so it must be seen to hold most of them.
+bool cpuacct_has_same_processes(const Cgroup& cgroup) {
+  const auto listed =
+      std::ranges::find_if(cgroup_folders, [&](auto folder) { return !(cgroup.*folder).empty(); });
+  if (cgroup.cpuacct_folder.empty() || cgroup.**listed == cgroup.cpuacct_folder) return true;
+  const std::vector<pid_t> own = processes_under(cgroup.cpuacct_folder);
+  std::set<pid_t> all{own.begin(), own.end()};
+  std::size_t common = 0;
+  for (const pid_t pid : processes_in_cgroup(cgroup)) common += all.insert(pid).second ? 0 : 1;
+  return 2 * common > all.size();
+}
+
 }  // namespace
 
 Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
@@ -133,6 +146,7 @@ Cgroup find_cgroup(const std::string& name, const Sysroot& root) {
                      "/proc/PID/cgroup shows the cgroup of a process"};
   }
   drop_namesakes(cgroup);
+  if (!cpuacct_has_same_processes(cgroup)) cgroup.cpuacct_folder.clear();
   cgroup.is_root =
       !cgroup.perf_folder.empty() &&
       (all.perf.controller.empty() ? !path_exists(cgroup.perf_folder + "/cgroup.type")

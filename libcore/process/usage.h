@@ -110,8 +110,7 @@ std::optional<Usage> process_usage(pid_t pid, Accounts wanted, ReapedFaults* rea
 void split_by_mode(Usage& usage, std::optional<std::uint64_t> user,
                    std::optional<std::uint64_t> both);
 
-// What the cgroup's controllers keep of `wanted`, for it and the cgroups under it. In version 1
-// its user or system time can fall by a tick; see LateTicks.
+// What the cgroup's controllers keep of `wanted`, for it and the cgroups under it.
 Usage cgroup_usage(const Cgroup& cgroup, Accounts wanted);
 
 // The length of the clock ticks that /proc counts time in.

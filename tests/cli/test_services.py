@@ -231,9 +231,15 @@ def test_a_cgroups_brief_child_is_counted_or_said_to_be_missed(cgroup):
     assert total["status"] != "counted" or total["value"] >= 2000
 
 
+def skip_with_controllers(folder):
+    if (folder / "memory.stat").exists() or (folder / "io.stat").exists():
+        pytest.skip("cannot make a cgroup without the memory and io controllers")
+
+
 @pytest.mark.parametrize("kind", ["cgroup", "cpuacct_cgroup"])
 def test_a_cgroup_without_controllers_has_the_io_and_faults_of_brief_children(kind, request, tmp_path):
     folder = request.getfixturevalue(kind)
+    skip_with_controllers(folder)
     script = (f"echo; read go; for i in 1 2 3 4 5; do {KNOWN} pages 2000; "
               f"dd if=/dev/zero of={tmp_path}/$i bs=1M count=4 status=none; done; echo; read end")
     with started("sh", "-c", script) as shell:
@@ -267,15 +273,34 @@ def test_a_version_1_cgroup_has_the_cpu_time_of_brief_visitors(cpuacct_cgroup, f
     assert result["user-time"] + result["system-time"] == pytest.approx(result[CPU])
 
 
+def test_a_reset_of_a_cgroups_cpu_time_gives_no_number(cpuacct_cgroup):
+    enter = f'echo $$ >{cpuacct_cgroup}/cgroup.procs && exec "$@"'
+    run("sh", "-c", enter, "sh", WAITS, "compute", "0.05")
+    result = watch(lambda: (cpuacct_cgroup / "cpuacct.usage").write_text("0"), "-G", cpuacct_cgroup, "-e", CPU)
+    assert "reset" in result.reason(CPU)
+
+
 @needs_plain_workload
-def test_the_faults_of_a_cgroups_brief_visitors_are_not_a_counted_zero(cgroup):
+def test_a_cpuacct_cgroup_of_the_same_name_gives_no_cpu_time(cpuacct_cgroup, limited_cgroup):
+    namesake = cpuacct_cgroup.with_name(limited_cgroup.folder.name)
+    if namesake.exists():
+        pytest.skip("cannot make a cgroup")
+    namesake.mkdir()
+    try:
+        assert stat("-G", limited_cgroup.folder, "-e", CPU, *limited_cgroup.enter, WAITS, "compute", 0.2)[CPU] > 0.15
+    finally:
+        namesake.rmdir()
+
+
+@needs_plain_workload
+@pytest.mark.parametrize("flags", [(), ("-I", 20)])
+def test_the_faults_of_a_cgroups_brief_visitors_are_not_a_counted_zero(cgroup, flags):
     def work():
         for _ in range(30):
             enter = f'echo $$ >{cgroup}/cgroup.procs && exec "$@"'
             assert run("sh", "-c", enter, "sh", WAITS, "faults", "0.003").returncode == 0
-    if (cgroup / "memory.stat").exists():
-        pytest.skip("the cgroup keeps its faults")
-    assert watch(work, "-G", cgroup, "-e", "proc::page-faults").record("proc::page-faults")["status"] != "counted"
+    skip_with_controllers(cgroup)
+    assert watch(work, "-G", cgroup, "-e", "proc::page-faults", *flags).record("proc::page-faults")["status"] != "counted"
 
 
 @needs_plain_workload

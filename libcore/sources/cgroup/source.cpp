@@ -1,6 +1,7 @@
 #include "sources/cgroup/source.h"
 
 #include <array>
+#include <filesystem>
 #include <utility>
 
 #include "base/escape.h"
@@ -68,7 +69,9 @@ class CgroupMeter final : public Meter {
       for (const auto folder :
            {&Cgroup::memory_folder, &Cgroup::unified_folder, &Cgroup::cpu_folder}) {
         // Version 1 shows a process that has ended in the top cgroup.
-        if (!((*measured_).*folder + "/").starts_with(cgroup.*folder)) moved_to_ = cgroup.*folder;
+        const std::filesystem::path now = cgroup.*folder;
+        const auto from_there = std::filesystem::path{(*measured_).*folder}.lexically_relative(now);
+        if (from_there.empty() ? !now.empty() : *from_there.begin() == "..") moved_to_ = now;
       }
       return;
     }

@@ -10,6 +10,7 @@
 #include "process/child.h"
 #include "process/process.h"
 #include "sources/proc/accounting_meter.h"
+#include "sources/proc/cgroup_reader.h"
 #include "sources/proc/tasks/meter.h"
 #include "sources/proc/tasks/task_files.h"
 #include "sources/proc/tick_rounding.h"
@@ -141,22 +142,18 @@ class CgroupAccounting final : public AccountingMeter {
       : AccountingMeter{std::move(entries)}, cgroup_{std::move(cgroup)} {}
 
  private:
-  Usage snapshot() override {
-    Usage usage = cgroup_usage(cgroup_, wanted() | Accounts{Account::cpu_ns});
-    times_.hold_back(usage);
-    return usage;
-  }
+  Usage snapshot() override { return reader_.read(cgroup_, wanted() | Accounts{Account::cpu_ns}); }
 
   [[nodiscard]] const Problem& why_unknown() const override {
-    static const Problem& removed =
-        immortal(Problem{"the cgroup was removed while it was measured, or could not be read"});
+    static const Problem& removed = immortal(
+        Problem{"the cgroup was removed or reset while it was measured, or could not be read"});
     return removed;
   }
 
   [[nodiscard]] const Problem& why_unreadable() const override { return why_unknown(); }
 
   Cgroup cgroup_;
-  LateTicks times_;
+  CgroupReader reader_;
 };
 
 bool is_own_process(const Target& target) {

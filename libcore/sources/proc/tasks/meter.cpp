@@ -171,7 +171,8 @@ class TaskMeter final : public Meter {
                          "run it as pm-stat's command, with --per process"});
     static const Problem& unwaited = immortal(
         Problem{"nobody waited for some short processes, so the kernel kept no account of them",
-                "run it as pm-stat's command with --per process, or measure its cgroup with -G"});
+                "run it as pm-stat's command with --per process, or give -G a cgroup "
+                "that has the memory controller"});
     Observation observation{.event = entry.event,
                             .reading = {0, entry.pending_ns, entry.pending_ns},
                             .level = static_cast<long double>(share.amounts[entry.account])};
@@ -197,7 +198,9 @@ class TaskMeter final : public Meter {
     if (!is_kept && !is_level && entry.account != Account::lifetime_ns) {
       // No measured parent collects a cgroup's process whose parent is outside it.
       const bool is_complete = ledger_->complete_accounts().has(entry.account);
-      const double by_cpu = is_complete ? part_of_cpu_time(share, share.collected_cpu_ns, false)
+      // Gaps that are small in each interval are real if they add up.
+      const bool has_gap = part_of_cpu_time(whole_, whole_.collected_cpu_ns, false) < 1;
+      const double by_cpu = is_complete ? part_of_cpu_time(share, share.collected_cpu_ns, has_gap)
                                         : watched_cpu_part(share);
       if (!is_complete) coverage = watched_part(share.threads);
       // The time that threads sleep does not grow with their CPU time.

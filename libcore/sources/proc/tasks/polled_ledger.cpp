@@ -5,7 +5,7 @@
 
 #include "process/child.h"
 #include "process/process.h"
-#include "sources/proc/late_ticks.h"
+#include "sources/proc/cgroup_reader.h"
 #include "sources/proc/tasks/ledger.h"
 #include "sources/proc/tasks/look_budget.h"
 #include "sources/proc/tasks/new_tasks.h"
@@ -372,7 +372,7 @@ class PolledLedger final : public TaskLedger {
     if (!member.balance.settle(unseen)) {
       unseen.processes.missed_ns = static_cast<std::uint64_t>((poll_period() / 2).count());
       // For each such child that a look has caught, many can have slipped through.
-      if (member.had_brief_child && polling_.follows_children && from_parents_.has(Account::cpu_ns))
+      if (member.had_brief_child && polling_.follows_children && keeps_balances())
         total_.lost = from_parents_ | (from_threads_ - from_cgroup_);
     }
     if (!member.balance.is_open()) member.had_brief_child = false;
@@ -427,8 +427,7 @@ class PolledLedger final : public TaskLedger {
   }
 
   void look_at_cgroup() {
-    Usage now = cgroup_usage(target_.cgroup, from_cgroup_);
-    cgroup_times_.hold_back(now);
+    const Usage now = cgroup_reader_.read(target_.cgroup, from_cgroup_);
     const Usage before = std::exchange(cgroup_last_, now).value_or(now);
     Share used;
     (from_cgroup_ - memory_accounts).for_each([&](Account account) {
@@ -453,7 +452,7 @@ class PolledLedger final : public TaskLedger {
   std::map<pid_t, Member> members_;
   bool has_command_ = false;
   std::optional<Usage> cgroup_last_;
-  LateTicks cgroup_times_;
+  CgroupReader cgroup_reader_;
   NewTasks new_tasks_;
   Instant listed_all_at_;
   Instant threads_seen_;
