@@ -300,7 +300,8 @@ def test_the_faults_of_a_cgroups_brief_visitors_are_not_a_counted_zero(cgroup, f
             enter = f'echo $$ >{cgroup}/cgroup.procs && exec "$@"'
             assert run("sh", "-c", enter, "sh", WAITS, "faults", "0.003").returncode == 0
     skip_with_controllers(cgroup)
-    assert watch(work, "-G", cgroup, "-e", "proc::page-faults", *flags).record("proc::page-faults")["status"] != "counted"
+    result = watch(work, "-G", cgroup, "-e", "proc::page-faults", *flags)
+    assert result.record("proc::page-faults")["status"] != "counted"
 
 
 @needs_plain_workload

@@ -12,8 +12,8 @@ from support.x86_counts import USER_START_UP, core_rate, generic_rates
 from support.x86_vm import MACHINES, on
 
 SEEDS = range(int(os.environ.get("PM_RANDOM_LISTS", 5)))
-# Long enough for each event of the longest list to get several turns.
-LOOP = 100_000_000
+# Long enough for each event of the longest list to get several turns, and for the start-up to be a small part of them.
+LOOP = 200_000_000
 EXACT_LOOP = 5_000_000
 # A start-up has few instructions in user space, which misleads the estimates of the counters that see much of it.
 ERROR = 0.05
