@@ -109,7 +109,7 @@ void drop_namesakes(Cgroup& cgroup) {
   }
 }
 
-// Its CPU time replaces that of the listed processes, so it must be seen to hold most of them.
+// cpuacct's time replaces that of the listed processes, so it must be seen to hold most of them.
 bool cpuacct_has_same_processes(const Cgroup& cgroup) {
   const auto listed =
       std::ranges::find_if(cgroup_folders, [&](auto folder) { return !(cgroup.*folder).empty(); });

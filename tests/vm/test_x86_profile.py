@@ -10,8 +10,8 @@ approx = pytest.approx
 TURNS = 100_000_000
 
 
-def sampled(x86, flags, nobody=False):
-    return Profile(json.loads(x86.output(f"pm-profile --json -o - {flags} profiled loops {TURNS}", nobody)))
+def sampled(x86, flags, nobody=False, turns=TURNS):
+    return Profile(json.loads(x86.output(f"pm-profile --json -o - {flags} profiled loops {turns}", nobody)))
 
 
 @on("sapphirerapids", "alderlake", "zen4-6.1")
@@ -24,7 +24,8 @@ def test_cycles_go_to_the_functions_that_took_them(x86):
 
 @on("alderlake", "zen5")
 def test_each_function_has_its_instructions_per_cycle(x86):
-    result = sampled(x86, "-g CPI")
+    # With TURNS, about one run in twenty is 6 % off.
+    result = sampled(x86, "-g CPI", turns=4 * TURNS)
     assert result["event"] == "cpu-clock" and result["functions"][0]["metrics"]["ipc"] == approx(2, rel=0.05)
 
 

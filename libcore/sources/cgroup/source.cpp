@@ -110,8 +110,7 @@ class CgroupMeter final : public Meter {
     if (moved_to_.empty()) return;
     notes.emplace_back(
         fmt::format("The command moved to another cgroup, and cgroup:: events are of the one that "
-                    "it left. For the "
-                    "quota and pressure of the new one, add -G {}.",
+                    "it left. For the quota and pressure of the new one, add -G {}.",
                     shell_words({moved_to_})));
   }
 
