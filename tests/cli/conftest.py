@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.stat import KNOWN, RESTRICTED, STAT
+from support.stat import KNOWN, RESTRICTED, STAT, entering
 from support.tools import tool
 
 
@@ -85,5 +85,5 @@ def limited_cgroup():
     else:
         pytest.skip("cannot make a cgroup")
     quota.write_text("25000")
-    yield SimpleNamespace(folder=folder, enter=("sh", "-c", f'echo $$ >{folder}/cgroup.procs && exec "$@"', "sh"))
+    yield SimpleNamespace(folder=folder, enter=entering(folder))
     folder.rmdir()

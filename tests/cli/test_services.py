@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support.stat import (KNOWN, RESTRICTED, STAT, WAITS, Result, needs_perf, needs_strace, refusal, started, stat,
-                          wait_until)
+from support.stat import (KNOWN, RESTRICTED, STAT, WAITS, Result, entering, needs_perf, needs_strace, refusal, started,
+                          stat, wait_until)
 from support.tools import SANITIZED, run
 
 CPU = "proc::cpu-time"
@@ -219,14 +219,21 @@ def test_a_cgroup_splits_by_task(cgroup, split, field):
     assert result["proc::rss"] > 64 << 20 and result["proc::write-bytes"] == 0
 
 
-def test_a_cgroups_brief_child_is_counted_or_said_to_be_missed(cgroup):
-    with started("sh", "-c", f"echo; read go; {KNOWN} pages 2000; echo; read end") as shell:
-        shell.stdout.readline()
-        (cgroup / "cgroup.procs").write_text(str(shell.pid))
+@contextlib.contextmanager
+def waiting_in(folder, *command):
+    """A command in the cgroup, and the call that has it work. It prints a line before and after, and waits for one."""
+    with started(*command) as process:
+        process.stdout.readline()
+        (folder / "cgroup.procs").write_text(str(process.pid))
 
         def work():
-            print(file=shell.stdin, flush=True)
-            shell.stdout.readline()
+            print(file=process.stdin, flush=True)
+            process.stdout.readline()
+        yield process, work
+
+
+def test_a_cgroups_brief_child_is_counted_or_said_to_be_missed(cgroup):
+    with waiting_in(cgroup, "sh", "-c", f"echo; read go; {KNOWN} pages 2000; echo; read end") as (_, work):
         total = watch(work, "-G", cgroup, "--per", "process", "-e", "proc::page-faults").record("proc::page-faults")
     assert total["status"] != "counted" or total["value"] >= 2000
 
@@ -242,13 +249,7 @@ def test_a_cgroup_without_controllers_has_the_io_and_faults_of_brief_children(ki
     skip_with_controllers(folder)
     script = (f"echo; read go; for i in 1 2 3 4 5; do {KNOWN} pages 2000; "
               f"dd if=/dev/zero of={tmp_path}/$i bs=1M count=4 status=none; done; echo; read end")
-    with started("sh", "-c", script) as shell:
-        shell.stdout.readline()
-        (folder / "cgroup.procs").write_text(str(shell.pid))
-
-        def work():
-            print(file=shell.stdin, flush=True)
-            shell.stdout.readline()
+    with waiting_in(folder, "sh", "-c", script) as (shell, work):
         results = []
         events = ("-e", "proc::page-faults,proc::write-bytes")
         of_cgroup = watch(lambda: results.append(watch(work, "-p", shell.pid, *events)), "-G", folder, *events)
@@ -262,8 +263,7 @@ def test_a_cgroup_without_controllers_has_the_io_and_faults_of_brief_children(ki
 def test_a_version_1_cgroup_has_the_cpu_time_of_brief_visitors(cpuacct_cgroup, flags):
     def work():
         for program in ("compute", "kernel") * 10:
-            enter = f'echo $$ >{cpuacct_cgroup}/cgroup.procs && exec "$@"'
-            assert run("sh", "-c", enter, "sh", WAITS, program, "0.003").returncode == 0
+            assert run(*entering(cpuacct_cgroup), WAITS, program, "0.003").returncode == 0
     work()
     before_ns = int((cpuacct_cgroup / "cpuacct.usage").read_text())
     result = watch(work, "-G", cpuacct_cgroup, "-e", f"{CPU},user-time,system-time", *flags)
@@ -274,8 +274,7 @@ def test_a_version_1_cgroup_has_the_cpu_time_of_brief_visitors(cpuacct_cgroup, f
 
 
 def test_a_reset_of_a_cgroups_cpu_time_gives_no_number(cpuacct_cgroup):
-    enter = f'echo $$ >{cpuacct_cgroup}/cgroup.procs && exec "$@"'
-    run("sh", "-c", enter, "sh", WAITS, "compute", "0.05")
+    run(*entering(cpuacct_cgroup), WAITS, "compute", "0.05")
     result = watch(lambda: (cpuacct_cgroup / "cpuacct.usage").write_text("0"), "-G", cpuacct_cgroup, "-e", CPU)
     assert "reset" in result.reason(CPU)
 
@@ -297,8 +296,7 @@ def test_a_cpuacct_cgroup_of_the_same_name_gives_no_cpu_time(cpuacct_cgroup, lim
 def test_the_faults_of_a_cgroups_brief_visitors_are_not_a_counted_zero(cgroup, flags):
     def work():
         for _ in range(30):
-            enter = f'echo $$ >{cgroup}/cgroup.procs && exec "$@"'
-            assert run("sh", "-c", enter, "sh", WAITS, "faults", "0.003").returncode == 0
+            assert run(*entering(cgroup), WAITS, "faults", "0.003").returncode == 0
     skip_with_controllers(cgroup)
     result = watch(work, "-G", cgroup, "-e", "proc::page-faults", *flags)
     assert result.record("proc::page-faults")["status"] != "counted"
@@ -308,13 +306,7 @@ def test_the_faults_of_a_cgroups_brief_visitors_are_not_a_counted_zero(cgroup, f
 def test_a_cgroups_child_that_is_waited_for_late_is_read_to_its_end(cgroup):
     script = (f"$| = 1; print qq(\\n); <STDIN>; fork or exec qw({WAITS} compute 0.3); "
               "select undef, undef, undef, 1; wait; select undef, undef, undef, 0.2; print qq(\\n); <STDIN>")
-    with started("perl", "-e", script) as parent:
-        parent.stdout.readline()
-        (cgroup / "cgroup.procs").write_text(str(parent.pid))
-
-        def work():
-            print(file=parent.stdin, flush=True)
-            parent.stdout.readline()
+    with waiting_in(cgroup, "perl", "-e", script) as (_, work):
         result = watch(work, "-G", cgroup, "--per", "process", "-e", f"{CPU},proc::page-faults")
     (child,) = [record for record in result.records(CPU, "pid") if record.get("command", "").startswith(WAITS)]
     assert (child["status"], child["value"]) == ("counted", seconds(0.3))

@@ -118,3 +118,8 @@ needs_tracepoints = pytest.mark.skipif(not _perf_counts(WRITES), reason="needs t
 needs_paranoid_2 = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 needs_ptrace = pytest.mark.skipif("ptrace is denied" in stat("-g", "WAIT", "true").notes, reason="ptrace is denied")
+
+
+def entering(cgroup):
+    """The words that run a command in the cgroup with that folder."""
+    return "sh", "-c", f'echo $$ >{cgroup}/cgroup.procs && exec "$@"', "sh"
